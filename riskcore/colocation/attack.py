@@ -1,0 +1,184 @@
+"""Score the pairs of one release, and sort those beyond chance into relationships and innocent explanations."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from riskcore import controls
+from riskcore.colocation.habits import Model, build_model
+from riskcore.colocation.places import COHORT_PARTNERS, Homes, at_cohort_places
+from riskcore.colocation.score import SCORES, encounters, partners_in_common, score_pairs
+from riskcore.colocation.stays import Clock, Stays, find_stays
+from riskcore.geo import Positions
+from riskcore.inputs.times import DAY_S
+from riskcore.settings import Blur, Meetings
+from riskcore.stats import Array, class_ids, first_of_each, generator
+from riskcore.tables import Traces, codes
+
+FAMILY_WISE, FALSE_DISCOVERY = 0.01, 0.05
+STRONG_EVIDENCE = 2.5
+PLANTED_MEETINGS = 12
+EXPOSED, LIKELY, CHANCE = "exposed", "likely", "chance"
+CORESIDENTS, COHORT, NEIGHBOURS = "co-residents", "cohort", "neighbours"
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """What stays the same from a release to its suppressed form. A declared household is one subject."""
+
+    blur: Blur
+    meetings: Meetings
+    threshold: float
+    clock: Clock
+    unit: Array
+    names: pd.Index
+
+    @property
+    def pairs(self) -> int:
+        return len(self.names) * (len(self.names) - 1) // 2
+
+    @property
+    def tests(self) -> int:
+        """Every pair is scored at three levels, and at two more with a lag."""
+        return max(self.pairs, 1) * (5 if self.meetings.lag_min else 3)
+
+    @property
+    def beyond_chance(self) -> float:
+        return math.log10(self.tests / FAMILY_WISE)
+
+    def exposes(self, pairs: pd.DataFrame) -> Array:
+        return np.asarray((pairs["ppi"] > self.threshold) & (pairs["evidence"] >= self.beyond_chance))
+
+    def models(self, traces: Traces, population: Stays | None = None) -> list[Model]:
+        stays = find_stays(traces, self.unit, self.clock, self.blur, self.meetings.distance_m)
+        if population is not None:
+            stays = stays.among(population)
+        reaches = [int(traces.positions is not None)]
+        if self.meetings.lag_min and self.clock.window_s:
+            reaches.append(reaches[0] + math.ceil(60 * self.meetings.lag_min / self.clock.window_s))
+        return [build_model(stays, reach, population) for reach in reaches]
+
+
+def units_of(traces: Traces) -> tuple[Array, pd.Index]:
+    """Each subject's number in the attack, and the numbers' names. Subjects who share a household share one."""
+    names = traces.subjects.categories
+    if traces.households is None:
+        return np.arange(len(names)), names
+    declared = np.flatnonzero(traces.households.notna())
+    links = codes(traces.subjects)[declared], len(names) + codes(traces.households)[declared]
+    size = len(names) + len(traces.households.categories)
+    component = connected_components(sparse.coo_array((np.ones(len(declared)), links), shape=(size, size)))[1]
+    unit = class_ids(component[: len(names)])
+    return unit, names[first_of_each(unit)]
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """`pairs` has a, b, the scores and a status, strongest evidence first. `cohort` is -1 for those in none."""
+
+    setup: Setup
+    traces: Traces
+    models: Sequence[Model]
+    pairs: pd.DataFrame
+    pooled: Array
+    cohort: Array
+
+    @cached_property
+    def finds_planted_pair(self) -> bool:
+        """Plant two people who meet 12 times in an empty place, under the same mask and cloak, and look for them."""
+        population = self.models[0].stays
+        planted = _planted(self.traces, self.setup, population)
+        setup = replace(self.setup, unit=np.arange(2))
+        if setup.clock.numbers is not None:
+            setup = replace(setup, clock=replace(setup.clock, numbers=np.sort(setup.clock.numbers)))
+        return bool(self.setup.exposes(score_pairs(setup.models(planted, population), setup.threshold)[0]).any())
+
+    def of(self, pairs: Array) -> pd.DataFrame:
+        """The plain scores of these (a, b) rows, in their order, whether or not they were worth listing."""
+        wanted = pd.DataFrame(np.sort(pairs, axis=1), columns=["a", "b"])
+        if not self.models or not len(wanted):
+            return wanted.assign(**dict.fromkeys(SCORES, 0))
+        found = wanted.merge(score_pairs(self.models, self.setup.threshold, pairs)[0], how="left")
+        return found.fillna(0).astype({"observed": int, "level": int})
+
+
+def score_release(traces: Traces, setup: Setup) -> Scored:
+    cohort = np.full(len(setup.names), -1)
+    if not len(traces):
+        nothing = pd.DataFrame(columns=["a", "b", *SCORES], dtype=int).assign(status=CHANCE)
+        return Scored(setup, traces, [], nothing, np.zeros((5, 2)), cohort)
+    models = setup.models(traces)
+    stays = models[0].stays
+    pairs, pooled = score_pairs(models, setup.threshold)
+    a, b, evidence = (pairs[column].to_numpy() for column in ("a", "b", "evidence"))
+    status = graded(pairs, setup)
+    notable = np.flatnonzero((status != CHANCE) | (evidence >= setup.beyond_chance - STRONG_EVIDENCE))
+
+    strong = np.flatnonzero(evidence >= STRONG_EVIDENCE)
+    inside = strong[partners_in_common(a[strong], b[strong], stays.subjects, COHORT_PARTNERS)]
+    links = sparse.coo_array((np.ones(len(inside)), (a[inside], b[inside])), shape=(stays.subjects,) * 2)
+    members = np.union1d(a[inside], b[inside])
+    cohort[members] = class_ids(connected_components(links, directed=False)[1][members])
+    status[strong[(cohort[a[strong]] >= 0) & (cohort[a[strong]] == cohort[b[strong]])]] = COHORT
+
+    notable = notable[status[notable] != COHORT]
+    homes = Homes(stays, np.union1d(a[notable], b[notable]), setup.blur, setup.meetings)
+    met = encounters(models, pairs.iloc[notable])
+    for row, its in met[homes.at_home[met["stay"]]].groupby("pair"):
+        if homes.shared(a[notable[row]], b[notable[row]]):
+            status[notable[row]] = CORESIDENTS
+        elif homes.next_door(its["stay"].to_numpy(), its["other"].to_numpy()):
+            status[notable[row]] = NEIGHBOURS
+
+    # An explanation covers its own places only: two of one shift may still meet in secret somewhere else.
+    explained = np.flatnonzero(((status == COHORT) | (status == NEIGHBOURS)) & setup.exposes(pairs))
+    if len(explained):
+        next_door = np.concatenate([a[status == NEIGHBOURS], b[status == NEIGHBOURS]])
+        elsewhere = ~at_cohort_places(stays, cohort) & ~(homes.at_home & np.isin(stays.subject, next_door))
+        again = score_pairs(models, setup.threshold, np.column_stack([a, b])[explained], elsewhere)[0]
+        again = pairs[["a", "b"]].iloc[explained].reset_index().merge(again[setup.exposes(again)]).set_index("index")
+        pairs.loc[again.index, SCORES] = again[SCORES]
+        status[again.index] = EXPOSED
+    return Scored(setup, traces, models, ranked(pairs.assign(status=status)), pooled, cohort)
+
+
+def ranked(pairs: pd.DataFrame) -> pd.DataFrame:
+    return pairs.iloc[np.lexsort((-pairs["ppi"], -pairs["evidence"]))].reset_index(drop=True)
+
+
+def graded(pairs: pd.DataFrame, setup: Setup) -> Array:
+    """Exposed at a family-wise 1 %, likely at a 5 % false discovery rate (Benjamini–Hochberg), or chance."""
+    evidence, status = pairs["evidence"].to_numpy(), np.full(len(pairs), CHANCE, object)
+    over = np.flatnonzero(pairs["ppi"] > setup.threshold)
+    over = over[np.argsort(-evidence[over], kind="stable")]
+    clears = evidence[over] >= np.log10(setup.tests / FALSE_DISCOVERY / np.arange(1, len(over) + 1))
+    status[over[: np.flatnonzero(clears).max(initial=-1) + 1]] = LIKELY
+    status[setup.exposes(pairs)] = EXPOSED
+    return status
+
+
+def _planted(traces: Traces, setup: Setup, population: Stays) -> Traces:
+    """Spread over the data's span, at all hours. Alone in their place, they need no copy of the other events."""
+    turn = np.arange(PLANTED_MEETINGS)
+    if setup.clock.numbers is not None:
+        time = np.linspace(0, len(setup.clock.numbers) - 1, PLANTED_MEETINGS).round().astype(np.int64)
+    else:
+        begin, span = traces.time.min(), np.ptp(traces.time)
+        time = begin + np.minimum((turn + 0.5) / PLANTED_MEETINGS * span, span).astype(np.int64)
+        if population.day_windows > 1:
+            time = time // DAY_S * DAY_S + (turn * 0.6180339887 % 1 * DAY_S).astype(np.int64)
+    count = 2 * PLANTED_MEETINGS
+    pair = replace(
+        traces, rows=np.arange(count), subjects=pd.Categorical(np.repeat([0, 1], PLANTED_MEETINGS)),
+        time=np.tile(time, 2), households=None,
+    )  # fmt: skip
+    if traces.positions is None:
+        return replace(pair, cells=pd.Categorical(np.zeros(count, int)))
+    place = Positions(np.zeros(count), np.zeros(count), False)
+    return controls.blur_traces(replace(pair, positions=place), setup.blur, generator(0))

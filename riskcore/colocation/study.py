@@ -1,0 +1,248 @@
+"""One or more releases of traces, attacked under any setting of the controls."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskcore import controls
+from riskcore.colocation.attack import EXPOSED, Scored, Setup, score_release, units_of
+from riskcore.colocation.gate import Colocation
+from riskcore.colocation.places import remove_anchors
+from riskcore.colocation.score import score_pairs
+from riskcore.colocation.stays import clock_of
+from riskcore.errors import InputError
+from riskcore.geo import Positions
+from riskcore.inputs import values
+from riskcore.memo import Memo, remembered
+from riskcore.settings import Blur, Budget, Meetings, TraceControls
+from riskcore.stats import Array, counted, generator, share
+from riskcore.tables import Traces, codes, joined_intake
+from riskcore.verdict import SEVERITY, Finding
+
+LARGEST_K = 50
+
+
+@dataclass(frozen=True)
+class Plan:
+    blur: Blur
+    controls: TraceControls
+    meetings: Meetings
+    budget: Budget
+
+
+@dataclass(frozen=True, eq=False)
+class Releases:
+    """The gate on each release and on their union. `union` is None when only aggregates are published."""
+
+    finding: Finding
+    union: Colocation | None
+    each: tuple[Colocation, ...] = ()
+    shared_subjects: int = 0
+
+    @property
+    def emergent_risk(self) -> bool:
+        each_passes = all(release.finding.verdict == "pass" for release in self.each)
+        return bool(self.each and each_passes and self.union and self.union.finding.verdict == "fail")
+
+    def figures(self, top: int = 20) -> dict[str, Any]:
+        if self.union is None:
+            return {"aggregates_only": True, "exposed_pairs": 0, "worst_pairs": []}
+        several = {
+            "per_release_pass": [release.finding.verdict == "pass" for release in self.each],
+            "joined_pass": self.union.finding.verdict == "pass",
+            "emergent_risk": self.emergent_risk,
+            "shared_subjects": self.shared_subjects,
+        }
+        return {**self.union.figures(top), **(several if self.each else {}), "cost": vars(self.union.cost)}
+
+
+class TraceStudy:
+    """With `apply`, the releases are source data to mask and cloak. Unless `linked`, they share no subjects."""
+
+    def __init__(
+        self, releases: Sequence[Traces], *, apply: bool, seed: int | None = 0, linked: bool = True,
+        known: pd.DataFrame | None = None, memo: Memo | None = None,
+    ) -> None:  # fmt: skip
+        self.releases, self.apply, self.seed, self.known, self.memo = releases, apply, seed, known, memo or Memo()
+        self.source, self.release_of = _union(releases, linked)
+        self.shared_subjects = int(
+            (np.bincount(np.unique(codes(self.source.subjects) * len(releases) + self.release_of) // len(releases)) > 1).sum()
+        )
+
+    @remembered
+    def assess(self, plan: Plan) -> Releases:
+        if plan.controls.aggregates_only:
+            reason = "Only totals per person are published, so there is no place or time to attack."
+            return Releases(Finding("pass", reason, True, 0.0, ("No event is kept: the release is one row a person.",)), None)
+        union = self.gate(plan)
+        if len(self.releases) == 1:
+            return Releases(union.finding, union)
+        each = tuple(self.gate(plan, number) for number in range(len(self.releases)))
+        result = Releases(union.finding, union, each, self.shared_subjects)
+        finding = max((r.finding for r in (union, *each)), key=lambda found: SEVERITY.index(found.verdict))
+        notes = [f"The releases share {counted(self.shared_subjects, 'subject')}, by equal identifiers."]
+        if result.emergent_risk:
+            notes.insert(0, "Each release passes alone. The risk emerges only when they are put together.")
+        return replace(result, finding=replace(finding, kept=union.cost.kept, warnings=(*notes, *finding.warnings)))
+
+    @remembered
+    def gate(self, plan: Plan, release: int | None = None) -> Colocation:
+        """The union, or one release alone."""
+        before = self._scored(plan.blur, TraceControls(), plan.meetings, plan.budget.ppi, release)
+        after = self._scored(plan.blur, plan.controls, plan.meetings, plan.budget.ppi, release)
+        what_if = self.apply or after is not before
+        if release is None:
+            window_min = plan.blur.window_min if self.apply else 0
+            cost = controls.cost(self.source, before.traces, after.traces, window_min) if what_if else controls.Cost()
+        else:
+            cost = controls.Cost(share(len(after.traces), len(before.traces)))
+        known = self.known_pairs(before.setup, before.traces)
+        unrelated = None if known is None else known[~known["related"]][["a", "b"]].to_numpy()
+        return Colocation(before, after, plan.budget, what_if, cost, unrelated)
+
+    def known_pairs(self, setup: Setup, traces: Traces) -> pd.DataFrame | None:
+        """The user's known pairs as (a, b, related), where both are subjects here."""
+        if self.known is None:
+            return None
+        found = np.array([values.locate(self.known[c], traces.subjects.categories) for c in ("subject_a", "subject_b")])
+        a, b = np.sort(setup.unit[found], axis=0)
+        pairs = pd.DataFrame({"a": a, "b": b, "related": self.known["related"].to_numpy()})
+        return pairs[(found >= 0).all(axis=0) & (a != b)].drop_duplicates(["a", "b"])
+
+    @remembered
+    def blurred(self, blur: Blur) -> Traces:
+        return controls.blur_traces(self.source, blur, generator(self.seed, 2)) if self.apply else self.source
+
+    def published(self, blur: Blur, chosen: TraceControls, meetings: Meetings) -> Array:
+        """Which of the source's events the controls leave."""
+        if chosen.k > 1:
+            return np.asarray(self._slot_subjects(blur, chosen.remove_anchors, meetings.distance_m) >= chosen.k)
+        return self._allowed(chosen.remove_anchors, meetings.distance_m)
+
+    @remembered
+    def _allowed(self, without_anchors: bool, meeting_m: float) -> Array:
+        allowed = np.full(len(self.source), not without_anchors)
+        if without_anchors:
+            if self.source.window_names is not None:
+                raise InputError("Homes and workplaces can't be found from window labels that are not times.")
+            allowed[remove_anchors(self.source, meeting_m)] = True
+        return allowed
+
+    @remembered
+    def _slot_subjects(self, blur: Blur, without_anchors: bool, meeting_m: float) -> Array:
+        """Each release is suppressed on its own."""
+        sizes, allowed = np.zeros(len(self.source), int), self._allowed(without_anchors, meeting_m)
+        for release in range(len(self.releases)):
+            rows = np.flatnonzero((self.release_of == release) & allowed)
+            sizes[rows] = controls.slot_subjects(self.blurred(blur).take(rows), blur)
+        return sizes
+
+    @remembered
+    def _scored(self, blur: Blur, chosen: TraceControls, meetings: Meetings, threshold: float, release: int | None) -> Scored:
+        traces, kept = self.blurred(blur), self.published(blur, chosen, meetings)
+        if release is not None:
+            rows = np.flatnonzero(self.release_of == release)
+            traces, kept = traces.take(rows), kept[rows]
+            traces = replace(traces, subjects=traces.subjects.remove_unused_categories())
+        setup = Setup(blur, meetings, threshold, clock_of(traces, blur.window_min), *units_of(traces))
+        return score_release(traces if kept.all() else traces.take(np.flatnonzero(kept)), setup)
+
+    @remembered
+    def suppression_sweep(self, plan: Plan) -> pd.DataFrame:
+        """From k = 1 up to the first that clears every exposed pair: `k`, the share `kept`, and `exposed_pairs`."""
+        before = self._scored(plan.blur, TraceControls(), plan.meetings, plan.budget.ppi, None)
+        exposed = before.pairs[before.pairs["status"] == EXPOSED][["a", "b"]].to_numpy()
+        rows = []
+        for k in range(1, LARGEST_K + 1):
+            kept = np.flatnonzero(self.published(plan.blur, plan.controls.but(k=k), plan.meetings))
+            left = 0
+            if len(kept) and len(exposed):
+                models = before.setup.models(before.traces.take(kept))
+                left = int(before.setup.exposes(score_pairs(models, plan.budget.ppi, exposed)[0]).sum())
+            rows.append({"k": k, "kept": share(len(kept), len(before.traces)), "exposed_pairs": left})
+            if not left:
+                break
+        return pd.DataFrame(rows)
+
+    @remembered
+    def pair_under_controls(self, plan: Plan, a: int, b: int) -> pd.DataFrame:
+        """One pair's score as each control is turned up. A finished release is blurred further, as if it were source."""
+        study = self if self.apply else self._as_source()
+        blur, k = plan.blur, max(plan.controls.k, 5)
+        wider = blur.but(radius_m=min(3 * blur.radius_m, 100_000))
+        longer = blur.but(window_min=min(4 * (blur.window_min or 15), 527_040))
+        cases = [
+            ("As set now", self, blur, plan.controls.k),
+            (f"Mask × 3 ({wider.radius_m:g} m)", study, wider, 1),
+            (f"Cloak × 4 ({longer.window_min} min)", study, longer, 1),
+            (f"Suppression (k = {k})", self, blur, k),
+            ("Cloak × 4 and suppression", study, longer, k),
+        ]
+        rows = []
+        for name, its_study, its_blur, its_k in cases:
+            result = its_study.gate(replace(plan, blur=its_blur, controls=plan.controls.but(k=its_k)))
+            score = result.after.of(np.array([[a, b]])).iloc[0].drop(["a", "b", "level"])
+            exposed = ((result.having(EXPOSED)["a"] == min(a, b)) & (result.having(EXPOSED)["b"] == max(a, b))).any()
+            rows.append({"control": name, **score, "exposed": bool(exposed), "kept": result.cost.kept})
+        return pd.DataFrame(rows).astype({"observed": int})
+
+    @remembered
+    def _as_source(self) -> "TraceStudy":
+        return TraceStudy([self.source], apply=True, seed=self.seed, memo=self.memo)
+
+
+def per_subject_totals(traces: Traces) -> pd.DataFrame:
+    """The release that leaves nothing to attack: for each subject, how much and how widely, never where or when."""
+    subject = codes(traces.subjects)
+    totals = pd.DataFrame({"subject": traces.subjects.categories, "events": np.bincount(subject)})
+    if traces.window_names is None:
+        totals["active_days"] = pd.Series(traces.time // 86_400).groupby(subject).nunique()
+    if traces.positions is not None:
+        away_m = traces.positions.distance_m(traces.positions.means(subject)[subject])
+        totals["range_km"] = np.sqrt(np.bincount(subject, away_m**2) / totals["events"]).div(1000).round(0)
+    return totals
+
+
+def _union(releases: Sequence[Traces], linked: bool) -> tuple[Traces, Array]:
+    """All the events as one table, and the release that each came from."""
+    first = releases[0]
+    if len(releases) == 1:
+        return first, np.zeros(len(first), int)
+    for other in releases[1:]:
+        if _form(other) != _form(first):
+            raise InputError(
+                f"{first.intake.name} has {_form(first)}, but {other.intake.name} has {_form(other)}. "
+                "Give all releases in one form."
+            )
+
+    def together(columns: Sequence[Any], apart: bool = False) -> pd.Categorical:
+        texts = [pd.Series(column, dtype="str") for column in columns]
+        return values.identifiers(pd.concat([f"{n + 1}:" + t if apart else t for n, t in enumerate(texts)]))
+
+    time, window_names = np.concatenate([r.time for r in releases]), None
+    if first.window_names is not None:
+        windows = together([r.window_names[r.time] for r in releases if r.window_names is not None])
+        time, window_names = codes(windows), windows.categories
+    households = [[None] * len(r) if r.households is None else r.households for r in releases]
+    union = Traces(
+        joined_intake([r.intake for r in releases]),
+        np.arange(len(time)),
+        together([r.subjects for r in releases], not linked),
+        time,
+        None if first.positions is None else Positions.joined([r.positions for r in releases if r.positions]),
+        None if first.cells is None else together([r.cells for r in releases]),
+        window_names,
+        together(households, not linked) if any(r.households is not None for r in releases) else None,
+        first.timezone,
+    ).sorted()
+    release_of = np.repeat(np.arange(len(releases)), list(map(len, releases)))[union.rows]
+    return replace(union, rows=np.concatenate([r.rows for r in releases])[union.rows]), release_of
+
+
+def _form(traces: Traces) -> str:
+    if traces.positions is None:
+        return "cells and " + ("times" if traces.window_names is None else "window labels")
+    return "positions on Earth" if traces.positions.geographic else "local metres"

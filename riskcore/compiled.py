@@ -1,0 +1,25 @@
+"""Run the few loops that profiling convicted as machine code, on several cores."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+
+from riskcore.stats import Array
+
+T = TypeVar("T")
+CORES = min(os.cpu_count() or 1, 8)
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Plain threads share the work: numba's own pool aborts when two of the app's users enter it at once."""
+    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+
+
+def in_parallel(work: Callable[[Array], T], items: Array) -> list[T]:
+    """Deal the items out in turn, so that a run of costly ones is shared."""
+    with ThreadPoolExecutor(CORES) as pool:
+        return list(pool.map(work, (np.ascontiguousarray(items[turn::CORES]) for turn in range(CORES))))

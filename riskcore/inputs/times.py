@@ -1,0 +1,101 @@
+"""Cells to instants, as seconds since 1970 in UTC, and those to the local clock."""
+
+import numpy as np
+import pandas as pd
+
+from riskcore.errors import InputError
+from riskcore.inputs.values import distinct
+from riskcore.stats import Array
+
+DAY_S = 86_400
+CLOCK = r"(?i)\d{1,2}:\d{2}(?::\d{2}(?:\.\d+)?)? ?(?:[ap]m)?"
+_NUMERIC_DATE = r"^(\d{1,2})[/.-](\d{1,2})[/.-](\d{4}|\d{2})(?:[ ,T]+(.*))?$"
+_MONTH = r"(?i)(?:^|[^a-z])(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[ ,/-]+'?\d"
+_ZONED = r"(?i)\d:\d{2}(?::\d{2}(?:\.\d+)?)? ?(?:[ap]m )?(?:z|utc|gmt|[+-]\d{2}(?::?\d{2})?)$"
+
+
+class AmbiguousDates(InputError):
+    """Dates that read both day first and month first."""
+
+
+def looks_like_dates(texts: pd.Series) -> pd.Series:
+    with_day = texts.str.match(r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}") | texts.str.match(_NUMERIC_DATE)
+    return with_day | (texts.str.contains(_MONTH) & texts.str.contains(r"\d.*[ ,/-].*\d\d"))
+
+
+def instants(column: pd.Series, where: str, timezone: str | None, day_first: bool | None) -> Array:
+    """Seconds since 1970, NaN where unreadable. A time with no zone of its own is in `timezone`, or else UTC."""
+    if pd.api.types.is_datetime64_any_dtype(column):
+        return _seconds(column if column.dt.tz else _in_zone(column, timezone))
+    row, texts = distinct(column)
+    texts = texts.mask(texts.str.fullmatch(r"\d+\.0"), texts.str.removesuffix(".0"))
+    zoned = texts.str.contains(_ZONED).to_numpy()
+    counts = texts.str.fullmatch(r"\d{5}(?:\.\d+)?|\d{9,10}(?:\.\d+)?|\d{12,13}").to_numpy()
+    written = texts.mask(counts, "")
+    written = written.str.replace(r"(?i)^(\d{4})[ -]?q([1-4])$", r"q\2 \1", regex=True)
+    for quarter in range(4):
+        written = written.str.replace(rf"(?i)^q{quarter + 1}[ -]?(\d{{4}})$", rf"\1-{3 * quarter + 1:02}", regex=True)
+    written = written.str.replace(r"^(\d{1,2})[/.-](\d{4})$", r"\2-\1", regex=True)
+    written = written.str.replace(r"^([A-Za-z]{3,9})[ -](\d{2})$", r"1 \1 20\2", regex=True)
+    written = _year_first(written, where, day_first)
+    parsed = pd.to_datetime(written.where(written.str.match(r"\d{4}")), format="ISO8601", errors="coerce", utc=True)
+    spelt = parsed.isna() & looks_like_dates(written) | parsed.isna() & written.str.contains(_MONTH)
+    seconds = _seconds(parsed)
+    seconds[spelt] = _seconds(pd.to_datetime(written[spelt], format="mixed", errors="coerce", utc=True))
+    count = texts[counts].astype(float).to_numpy()
+    spreadsheet_days = np.round((count - 25_569) * DAY_S)
+    seconds[counts] = np.select([count < 1e5, count < 1e11], [spreadsheet_days, count], count / 1000)
+    seconds[(seconds < -3e9) | (seconds > 7e9)] = np.nan  # before 1875 or after 2191: not a date of this data
+    local = ~zoned
+    local[counts] = count < 1e5
+    if timezone:
+        seconds[local] = _seconds(_in_zone(pd.Series(pd.to_datetime(seconds[local], unit="s")), timezone))
+    return np.floor(seconds)[row]
+
+
+def clock_seconds(column: pd.Series) -> Array:
+    """Times of day such as `08:15` or `8:15 pm`, as seconds since midnight."""
+    row, texts = distinct(column)
+    dated = ("1970-01-01 " + texts).where(texts.str.fullmatch(CLOCK))
+    return _seconds(pd.to_datetime(dated, format="mixed", errors="coerce", utc=True))[row]
+
+
+def on_local_clock(seconds: Array, timezone: str | None) -> Array:
+    """The same instants as the zone's wall clock shows them."""
+    if timezone is None or not len(seconds):
+        return seconds
+    step, quarters = pd.factorize(seconds // 900, use_na_sentinel=False)  # clocks change on a quarter hour
+    utc = pd.Series(pd.to_datetime(quarters * 900, unit="s", utc=True))
+    ahead = _seconds(utc.dt.tz_convert(timezone).dt.tz_localize(None)) - quarters * 900
+    return np.asarray(seconds + ahead[step]).astype(seconds.dtype)
+
+
+def _seconds(times: pd.Series) -> Array:
+    times = times.dt.tz_convert(None) if times.dt.tz else times
+    return np.where(times.isna(), np.nan, times.to_numpy("datetime64[s]").astype(np.int64))
+
+
+def _in_zone(naive: pd.Series, timezone: str | None) -> pd.Series:
+    return naive.dt.tz_localize(timezone or "UTC", ambiguous=np.ones(len(naive), bool), nonexistent="shift_forward")
+
+
+def _year_first(texts: pd.Series, where: str, day_first: bool | None) -> pd.Series:
+    """Rewrite dates such as 13/04/2021 as 2021-04-13."""
+    numeric = texts.str.match(_NUMERIC_DATE)
+    if not numeric.any():
+        return texts
+    first, second, year, rest = (texts[numeric].str.replace(_NUMERIC_DATE, rf"\{n}", regex=True) for n in (1, 2, 3, 4))
+    if day_first is None:
+        day_first, month_first = (bool((part.astype(int) > 12).any()) for part in (first, second))
+        differ = first.astype(int) != second.astype(int)
+        if day_first and month_first:
+            rows = [(part.astype(int) > 12).idxmax() for part in (first, second)]
+            raise InputError(f"{where}: row {rows[0]} has the day first and row {rows[1]} the month. Use one order.")
+        if not day_first and not month_first and differ.any():
+            raise AmbiguousDates(
+                f"{where}, row {differ.idxmax()}: is '{texts[differ.idxmax()]}' day first or month first? "
+                "Choose the date order (--day-first or --month-first)."
+            )
+    day, month = (first, second) if day_first else (second, first)
+    year = year.where(year.str.len() == 4, np.where(year.astype(int) < 69, "20", "19") + year)
+    return texts.mask(numeric, (year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + " " + rest).str.strip())

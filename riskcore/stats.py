@@ -1,0 +1,84 @@
+"""Small statistics and array helpers shared by the attacks."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+Array = npt.NDArray[Any]
+Z_95 = 1.959963984540054
+
+
+def wilson(rate: float, trials: int) -> tuple[float, float]:
+    """The 95 % Wilson interval around an observed rate."""
+    if trials == 0:
+        return 0.0, 1.0
+    pull = Z_95**2 / trials
+    centre = (rate + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+    return (0.0 if rate == 0 else centre - half), (1.0 if rate == 1 else centre + half)
+
+
+def share(part: float, whole: float) -> float:
+    return float(part / whole) if whole else 0.0
+
+
+def class_ids(*columns: Array) -> Array:
+    """Number the distinct rows that the columns form, from 0, in order of first appearance."""
+    ids = pd.factorize(columns[0], use_na_sentinel=False)[0]
+    for column in columns[1:]:
+        codes, values = pd.factorize(column, use_na_sentinel=False)
+        ids = pd.factorize(ids * len(values) + codes)[0]
+    return np.asarray(ids)
+
+
+def class_sizes(ids: Array, members: Array | None = None) -> Array:
+    """For each row, how many rows its class holds or, given `members`, how many distinct members."""
+    counted = ids if members is None else ids[first_of_each(class_ids(ids, members))]
+    return np.bincount(counted)[ids]
+
+
+def first_of_each(ids: Array) -> Array:
+    """The first row of each class, for ids that leave no number out."""
+    first = np.zeros(ids.max(initial=-1) + 1, np.int64)
+    first[ids[::-1]] = np.arange(len(ids))[::-1]
+    return first
+
+
+def offsets(ids: Array, groups: int) -> Array:
+    """Where each group starts and ends once the rows are sorted by id."""
+    return np.concatenate([[0], np.cumsum(np.bincount(ids, minlength=groups))])
+
+
+def drift(before: Array, after: Array) -> float:
+    """The share of a histogram's mass that moved between two samples of its bins (total variation distance)."""
+    if not len(before) or not len(after):
+        return 1.0
+    weights = np.concatenate([np.full(len(before), 1 / len(before)), np.full(len(after), -1 / len(after))])
+    return float(np.abs(np.bincount(class_ids(np.concatenate([before, after])), weights)).sum() / 2)
+
+
+def generator(seed: int | None, *stream: int) -> np.random.Generator:
+    """A separate random stream for each purpose. With no seed, it draws on the operating system's entropy."""
+    return np.random.default_rng(None if seed is None else [seed, *stream])
+
+
+def percent(value: float) -> str:
+    """A share in words that never rounds something to nothing, or most to all."""
+    if 0 < value < 0.001:
+        return "under 0.1 %"
+    if 0.999 < value < 1:
+        return "over 99.9 %"
+    return f"{100 * value:.1f}".removesuffix(".0") + " %"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    items = [str(name) for name in names]
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")

@@ -1,0 +1,127 @@
+"""The checked tables that the attacks take. `inputs` makes them from files, and `controls` alters them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from riskcore.geo import Positions
+from riskcore.stats import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Intake:
+    """The account of one file's rows. A doubt stops a pass; `swapped` stops any verdict on a join."""
+
+    name: str
+    used: int
+    set_aside: dict[str, Array] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    swapped: bool = False
+
+    @property
+    def read(self) -> int:
+        return self.used + sum(map(len, self.set_aside.values()))
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Records or targets. An attribute is a categorical of folded labels or, for a time, float seconds.
+
+    `clocks` names the times that have no date. `ids` is the truth, which the adversary never sees.
+    """
+
+    intake: Intake
+    rows: Array
+    positions: Positions
+    attributes: pd.DataFrame
+    clocks: frozenset[str] = frozenset()
+    ids: pd.Categorical | None = None
+    pseudonyms: pd.Categorical | None = None
+    sensitive: pd.Categorical | None = None
+    timezone: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: Array) -> "Points":
+        ids, pseudonyms, sensitive = (c if c is None else c[rows] for c in (self.ids, self.pseudonyms, self.sensitive))
+        return replace(
+            self, rows=self.rows[rows], positions=self.positions[rows], ids=ids, pseudonyms=pseudonyms,
+            attributes=self.attributes.iloc[rows].reset_index(drop=True), sensitive=sensitive,
+        )  # fmt: skip
+
+    def is_time(self, attribute: str) -> bool:
+        return bool(pd.api.types.is_float_dtype(self.attributes[attribute]))
+
+    @property
+    def people(self) -> Array:
+        """Who each record belongs to, as far as the release shows."""
+        return np.arange(len(self)) if self.pseudonyms is None else np.asarray(self.pseudonyms.codes, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Traces:
+    """Events, sorted by subject and time, at `positions` or else in labelled `cells`.
+
+    `time` is in seconds, unless the windows are labels that aren't times: then it numbers `window_names`.
+    """
+
+    intake: Intake
+    rows: Array
+    subjects: pd.Categorical
+    time: Array
+    positions: Positions | None = None
+    cells: pd.Categorical | None = None
+    window_names: pd.Index | None = None
+    households: pd.Categorical | None = None
+    timezone: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: Array) -> "Traces":
+        positions = None if self.positions is None else self.positions[rows]
+        cells, households = (c if c is None else c[rows] for c in (self.cells, self.households))
+        return replace(
+            self, rows=self.rows[rows], subjects=self.subjects[rows], time=self.time[rows],
+            positions=positions, cells=cells, households=households,
+        )  # fmt: skip
+
+    def sorted(self) -> "Traces":
+        """In an order that doesn't depend on the file's, so that shuffling its rows changes no figure."""
+        place = [self.positions.x, self.positions.y] if self.positions is not None else [codes(self.cells)]
+        return self.take(np.lexsort((*place, self.time, self.subjects.codes)))
+
+
+@dataclass(frozen=True, eq=False)
+class Ledger:
+    """Payments. `month` counts from January 1970 and is NaN where unknown; `amount` is None if the file has none."""
+
+    intake: Intake
+    rows: Array
+    suppliers: pd.Categorical
+    buyers: pd.Categorical
+    month: Array
+    amount: Array | None
+    amount_estimated: bool = False
+    categories: pd.Categorical | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+def codes(column: pd.Categorical | None) -> Array:
+    return np.zeros(0, np.int64) if column is None else np.asarray(column.codes, np.int64)
+
+
+def joined_intake(intakes: Sequence[Intake]) -> Intake:
+    return Intake(
+        " + ".join(intake.name for intake in intakes),
+        sum(intake.used for intake in intakes),
+        notes=tuple(note for intake in intakes for note in intake.notes),
+        doubts=tuple(doubt for intake in intakes for doubt in intake.doubts),
+        swapped=any(intake.swapped for intake in intakes),
+    )
