@@ -82,10 +82,9 @@ def point_classes(points: Points, blur: Blur) -> Array:
     return class_ids(cells, *columns)
 
 
-def suppress_points(points: Points, blur: Blur, k: int) -> Points:
-    if k == 1:
-        return points
-    return points.take(np.flatnonzero(class_sizes(point_classes(points, blur), points.people) >= k))
+def class_people(points: Points, blur: Blur, release: Array) -> Array:
+    """For each record, the number of distinct people in its class, within its own release."""
+    return class_sizes(class_ids(point_classes(points, blur), release), points.people)
 
 
 def blur_traces(traces: Traces, blur: Blur, rng: np.random.Generator) -> Traces:
@@ -101,10 +100,6 @@ def slot_subjects(traces: Traces, blur: Blur) -> Array:
         return class_sizes(class_ids(codes(traces.cells), traces.time), codes(traces.subjects))
     cells = Grid(blur.cell_m, traces.positions.geographic).cells(traces.positions)
     return class_sizes(class_ids(cells, cloak(traces.time, blur.window_min)), codes(traces.subjects))
-
-
-def suppress_traces(traces: Traces, blur: Blur, k: int) -> Traces:
-    return traces if k == 1 else traces.take(np.flatnonzero(slot_subjects(traces, blur) >= k))
 
 
 @dataclass(frozen=True)

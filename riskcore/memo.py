@@ -21,10 +21,10 @@ class Memo:
 
     def __init__(self, room: int = CACHE_BYTES) -> None:
         self.room = room
-        self._entries: OrderedDict[Hashable, tuple[Any, dict[int, int]]] = OrderedDict()
+        self._entries: OrderedDict[tuple[Hashable, ...], tuple[Any, dict[int, int]]] = OrderedDict()
         self._lock = threading.RLock()
 
-    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def get(self, key: tuple[Hashable, ...], compute: Callable[[], T]) -> T:
         with self._lock:
             if key not in self._entries:
                 value = compute()
@@ -33,6 +33,12 @@ class Memo:
                     self._entries.popitem(last=False)
             self._entries.move_to_end(key)
             return self._entries[key][0]
+
+    def forget(self, owner: object) -> None:
+        """Drop what `remembered` kept for one object, so that replaced data leaves memory."""
+        with self._lock:
+            for key in [key for key in self._entries if key[0] is owner]:
+                del self._entries[key]
 
     @property
     def held_bytes(self) -> int:

@@ -9,6 +9,7 @@ from riskcore.errors import MAX_RADIUS_M, InputError
 Share = Annotated[float, Field(ge=0, le=1)]
 Radius = Annotated[float, Field(ge=0, le=MAX_RADIUS_M)]
 Threshold = Annotated[int, Field(ge=1, le=1_000_000)]
+Seed = Annotated[int, Field(ge=0)]
 Mask = Literal["disc", "donut", "gaussian", "grid"]
 Period = Literal["month", "quarter", "year", "none"]
 Treatment = Literal["pool", "drop-edges"]
@@ -84,6 +85,15 @@ class LedgerControls(Settings):
     treatment: Treatment = "pool"
     keep_buyers: int = Field(default=0, ge=0)  # 0 merges none
     pseudonyms: Pseudonyms = "supplier"
+
+
+class Controls(Settings):
+    """Points and traces share the blur. Each dataset keeps its own threshold."""
+
+    blur: Blur = Blur()
+    points: PointControls = PointControls()
+    traces: TraceControls = TraceControls()
+    ledger: LedgerControls = LedgerControls()
 
 
 class Budget(Settings):

@@ -103,6 +103,12 @@ class TraceStudy:
         unrelated = None if known is None else known[~known["related"]][["a", "b"]].to_numpy()
         return Colocation(before, after, plan.budget, what_if, cost, unrelated)
 
+    @remembered
+    def unprotected(self, meetings: Meetings, budget: Budget) -> int | None:
+        """The pairs exposed in the source data, where there is source data."""
+        plan = Plan(Blur(radius_m=0, window_min=0), TraceControls(), meetings, budget)
+        return self.gate(plan).exposed_pairs if self.apply else None
+
     def known_pairs(self, setup: Setup, traces: Traces) -> pd.DataFrame | None:
         """The user's known pairs as (a, b, related), where both are subjects here."""
         if self.known is None:

@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-import hashlib
 import io
 import json
 import statistics
@@ -39,7 +38,6 @@ class Sheet:
     """`cells` is indexed by the row's number in the file, counted from 1 as a spreadsheet does."""
 
     name: str
-    sha256: str
     cells: pd.DataFrame
     set_aside: tuple[SetAside, ...] = ()
 
@@ -62,17 +60,17 @@ def decode(data: bytes, name: str) -> str:
 def open_sheet(name: str, data: bytes, headings: Collection[str] = ()) -> Sheet:
     """`headings` are column names that the user gave; they help to find the header row."""
     check_limit(len(data), errors.MAX_FILE_BYTES, f"bytes in {name}", SMALLER)
-    digest, wanted = hashlib.sha256(data).hexdigest(), {heading_key(heading) for heading in headings}
+    wanted = {heading_key(heading) for heading in headings}
     suffix = Path(name.lower().removesuffix(".gz")).suffix
     try:
         data = _unpacked(name, data)
         if suffix in (".parquet", ".geoparquet"):
-            return sheet_from_frame(_parquet(name, data), name, digest)
+            return sheet_from_frame(_parquet(name, data), name)
         if suffix in (".geojson", ".json", ".gpkg", ".zip"):
-            return sheet_from_frame(read_spatial(name, data), name, digest)
+            return sheet_from_frame(read_spatial(name, data), name)
         if suffix in (".xlsx", ".xls", ".ods"):
-            return _under_header(name, digest, _workbook(name, data, wanted), wanted)
-        return _under_header(name, digest, _delimited(name, decode(data, name), wanted), wanted)
+            return _under_header(name, _workbook(name, data, wanted), wanted)
+        return _under_header(name, _delimited(name, decode(data, name), wanted), wanted)
     except InputError:
         raise
     except pd.errors.ParserError as error:
@@ -84,7 +82,7 @@ def open_sheet(name: str, data: bytes, headings: Collection[str] = ()) -> Sheet:
         ) from error
 
 
-def sheet_from_frame(frame: pd.DataFrame, name: str, digest: str = "") -> Sheet:
+def sheet_from_frame(frame: pd.DataFrame, name: str) -> Sheet:
     """A table that already has its header. Point geometry becomes two columns."""
     check_limit(len(frame), errors.MAX_ROWS, f"rows in {name}", SMALLER)
     cells = pd.DataFrame(frame)
@@ -93,7 +91,7 @@ def sheet_from_frame(frame: pd.DataFrame, name: str, digest: str = "") -> Sheet:
         points = shapes.where(shapes.geom_type.isin(["Point", "MultiPoint"])).representative_point()
         x, y = ("geometry x", "geometry y") if frame.crs is None else ("geometry lon", "geometry lat")
         cells = cells.drop(columns=frame.active_geometry_name).assign(**{x: points.x, y: points.y})
-    return Sheet(name, digest, cells.set_axis(_distinct(cells.columns), axis=1).set_axis(np.arange(len(cells)) + 1))
+    return Sheet(name, cells.set_axis(_distinct(cells.columns), axis=1).set_axis(np.arange(len(cells)) + 1))
 
 
 def read_spatial(name: str, data: bytes) -> Any:
@@ -175,7 +173,7 @@ def _most_headings(rows: Iterable[Iterable[str]], wanted: set[str]) -> int:
     return max((_headings_in(row, wanted) for row in rows), default=0)
 
 
-def _under_header(name: str, digest: str, grid: pd.DataFrame, wanted: set[str]) -> Sheet:
+def _under_header(name: str, grid: pd.DataFrame, wanted: set[str]) -> Sheet:
     check_limit(len(grid) - HEAD_ROWS, errors.MAX_ROWS, f"rows in {name}", SMALLER)
     grid = grid.fillna("").apply(lambda column: column.str.strip()).set_axis(np.arange(len(grid)) + 1)
     filled = (grid != "").sum(axis=1)
@@ -203,7 +201,7 @@ def _under_header(name: str, digest: str, grid: pd.DataFrame, wanted: set[str]) 
     reasons = {"above the header": grid.index[: top - 1], "empty": body.index[empty], "repeats the header": body.index[again]}
     set_aside = tuple(SetAside(reason, rows.to_numpy()) for reason, rows in reasons.items() if len(rows))
     names = [header[column] or f"column {column + 1}" for column in cells.columns]
-    return Sheet(name, digest, cells.set_axis(_distinct(names), axis=1), set_aside)
+    return Sheet(name, cells.set_axis(_distinct(names), axis=1), set_aside)
 
 
 def _distinct(names: Iterable[object]) -> list[str]:

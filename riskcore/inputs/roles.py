@@ -27,7 +27,7 @@ HEADINGS: dict[Role, list[str]] = {
     "x": "geometryx x easting eastings xm xcoord".split(),
     "y": "geometryy y northing northings ym ycoord".split(),
     "id": f"id trueid truth {_PEOPLE} uid recordid".split(),
-    "pseudonym": "pseudonym pseudo pseudonymid".split(),
+    "pseudonym": f"pseudonym pseudo pseudonymid {_PEOPLE}".split(),
     "subject": f"{_PEOPLE} pseudonym uid device deviceid card cardid id".split(),
     "time": "timestamp datetime time ts eventtime date".split(),
     "cell": "cell cellid station stationid place".split(),

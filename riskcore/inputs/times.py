@@ -23,6 +23,11 @@ def looks_like_dates(texts: pd.Series) -> pd.Series:
     return with_day | (texts.str.contains(_MONTH) & texts.str.contains(r"\d.*[ ,/-].*\d\d"))
 
 
+def has_zone(column: pd.Series) -> bool:
+    """Whether the column's times say which zone they are in."""
+    return bool(column.head(100).astype("str").str.contains(_ZONED).any())
+
+
 def instants(column: pd.Series, where: str, timezone: str | None, day_first: bool | None) -> Array:
     """Seconds since 1970, NaN where unreadable. A time with no zone of its own is in `timezone`, or else UTC."""
     if pd.api.types.is_datetime64_any_dtype(column):

@@ -1,0 +1,53 @@
+"""The command line."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from riskcore.cli import attacks, reviews
+from riskcore.cli.output import BAD_INPUT, warn
+from riskcore.errors import InputError, unexpected
+from riskcore.home import HOME
+
+commands = typer.Typer(
+    help="Attack a location or payments dataset before you publish it. "
+    "Exit status: 0 pass, 1 fail, 2 bad input, 3 inconclusive.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@commands.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def app(
+    context: typer.Context,
+    port: Annotated[int | None, typer.Option(help="By default, the first free one from 8501.")] = None,
+    address: Annotated[str, typer.Option(help="Any other address lets other machines in, with no login.")] = "127.0.0.1",
+    browser: Annotated[bool, typer.Option(help="Open the app in a browser.")] = True,
+) -> None:
+    """Open the app. Further options go to Streamlit."""
+    from streamlit.web import cli
+
+    options = [f"--server.address={address}", "--browser.gatherUsageStats=false"]
+    options += [f"--server.port={port}"] * (port is not None) + ["--server.headless=true"] * (not browser)
+    os.chdir(HOME)
+    cli.main(["run", str(HOME / "app.py"), *options, *context.args], "streamlit")
+
+
+for command in (attacks.join, attacks.colocate, attacks.graph, reviews.check, reviews.recommend, reviews.export):
+    commands.command()(command)
+
+
+def main() -> None:
+    try:
+        commands()
+    except InputError as error:
+        warn(f"Error: {error}")
+        sys.exit(BAD_INPUT)
+    except Exception as error:
+        warn(f"Error: {unexpected(error)}")
+        if os.environ.get("DBG"): raise
+        sys.exit(BAD_INPUT)

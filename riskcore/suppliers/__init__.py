@@ -1,0 +1,1 @@
+"""Supplier-graph fingerprinting. Its adversary knows who the buyers are, and some facts about a supplier."""
