@@ -1,0 +1,53 @@
+"""The entry point, and the three verdicts on one screen."""
+
+from functools import partial
+
+import streamlit as st
+
+from riskcore.colocation.study import Releases
+from riskcore.join.gate import Join
+from riskcore.review.assessment import TITLES, Result, assess
+from riskcore.review.file import DATASETS
+from riskcore.settings import LedgerControls
+from riskcore.stats import percent
+from riskcore.ui import charts, frame, show
+from riskcore.ui.state import Session
+
+QUESTIONS = {"points": "Who can be named?", "traces": "Who meets whom?", "ledger": "Which suppliers stand out?"}
+
+
+def picture(result: Result, session: Session) -> None:
+    review, desk = session.review, session.desk
+    if isinstance(result, Join):
+        charts.escalation(result, desk.points(review).unprotected(review.adversary), small=True)
+        show.figures(
+            {"records kept": percent(result.cost.kept), "median move": f"{result.cost.median_displacement_m:,.0f} m"}
+        )
+    elif not isinstance(result, Releases):
+        charts.spend_rounds(
+            result.rounds, desk.ledger(review).assess(LedgerControls(), 1).rounds, result.budget, small=True
+        )
+        show.figures(
+            {"spend kept": percent(result.cost["spend_kept"]), "kept exact": percent(result.cost["spend_kept_exact"])}
+        )
+    elif union := result.union:
+        charts.pair_evidence(union.ranking.head(15), union.before.setup.beyond_chance)
+        show.figures(
+            {"events kept": percent(union.cost.kept), "median move": f"{union.cost.median_displacement_m:,.0f} m"}
+        )
+
+
+def overview(session: Session) -> None:
+    assessment = assess(session.review, session.desk, quick=True)
+    show.overall(assessment)
+    for column, dataset in zip(st.columns(3), DATASETS, strict=True):
+        with column:
+            st.page_link(frame.PAGES[TITLES[dataset]], label=f"**{TITLES[dataset]}:** {QUESTIONS[dataset]}")
+            if result := assessment.results.get(dataset):
+                show.finding(result.finding, card=True)
+                frame.safely(partial(picture, result), session)
+            else:
+                show.banner("none", f"The review has no {dataset}.", card=True)
+
+
+frame.page("Overview", "Is it safe to publish?", overview)

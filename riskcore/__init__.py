@@ -4,14 +4,36 @@ The names below are the public interface. The modules behind them may change in 
 """
 
 from riskcore.api import (
-    GateResult, JoinSpec, check_review, coloc_gate, cross_release_gate, encounter_strength, escalation_curve,
-    mask_points, simulate_join, supplier_gate, suppress_rare_cells,
+    GateResult,
+    JoinSpec,
+    check_review,
+    coloc_gate,
+    cross_release_gate,
+    encounter_strength,
+    escalation_curve,
+    mask_points,
+    simulate_join,
+    supplier_gate,
+    suppress_rare_cells,
 )
 from riskcore.errors import InputError
 from riskcore.join.curve import JoinResult
 from riskcore.suppliers.zipf import ZipfModel, zipf_model
 
 __all__ = [
-    "GateResult", "InputError", "JoinResult", "JoinSpec", "ZipfModel", "check_review", "coloc_gate", "cross_release_gate",
-    "encounter_strength", "escalation_curve", "mask_points", "simulate_join", "supplier_gate", "suppress_rare_cells", "zipf_model",
+    "GateResult",
+    "InputError",
+    "JoinResult",
+    "JoinSpec",
+    "ZipfModel",
+    "check_review",
+    "coloc_gate",
+    "cross_release_gate",
+    "encounter_strength",
+    "escalation_curve",
+    "mask_points",
+    "simulate_join",
+    "supplier_gate",
+    "suppress_rare_cells",
+    "zipf_model",
 ]

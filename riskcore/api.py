@@ -62,7 +62,9 @@ def _gate(finding: Finding, figures: dict[str, Any]) -> GateResult:
 
 def _read(frame: pd.DataFrame, kind: Kind, named: Mapping[Role, str | None] | None = None, **options: Any) -> Any:
     sheet = sheet_from_frame(frame, f"The {kind} table")
-    return READERS[kind](sheet, Layout().but(columns=guess_roles(sheet.name, sheet.cells.columns, kind, named or {}), **options))
+    return READERS[kind](
+        sheet, Layout().but(columns=guess_roles(sheet.name, sheet.cells.columns, kind, named or {}), **options)
+    )
 
 
 def _whole(frame: pd.DataFrame, kind: Kind, named: Mapping[Role, str | None] | None = None, **options: Any) -> Any:
@@ -98,12 +100,18 @@ def mask_points(points: pd.DataFrame, radius_m: float, *, mask: Mask = "disc", s
     roles = Layout(columns=guess_roles("points", map(str, points.columns), "addresses", {}))
     x, y = (roles.one("lon"), roles.one("lat")) if roles.one("lon") else (roles.one("x"), roles.one("y"))
     if x is None or y is None or hasattr(points, "set_crs"):
-        raise InputError("mask_points takes a plain DataFrame with lat and lon, or x and y. Export a review for other forms.")
-    moved = controls.mask(_whole(points[[x, y]], "addresses").positions, Blur().but(radius_m=radius_m, mask=mask), generator(seed))
+        raise InputError(
+            "mask_points takes a plain DataFrame with lat and lon, or x and y. Export a review for other forms."
+        )
+    moved = controls.mask(
+        _whole(points[[x, y]], "addresses").positions, Blur().but(radius_m=radius_m, mask=mask), generator(seed)
+    )
     return points.assign(**{x: moved.x, y: moved.y})
 
 
-def suppress_rare_cells(traces: pd.DataFrame, min_subjects: int, *, radius_m: float = 0, window_min: int = 0, crs: str | None = None) -> pd.DataFrame:
+def suppress_rare_cells(
+    traces: pd.DataFrame, min_subjects: int, *, radius_m: float = 0, window_min: int = 0, crs: str | None = None
+) -> pd.DataFrame:
     """The rows whose (cell, window) slot holds at least `min_subjects` distinct subjects."""
     table = _whole(traces, "traces", crs=crs)
     sizes = controls.slot_subjects(table, Blur().but(radius_m=radius_m, window_min=window_min))
@@ -111,10 +119,18 @@ def suppress_rare_cells(traces: pd.DataFrame, min_subjects: int, *, radius_m: fl
 
 
 def encounter_strength(
-    traces: pd.DataFrame, *, radius_m: float = 0, window_min: int = 0, lag_min: int = 0, crs: str | None = None, timezone: str | None = None
+    traces: pd.DataFrame,
+    *,
+    radius_m: float = 0,
+    window_min: int = 0,
+    lag_min: int = 0,
+    crs: str | None = None,
+    timezone: str | None = None,
 ) -> pd.DataFrame:
     """The pairs that met, strongest evidence first. Large data leaves out those that are unremarkable."""
-    plan = colocation.Plan(Blur().but(radius_m=radius_m, window_min=window_min), TraceControls(), Meetings().but(lag_min=lag_min), Budget())
+    plan = colocation.Plan(
+        Blur().but(radius_m=radius_m, window_min=window_min), TraceControls(), Meetings().but(lag_min=lag_min), Budget()
+    )
     result = colocation.TraceStudy([_whole(traces, "traces", crs=crs, timezone=timezone)], apply=False).gate(plan)
     return result.named(result.table)
 

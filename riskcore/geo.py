@@ -78,10 +78,6 @@ class Positions:
         east, north = self.offset_m(origin[group])
         return origin.moved(np.bincount(group, east) / size, np.bincount(group, north) / size)
 
-    def lonlat(self) -> tuple[Array, Array]:
-        """For drawing. Local metres are laid out around (0°, 0°), where degrees are square."""
-        return (self.x, self.y) if self.geographic else (self.x / DEGREE_M, self.y / DEGREE_M)
-
 
 @dataclass(frozen=True)
 class Grid:

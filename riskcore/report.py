@@ -30,7 +30,9 @@ def render(assessment: Assessment, *, internal: bool = False) -> str:
     def small(count: int) -> bool:
         return 0 < count < SMALL_CELL and not internal
 
-    templates = jinja2.Environment(loader=jinja2.PackageLoader("riskcore", "."), autoescape=True, undefined=jinja2.StrictUndefined)
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("riskcore", "."), autoescape=True, undefined=jinja2.StrictUndefined
+    )
     templates.filters["percent"] = lambda value: "–" if value is None else percent(value)
     templates.filters["count"] = lambda count: f"fewer than {SMALL_CELL}" if small(count) else f"{count:,}"
     templates.tests["small"] = small
@@ -44,7 +46,12 @@ def render(assessment: Assessment, *, internal: bool = False) -> str:
             "simulated": study.basis, "worst": explore.hiding_places(study, plan).head(WORST) if internal and len(join.records) else None,
         }  # fmt: skip
     if isinstance(releases := results.get("traces"), Releases) and (union := releases.union):
-        page["traces"] = {"releases": releases, "figures": union.figures(WORST), "cost": union.cost, "before": desk.traces(review).unprotected(review.meetings, review.budget)}
+        page["traces"] = {
+            "releases": releases,
+            "figures": union.figures(WORST),
+            "cost": union.cost,
+            "before": desk.traces(review).unprotected(review.meetings, review.budget),
+        }
         if union.exposed_pairs and not internal:
             pairs = templates.filters["count"](union.exposed_pairs)
             reasons["traces"] = f"The release shows {pairs} pairs of people meeting far more often than chance allows."

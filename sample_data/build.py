@@ -108,8 +108,12 @@ def ledger(rng: np.random.Generator, suppliers: int = 400) -> pd.DataFrame:
         for buyer in rng.choice(BUYERS, degree, replace=False, p=popularity / popularity.sum()):
             for day in rng.integers(365, size=rng.geometric(0.15)):
                 date = pd.Timestamp("2025-01-01") + pd.Timedelta(days=day)
-                rows.append((f"Supplier {supplier + 1:03}", buyer, date, round(usual * rng.lognormal(0, 0.5), 2), category))
-    return pd.DataFrame(rows, columns=["supplier", "buyer", "date", "amount", "category"]).sort_values(["date", "supplier"])
+                rows.append(
+                    (f"Supplier {supplier + 1:03}", buyer, date, round(usual * rng.lognormal(0, 0.5), 2), category)
+                )
+    return pd.DataFrame(rows, columns=["supplier", "buyer", "date", "amount", "category"]).sort_values(
+        ["date", "supplier"]
+    )
 
 
 def build(folder: Path) -> None:

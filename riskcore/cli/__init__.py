@@ -25,7 +25,9 @@ commands = typer.Typer(
 def app(
     context: typer.Context,
     port: Annotated[int | None, typer.Option(help="By default, the first free one from 8501.")] = None,
-    address: Annotated[str, typer.Option(help="Any other address lets other machines in, with no login.")] = "127.0.0.1",
+    address: Annotated[
+        str, typer.Option(help="Any other address lets other machines in, with no login.")
+    ] = "127.0.0.1",
     browser: Annotated[bool, typer.Option(help="Open the app in a browser.")] = True,
 ) -> None:
     """Open the app. Further options go to Streamlit."""
@@ -49,5 +51,6 @@ def main() -> None:
         sys.exit(BAD_INPUT)
     except Exception as error:
         warn(f"Error: {unexpected(error)}")
-        if os.environ.get("DBG"): raise
+        if os.environ.get("DBG"):
+            raise
         sys.exit(BAD_INPUT)

@@ -16,7 +16,21 @@ from riskcore.join.known_points import known_points
 from riskcore.review import assessment
 from riskcore.review.desk import Desk, File
 from riskcore.review.file import DATASETS, Input, Review
-from riskcore.settings import Adversary, Blur, Budget, Coarsening, Controls, LedgerControls, Mask, Meetings, Period, PointControls, Pseudonyms, TraceControls, Treatment
+from riskcore.settings import (
+    Adversary,
+    Blur,
+    Budget,
+    Coarsening,
+    Controls,
+    LedgerControls,
+    Mask,
+    Meetings,
+    Period,
+    PointControls,
+    Pseudonyms,
+    TraceControls,
+    Treatment,
+)
 from riskcore.stats import listed
 from riskcore.suppliers import partial
 from riskcore.suppliers.extend import Extension
@@ -40,7 +54,9 @@ class _Inputs:
         self.layout, self.desk = Layout().but(**layout), Desk()
         self.entries: list[Input] = []
 
-    def add(self, kind: Kind, path: Path | None, named: Mapping[Role, str | None] | None = None, *, loosely: bool = False) -> None:
+    def add(
+        self, kind: Kind, path: Path | None, named: Mapping[Role, str | None] | None = None, *, loosely: bool = False
+    ) -> None:
         """With `loosely`, a named column that this file lacks is guessed instead."""
         if path is None:
             return
@@ -55,7 +71,14 @@ class _Inputs:
         return Review().but(inputs=tuple(self.entries), finished=() if apply else DATASETS, **settings)
 
 
-def _finish(result: assessment.Result, figures: dict[str, Any], extras: dict[str, Any], notes: Sequence[str], as_json: bool, top: int = 10) -> NoReturn:
+def _finish(
+    result: assessment.Result,
+    figures: dict[str, Any],
+    extras: dict[str, Any],
+    notes: Sequence[str],
+    as_json: bool,
+    top: int = 10,
+) -> NoReturn:
     lines = output.summary(result, top)
     for name, rows in extras.items():
         lines += ["", name.replace("_", " ").capitalize(), output.table([rows] if isinstance(rows, dict) else rows)]
@@ -115,10 +138,20 @@ def join(
     attributes = _choose_attributes(inputs, _names(qids), truth)
     blur = Blur().but(radius_m=radius_m, mask=mask, window_min=window_min)
     points = PointControls().but(k=max(min_subjects, 1), coarsen=tuple(map(_coarsening, coarsen or ())))
-    review = inputs.review(apply, seed=seed, releases_linked=not unlinked, controls=Controls(blur=blur, points=points), budget=Budget().but(pi_unique=budget))
+    review = inputs.review(
+        apply,
+        seed=seed,
+        releases_linked=not unlinked,
+        controls=Controls(blur=blur, points=points),
+        budget=Budget().but(pi_unique=budget),
+    )
     with output.working("Joining"):
         study = inputs.desk.points(review)
-        who = Adversary() if adversary is None else list(adversaries.presets(study.source).values())[PRESETS.index(adversary)]
+        who = (
+            Adversary()
+            if adversary is None
+            else list(adversaries.presets(study.source, attributes).values())[PRESETS.index(adversary)]
+        )
         given = {"knows": _names(knows), "assumed_radius_m": assumed_radius_m, "coverage": coverage, "skew_by": skew_by,
                  "skew": skew, "stale_share": stale_share, "absent_share": absent_share}  # fmt: skip
         plan = assessment.join_plan(review.but(adversary=who.but(**{k: v for k, v in given.items() if v is not None})))
@@ -127,8 +160,12 @@ def join(
         if details:
             extras |= {"column_costs": explore.column_costs(study, plan)}
             extras |= {"radius_curve": explore.radius_curve(study, plan)} if apply else {}
-            extras |= {"spatial_k": explore.hiding_places(study, plan)["spatial_k"].agg(["min", "median", "mean"]).to_dict()}
-    notes = [f"No --qids given, so every shared column is an attribute: {listed(attributes) or 'there are none'}."] * (qids is None)
+            extras |= {
+                "spatial_k": explore.hiding_places(study, plan)["spatial_k"].agg(["min", "median", "mean"]).to_dict()
+            }
+    notes = [f"No --qids given, so every shared column is an attribute: {listed(attributes) or 'there are none'}."] * (
+        qids is None
+    )
     _finish(result, result.figures(), extras, notes, as_json)
 
 
@@ -136,7 +173,11 @@ def _choose_attributes(inputs: _Inputs, qids: Sequence[str] | None, truth: str |
     """Keep as attributes the named columns, in their order, or else those that the release and the targets share."""
     first, targets = inputs.entries[0], [entry for entry in inputs.entries if entry.kind == "targets"]
     if qids is None:
-        qids = [name for name in first.layout.all("attribute") if all(match_column(name, t.layout.all("attribute")) for t in targets)]
+        qids = [
+            name
+            for name in first.layout.all("attribute")
+            if all(match_column(name, t.layout.all("attribute")) for t in targets)
+        ]
     for number, entry in enumerate(inputs.entries):
         if entry.kind in ("points", "targets"):
             roles = entry.layout.columns
@@ -145,9 +186,17 @@ def _choose_attributes(inputs: _Inputs, qids: Sequence[str] | None, truth: str |
                 chosen = [find_column(name, usable, entry.name) for name in qids]
             else:
                 chosen = list(filter(None, (match_column(name, usable) for name in qids)))
-            unrelated_id = [c for c in entry.layout.all("id") if entry.kind == "targets" and not match_column(c, [truth or ""])]
-            rest = {c: "withhold" if c in usable or c in unrelated_id else role for c, role in roles.items() if c not in chosen}
-            inputs.entries[number] = entry.but(layout=entry.layout.but(columns=dict.fromkeys(chosen, "attribute") | rest))
+            unrelated_id = [
+                c for c in entry.layout.all("id") if entry.kind == "targets" and not match_column(c, [truth or ""])
+            ]
+            rest = {
+                c: "withhold" if c in usable or c in unrelated_id else role
+                for c, role in roles.items()
+                if c not in chosen
+            }
+            inputs.entries[number] = entry.but(
+                layout=entry.layout.but(columns=dict.fromkeys(chosen, "attribute") | rest)
+            )
     return list(qids)
 
 
@@ -173,14 +222,26 @@ def colocate(
 ) -> None:  # fmt: skip
     """Find pairs of pseudonyms that keep meeting."""
     inputs = _Inputs(crs=crs, timezone=timezone, day_first=day_first)
-    named: dict[Role, str | None] = {"subject": subject, "time": time, "lat": lat, "lon": lon, "x": x, "y": y, "cell": cell, "window": window, "household": household}
+    named: dict[Role, str | None] = {
+        "subject": subject,
+        "time": time,
+        "lat": lat,
+        "lon": lon,
+        "x": x,
+        "y": y,
+        "cell": cell,
+        "window": window,
+        "household": household,
+    }
     with output.working("Reading"):
         for release in traces:
             inputs.add("traces", release, named)
         inputs.add("known_pairs", known_pairs)
         controls = Controls(
             blur=Blur().but(radius_m=radius_m or 0, mask=mask, window_min=window_min or 0),
-            traces=TraceControls().but(k=max(min_subjects, 1), remove_anchors=remove_anchors, aggregates_only=aggregates_only),
+            traces=TraceControls().but(
+                k=max(min_subjects, 1), remove_anchors=remove_anchors, aggregates_only=aggregates_only
+            ),
         )
         review = inputs.review(
             apply, seed=seed, releases_linked=not unlinked, controls=controls, budget=Budget().but(ppi=threshold, tail_share=budget),
@@ -188,7 +249,9 @@ def colocate(
         )  # fmt: skip
         study, plan = inputs.desk.traces(review), assessment.colocation_plan(review)
     if study.source.positions is not None and (radius_m is None or window_min is None):
-        raise InputError(f"{study.source.intake.name} holds positions, so say how they are masked: --radius-m and --window-min.")
+        raise InputError(
+            f"{study.source.intake.name} holds positions, so say how they are masked: --radius-m and --window-min."
+        )
     extras: dict[str, Any] = {}
     with output.working("Looking for pairs"):
         result = study.assess(plan)
@@ -199,7 +262,9 @@ def colocate(
                 extras["suppression_sweep"] = study.suppression_sweep(plan)
                 extras["known_points"] = known_points(study.source, union.after.traces, plan.blur, exact=apply)
             if details and len(union.ranking):
-                extras["worst_pair_under_controls"] = study.pair_under_controls(plan, *union.ranking[["a", "b"]].iloc[0])
+                extras["worst_pair_under_controls"] = study.pair_under_controls(
+                    plan, *union.ranking[["a", "b"]].iloc[0]
+                )
     _finish(result, result.figures(top), extras, [], as_json, top)
 
 
@@ -230,16 +295,32 @@ def graph(
     """Fingerprint suppliers by who pays them."""
     inputs = _Inputs(day_first=day_first, decimal=decimal, one_buyer=one_buyer)
     with output.working("Reading"):
-        inputs.add("ledger", ledger, {"supplier": supplier, "buyer": buyer, "date": date, "amount": amount, "category": category})
+        inputs.add(
+            "ledger",
+            ledger,
+            {"supplier": supplier, "buyer": buyer, "date": date, "amount": amount, "category": category},
+        )
         inputs.add("public_graph", public, {"supplier": supplier, "buyer": buyer}, loosely=True)
-    chosen = LedgerControls().but(band_ratio=band_ratio, period=period, k=max(min_subjects, 1), treatment=treatment, keep_buyers=keep_buyers, pseudonyms=pseudonyms)
+    chosen = LedgerControls().but(
+        band_ratio=band_ratio,
+        period=period,
+        k=max(min_subjects, 1),
+        treatment=treatment,
+        keep_buyers=keep_buyers,
+        pseudonyms=pseudonyms,
+    )
     how = Extension().but(seeds=seeds, coverage=coverage, wrong_edges=wrong_edges, margin=margin)
     review = inputs.review(apply, seed=seed, controls=Controls(ledger=chosen), budget=Budget().but(spend_share=budget))
     with output.working("Fingerprinting"):
         study, result = inputs.desk.ledger(review), assessment.run_suppliers(review, inputs.desk)
         extras: dict[str, Any] = {}
         if fit := study.zipf_fit():
-            extras["zipf"] = {"alpha": fit.alpha, "poor_fit": fit.poor, "model_unique": fit.model.expected_unique, "measured_unique": fit.measured_unique}
+            extras["zipf"] = {
+                "alpha": fit.alpha,
+                "poor_fit": fit.poor,
+                "model_unique": fit.model.expected_unique,
+                "measured_unique": fit.measured_unique,
+            }
         if ask:
             extras["asked"] = {"buyers": ask, "suppliers": len(partial.supplying(result.graph, ask))}
         if details or public:

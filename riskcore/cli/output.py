@@ -58,7 +58,9 @@ def plain(value: Any) -> Any:
 
 def table(rows: Any) -> str:
     frame = pd.DataFrame(plain(rows))
-    frame = frame.map(lambda cell: "-" if cell is None or cell != cell else f"{cell:.4g}" if isinstance(cell, float) else cell)
+    frame = frame.map(
+        lambda cell: "-" if cell is None or cell != cell else f"{cell:.4g}" if isinstance(cell, float) else cell
+    )
     return "(none)" if frame.empty else frame.to_string(index=False)
 
 
@@ -66,8 +68,19 @@ def summary(result: Result, top: int = 10) -> list[str]:
     finding = result.finding
     lines = [f"{finding.verdict.upper()}: {finding.reason}", f"Data kept: {percent(finding.kept)}.", ""]
     if isinstance(result, Join):
-        shown = ("pi_unique", "pi_correct", "pi_marketer", "pi_guess", "precision", "median_candidates", "targets_with_no_candidate")
-        steps = [{"knows": "+ " + s.attributes[-1] if s.attributes else "address", **{n: getattr(s, n) for n in shown}} for s in result.curve]
+        shown = (
+            "pi_unique",
+            "pi_correct",
+            "pi_marketer",
+            "pi_guess",
+            "precision",
+            "median_candidates",
+            "targets_with_no_candidate",
+        )
+        steps = [
+            {"knows": "+ " + s.attributes[-1] if s.attributes else "address", **{n: getattr(s, n) for n in shown}}
+            for s in result.curve
+        ]
         return [*lines, table(steps), "", table([vars(found) for found in result.stronger])]
     if not isinstance(result, Releases):
         figures = result.figures()
@@ -77,7 +90,12 @@ def summary(result: Result, top: int = 10) -> list[str]:
     figures = result.figures(top)
     single = {name: value for name, value in figures.items() if not isinstance(value, list | dict)}
     pairs = pd.DataFrame(figures["worst_pairs"]).drop(columns=["exposed", "scored_at"], errors="ignore")
-    return [*lines, *(f"{name}: {value:.4g}" if isinstance(value, float) else f"{name}: {value}" for name, value in single.items()), "", table(pairs)]
+    return [
+        *lines,
+        *(f"{name}: {value:.4g}" if isinstance(value, float) else f"{name}: {value}" for name, value in single.items()),
+        "",
+        table(pairs),
+    ]
 
 
 def finish(figures: dict[str, Any], lines: Iterable[str], as_json: bool) -> NoReturn:
@@ -103,7 +121,9 @@ def write_file(path: Path, data: bytes) -> None:
             (draft := Path(scratch, "draft")).write_bytes(data)
             os.replace(draft, path)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose a folder that exists and can be written to.") from None
+        raise InputError(
+            f"Cannot write {path}: {error.strerror}. Choose a folder that exists and can be written to."
+        ) from None
 
 
 def write_folder(path: Path, files: dict[str, bytes]) -> None:

@@ -61,7 +61,9 @@ def check(
 
 def recommend(
     review_file: ReviewFile,
-    save: Annotated[Path | None, Option(metavar="NEW.toml", help="Write the review with the recommended settings.")] = None,
+    save: Annotated[
+        Path | None, Option(metavar="NEW.toml", help="Write the review with the recommended settings.")
+    ] = None,
     folders: Folders = None,
     as_json: AsJson = False,
 ) -> None:
@@ -81,7 +83,9 @@ def recommend(
     if found.controls and save:
         output.write_file(save, to_toml(review.but(controls=found.controls)).encode())
     if as_json:
-        typer.echo(json.dumps({"controls": found.controls and found.controls.model_dump(), "advice": found.advice}, indent=2))
+        typer.echo(
+            json.dumps({"controls": found.controls and found.controls.model_dump(), "advice": found.advice}, indent=2)
+        )
     else:
         settings = [f"{TITLES[d]}: {describe(found.controls, d)}" for d in review.datasets] if found.controls else []
         output.say("\n".join([*found.advice, *settings]))
@@ -90,7 +94,9 @@ def recommend(
 
 def export(
     review_file: ReviewFile,
-    out: Annotated[Path, Option(metavar="FOLDER", help="A new or empty folder for the release, its review and its report.")],
+    out: Annotated[
+        Path, Option(metavar="FOLDER", help="A new or empty folder for the release, its review and its report.")
+    ],
     form: Annotated[exporting.Format, Option("--format", help="Tables with no positions are CSV or Parquet.")] = "csv",
     folders: Folders = None,
     as_json: AsJson = False,
@@ -104,4 +110,8 @@ def export(
         papers = {"review.toml": to_toml(done.assessment.review), "report.html": reporting.render(done.assessment)}
         output.write_folder(out, done.files | {name: text.encode() for name, text in papers.items()})
     figures = done.assessment.figures()
-    output.finish(figures | {"warnings": [*done.notes, *figures["warnings"]], "files": list(done.files)}, _lines(done.assessment), as_json)
+    output.finish(
+        figures | {"warnings": [*done.notes, *figures["warnings"]], "files": list(done.files)},
+        _lines(done.assessment),
+        as_json,
+    )

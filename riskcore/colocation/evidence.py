@@ -100,7 +100,11 @@ def _baselines(model: Model) -> dict[str, Array]:
     visits = sparse.csr_array((np.ones(len(stays)), (stays.cell, stays.subject))).tocoo()
     part = visits.data / np.bincount(visits.row, visits.data)[visits.row]
     entropy = np.bincount(visits.row, -part * np.log(part))[stays.cell]
-    weights = {"Raw count": np.ones(len(stays)), "Weighted by 1/(1 + H)": 1 / (1 + entropy), "Weighted by exp(−H)": np.exp(-entropy)}
+    weights = {
+        "Raw count": np.ones(len(stays)),
+        "Weighted by 1/(1 + H)": 1 / (1 + entropy),
+        "Weighted by exp(−H)": np.exp(-entropy),
+    }
     since, sizes = stays.first - stays.first.min() - model.reach, around.high - around.low
     chunk = (np.cumsum(np.bincount(stays.subject, sizes)) // CHUNK)[stays.subject]
     leaders: dict[str, list[pd.Series]] = {name: [] for name in weights}

@@ -47,7 +47,9 @@ class Colocation:
         now = attack.graded(pairs, self.before.setup)
         capped = np.where((pairs["status"] == LIKELY) & (now == EXPOSED), LIKELY, now)
         still_explained = pairs["status"].where(pairs["evidence"] >= attack.STRONG_EVIDENCE, CHANCE)
-        return attack.ranked(pairs.assign(status=np.where(pairs["status"].isin([EXPOSED, LIKELY]), capped, still_explained)))
+        return attack.ranked(
+            pairs.assign(status=np.where(pairs["status"].isin([EXPOSED, LIKELY]), capped, still_explained))
+        )
 
     def having(self, *statuses: str) -> pd.DataFrame:
         return self.table[self.table["status"].isin(statuses)]
@@ -60,6 +62,10 @@ class Colocation:
     @cached_property
     def exposed_pairs(self) -> int:
         return len(self.having(EXPOSED))
+
+    @cached_property
+    def pairs_over_threshold(self) -> int:
+        return int((self.table["ppi"] > self.budget.ppi).sum())
 
     @cached_property
     def tail_share(self) -> float:
@@ -86,7 +92,9 @@ class Colocation:
             pooled = score_pairs(scored.models[:1], self.budget.ppi, self.unrelated)[1]
         else:
             flagged = scored.pairs[scored.pairs["status"] != CHANCE][["a", "b"]].to_numpy()
-            pooled = scored.pooled - (score_pairs(scored.models[:1], self.budget.ppi, flagged)[1] if len(flagged) else 0)
+            pooled = scored.pooled - (
+                score_pairs(scored.models[:1], self.budget.ppi, flagged)[1] if len(flagged) else 0
+            )
         everywhere, rare = (float(seen / due) if due >= 1 else None for seen, due in pooled[:2])
         return everywhere, rare
 
@@ -141,7 +149,9 @@ class Colocation:
         scored, warnings = self.before, []
         for where, value, pooled in zip(("all places", "rare places"), self.null_lambdas, scored.pooled, strict=False):
             if value and value > NULL_LAMBDA_WARNING and pooled[1] >= ENOUGH_EXPECTED:
-                warnings.append(f"Unrelated pairs meet {value:.1f} times as often as expected at {where}: expect false alarms.")
+                warnings.append(
+                    f"Unrelated pairs meet {value:.1f} times as often as expected at {where}: expect false alarms."
+                )
         if self.cohorts:
             warnings.append(
                 f"{counted(len(self.cohorts), 'cohort')}, such as shifts, of up to {self.cohorts[0]} people keep the "
@@ -178,7 +188,9 @@ class Colocation:
             {
                 "subject_a": names[pairs["a"]],
                 "subject_b": names[pairs["b"]],
-                **{column: pairs[column].to_numpy() for column in ("observed", "expected", "lambda", "ppi", "evidence")},
+                **{
+                    column: pairs[column].to_numpy() for column in ("observed", "expected", "lambda", "ppi", "evidence")
+                },
                 "exposed": (pairs["status"] == EXPOSED).to_numpy(),
                 "status": pairs["status"].to_numpy(),
                 "scored_at": np.array(LEVELS)[pairs["level"]],
@@ -195,7 +207,7 @@ class Colocation:
             "ppi_threshold": self.budget.ppi,
             "lambda_threshold": ratio_at(self.budget.ppi),
             "max_ppi": float(self.table["ppi"].to_numpy().max(initial=0)),
-            "pairs_over_threshold": int((self.table["ppi"] > self.budget.ppi).sum()),
+            "pairs_over_threshold": self.pairs_over_threshold,
             "tail_share": self.tail_share,
             "exposed_pairs": self.exposed_pairs,
             "formerly_exposed_pairs": len(self.formerly_exposed),

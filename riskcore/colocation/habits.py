@@ -93,7 +93,9 @@ def build_model(stays: Stays, reach: int, population: Stays | None = None) -> Mo
     return Model(stays, reach, around, habits, near, usual, period)
 
 
-def _usual_share(stays: Stays, everyone: Stays, reach: int, period: Array, now: Array | int, ever: Array | int) -> Array:
+def _usual_share(
+    stays: Stays, everyone: Stays, reach: int, period: Array, now: Array | int, ever: Array | int
+) -> Array:
     """Of the stays elsewhere at this time of day, the share at this very moment, shrunk toward an even spread.
 
     Counting only elsewhere keeps a pair who meet at a quiet hour from explaining themselves.

@@ -96,7 +96,9 @@ def at_cohort_places(stays: Stays, cohort: Array) -> Array:
     who, cell = ((visits @ stays.touching) >= COHORT_VISITS).nonzero()
     places, regulars = np.unique(cohort[who] * shape[1] + cell, return_counts=True)
     marked = np.zeros(len(stays), bool)
-    marked[rows] = np.isin(cohort[stays.subject[rows]] * shape[1] + stays.cell[rows], places[regulars >= COHORT_PARTNERS])
+    marked[rows] = np.isin(
+        cohort[stays.subject[rows]] * shape[1] + stays.cell[rows], places[regulars >= COHORT_PARTNERS]
+    )
     return marked
 
 
@@ -115,5 +117,7 @@ def crowd_events(model: Model) -> pd.DataFrame:
         where = stays.grid.centres(stays.cell_keys[stays.cell[one]]).xyz / stays.grid.side_m
     event = DBSCAN(2, min_samples=1).fit_predict(np.column_stack([where, stays.first[one]]))[slot]
     crowd = pd.DataFrame({"event": event, "stay": rows, "who": stays.subject[rows], "near": model.near[rows]})
-    found = crowd.sort_values("near", kind="stable").groupby("event").agg(stay=("stay", "last"), people=("who", "nunique"))
+    found = (
+        crowd.sort_values("near", kind="stable").groupby("event").agg(stay=("stay", "last"), people=("who", "nunique"))
+    )
     return found[found["people"] >= CROWD_SIZE].sort_values("people", ascending=False, ignore_index=True)

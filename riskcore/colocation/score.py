@@ -241,7 +241,9 @@ def _score(
                     rows[used, 0] = (np.int64(min(a, b)) * n + max(a, b)) * 5 + level + 2 * lagged
                     rows[used, 1], rows[used, 2] = hits - repeats, expected * once
                     # One encounter is no pattern, however odd its hour.
-                    rows[used, 3] = binomial_evidence(hits - repeats, tries, expected / trials) if hits - repeats > 1 else 0
+                    rows[used, 3] = (
+                        binomial_evidence(hits - repeats, tries, expected / trials) if hits - repeats > 1 else 0
+                    )
                     used += 1
         if used > room:
             break

@@ -66,7 +66,9 @@ def _window_from_routine(traces: Traces, window: Array) -> float | None:
     again &= (gap >= 12) & (gap <= 1440)
     counts = np.bincount(gap[again], minlength=2000)
     day = int(counts.argmax())
-    stands_out = counts[day] > max(len(traces.subjects.categories), 5 * counts[day // 2], 5 * counts[day * 3 // 2 % 2000])
+    stands_out = counts[day] > max(
+        len(traces.subjects.categories), 5 * counts[day // 2], 5 * counts[day * 3 // 2 % 2000]
+    )
     return DAY_S / day if stands_out else None
 
 

@@ -69,16 +69,22 @@ class TraceStudy:
         self.releases, self.apply, self.seed, self.known, self.memo = releases, apply, seed, known, memo or Memo()
         self.source, self.release_of = _union(releases, linked)
         self.shared_subjects = int(
-            (np.bincount(np.unique(codes(self.source.subjects) * len(releases) + self.release_of) // len(releases)) > 1).sum()
+            (
+                np.bincount(np.unique(codes(self.source.subjects) * len(releases) + self.release_of) // len(releases))
+                > 1
+            ).sum()
         )
 
     @remembered
-    def assess(self, plan: Plan) -> Releases:
+    def assess(self, plan: Plan, *, quick: bool = False) -> Releases:
+        """With `quick`, the releases are not gated one by one once their union has failed."""
         if plan.controls.aggregates_only:
             reason = "Only totals per person are published, so there is no place or time to attack."
-            return Releases(Finding("pass", reason, True, 0.0, ("No event is kept: the release is one row a person.",)), None)
+            return Releases(
+                Finding("pass", reason, True, 0.0, ("No event is kept: the release is one row a person.",)), None
+            )
         union = self.gate(plan)
-        if len(self.releases) == 1:
+        if len(self.releases) == 1 or (quick and union.finding.verdict == "fail"):
             return Releases(union.finding, union)
         each = tuple(self.gate(plan, number) for number in range(len(self.releases)))
         result = Releases(union.finding, union, each, self.shared_subjects)
@@ -147,7 +153,9 @@ class TraceStudy:
         return sizes
 
     @remembered
-    def _scored(self, blur: Blur, chosen: TraceControls, meetings: Meetings, threshold: float, release: int | None) -> Scored:
+    def _scored(
+        self, blur: Blur, chosen: TraceControls, meetings: Meetings, threshold: float, release: int | None
+    ) -> Scored:
         traces, kept = self.blurred(blur), self.published(blur, chosen, meetings)
         if release is not None:
             rows = np.flatnonzero(self.release_of == release)

@@ -67,14 +67,16 @@ def open_sheet(name: str, data: bytes, headings: Collection[str] = ()) -> Sheet:
         if suffix in (".parquet", ".geoparquet"):
             return sheet_from_frame(_parquet(name, data), name)
         if suffix in (".geojson", ".json", ".gpkg", ".zip"):
-            return sheet_from_frame(read_spatial(name, data), name)
+            return sheet_from_frame(_spatial(name, data), name)
         if suffix in (".xlsx", ".xls", ".ods"):
             return _under_header(name, _workbook(name, data, wanted), wanted)
         return _under_header(name, _delimited(name, decode(data, name), wanted), wanted)
     except InputError:
         raise
     except pd.errors.ParserError as error:
-        raise InputError(f"{name}: {str(error).split(': ')[-1].strip()}. Check the quotes and separators there.") from None
+        raise InputError(
+            f"{name}: {str(error).split(': ')[-1].strip()}. Check the quotes and separators there."
+        ) from None
     except Exception as error:  # each reader has its own errors, and their text may quote a cell
         raise InputError(
             f"{name} cannot be opened as a {suffix or 'CSV'} file: it is damaged, or its name has the wrong ending. "
@@ -94,7 +96,19 @@ def sheet_from_frame(frame: pd.DataFrame, name: str) -> Sheet:
     return Sheet(name, cells.set_axis(_distinct(cells.columns), axis=1).set_axis(np.arange(len(cells)) + 1))
 
 
-def read_spatial(name: str, data: bytes) -> Any:
+def read_outline(name: str, data: bytes) -> dict[str, Any]:
+    """A map file's shapes, without their properties, to draw under the data."""
+    try:
+        return json.loads(_spatial(name, _unpacked(name, data)).geometry.to_crs(4326).simplify(1e-4).to_json())
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{name} is not a GeoJSON, GeoPackage or zipped shapefile with a coordinate system."
+        ) from error
+
+
+def _spatial(name: str, data: bytes) -> Any:
     import geopandas  # slow to import, and most files don't need it
 
     # The reader picks its format by content, and some formats point at other files or hosts.
@@ -198,7 +212,11 @@ def _under_header(name: str, grid: pd.DataFrame, wanted: set[str]) -> Sheet:
             f"{name}, row {beyond.idxmax()} has more cells than the header has names. Put quotes around any value "
             "that holds the separator, or give every column a heading."
         )
-    reasons = {"above the header": grid.index[: top - 1], "empty": body.index[empty], "repeats the header": body.index[again]}
+    reasons = {
+        "above the header": grid.index[: top - 1],
+        "empty": body.index[empty],
+        "repeats the header": body.index[again],
+    }
     set_aside = tuple(SetAside(reason, rows.to_numpy()) for reason, rows in reasons.items() if len(rows))
     names = [header[column] or f"column {column + 1}" for column in cells.columns]
     return Sheet(name, cells.set_axis(_distinct(names), axis=1), set_aside)

@@ -102,7 +102,9 @@ def read_marginals(sheet: Sheet, layout: Layout) -> tuple[Intake, pd.DataFrame]:
     column = reading.column("weight")
     weight, _ = values.amounts(values.text(column).str.rstrip("% "), layout.decimal or ".", reading.where(column))
     if (weight < 0).any():
-        raise InputError(f"{reading.where(column)}, row {column.index[weight < 0][0]} is negative. Give a share or count.")
+        raise InputError(
+            f"{reading.where(column)}, row {column.index[weight < 0][0]} is negative. Give a share or count."
+        )
     reading.drop(np.isnan(weight), f"no usable number in '{column.name}'")
     table = pd.DataFrame({"attribute": names, "value": labels, "weight": weight})[reading.keep]
     return reading.finish()[0], table[table["weight"] > 0]

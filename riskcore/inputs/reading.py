@@ -55,7 +55,9 @@ class Reading:
         rows = self.keep & np.asarray(rows)
         if rows.any():
             numbers = self.set_aside[reason] = self.sheet.cells.index[rows].to_numpy()
-            self.notes.append(f"{self.sheet.name}: {counted(len(numbers), 'row')} set aside, {reason} ({_rows(numbers)}).")
+            self.notes.append(
+                f"{self.sheet.name}: {counted(len(numbers), 'row')} set aside, {reason} ({_rows(numbers)})."
+            )
             self.keep &= ~rows
             self._unread += unread * len(numbers)
 
@@ -90,7 +92,9 @@ class Reading:
         try:
             x, y = pyproj.Transformer.from_crs(crs, 4326, always_xy=True).transform(x, y)
         except pyproj.exceptions.ProjError:
-            raise InputError(f"{self.sheet.name}: '{crs}' is not a coordinate system. Give one like EPSG:27700.") from None
+            raise InputError(
+                f"{self.sheet.name}: '{crs}' is not a coordinate system. Give one like EPSG:27700."
+            ) from None
         if self.keep.any() and ((abs(y) > 90) & (abs(y) <= 180) & (abs(x) <= 90))[self.keep].mean() > 0.5:
             x, y, self.swapped = y, x, True
             self.doubts.append(f"{self.sheet.name}: latitude and longitude look swapped. Swap {names} and try again.")
@@ -103,7 +107,9 @@ class Reading:
         if not used:
             raise InputError(f"{' '.join(self.notes)} That leaves no rows. Check the columns' roles and values.")
         if (unread := self._unread / (self._unread + used)) > UNREAD_DOUBT and self._unread > 5:
-            self.doubts.append(f"{self.sheet.name}: {percent(unread)} of the rows could not be read. Mend or remove them.")
+            self.doubts.append(
+                f"{self.sheet.name}: {percent(unread)} of the rows could not be read. Mend or remove them."
+            )
         intake = Intake(self.sheet.name, used, self.set_aside, tuple(self.notes), tuple(self.doubts), self.swapped)
         return intake, self.sheet.cells.index[self.keep].to_numpy()
 

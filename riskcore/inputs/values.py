@@ -29,7 +29,9 @@ def distinct(column: pd.Series) -> tuple[Array, pd.Series]:
 def fold(texts: pd.Series) -> pd.Series:
     """The form in which labels are compared: no case, stray spaces, `.0` or spreadsheet's apostrophe."""
     folded = texts.str.replace("[\\s\u00a0]+", " ", regex=True).str.strip().str.casefold()
-    folded = folded.str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True).str.replace(r"^'([-=+@\d])", r"\1", regex=True)
+    folded = folded.str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True).str.replace(
+        r"^'([-=+@\d])", r"\1", regex=True
+    )
     return folded.mask(folded.str.fullmatch(SPREADSHEET_ERROR), "")
 
 
@@ -85,7 +87,9 @@ def amounts(column: pd.Series, decimal: str | None, where: str) -> tuple[Array, 
 
 
 def _floats(cells: pd.Series) -> Array:
-    values = np.array(cells.where(cells.str.fullmatch(_PLAIN)).astype("float64[pyarrow]").to_numpy(float, na_value=np.nan))
+    values = np.array(
+        cells.where(cells.str.fullmatch(_PLAIN)).astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+    )
     return np.where(np.isfinite(values), values, np.nan)
 
 

@@ -1,5 +1,6 @@
 """Adversaries that a data owner recognises, and the target tables to stand in for theirs."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,9 +18,9 @@ MOST_TARGETS = 100_000
 NEXT_DOOR_M = 60
 
 
-def presets(records: Points) -> dict[str, Adversary]:
+def presets(records: Points, shared: Sequence[str]) -> dict[str, Adversary]:
     """A broker sells standing facts about people. Only someone close knows when they went out."""
-    standing = tuple(name for name in records.attributes.columns if not records.is_time(name))
+    standing = tuple(name for name in shared if not records.is_time(name))
     skew_by = next(iter(standing), None)
     choices = [
         Adversary(name="Someone with an address list", knows=(), stale_share=0.05),
@@ -47,10 +48,16 @@ def from_records(records: Points, adversary: Adversary, rng: np.random.Generator
     other = controls.mask(records.positions[rng.integers(len(records), size=size)], Blur(radius_m=NEXT_DOOR_M), rng)
     own = targets.positions
     if masked_by is not None:
-        offset = masked_by.but(mask="disc", radius_m=masked_by.radius_m * 0.69) if masked_by.mask == "grid" else masked_by
+        offset = (
+            masked_by.but(mask="disc", radius_m=masked_by.radius_m * 0.69) if masked_by.mask == "grid" else masked_by
+        )
         own = controls.mask(own, offset, rng)
     positions = replace(own, x=np.where(elsewhere, other.x, own.x), y=np.where(elsewhere, other.y, own.y))
-    ids = None if targets.ids is None else pd.Categorical.from_codes(np.where(absent, -1, codes(targets.ids)), dtype=targets.ids.dtype)
+    ids = (
+        None
+        if targets.ids is None
+        else pd.Categorical.from_codes(np.where(absent, -1, codes(targets.ids)), dtype=targets.ids.dtype)
+    )
     return replace(targets, intake=Intake("simulated targets", size), positions=positions, ids=ids, sensitive=None)
 
 

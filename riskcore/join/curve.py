@@ -29,7 +29,9 @@ class JoinResult:
     intervals: dict[str, tuple[float, float]]
 
 
-def steps_of(counts: Counts, attributes: Sequence[str], present: Array | None, sensitive: bool) -> tuple[JoinResult, ...]:
+def steps_of(
+    counts: Counts, attributes: Sequence[str], present: Array | None, sensitive: bool
+) -> tuple[JoinResult, ...]:
     """`present` marks the targets that the release holds, where the truth is known."""
     steps = []
     for step, (size, own, alike) in enumerate(zip(counts.candidates.T, counts.own.T, counts.alike.T, strict=True)):

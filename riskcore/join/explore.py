@@ -31,7 +31,15 @@ def column_costs(study: PointStudy, plan: Plan) -> pd.DataFrame:
     rows, known = [], frozenset[str]()
     while left := [name for name in every if name not in known]:
         name = max(left, key=lambda candidate: risk(known | {candidate}))
-        rows.append([name, risk(known | {name}) - risk(known), risk(known | {name}), risk(frozenset({name})), risk(frozenset(every) - {name})])
+        rows.append(
+            [
+                name,
+                risk(known | {name}) - risk(known),
+                risk(known | {name}),
+                risk(frozenset({name})),
+                risk(frozenset(every) - {name}),
+            ]
+        )
         known |= {name}
     return pd.DataFrame(rows, columns=["attribute", "adds", "pi_unique", "alone", "without"])
 
@@ -42,7 +50,9 @@ def radius_curve(study: PointStudy, plan: Plan, radii_m: Sequence[float] = RADII
     rows = []
     for radius_m in sorted({*radii_m, plan.blur.radius_m}):
         join = study.assess(replace(plan, blur=plan.blur.but(radius_m=radius_m)))
-        rows.append([radius_m, join.chosen.pi_unique, *join.chosen.intervals["pi_unique"], join.cost.kept, join.finding.verdict])
+        rows.append(
+            [radius_m, join.chosen.pi_unique, *join.chosen.intervals["pi_unique"], join.cost.kept, join.finding.verdict]
+        )
     return pd.DataFrame(rows, columns=["radius_m", "pi_unique", "low", "high", "kept", "verdict"])
 
 

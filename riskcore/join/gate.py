@@ -1,6 +1,6 @@
 """One join, judged: its curve, its self-checks and its verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -32,13 +32,18 @@ class Join:
     counts: Counts
     curve: tuple[JoinResult, ...]
     present: Array | None
-    stronger: Sequence[Stronger]
+    run_stronger: Callable[[], Sequence[Stronger]]
     budget: float
     what_if: bool
     cost: Cost
     mismatch: str | None
     doubts: Sequence[str]
     notes: Sequence[str]
+
+    @cached_property
+    def stronger(self) -> Sequence[Stronger]:
+        """Run on demand: a release that the plain count already fails doesn't wait for them."""
+        return self.run_stronger()
 
     @property
     def chosen(self) -> JoinResult:
@@ -57,7 +62,10 @@ class Join:
             {"attribute": name, "value": value, "targets": int(size), "pi_unique": float(rate)}
             for name, column in self.targets.attributes.items()
             if not self.targets.is_time(name)
-            for value, size, rate in unique.groupby(column).agg(["size", "mean"]).query(f"size >= {SMALLEST_SUBGROUP}").itertuples()
+            for value, size, rate in unique.groupby(column)
+            .agg(["size", "mean"])
+            .query(f"size >= {SMALLEST_SUBGROUP}")
+            .itertuples()
         ]
         return max(groups, key=lambda group: group["pi_unique"], default=None)
 
@@ -73,9 +81,9 @@ class Join:
                 f"{reason} With {step.targets:,} targets the true rate lies between {percent(low)} and {percent(high)}, "
                 f"on both sides of the budget of {percent(self.budget)}."
             )
-        strongest = max(self.stronger, key=lambda found: found.named if found.correct is None else found.correct, default=None)
-        if strongest and verdict == "pass":
-            rate = strongest.named if strongest.correct is None else strongest.correct
+        if verdict == "pass" and self.stronger:
+            strongest = max(self.stronger, key=lambda found: found.success)
+            rate = strongest.success
             breaks = f"Counting candidates picks out {_in_100(step.pi_unique)} people, but a stronger attack ({strongest.attack.lower()}) names {_in_100(rate)}."
             if strongest.correct is not None and wilson(rate, step.targets)[0] > self.budget:
                 verdict, reason = "fail", breaks
@@ -99,21 +107,33 @@ class Join:
             cause = "The attributes are probably written differently in the two tables."
         else:
             return []
-        return [f"The self-check failed: only {percent(matched)} of the targets in the release match their own record. {cause}"]
+        return [
+            f"The self-check failed: only {percent(matched)} of the targets in the release match their own record. {cause}"
+        ]
 
     def _warnings(self) -> list[str]:
         step, warnings = self.chosen, []
         if (first := self.first_break) and len(first.attributes) > self.known:
-            warnings.append(f"An adversary who also knew {', '.join(first.attributes[self.known :])} would break the budget.")
+            warnings.append(
+                f"An adversary who also knew {', '.join(first.attributes[self.known :])} would break the budget."
+            )
         if step.precision is not None and step.precision < LOW_PRECISION:
-            warnings.append(f"Only {percent(step.precision)} of single matches name the right person. Wrong ones hurt someone too.")
+            warnings.append(
+                f"Only {percent(step.precision)} of single matches name the right person. Wrong ones hurt someone too."
+            )
         unmatched = self.curve[0].targets_with_no_candidate / step.targets
         if unmatched > 0.5 and not self.mismatch:
-            warnings.append(f"{percent(unmatched)} of the targets have no record nearby. Being absent can be a disclosure too.")
+            warnings.append(
+                f"{percent(unmatched)} of the targets have no record nearby. Being absent can be a disclosure too."
+            )
         if self.present is not None and (step.pi_unique_present or 0) > self.budget >= step.pi_unique:
-            warnings.append(f"Absent targets dilute the rate: among those in the release it is {percent(step.pi_unique_present or 0)}.")
+            warnings.append(
+                f"Absent targets dilute the rate: among those in the release it is {percent(step.pi_unique_present or 0)}."
+            )
         if (inferred := self.curve[self.known].pi_inferred) and inferred > self.budget:
-            warnings.append(f"For {percent(inferred)} of targets all candidates share the sensitive value, which reveals it.")
+            warnings.append(
+                f"For {percent(inferred)} of targets all candidates share the sensitive value, which reveals it."
+            )
         return warnings
 
     def figures(self) -> dict[str, Any]:
@@ -141,7 +161,9 @@ def spatial_mismatch(records: Points, targets: Points, reach_m: float) -> str | 
 
     def overlap(one: Array, other: Array) -> bool:
         margin_m = max(2 * reach_m, 1000)
-        (low, high), (other_low, other_high) = (np.percentile(xyz[:: 1 + len(xyz) // 5000], [0.5, 99.5], axis=0) for xyz in (one, other))
+        (low, high), (other_low, other_high) = (
+            np.percentile(xyz[:: 1 + len(xyz) // 5000], [0.5, 99.5], axis=0) for xyz in (one, other)
+        )
         return bool((np.maximum(low, other_low) <= np.minimum(high, other_high) + margin_m).all())
 
     for table in (records, targets):
@@ -152,5 +174,9 @@ def spatial_mismatch(records: Points, targets: Points, reach_m: float) -> str | 
         return None
     names = "latitude and longitude" if here.geographic else "x and y"
     swapped = overlap(here.xyz, type(there)(there.y, there.x, there.geographic).xyz)
-    cause = f"{names} are swapped in one of them" if swapped else "one has the wrong coordinate system, or covers another area"
+    cause = (
+        f"{names} are swapped in one of them"
+        if swapped
+        else "one has the wrong coordinate system, or covers another area"
+    )
     return f"{records.intake.name} and {targets.intake.name} don't overlap in space, so nothing was tested. Most likely {cause}."

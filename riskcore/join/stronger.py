@@ -29,6 +29,10 @@ class Stronger:
     named: float
     correct: float | None
 
+    @property
+    def success(self) -> float:
+        return self.named if self.correct is None else self.correct
+
 
 def scored(attack: str, named: Array, right: Array, has_truth: bool) -> Stronger:
     return Stronger(attack, float(named.mean()), float((named & right).mean()) if has_truth else None)
@@ -38,7 +42,9 @@ def from_counts(attack: str, counts: Counts, step: int, has_truth: bool) -> Stro
     return scored(attack, counts.candidates[:, step] == 1, counts.own[:, step], has_truth)
 
 
-def attack_release(records: Points, targets: Points, known: Sequence[str], blur: Blur, truth: Array | None) -> list[Stronger]:
+def attack_release(
+    records: Points, targets: Points, known: Sequence[str], blur: Blur, truth: Array | None
+) -> list[Stronger]:
     search = Search(records, targets, known, blur.reach_m)
     sizes = search.count(truth).candidates[:, -1]
     matches = search.listed(np.flatnonzero((sizes > 0) & (sizes <= FEW_CANDIDATES)), len(known))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -138,7 +139,9 @@ class PointStudy:
         if len(self.releases) == 1 or (self.linked and combined):
             release = self.release_of[rows] if self.linked else None
             return Search(records, targets, attributes, plan.assumed.reach_m).count(truth, release)
-        return best_per_target([Search(r, targets, attributes, plan.assumed.reach_m).count(truth) for r in self._each(plan)])
+        return best_per_target(
+            [Search(r, targets, attributes, plan.assumed.reach_m).count(truth) for r in self._each(plan)]
+        )
 
     def _each(self, plan: Plan) -> list[Points]:
         records, rows = self.published(plan.blur, plan.controls)
@@ -155,21 +158,45 @@ class PointStudy:
         present = None if truth is None else (truth >= 0) & np.isin(truth, codes(records.ids))
         curve = steps_of(counts, attributes, present, records.sensitive is not None)
 
-        strongest: dict[str, stronger.Stronger] = {}
-        for release in filter(len, self._each(plan)):
-            for found in stronger.attack_release(release, targets, attributes[:known], plan.assumed, truth):
-                strongest[found.attack] = max(strongest.get(found.attack, found), found, key=lambda f: (f.correct or 0, f.named))
-        others = list(strongest.values())
-        if self.linked:
-            alone = self.count(plan, attributes[:known], combined=False)
-            others.append(stronger.from_counts("The best single release", alone, -1, truth is not None))
-
         blurred = self.blurred(plan.blur, plan.controls.coarsen)
         altered = self.apply or plan.controls.k > 1 or not blurred.attributes.equals(self.source.attributes)
-        cost = controls.cost(self.source, blurred, records, plan.blur.window_min * self.apply) if altered else controls.Cost()
+        cost = (
+            controls.cost(self.source, blurred, records, plan.blur.window_min * self.apply)
+            if altered
+            else controls.Cost()
+        )
         mismatch, doubts, notes = self._checks(plan, blurred, targets, attributes, known, truth is not None)
         what_if = altered or plan.assumed != plan.blur
-        return Join(records, targets, plan.adversary, known, counts, curve, present, others, plan.budget, what_if, cost, mismatch, doubts, notes)
+        return Join(
+            records,
+            targets,
+            plan.adversary,
+            known,
+            counts,
+            curve,
+            present,
+            partial(self._stronger, plan, attributes[:known]),
+            plan.budget,
+            what_if,
+            cost,
+            mismatch,
+            doubts,
+            notes,
+        )
+
+    def _stronger(self, plan: Plan, known: Sequence[str]) -> list[stronger.Stronger]:
+        """Each attack's best result on any one release."""
+        targets, truth = self.targets(plan.blur, plan.controls.coarsen, plan.adversary)
+        found = [
+            one
+            for release in filter(len, self._each(plan))
+            for one in stronger.attack_release(release, targets, known, plan.assumed, truth)
+        ]
+        if self.linked:
+            alone = self.count(plan, known, combined=False)
+            found.append(stronger.from_counts("The best single release", alone, -1, truth is not None))
+        attacks = dict.fromkeys(one.attack for one in found)
+        return [max((one for one in found if one.attack == attack), key=lambda one: one.success) for attack in attacks]
 
     @remembered
     def unprotected(self, adversary: Adversary) -> tuple[JoinResult, ...] | None:
@@ -185,7 +212,11 @@ class PointStudy:
         self, plan: Plan, records: Points, targets: Points, attributes: Sequence[str], known: int, has_truth: bool
     ) -> tuple[str | None, list[str], list[str]]:
         intake = joined_intake([records.intake, targets.intake, *([self.addresses.intake] if self.addresses else [])])
-        mismatch, doubts, notes = spatial_mismatch(records, targets, plan.blur.reach_m), list(intake.doubts), list(intake.notes)
+        mismatch, doubts, notes = (
+            spatial_mismatch(records, targets, plan.blur.reach_m),
+            list(intake.doubts),
+            list(intake.notes),
+        )
         if self.basis:
             (notes if self.addresses is None else doubts).append(self.basis)
         for step, name in enumerate(attributes):
@@ -193,9 +224,13 @@ class PointStudy:
             if not len(mine) or not len(theirs) or (np.ptp(mine) == 0 and (theirs == mine[0]).all()):
                 notes.append(f"'{name}' is constant or empty, so it adds nothing to the curve.")
             elif (found := np.isin(theirs, mine).mean()) == 0 and step < known:
-                mismatch = mismatch or f"The two tables have no value of '{name}' in common. Write it the same way in both."
+                mismatch = (
+                    mismatch or f"The two tables have no value of '{name}' in common. Write it the same way in both."
+                )
             elif found < 0.9 and len(theirs) > 20 and not records.is_time(name):
-                notes.append(f"{percent(1 - found)} of the targets have a value of '{name}' that the release never uses.")
+                notes.append(
+                    f"{percent(1 - found)} of the targets have a value of '{name}' that the release never uses."
+                )
             if 0 < len(mine) < len(records) or 0 < len(theirs) < len(targets):
                 notes.append(f"'{name}' is missing in some rows. A missing value matches anything.")
         if lacking := [name for name in records.attributes.columns if name not in attributes]:
@@ -203,9 +238,13 @@ class PointStudy:
         if records.ids is not None and targets.ids is not None and not has_truth:
             notes.append("The two tables share no identifier, so right and wrong matches can't be told apart.")
         if plan.assumed != plan.blur:
-            notes.append(f"What-if: the adversary guesses a radius of {plan.assumed.radius_m:g} m. Assume that a real one knows it.")
+            notes.append(
+                f"What-if: the adversary guesses a radius of {plan.assumed.radius_m:g} m. Assume that a real one knows it."
+            )
         if len(self.releases) > 1:
-            how = "intersected through their pseudonyms" if self.linked else "taken from the best release for each target"
+            how = (
+                "intersected through their pseudonyms" if self.linked else "taken from the best release for each target"
+            )
             notes.append(f"Candidates are {how}.")
         return mismatch, doubts, notes
 
@@ -243,7 +282,9 @@ def _together(releases: Sequence[Points], linked: bool) -> Points:
     def column(columns: Sequence[pd.Categorical | None]) -> pd.Categorical | None:
         if all(c is None for c in columns):
             return None
-        texts = [pd.Series([None] * len(p) if c is None else c, dtype="str") for c, p in zip(columns, parts, strict=True)]
+        texts = [
+            pd.Series([None] * len(p) if c is None else c, dtype="str") for c, p in zip(columns, parts, strict=True)
+        ]
         return values.identifiers(pd.concat(texts))
 
     apart = [pd.Categorical(np.char.add(f"{n}:", part.people.astype(str))) for n, part in enumerate(parts)]

@@ -28,8 +28,8 @@ def run_join(review: Review, desk: Desk) -> Join:
     return desk.points(review).assess(join_plan(review))
 
 
-def run_colocation(review: Review, desk: Desk) -> colocation.Releases:
-    return desk.traces(review).assess(colocation_plan(review))
+def run_colocation(review: Review, desk: Desk, quick: bool = False) -> colocation.Releases:
+    return desk.traces(review).assess(colocation_plan(review), quick=quick)
 
 
 def run_suppliers(review: Review, desk: Desk) -> Suppliers:
@@ -39,10 +39,11 @@ def run_suppliers(review: Review, desk: Desk) -> Suppliers:
 Result = Join | colocation.Releases | Suppliers
 
 
-def run(dataset: Dataset, review: Review, desk: Desk) -> Result:
+def run(dataset: Dataset, review: Review, desk: Desk, *, quick: bool = False) -> Result:
+    """`quick` skips figures that can't change the verdict."""
     if dataset == "points":
         return run_join(review, desk)
-    return run_colocation(review, desk) if dataset == "traces" else run_suppliers(review, desk)
+    return run_colocation(review, desk, quick) if dataset == "traces" else run_suppliers(review, desk)
 
 
 def headline(finding: Finding) -> dict[str, Any]:
@@ -76,8 +77,8 @@ class Assessment:
         return {"verdict": self.verdict, "what_if": self.what_if, "warnings": warnings, **attacks}
 
 
-def assess(review: Review, desk: Desk) -> Assessment:
-    results = {dataset: run(dataset, review, desk) for dataset in review.datasets}
+def assess(review: Review, desk: Desk, *, quick: bool = False) -> Assessment:
+    results = {dataset: run(dataset, review, desk, quick=quick) for dataset in review.datasets}
     return Assessment(review, desk, results, tuple(objections(review, desk)))
 
 
@@ -95,7 +96,17 @@ def objections(review: Review, desk: Desk) -> list[tuple[Verdict, str]]:
         if unknown := [column for column in file.sheet.cells.columns if column not in roles.columns]:
             found.append(("fail", f"{entry.name} has columns that the review never classified: {listed(unknown)}."))
         if entry.kind in review.finished and (present := roles.all("withhold")):
-            found.append(("fail", f"{entry.name} is a finished release, yet holds columns marked 'withhold': {listed(present)}. Remove them, or mark them 'publish'."))
+            found.append(
+                (
+                    "fail",
+                    f"{entry.name} is a finished release, yet holds columns marked 'withhold': {listed(present)}. Remove them, or mark them 'publish'.",
+                )
+            )
         if unattacked := roles.all("publish"):
-            found.append(("pass", f"{entry.name}: no attack uses the published columns {listed(unattacked)}. Check them yourself."))
+            found.append(
+                (
+                    "pass",
+                    f"{entry.name}: no attack uses the published columns {listed(unattacked)}. Check them yourself.",
+                )
+            )
     return found

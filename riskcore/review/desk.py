@@ -65,8 +65,16 @@ class Desk:
     def beside(cls, review: Review, folders: Sequence[Path]) -> "Desk":
         files = {}
         for entry in review.inputs:
-            files[entry.kind, entry.name] = File(entry.name, read_bytes(locate(entry, folders)), list(entry.layout.columns))
+            files[entry.kind, entry.name] = File(
+                entry.name, read_bytes(locate(entry, folders)), list(entry.layout.columns)
+            )
         return cls(files)
+
+    def keep(self, review: Review) -> None:
+        """Let go of every file that the review doesn't name, and of all that was computed from it."""
+        named = {(entry.kind, entry.name) for entry in review.inputs}
+        if self.files.keys() - named:
+            self.files, self.memo, self._studies = {k: f for k, f in self.files.items() if k in named}, Memo(), {}
 
     def file(self, entry: Input) -> File:
         if (entry.kind, entry.name) not in self.files:
@@ -83,7 +91,10 @@ class Desk:
         return next(iter(self.tables(review, kind)), None)
 
     def points(self, review: Review) -> PointStudy:
-        releases, (targets, addresses, marginals) = self.tables(review, "points"), self._each(review, "targets", "addresses", "marginals")
+        releases, (targets, addresses, marginals) = (
+            self.tables(review, "points"),
+            self._each(review, "targets", "addresses", "marginals"),
+        )
         if marginals is not None and addresses is None:
             raise InputError("Marginals need address points to stand on. Add a file of addresses.")
         options = self._options(review, "points") | {"linked": review.releases_linked, "addresses": addresses}
@@ -120,4 +131,6 @@ def locate(entry: Input, folders: Sequence[Path]) -> Path:
     for folder in folders:
         if (folder / entry.name).is_file():
             return folder / entry.name
-    raise InputError(f"The review needs the file {entry.name}. Put it beside the review, or name its folder with --inputs.")
+    raise InputError(
+        f"The review needs the file {entry.name}. Put it beside the review, or name its folder with --inputs."
+    )

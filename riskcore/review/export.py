@@ -66,8 +66,12 @@ def export(review: Review, desk: Desk, form: Format) -> Export:
                 continue
             file = audit.files[dataset, name] = File(name, data, list(roles))
             local = table.positions is not None and not table.positions.geographic
-            layout = Layout(columns=roles, crs="local" if local else None, timezone=table.source.layout.timezone, decimal=".")
-            inputs.append(Input(kind=dataset, name=name, sha256=file.sha256, layout=layout.over(file.sheet.cells.columns)))
+            layout = Layout(
+                columns=roles, crs="local" if local else None, timezone=table.source.layout.timezone, decimal="."
+            )
+            inputs.append(
+                Input(kind=dataset, name=name, sha256=file.sha256, layout=layout.over(file.sheet.cells.columns))
+            )
     return Export(files, assess(_audit_review(review, inputs), audit), tuple(notes))
 
 
@@ -77,21 +81,35 @@ def _audit_review(review: Review, written: list[Input]) -> Review:
     left = [column for entry in written if entry.kind == "points" for column in entry.layout.all("attribute")]
     knows, skew_by = review.adversary.knows, review.adversary.skew_by
     adversary = review.adversary.but(
-        knows=knows and tuple(name for name in knows if match_column(name, left)), skew_by=skew_by and match_column(skew_by, left)
+        knows=knows and tuple(name for name in knows if match_column(name, left)),
+        skew_by=skew_by and match_column(skew_by, left),
     )
     controls = Controls(
         blur=now.blur,
         points=PointControls(coarsen=tuple(how for how in now.points.coarsen if match_column(how.column, left))),
-        ledger=LedgerControls(band_ratio=now.ledger.band_ratio or 10, period="month" if now.ledger.period == "none" else now.ledger.period),
+        ledger=LedgerControls(
+            band_ratio=now.ledger.band_ratio or 10, period="month" if now.ledger.period == "none" else now.ledger.period
+        ),
     )
     aids = review.of("targets", "addresses", "marginals") if "points" in datasets else ()
     decision = review.decision.but(outcome="undecided")  # these very files have not been approved yet
-    return review.but(finished=datasets, controls=controls, adversary=adversary, inputs=(*written, *aids), pinned=(), decision=decision)
+    return review.but(
+        finished=datasets,
+        controls=controls,
+        adversary=adversary,
+        inputs=(*written, *aids),
+        pinned=(),
+        decision=decision,
+    )
 
 
 def _pseudonyms(people: Array, prefix: str, rng: np.random.Generator) -> Array:
     """Missing (-1) stays blank."""
-    return np.where(people < 0, "", np.char.add(prefix, np.char.zfill(rng.permutation(people.max(initial=0) + 1).astype(str), 7))[people])
+    return np.where(
+        people < 0,
+        "",
+        np.char.add(prefix, np.char.zfill(rng.permutation(people.max(initial=0) + 1).astype(str), 7))[people],
+    )
 
 
 def _plain(cells: pd.DataFrame, layout: Layout, *roles: Role) -> Columns:
@@ -118,7 +136,10 @@ def _points(review: Review, desk: Desk, rng: np.random.Generator) -> Iterator[_T
         layout, cells = entry.layout.over(sheet.columns), sheet.loc[part.rows]
         columns: Columns = {}
         if identifier := layout.one("pseudonym") or layout.one("id"):
-            columns["pseudonym" if "pseudonym" not in sheet.columns.drop(identifier) else identifier] = "pseudonym", names[these]
+            columns["pseudonym" if "pseudonym" not in sheet.columns.drop(identifier) else identifier] = (
+                "pseudonym",
+                names[these],
+            )
         columns |= _plain(cells, layout, "attribute", "sensitive", "publish")
         for name in layout.all("attribute"):
             held = match_column(name, part.attributes.columns) or name
@@ -126,7 +147,10 @@ def _points(review: Review, desk: Desk, rng: np.random.Generator) -> Iterator[_T
             if any(how.size == 0 for how in rules):
                 del columns[name]
             elif part.is_time(held):
-                columns[name] = "attribute", _stamps(part.attributes[held].to_numpy(), cells[name], layout.timezone, held in part.clocks)
+                columns[name] = (
+                    "attribute",
+                    _stamps(part.attributes[held].to_numpy(), cells[name], layout.timezone, held in part.clocks),
+                )
             elif rules:
                 columns[name] = "attribute", part.attributes[held].to_numpy(object)
         yield _Table(columns, part.positions, entry)
@@ -140,15 +164,25 @@ def _traces(review: Review, desk: Desk, rng: np.random.Generator) -> Iterator[_T
         yield _Table({name: ("publish", column.to_numpy()) for name, column in totals.items()})
         return
     traces, kept = study.blurred(blur), study.published(blur, review.controls.traces, review.meetings)
-    subjects, households = _pseudonyms(codes(traces.subjects), "s", rng), _pseudonyms(codes(traces.households), "h", rng)
+    subjects, households = (
+        _pseudonyms(codes(traces.subjects), "s", rng),
+        _pseudonyms(codes(traces.households), "h", rng),
+    )
     for number, entry in enumerate(review.of("traces")):
         these = np.flatnonzero(kept & (study.release_of == number))
         part, sheet = traces.take(these), desk.file(entry).sheet.cells
         layout, cells = entry.layout.over(sheet.columns), sheet.loc[part.rows]
-        columns: Columns = {layout.all("subject")[0]: ("subject", subjects[these]), **_plain(cells, layout, "cell", "publish")}
+        columns: Columns = {
+            layout.all("subject")[0]: ("subject", subjects[these]),
+            **_plain(cells, layout, "cell", "publish"),
+        }
         role: Role = "window" if part.cells is not None and layout.one("window") else "time"
         when = layout.all(role)[0]
-        stamps = _stamps(part.time, cells[when], layout.timezone) if part.window_names is None else part.window_names[part.time]
+        stamps = (
+            _stamps(part.time, cells[when], layout.timezone)
+            if part.window_names is None
+            else part.window_names[part.time]
+        )
         columns[when] = role, np.asarray(stamps)
         if household := layout.one("household"):
             columns[household] = "household", households[these]
@@ -164,21 +198,34 @@ def _ledger(review: Review, desk: Desk, rng: np.random.Generator) -> Iterator[_T
     buyer: Columns = {layout.one("buyer") or "buyer": ("buyer", np.asarray(graph.buyer_names[graph.buyer[edge]]))}
     if chosen.pseudonyms == "totals":
         by = pd.DataFrame({name: column for name, (_, column) in (buyer | _plain(cells, layout, "category")).items()})
-        amount = pd.Series(1 if ledger.amount is None else ledger.amount[these], by.index, name="payments" if ledger.amount is None else "total")
+        amount = pd.Series(
+            1 if ledger.amount is None else ledger.amount[these],
+            by.index,
+            name="payments" if ledger.amount is None else "total",
+        )
         totals = amount.groupby([by[name] for name in by], dropna=False).sum().round(2).reset_index()
         yield _Table({name: ("publish", column.to_numpy()) for name, column in totals.items()})
         return
     node = graph.supplier[edge]
     names = _pseudonyms(np.arange(len(node)) if chosen.pseudonyms == "row" else node, "v", rng)
-    columns: Columns = {layout.all("supplier")[0]: ("supplier", np.where(node == graph.pool, POOL_NAME, names)), **buyer}
+    columns: Columns = {
+        layout.all("supplier")[0]: ("supplier", np.where(node == graph.pool, POOL_NAME, names)),
+        **buyer,
+    }
     if (name := layout.one("date")) and chosen.period != "none":
         row, months = pd.factorize(ledger.month[these])
         periods = pd.PeriodIndex(months.astype(np.int64).astype("datetime64[M]"), freq="M")
-        columns[name] = "date", np.append(periods.strftime({"month": "%Y-%m", "quarter": "%Y-Q%q", "year": "%Y"}[chosen.period]), "")[row]
+        columns[name] = (
+            "date",
+            np.append(periods.strftime({"month": "%Y-%m", "quarter": "%Y-Q%q", "year": "%Y"}[chosen.period]), "")[row],
+        )
     if (name := layout.one("amount")) and ledger.amount is not None and chosen.band_ratio:
         low = band(ledger.amount[these], chosen.band_ratio)
         row, ends = pd.factorize(low)
-        columns[name] = "amount", np.array([_band_name(end, chosen.band_ratio) for end in ends], str)[row] if chosen.band_ratio > 1 else low
+        columns[name] = (
+            "amount",
+            np.array([_band_name(end, chosen.band_ratio) for end in ends], str)[row] if chosen.band_ratio > 1 else low,
+        )
     yield _Table(columns | _plain(cells, layout, "category", "publish"), None, entry)
 
 
@@ -195,10 +242,14 @@ def _written(stem: str, table: _Table, form: Format, rng: np.random.Generator) -
         axes: tuple[Role, Role] = ("lon", "lat") if positions.geographic else ("x", "y")
         x, y = (f"geometry {axis}" if form != "csv" or axis in frame else axis for axis in axes)
         digits = 7 if positions.geographic else 2
-        frame = frame.reindex(range(len(positions))).assign(**{y: positions.y.round(digits), x: positions.x.round(digits)})
+        frame = frame.reindex(range(len(positions))).assign(
+            **{y: positions.y.round(digits), x: positions.x.round(digits)}
+        )
         roles |= {x: axes[0], y: axes[1]}
     if frame.empty:
-        raise InputError(f"The controls leave nothing of {stem.split('_')[0]} to export. Lower the suppression threshold.")
+        raise InputError(
+            f"The controls leave nothing of {stem.split('_')[0]} to export. Lower the suppression threshold."
+        )
     frame, buffer = frame.iloc[rng.permutation(len(frame))].reset_index(drop=True), io.BytesIO()
     if form == "csv" or (form == "gpkg" and positions is None):
         frame = frame.apply(lambda column: column if pd.api.types.is_numeric_dtype(column) else as_text(column))

@@ -80,7 +80,9 @@ def from_toml(data: bytes, name: str) -> Review:
     if version is None:
         raise InputError(f"{name} has no format_version at its top, so it is not a Riskcore review file.")
     if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(f"{name} is in format {version}, newer than this Riskcore reads ({FORMAT_VERSION}). Upgrade Riskcore.")
+        raise InputError(
+            f"{name} is in format {version}, newer than this Riskcore reads ({FORMAT_VERSION}). Upgrade Riskcore."
+        )
     try:
         return Review.model_validate(document)
     except ValidationError as error:

@@ -80,7 +80,9 @@ class Search:
         if "ledger" in review.datasets:
             self.to_try += [("ledger", now.but(ledger=defence)) for defence in self._defences()]
         for blur, dataset in product(self._blurs(), self.located):
-            self.to_try.append((dataset, _with_k(now.but(blur=blur, traces=now.traces.but(aggregates_only=False)), dataset, 1)))
+            self.to_try.append(
+                (dataset, _with_k(now.but(blur=blur, traces=now.traces.but(aggregates_only=False)), dataset, 1))
+            )
         self.planned = len(self.to_try)
 
     def _blurs(self) -> list[Blur]:
@@ -122,7 +124,7 @@ class Search:
     def _try(self, dataset: Dataset, controls: Controls, review: Review, desk: Desk) -> Candidate | None:
         """None where the setting is past a limit. If the current setting is refused too, the fault is elsewhere."""
         try:
-            return candidate(dataset, controls, run(dataset, review.but(controls=controls), desk))
+            return candidate(dataset, controls, run(dataset, review.but(controls=controls), desk, quick=True))
         except InputError:
             run(dataset, review, desk)
             return None
@@ -131,10 +133,15 @@ class Search:
         """Whether it passes on fresh draws of the mask too."""
         desk = Desk(self.desk.files)
         draws = (self.review.but(seed=self.review.seed + 1 + draw) for draw in range(FRESH_DRAWS))
-        return all((found := self._try(dataset, controls, review, desk)) and found.verdict == "pass" for review in draws)
+        return all(
+            (found := self._try(dataset, controls, review, desk)) and found.verdict == "pass" for review in draws
+        )
 
     def recommend(self) -> Recommendation:
-        controls, advice = self.review.controls, ["The search was stopped early: better settings may exist."] * bool(self.to_try)
+        controls, advice = (
+            self.review.controls,
+            ["The search was stopped early: better settings may exist."] * bool(self.to_try),
+        )
         good = [found for found in self.candidates if found.acceptable]
         settled = self._best_blur([d for d in self.located if any(found.dataset == d for found in good)], good)
         if not settled:  # no one blur serves both: let the points have theirs
@@ -168,7 +175,9 @@ class Search:
     def _way_out(self, dataset: Dataset, controls: Controls) -> tuple[Controls | None, str]:
         """The columns to withhold, or the aggregate release, that would pass."""
         if dataset == "traces":
-            return controls.but(traces=controls.traces.but(k=1, aggregates_only=True)), "Publish totals per person instead."
+            return controls.but(
+                traces=controls.traces.but(k=1, aggregates_only=True)
+            ), "Publish totals per person instead."
         if dataset == "ledger":
             totals = controls.but(ledger=controls.ledger.but(k=1, pseudonyms="totals"))
             if self._confirmed(dataset, totals):
@@ -178,11 +187,17 @@ class Search:
         costs = explore.column_costs(self.desk.points(self.review), join_plan(self.review.but(controls=controls)))
         for column in costs.sort_values("alone", ascending=False, kind="stable")["attribute"]:
             withheld.append(column)
-            rules = (*(how for how in controls.points.coarsen if how.column != column), Coarsening(column=column, rule="prefix", size=0))
+            rules = (
+                *(how for how in controls.points.coarsen if how.column != column),
+                Coarsening(column=column, rule="prefix", size=0),
+            )
             controls = controls.but(points=controls.points.but(coarsen=rules))
             if self._confirmed(dataset, controls):
                 return controls, f"Withholding {listed(withheld)} would pass."
-        return None, "Withholding every column is not enough, or the test is inconclusive: publish counts by area instead."
+        return (
+            None,
+            "Withholding every column is not enough, or the test is inconclusive: publish counts by area instead.",
+        )
 
 
 def _with_k(controls: Controls, dataset: Dataset, k: int) -> Controls:

@@ -17,7 +17,8 @@ def describe(controls: Controls, dataset: Dataset) -> str:
         parts = [
             describe_bands(ledger.band_ratio),
             "no dates" if ledger.period == "none" else f"dates by {ledger.period}",
-            f"k = {ledger.k}" + {"pool": " by pooling", "drop-edges": " by dropping edges"}[ledger.treatment] * (ledger.k > 1),
+            f"k = {ledger.k}"
+            + {"pool": " by pooling", "drop-edges": " by dropping edges"}[ledger.treatment] * (ledger.k > 1),
             f"all but {ledger.keep_buyers} buyers merged" * bool(ledger.keep_buyers),
             {"supplier": "", "totals": "totals only"}.get(ledger.pseudonyms, f"a pseudonym per {ledger.pseudonyms}"),
         ]
@@ -25,7 +26,10 @@ def describe(controls: Controls, dataset: Dataset) -> str:
     if dataset == "traces" and controls.traces.aggregates_only:
         return "totals per person only"
     blur = controls.blur
-    parts = [f"{blur.radius_m:g} m {blur.mask} mask", f"{blur.window_min} min windows" if blur.window_min else "exact times"]
+    parts = [
+        f"{blur.radius_m:g} m {blur.mask} mask",
+        f"{blur.window_min} min windows" if blur.window_min else "exact times",
+    ]
     parts.append(f"k = {getattr(controls, dataset).k}")
     if dataset == "traces":
         return ", ".join(parts + ["homes and workplaces removed"] * controls.traces.remove_anchors)

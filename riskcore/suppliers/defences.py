@@ -24,7 +24,9 @@ class Defended:
     edge: Array
     exact: Array  # the source's edges that are published under their supplier's one pseudonym and their own buyer
 
-    def then(self, node: Array, origin: Array, pool: int, buyer: Array | None = None, names: pd.Index | None = None) -> "Defended":
+    def then(
+        self, node: Array, origin: Array, pool: int, buyer: Array | None = None, names: pd.Index | None = None
+    ) -> "Defended":
         buyer, names = self.graph.buyer if buyer is None else buyer, self.graph.buyer_names if names is None else names
         graph, moved = self.graph.regrouped(node, buyer, origin, names, pool)
         return replace(self, graph=graph, edge=np.append(moved, -1)[self.edge])
@@ -124,7 +126,11 @@ class KCheck:
 def check_k(defended: Defended, k: int) -> KCheck:
     """Count the output's sets afresh, sharing no code with the defences."""
     graph = defended.graph
-    sets = [buyers.tobytes() for node, buyers in enumerate(np.split(graph.buyer, graph.starts[1:-1])) if node != graph.pool and len(buyers)]
+    sets = [
+        buyers.tobytes()
+        for node, buyers in enumerate(np.split(graph.buyer, graph.starts[1:-1]))
+        if node != graph.pool and len(buyers)
+    ]
     smallest = min(Counter(sets).values(), default=None)
     if graph.pool < 0 or defended.source.pool >= 0:  # a pool that came with the file can't be looked into
         return KCheck(k, smallest, None, 0)
@@ -140,7 +146,10 @@ def randomised_response(graph: Graph, epsilon: float, rng: np.random.Generator) 
     number of false ones added. Suppliers with a twin can't be told from it, and are never counted.
     """
     errors.check_limit(
-        graph.suppliers * graph.buyers, errors.MAX_GRAPH_CELLS, "supplier and buyer combinations to randomise", "Merge buyers first."
+        graph.suppliers * graph.buyers,
+        errors.MAX_GRAPH_CELLS,
+        "supplier and buyer combinations to randomise",
+        "Merge buyers first.",
     )
     cells = graph.suppliers * graph.buyers
     flipped = rng.choice(cells, rng.binomial(cells, special.expit(-epsilon)), replace=False, shuffle=False)

@@ -48,7 +48,9 @@ def uploaded_public(public: Ledger, ledger: Ledger) -> Public:
     """Names serve to seed the buyers and to score the result, and for nothing else."""
     suppliers, buyers = public.suppliers.categories, public.buyers.categories
     matrix = _matrix(codes(public.suppliers), codes(public.buyers), (len(suppliers), len(buyers)))
-    return Public(matrix, values.locate(suppliers, ledger.suppliers.categories), values.locate(buyers, ledger.buyers.categories))
+    return Public(
+        matrix, values.locate(suppliers, ledger.suppliers.categories), values.locate(buyers, ledger.buyers.categories)
+    )
 
 
 def _matrix(supplier: Array, buyer: Array, shape: tuple[int, int]) -> sparse.csr_array:
@@ -67,12 +69,16 @@ class Extended:
 
 def seed_and_extend(graph: Graph, source: Graph, public: Public, how: Extension, rng: np.random.Generator) -> Extended:
     """Start from the public graph's best-connected buyers, and match suppliers and buyers in turn."""
-    errors.check_limit(graph.buyers * public.matrix.shape[1], 25_000_000, "pairs of buyers to compare", "Merge buyers first.")
+    errors.check_limit(
+        graph.buyers * public.matrix.shape[1], 25_000_000, "pairs of buyers to compare", "Merge buyers first."
+    )
     here, there = sparse.diags_array(graph.real.astype(float)) @ graph.matrix, public.matrix
     true_buyer = np.append(graph.buyer_names.get_indexer(source.buyer_names), -1)[public.true_buyer]
     seeds = np.array([b for b in np.argsort(-there.sum(axis=0), kind="stable") if true_buyer[b] >= 0][: how.seeds], int)
     if not len(seeds):
-        raise errors.InputError("The public graph names none of the ledger's buyers. Spell the buyers the same way in both.")
+        raise errors.InputError(
+            "The public graph names none of the ledger's buyers. Spell the buyers the same way in both."
+        )
     supplier, buyer = there.nonzero()
     decoy = _matrix(supplier, rng.permutation(buyer), there.shape)
     scorable, buyers = bool((public.true_supplier >= 0).any()), np.array([seeds, true_buyer[seeds]])
@@ -116,7 +122,9 @@ def _mutual(forward: Array, backward: Array) -> Array:
     return np.array([rows, forward[rows]])
 
 
-def _match_suppliers(there: sparse.csr_array, here: sparse.csr_array, buyers: Array, margin: float) -> tuple[Array, Array]:
+def _match_suppliers(
+    there: sparse.csr_array, here: sparse.csr_array, buyers: Array, margin: float
+) -> tuple[Array, Array]:
     """Pairs (public, release) and their fit: a cosine over matched buyers, rare ones weighing more, and other degree."""
     rarity = np.log1p(here.shape[0] / np.maximum(here.sum(axis=0), 1))
     weight = rarity[buyers[1]]
@@ -129,14 +137,25 @@ def _match_suppliers(there: sparse.csr_array, here: sparse.csr_array, buyers: Ar
         first = first_of_each(kind)
         size = np.sqrt(np.maximum(known[first] @ weight + other_weight * rest[first], 1e-9))
         sides.append((known[first], rest[first], size, first, np.bincount(kind) == 1))
-    errors.check_limit(len(sides[0][3]) * len(sides[1][3]), 4 * errors.MAX_GRAPH_CELLS, "pairs of buyer sets to compare", "Merge buyers first.")
+    errors.check_limit(
+        len(sides[0][3]) * len(sides[1][3]),
+        4 * errors.MAX_GRAPH_CELLS,
+        "pairs of buyer sets to compare",
+        "Merge buyers first.",
+    )
 
     best, fits = [], []
     for (known, rest, size, _, alone), (other, other_rest, other_size, _, other_alone) in (sides, sides[::-1]):
-        choice, fit, rows = np.full(len(size), -1), np.zeros(len(size)), np.flatnonzero(alone & (np.diff(known.indptr) > 0))
+        choice, fit, rows = (
+            np.full(len(size), -1),
+            np.zeros(len(size)),
+            np.flatnonzero(alone & (np.diff(known.indptr) > 0)),
+        )
         for chunk in filter(len, np.array_split(rows, 1 + len(rows) * len(other_size) // 4_000_000)):
             shared = (other @ (known[chunk].toarray() * weight).T).T
-            scores = (shared + other_weight * np.minimum.outer(rest[chunk], other_rest)) / np.outer(size[chunk], other_size)
+            scores = (shared + other_weight * np.minimum.outer(rest[chunk], other_rest)) / np.outer(
+                size[chunk], other_size
+            )
             choice[chunk], fit[chunk] = _clear_best(scores, margin), scores.max(axis=1)
         best.append(np.where(np.append(other_alone, False)[choice], choice, -1))
         fits.append(fit)
@@ -151,14 +170,20 @@ def _beyond_decoy(fit: Array, decoy_fit: Array) -> Array:
     return np.asarray(fit >= fit[by_luck + 1 + np.sqrt(by_luck) <= DECOY_SHARE * as_good].min(initial=np.inf))
 
 
-def _match_buyers(there: sparse.csr_array, here: sparse.csr_array, buyers: Array, suppliers: Array, margin: float) -> Array:
+def _match_buyers(
+    there: sparse.csr_array, here: sparse.csr_array, buyers: Array, suppliers: Array, margin: float
+) -> Array:
     """Score open buyers by their matched suppliers, and by how many suppliers they share with each matched buyer."""
-    open_ones = [np.setdiff1d(np.flatnonzero(m.sum(axis=0)), matched) for m, matched in zip((there, here), buyers, strict=True)]
+    open_ones = [
+        np.setdiff1d(np.flatnonzero(m.sum(axis=0)), matched) for m, matched in zip((there, here), buyers, strict=True)
+    ]
     if not all(map(len, open_ones)):
         return np.zeros((2, 0), int)
     coverage = min(there[:, buyers[0]].sum() / max(here[:, buyers[1]].sum(), 1), 1)
     profiles, served = [], []
-    for matrix, free, matched, claimed, scale in zip((there, here), open_ones, buyers, suppliers, (1, coverage), strict=True):
+    for matrix, free, matched, claimed, scale in zip(
+        (there, here), open_ones, buyers, suppliers, (1, coverage), strict=True
+    ):
         shared = (matrix[:, free].T @ matrix[:, matched]).toarray()
         profiles.append(np.sqrt(np.column_stack([scale * matrix.sum(axis=0)[free], scale**2 * shared])))
         part = matrix[claimed][:, free]

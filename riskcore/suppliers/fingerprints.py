@@ -31,6 +31,11 @@ class Round:
     edge_share: float
     spend_share: float | None
 
+    @property
+    def weight(self) -> float:
+        """The share of spend or, with no amounts, of suppliers."""
+        return self.supplier_share if self.spend_share is None else self.spend_share
+
 
 def band(amount: Array, ratio: float) -> Array:
     """The lower end of each amount's band, with its sign. A ratio of 1 keeps the cents, and 0 keeps nothing."""
@@ -62,7 +67,9 @@ def structural_sets(graph: Graph) -> pd.DataFrame:
 
 
 def _sizes(graph: Graph, rounds: dict[str, Array]) -> pd.DataFrame:
-    return pd.DataFrame({name: class_sizes(np.where(graph.real, ids + 1, 0)) * graph.real for name, ids in rounds.items()})
+    return pd.DataFrame(
+        {name: class_sizes(np.where(graph.real, ids + 1, 0)) * graph.real for name, ids in rounds.items()}
+    )
 
 
 def shares(knowledge: str, exposed: Array, graph: Graph, source: Graph, has_amounts: bool) -> Round:

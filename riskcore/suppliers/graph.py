@@ -63,7 +63,9 @@ class Graph:
 
     @cached_property
     def matrix(self) -> sparse.csr_array:
-        return sparse.csr_array((np.ones(len(self.buyer)), self.buyer, self.starts), shape=(self.suppliers, self.buyers))
+        return sparse.csr_array(
+            (np.ones(len(self.buyer)), self.buyer, self.starts), shape=(self.suppliers, self.buyers)
+        )
 
     @cached_property
     def buyer_set(self) -> Array:
@@ -85,7 +87,9 @@ class Graph:
         paid[np.repeat(self.supplier, np.diff(self.active.indptr)), column[self.active.indices]] = True
         return np.count_nonzero(paid, axis=1), len(periods)
 
-    def regrouped(self, node: Array, buyer: Array, origin: Array, buyer_names: pd.Index, pool: int) -> tuple["Graph", Array]:
+    def regrouped(
+        self, node: Array, buyer: Array, origin: Array, buyer_names: pd.Index, pool: int
+    ) -> tuple["Graph", Array]:
         """Send each edge to a new node (-1 drops it) and buyer. Also gives each old edge's new one, or -1."""
         kept = np.flatnonzero(node >= 0)
         keys, edge = np.unique(node[kept] * len(buyer_names) + buyer[kept], return_inverse=True)
@@ -95,7 +99,17 @@ class Graph:
         moved[kept] = edge
         amount, worth = (np.bincount(edge, value[kept], len(keys)) for value in (self.amount, self.worth))
         pool = int(np.searchsorted(used, pool)) if pool in used else -1
-        return Graph(supplier, keys % len(buyer_names), amount, worth, merge @ self.active, self.months, origin[used], buyer_names, pool), moved
+        return Graph(
+            supplier,
+            keys % len(buyer_names),
+            amount,
+            worth,
+            merge @ self.active,
+            self.months,
+            origin[used],
+            buyer_names,
+            pool,
+        ), moved
 
 
 def graph_of(ledger: Ledger, per_row: bool = False) -> tuple[Graph, Array]:

@@ -90,4 +90,6 @@ def plant(graph: Graph, k: int = 1) -> Planted:
     free = next((s for s in combinations(range(graph.buyers), size) if s not in taken), ()) if size else ()
     blind = next((j for j in sizes if 20 * per_size[j] <= math.comb(graph.buyers, j)), None)
     unnamed = next(j for j in count(1) if not per_size[j])
-    return Planted(size, tuple(graph.buyer_names[list(free)]), blind, unnamed if unnamed <= graph.buyers else None, k - 1)
+    return Planted(
+        size, tuple(graph.buyer_names[list(free)]), blind, unnamed if unnamed <= graph.buyers else None, k - 1
+    )

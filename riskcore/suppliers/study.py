@@ -33,8 +33,8 @@ class Suppliers:
 
     @property
     def exposed_share(self) -> float:
-        """The gated figure: the share of spend unique on buyers or, with no amounts, the share of suppliers."""
-        return _weight(self.rounds[1])
+        """The gated figure."""
+        return self.rounds[1].weight
 
     @cached_property
     def cost(self) -> dict[str, float]:
@@ -60,34 +60,50 @@ class Suppliers:
         )
         doubts, notes, check = list(self.ledger.intake.doubts), list(self.ledger.intake.notes), self.k_check
         if check and not check.holds:
-            doubts.append(f"The defence does not reach k = {check.k}: the ledger has too few suppliers. Lower the threshold.")
+            doubts.append(
+                f"The defence does not reach k = {check.k}: the ledger has too few suppliers. Lower the threshold."
+            )
         if check and check.thin_pool_buyers:
-            notes.append(f"At {counted(check.thin_pool_buyers, 'buyer')}, fewer than {check.k} suppliers stand behind 'other'.")
-        if verdict == "pass" and _weight(self.rounds[-1]) > self.budget:
-            notes.append(f"Left open: with payment rhythm and the band of the total as well, {percent(_weight(self.rounds[-1]))} of {measure} is exposed.")
+            notes.append(
+                f"At {counted(check.thin_pool_buyers, 'buyer')}, fewer than {check.k} suppliers stand behind 'other'."
+            )
+        if verdict == "pass" and self.rounds[-1].weight > self.budget:
+            notes.append(
+                f"Left open: with payment rhythm and the band of the total as well, {percent(self.rounds[-1].weight)} of {measure} is exposed."
+            )
         if self.defended.source.pool >= 0:
             notes.append("The supplier 'other' is taken for a pool of many. How many can't be checked from this file.")
         if self.ledger.amount is None:
             notes.append("The ledger has no amounts, so the budget applies to the share of suppliers.")
         elif found.spend_share is None:
-            notes.append("No supplier has a positive total, so the budget applies to the share of suppliers. Are payments negative?")
+            notes.append(
+                "No supplier has a positive total, so the budget applies to the share of suppliers. Are payments negative?"
+            )
         elif self.ledger.amount_estimated:
             notes.append("Spend is an estimate, from the middle of each amount's band.")
         if self.defended.source.buyers == 1:
             notes.append("There is only one buyer, so the set of buyers tells nobody apart. Look at the later rounds.")
         kept = self.cost["spend_kept"] if self.cost["spend_kept_exact"] or self.chosen.pseudonyms != "supplier" else 0
         if verdict == "pass" and 0 < self.cost["spend_kept_exact"] < 0.5 <= kept:
-            notes.append(f"Only {percent(self.cost['spend_kept_exact'])} of {measure} keeps its own supplier and buyer.")
+            notes.append(
+                f"Only {percent(self.cost['spend_kept_exact'])} of {measure} keeps its own supplier and buyer."
+            )
         return conclude(verdict, reason, what_if=self.what_if, kept=kept, doubts=doubts, warnings=notes)
 
     def table(self) -> pd.DataFrame:
         """The published suppliers, largest first, with the round in which each falls and the spend exposed so far."""
         graph, alone = self.graph, self.sets == 1
         table = self.sets.assign(
-            supplier=graph.origin, buyer_count=graph.degree, spend=graph.spend, falls=alone.idxmax(axis=1).where(alone.any(axis=1))
+            supplier=graph.origin,
+            buyer_count=graph.degree,
+            spend=graph.spend,
+            falls=alone.idxmax(axis=1).where(alone.any(axis=1)),
         )[graph.real].sort_values("spend", ascending=False, kind="stable")
         whole = max(self.defended.source.spend.sum(), 1e-300)
-        return table.assign(spend_so_far=table["spend"].cumsum() / whole, exposed_so_far=(table["spend"] * (table["buyers"] == 1)).cumsum() / whole)
+        return table.assign(
+            spend_so_far=table["spend"].cumsum() / whole,
+            exposed_so_far=(table["spend"] * (table["buyers"] == 1)).cumsum() / whole,
+        )
 
     def figures(self) -> dict[str, Any]:
         source, check = self.defended.source, self.k_check
@@ -105,12 +121,16 @@ class Suppliers:
         }
 
 
-def _weight(found: Round) -> float:
-    return found.supplier_share if found.spend_share is None else found.spend_share
-
-
 class LedgerStudy:
-    def __init__(self, ledger: Ledger, *, apply: bool, seed: int | None = 0, public: Ledger | None = None, memo: Memo | None = None) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        *,
+        apply: bool,
+        seed: int | None = 0,
+        public: Ledger | None = None,
+        memo: Memo | None = None,
+    ) -> None:
         self.ledger, self.apply, self.seed, self.public, self.memo = ledger, apply, seed, public, memo or Memo()
         self.source, self.edge_of_row = graph_of(ledger)
         self.has_amounts = ledger.amount is not None and bool(self.source.spend.any())
@@ -125,7 +145,9 @@ class LedgerStudy:
             edge = defended.edge[self.edge_of_row[np.argsort(row_edge)]]
             node = np.where(np.append(graph.real[graph.supplier], True)[edge], rows.supplier, rows.suppliers)
             buyer = np.append(graph.buyer, 0)[edge]
-            graph, _ = rows.regrouped(np.where(edge < 0, -1, node), buyer, np.append(rows.origin, -1), graph.buyer_names, rows.suppliers)
+            graph, _ = rows.regrouped(
+                np.where(edge < 0, -1, node), buyer, np.append(rows.origin, -1), graph.buyer_names, rows.suppliers
+            )
         return defended, graph
 
     @remembered
@@ -136,7 +158,12 @@ class LedgerStudy:
             graph, sets = self._totals(reshaping)
         else:
             sets = fingerprints.anonymity_sets(graph, chosen.period, chosen.band_ratio)
-        what_if = self.apply or reshaping.but(treatment="pool") != LedgerControls() or chosen.period == "none" or not chosen.band_ratio
+        what_if = (
+            self.apply
+            or reshaping.but(treatment="pool") != LedgerControls()
+            or chosen.period == "none"
+            or not chosen.band_ratio
+        )
         return Suppliers(self.ledger, chosen, defended, graph, sets, self._rounds(sets, graph), budget, what_if)
 
     @remembered
@@ -149,13 +176,21 @@ class LedgerStudy:
         cell = class_ids(np.append(defended.graph.buyer, -1)[edge], category)
         node = np.where(edge < 0, -1, class_ids(cell, rows.origin))
         origin, sizes = np.zeros((2, node.max() + 1), int)
-        origin[node[node >= 0]], sizes[node[node >= 0]] = rows.origin[node >= 0], class_sizes(cell, rows.origin)[node >= 0]
-        graph, _ = rows.regrouped(node, np.append(defended.graph.buyer, 0)[edge], origin, defended.graph.buyer_names, -1)
+        origin[node[node >= 0]], sizes[node[node >= 0]] = (
+            rows.origin[node >= 0],
+            class_sizes(cell, rows.origin)[node >= 0],
+        )
+        graph, _ = rows.regrouped(
+            node, np.append(defended.graph.buyer, 0)[edge], origin, defended.graph.buyer_names, -1
+        )
         sizes = sizes[np.unique(node[node >= 0])]
         return graph, pd.DataFrame({"degree": graph.suppliers, "buyers": sizes, "rhythm": sizes, "amount": sizes})
 
     def _rounds(self, sets: pd.DataFrame, graph: Graph) -> tuple[Round, ...]:
-        return tuple(fingerprints.shares(name, size.to_numpy() == 1, graph, self.source, self.has_amounts) for name, size in sets.items())
+        return tuple(
+            fingerprints.shares(name, size.to_numpy() == 1, graph, self.source, self.has_amounts)
+            for name, size in sets.items()
+        )
 
     @remembered
     def structural_rounds(self, chosen: LedgerControls) -> tuple[Round, ...]:
@@ -177,7 +212,11 @@ class LedgerStudy:
     @remembered
     def extended(self, chosen: LedgerControls, how: extend.Extension) -> extend.Extended:
         rng = generator(self.seed, 5)
-        public = extend.simulate_public(self.source, how, rng) if self.public is None else extend.uploaded_public(self.public, self.ledger)
+        public = (
+            extend.simulate_public(self.source, how, rng)
+            if self.public is None
+            else extend.uploaded_public(self.public, self.ledger)
+        )
         return extend.seed_and_extend(self.assess(chosen, 1).graph, self.source, public, how, rng)
 
     @remembered
@@ -199,7 +238,16 @@ class LedgerStudy:
             result = self.assess(chosen, 1)
             two = result.exposed_share if chosen.pseudonyms != "supplier" else self.pinned(chosen)["spend_share"][1]
             check = None if result.k_check is None else result.k_check.holds
-            rows.append({"defence": name, "exposed": result.exposed_share, "exposed_fully": _weight(result.rounds[-1]), "exposed_by_two": two, **result.cost, "k_holds": check})
+            rows.append(
+                {
+                    "defence": name,
+                    "exposed": result.exposed_share,
+                    "exposed_fully": result.rounds[-1].weight,
+                    "exposed_by_two": two,
+                    **result.cost,
+                    "k_holds": check,
+                }
+            )
         rows.insert(1, self._column_k(k, rows[0]))
         found, kept, added = defences.randomised_response(self.source, epsilon, generator(self.seed, 6))
         whole, part = self.assess(plain, 1).defended, float(kept.mean())
@@ -220,5 +268,5 @@ class LedgerStudy:
             if (smallest := class_sizes(class_ids(period, fingerprints.band(amount, chosen.band_ratio))).min()) >= k:
                 break
         result = self.assess(chosen, 1)
-        exposure = {"exposed": result.exposed_share, "exposed_fully": _weight(result.rounds[-1])}
+        exposure = {"exposed": result.exposed_share, "exposed_fully": result.rounds[-1].weight}
         return undefended | {"defence": f"Column k-anonymity, k = {k}", **exposure, "k_holds": bool(smallest >= k)}

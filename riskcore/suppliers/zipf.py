@@ -74,12 +74,23 @@ def fit_zipf(graph: Graph) -> ZipfFit:
     """The most likely exponent, and a χ² test of it over degree classes that each expect at least 5 suppliers."""
     degree, logs = graph.degree[graph.real], np.log(np.arange(1, graph.buyers + 1))
     mean_log = np.log(degree).mean()
-    best = optimize.minimize_scalar(lambda a: a * mean_log + special.logsumexp(-a * logs), bounds=(0.01, 20), method="bounded")
+    best = optimize.minimize_scalar(
+        lambda a: a * mean_log + special.logsumexp(-a * logs), bounds=(0.01, 20), method="bounded"
+    )
     model = zipf_model(len(degree), graph.buyers, best.x)
     seen, due = np.bincount(degree, minlength=graph.buyers + 1)[1:], model.table["suppliers"].to_numpy()
     alone = (np.bincount(graph.buyer_set)[graph.buyer_set] == 1)[graph.real]
-    table = model.table.assign(measured=seen, measured_unique=np.bincount(degree[alone], minlength=graph.buyers + 1)[1:])
-    return ZipfFit(float(best.x), float(abs(seen - due).sum() / 2 / len(degree)), _p_value(seen, due), int(alone.sum()), model, table)
+    table = model.table.assign(
+        measured=seen, measured_unique=np.bincount(degree[alone], minlength=graph.buyers + 1)[1:]
+    )
+    return ZipfFit(
+        float(best.x),
+        float(abs(seen - due).sum() / 2 / len(degree)),
+        _p_value(seen, due),
+        int(alone.sum()),
+        model,
+        table,
+    )
 
 
 def _p_value(seen: Array, due: Array) -> float:

@@ -1,0 +1,37 @@
+"""Upload or pick a sample, confirm the columns, and see what was read."""
+
+from functools import partial
+
+import streamlit as st
+
+from riskcore.inputs.files import read_outline
+from riskcore.review.file import DATASETS
+from riskcore.ui import data_panel, frame, inputs
+from riskcore.ui.state import Session, setting
+
+
+def map_options(session: Session) -> None:
+    setting(st.toggle, "Show a street map under the data", "view.basemap")
+    st.caption(
+        "Its tiles come from Carto, which learns what area you are looking at. Nothing else ever leaves this machine."
+    )
+    data_panel.uploader(
+        session,
+        "An outline to draw instead",
+        lambda files: session.put("outline", read_outline(*files[0])),
+        type=["geojson", "json", "gpkg", "zip"],
+    )
+    if session.outline:
+        st.button("Remove the outline", on_click=session.put, args=("outline", None))
+
+
+def data(session: Session) -> None:
+    st.caption("Files stay in this app's memory. Uploading a release of your own ends the sample.")
+    with st.container():
+        if inputs.missing(session):
+            data_panel.ask_for_missing(session)
+    panels = {dataset.capitalize(): partial(data_panel.dataset_panel, dataset) for dataset in DATASETS}
+    frame.tabs(session, "data tab", {**panels, "Open a review": data_panel.reopen, "Maps": map_options})
+
+
+frame.page("Data", "Data", data)

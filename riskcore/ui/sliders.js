@@ -1,0 +1,62 @@
+// Range inputs that report while they are dragged. One move is in flight at a time, so reruns never pile up,
+// and the page is marked stale from the first movement until it has been drawn for the last one.
+const live = (window.riskcore ??= { sent: null, waiting: {}, send: null });
+
+export default function ({ data, parentElement, setStateValue }) {
+  if ("drawn" in data) {
+    if (live.sent !== null && data.drawn !== live.sent) return;
+    live.sent = null;
+    if (Object.keys(live.waiting).length) return live.send();
+    live.settle?.();
+    requestAnimationFrame(() => requestAnimationFrame(() => {
+      if (live.sent === null) delete document.body.dataset.stale;
+    }));
+    return;
+  }
+
+  const root = parentElement.querySelector(".sliders");
+  if (live.root !== root) Object.assign(live, { root, sent: null, waiting: {}, moved: {} });
+  live.send = () => {
+    live.moved = { ...(live.sent === null ? {} : live.moved), ...live.waiting };
+    live.waiting = {};
+    live.sent = `${Date.now()}-${Math.random()}`;
+    setStateValue("move", { id: live.sent, values: live.moved });
+  };
+  const show = (row) => {
+    const input = row.querySelector("input");
+    row.querySelector("output").textContent = row.slider.texts[input.value];
+    input.setAttribute("aria-valuetext", row.slider.texts[input.value]);
+  };
+
+  const names = data.sliders.map((slider) => slider.name).join();
+  if (root.dataset.names !== names) {
+    root.dataset.names = names;
+    root.replaceChildren(...data.sliders.map(() => {
+      const row = parentElement.querySelector("template").content.firstElementChild.cloneNode(true);
+      const input = row.querySelector("input");
+      input.oninput = () => {
+        show(row);
+        document.body.dataset.stale = "true";
+        live.waiting[row.slider.name] = row.slider.stops[input.value];
+        if (live.sent === null) live.send();
+      };
+      input.onpointerdown = () => (row.held = true);
+      input.onpointerup = input.onpointercancel = () => {
+        row.held = false;
+        if (Object.keys(live.waiting).length) live.send();
+      };
+      return row;
+    }));
+  }
+  // The server's values win, as when a recommendation is accepted, but never under the user's hand.
+  live.settle = () => data.sliders.forEach((slider, at) => {
+    const row = root.children[at];
+    if (row.slider && (row.held || live.sent !== null)) return;
+    row.slider = slider;
+    row.title = slider.help;
+    row.querySelector("span").textContent = slider.label;
+    Object.assign(row.querySelector("input"), { max: slider.stops.length - 1, value: slider.at, ariaLabel: slider.label });
+    show(row);
+  });
+  live.settle();
+}

@@ -1,0 +1,102 @@
+"""One user's session: the review being made, its files, and how they are shown."""
+
+import hashlib
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any
+
+import streamlit as st
+
+from riskcore.errors import InputError, unexpected
+from riskcore.home import SAMPLE_REVIEW
+from riskcore.inputs.roles import Kind
+from riskcore.review.desk import Desk, File
+from riskcore.review.export import Export
+from riskcore.review.file import Review, from_toml
+from riskcore.review.recommend import Recommendation, Search
+from riskcore.settings import Settings
+from riskcore.suppliers.extend import Extension
+
+
+class View(Settings):
+    """Choices that change what is shown, and no verdict."""
+
+    reveal: bool = False
+    basemap: bool = False
+    extension: Extension = Extension()
+    epsilon: float = 3.0
+
+
+@dataclass
+class Session:
+    review: Review
+    desk: Desk
+    view: View = field(default_factory=View)
+    outline: dict[str, Any] | None = None
+    search: Search | None = None
+    recommendation: Recommendation | None = None
+    exports: int = 0
+    export: tuple[Review, Export] | None = None
+    problem: str | None = None  # from a callback, for the next page drawn
+    uploads: int = 0
+    _salt: bytes = field(default_factory=secrets.token_bytes)
+
+    def get(self, path: str) -> Any:
+        """A setting by its path, such as `review.controls.blur.radius_m`."""
+        return reduce(getattr, path.split("."), self)
+
+    def put(self, path: str, value: Any) -> None:
+        parent, _, name = path.rpartition(".")
+        if parent:
+            self.put(parent, self.get(parent).but(**{name: value}))
+        else:
+            setattr(self, name, value)
+
+    def shown(self, noun: str, identifier: object) -> str:
+        """An identifier as the room may see it: under an alias until the user asks."""
+        if self.view.reveal:
+            return str(identifier)
+        return f"{noun} {hashlib.blake2b(str(identifier).encode(), key=self._salt, digest_size=3).hexdigest().upper()}"
+
+
+@st.cache_resource(show_spinner="Opening the sample")
+def sample() -> tuple[Review, dict[tuple[Kind, str], File]]:
+    """The only thing that users share."""
+    review = from_toml(SAMPLE_REVIEW.read_bytes(), SAMPLE_REVIEW.name)
+    return review, Desk.beside(review, [SAMPLE_REVIEW.parent]).files
+
+
+def current() -> Session:
+    if "session" not in st.session_state:
+        review, files = sample()
+        st.session_state["session"] = Session(review, Desk(files))
+    return st.session_state["session"]
+
+
+def guarded(action: Callable[..., object]) -> Callable[..., None]:
+    """For callbacks, which run before the page and so outside its error handling."""
+
+    def callback(*args: Any) -> None:
+        try:
+            action(*args)
+        except Exception as error:
+            current().problem = str(error) if isinstance(error, InputError) else unexpected(error)
+
+    return callback
+
+
+def control(
+    widget: Callable[..., Any], label: str, value: Any, change: Callable[[Any], object], key: str, /, **options: Any
+) -> Any:
+    """A widget that shows `value` and reports changes, so that the session alone holds the truth."""
+    st.session_state[key] = value
+    widget(label, key=key, on_change=guarded(lambda: change(st.session_state[key])), **options)
+    return value
+
+
+def setting(widget: Callable[..., Any], label: str, path: str, **options: Any) -> Any:
+    """A widget for one setting of the session."""
+    session = current()
+    return control(widget, label, session.get(path), lambda value: session.put(path, value), path, **options)
