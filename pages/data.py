@@ -19,7 +19,7 @@ def map_options(session: Session) -> None:
         session,
         "An outline to draw instead",
         lambda files: session.put("outline", read_outline(*files[0])),
-        type=["geojson", "json", "gpkg", "zip"],
+        types=["geojson", "json", "gpkg", "zip"],
     )
     if session.outline:
         st.button("Remove the outline", on_click=session.put, args=("outline", None))

@@ -51,6 +51,4 @@ def main() -> None:
         sys.exit(BAD_INPUT)
     except Exception as error:
         warn(f"Error: {unexpected(error)}")
-        if os.environ.get("DBG"):
-            raise
         sys.exit(BAD_INPUT)

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from riskcore import controls
-from riskcore.colocation.habits import Model, build_model
+from riskcore.colocation.habits import CLOSE, LAGGED, PLAIN, Model, build_model
 from riskcore.colocation.places import COHORT_PARTNERS, Homes, at_cohort_places
 from riskcore.colocation.score import SCORES, encounters, partners_in_common, score_pairs
 from riskcore.colocation.stays import Clock, Stays, find_stays
@@ -24,6 +24,8 @@ from riskcore.tables import Traces, codes
 FAMILY_WISE, FALSE_DISCOVERY = 0.01, 0.05
 STRONG_EVIDENCE = 2.5
 PLANTED_MEETINGS = 12
+CLOSE_UP = 2.5  # how much finer the close cells are
+CLOSE_CELL_M, CLOSE_WINDOW_S = 300, 3600  # under these, looking closer finds no more
 EXPOSED, LIKELY, CHANCE = "exposed", "likely", "chance"
 CORESIDENTS, COHORT, NEIGHBOURS = "co-residents", "cohort", "neighbours"
 
@@ -35,6 +37,7 @@ class Setup:
     blur: Blur
     meetings: Meetings
     threshold: float
+    labelled: bool
     clock: Clock
     unit: Array
     names: pd.Index
@@ -43,10 +46,27 @@ class Setup:
     def pairs(self) -> int:
         return len(self.names) * (len(self.names) - 1) // 2
 
+    @cached_property
+    def lenses(self) -> list[tuple[int, float | None, int]]:
+        """The ways of being near: each one's number, its cells' side if not the usual one, and its reach in windows.
+
+        Under heavy blur, all that might be an encounter is mostly chance, and would drown the true ones. Those fall
+        closer together than the blur's full extent, so an adversary looks close up as well.
+        """
+        window_s, reach = self.clock.window_s or 0, int(not self.labelled)
+        side_m = (2 * self.blur.radius_m + self.meetings.distance_m) / CLOSE_UP
+        wide, long = side_m >= CLOSE_CELL_M, window_s >= CLOSE_WINDOW_S
+        lenses: list[tuple[int, float | None, int]] = [(PLAIN, None, reach)]
+        if (wide or long) and not self.labelled:
+            lenses.append((CLOSE, side_m if wide else None, int(not long)))
+        if self.meetings.lag_min and window_s:
+            lenses.append((LAGGED, None, reach + math.ceil(60 * self.meetings.lag_min / window_s)))
+        return lenses
+
     @property
     def tests(self) -> int:
-        """Every pair is scored at three levels, and at two more with a lag."""
-        return max(self.pairs, 1) * (5 if self.meetings.lag_min else 3)
+        """Every pair is scored at three levels through each lens, or two with a lag."""
+        return max(self.pairs, 1) * sum(2 if lens == LAGGED else 3 for lens, _, _ in self.lenses)
 
     @property
     def beyond_chance(self) -> float:
@@ -59,10 +79,10 @@ class Setup:
         stays = find_stays(traces, self.unit, self.clock, self.blur, self.meetings.distance_m)
         if population is not None:
             stays = stays.among(population)
-        reaches = [int(traces.positions is not None)]
-        if self.meetings.lag_min and self.clock.window_s:
-            reaches.append(reaches[0] + math.ceil(60 * self.meetings.lag_min / self.clock.window_s))
-        return [build_model(stays, reach, population) for reach in reaches]
+        return [
+            build_model(stays if side_m is None else stays.on_grid(side_m), lens, reach, population)
+            for lens, side_m, reach in self.lenses
+        ]
 
 
 def units_of(traces: Traces) -> tuple[Array, pd.Index]:
@@ -87,6 +107,7 @@ class Scored:
     models: Sequence[Model]
     pairs: pd.DataFrame
     pooled: Array
+    unlisted: int
     cohort: Array
 
     @cached_property
@@ -97,14 +118,14 @@ class Scored:
         setup = replace(self.setup, unit=np.arange(2))
         if setup.clock.numbers is not None:
             setup = replace(setup, clock=replace(setup.clock, numbers=np.sort(setup.clock.numbers)))
-        return bool(self.setup.exposes(score_pairs(setup.models(planted, population), setup.threshold)[0]).any())
+        return bool(self.setup.exposes(score_pairs(setup.models(planted, population), setup.threshold).pairs).any())
 
     def of(self, pairs: Array) -> pd.DataFrame:
         """The plain scores of these (a, b) rows, in their order, whether or not they were worth listing."""
         wanted = pd.DataFrame(np.sort(pairs, axis=1), columns=["a", "b"])
         if not self.models or not len(wanted):
             return wanted.assign(**dict.fromkeys(SCORES, 0))
-        found = wanted.merge(score_pairs(self.models, self.setup.threshold, pairs)[0], how="left")
+        found = wanted.merge(score_pairs(self.models, self.setup.threshold, pairs).pairs, how="left")
         return found.fillna(0).astype({"observed": int, "level": int})
 
 
@@ -112,10 +133,10 @@ def score_release(traces: Traces, setup: Setup) -> Scored:
     cohort = np.full(len(setup.names), -1)
     if not len(traces):
         nothing = pd.DataFrame(columns=["a", "b", *SCORES], dtype=int).assign(status=CHANCE)
-        return Scored(setup, traces, [], nothing, np.zeros((5, 2)), cohort)
+        return Scored(setup, traces, [], nothing, np.zeros((3, 2)), 0, cohort)
     models = setup.models(traces)
     stays = models[0].stays
-    pairs, pooled = score_pairs(models, setup.threshold)
+    pairs, pooled, unlisted = score_pairs(models, setup.threshold)
     a, b, evidence = (pairs[column].to_numpy() for column in ("a", "b", "evidence"))
     status = graded(pairs, setup)
     notable = np.flatnonzero((status != CHANCE) | (evidence >= setup.beyond_chance - STRONG_EVIDENCE))
@@ -141,11 +162,11 @@ def score_release(traces: Traces, setup: Setup) -> Scored:
     if len(explained):
         next_door = np.concatenate([a[status == NEIGHBOURS], b[status == NEIGHBOURS]])
         elsewhere = ~at_cohort_places(stays, cohort) & ~(homes.at_home & np.isin(stays.subject, next_door))
-        again = score_pairs(models, setup.threshold, np.column_stack([a, b])[explained], elsewhere)[0]
+        again = score_pairs(models, setup.threshold, np.column_stack([a, b])[explained], elsewhere).pairs
         again = pairs[["a", "b"]].iloc[explained].reset_index().merge(again[setup.exposes(again)]).set_index("index")
         pairs.loc[again.index, SCORES] = again[SCORES]
         status[again.index] = EXPOSED
-    return Scored(setup, traces, models, ranked(pairs.assign(status=status)), pooled, cohort)
+    return Scored(setup, traces, models, ranked(pairs.assign(status=status)), pooled, unlisted, cohort)
 
 
 def ranked(pairs: pd.DataFrame) -> pd.DataFrame:

@@ -6,11 +6,11 @@ from scipy import sparse
 
 from riskcore.colocation.attack import CHANCE, EXPOSED
 from riskcore.colocation.gate import Colocation
-from riskcore.colocation.habits import RARE_VISITORS, RAREST_VISITORS, Model
+from riskcore.colocation.habits import LAGGED, RARE_VISITORS, RAREST_VISITORS, Model
 from riskcore.colocation.score import encounters
 from riskcore.stats import Array, counted, share
 
-MAPPED_PAIRS = 60
+MAPPED_PAIRS = 50
 TOPS = (100, 1000)
 CHUNK = 4_000_000
 
@@ -44,11 +44,11 @@ def meetings_of(result: Colocation, pair: pd.DataFrame) -> pd.DataFrame:
 
 def explain(pair: pd.Series, meetings: pd.DataFrame) -> str:
     """How often, where, and how often chance would."""
-    sites, visitors = meetings["site"].nunique(), (0, RARE_VISITORS, RAREST_VISITORS)[(pair["level"] - 1) % 2 + 1]
+    sites, visitors = meetings["site"].nunique(), (0, RARE_VISITORS, RAREST_VISITORS)[pair["level"] % 3]
     where = f"at {'one place' if sites == 1 else f'{sites} places'}"
-    if pair["level"]:
+    if visitors:
         where += f" that at most {visitors} people frequent at that hour"
-    did = "One followed the other" if pair["level"] > 2 else "They were near each other"
+    did = "One followed the other" if pair["level"] // 3 == LAGGED else "They were near each other"
     odds = f"1 in {10 ** pair['evidence']:,.0f}" if pair["evidence"] < 9 else "less than 1 in a billion"
     luck = f"the odds of so many by luck are {odds}" if pair["observed"] > 1 else "one encounter is no pattern"
     among = ", which does happen among this many pairs" if pair["status"] == CHANCE and pair["observed"] > 1 else ""
@@ -105,7 +105,7 @@ def _baselines(model: Model) -> dict[str, Array]:
         "Weighted by 1/(1 + H)": 1 / (1 + entropy),
         "Weighted by exp(−H)": np.exp(-entropy),
     }
-    since, sizes = stays.first - stays.first.min() - model.reach, around.high - around.low
+    since, sizes = model.since, around.high - around.low
     chunk = (np.cumsum(np.bincount(stays.subject, sizes)) // CHUNK)[stays.subject]
     leaders: dict[str, list[pd.Series]] = {name: [] for name in weights}
     for rows in np.split(np.arange(len(stays)), np.flatnonzero(np.diff(chunk)) + 1):

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskcore import controls
 from riskcore.colocation import attack
 from riskcore.colocation.attack import CHANCE, CORESIDENTS, EXPOSED, LIKELY, NEIGHBOURS, Scored
 from riskcore.colocation.places import crowd_events
@@ -65,7 +64,7 @@ class Colocation:
 
     @cached_property
     def pairs_over_threshold(self) -> int:
-        return int((self.table["ppi"] > self.budget.ppi).sum())
+        return int((self.table["ppi"] > self.budget.ppi).sum()) + self.after.unlisted
 
     @cached_property
     def tail_share(self) -> float:
@@ -89,11 +88,11 @@ class Colocation:
         """λ pooled over unrelated pairs, at all places and at rare ones. None where too little is expected."""
         scored = self.before
         if self.unrelated is not None and len(self.unrelated):
-            pooled = score_pairs(scored.models[:1], self.budget.ppi, self.unrelated)[1]
+            pooled = score_pairs(scored.models[:1], self.budget.ppi, self.unrelated).pooled
         else:
             flagged = scored.pairs[scored.pairs["status"] != CHANCE][["a", "b"]].to_numpy()
             pooled = scored.pooled - (
-                score_pairs(scored.models[:1], self.budget.ppi, flagged)[1] if len(flagged) else 0
+                score_pairs(scored.models[:1], self.budget.ppi, flagged).pooled if len(flagged) else 0
             )
         everywhere, rare = (float(seen / due) if due >= 1 else None for seen, due in pooled[:2])
         return everywhere, rare
@@ -174,12 +173,12 @@ class Colocation:
                 "The window labels don't show the time of day, so people who keep the same hours may look related. "
                 "Use timestamps as labels or, for numbered windows, give their length (--window-min)."
             )
-        if scored.setup.meetings.lag_min and len(scored.models) == 1:
+        if scored.setup.meetings.lag_min and scored.setup.clock.window_s is None:
             warnings.append("The lag was not used: it needs windows of a known length.")
         return warnings
 
     def _looks_suppressed(self) -> bool:
-        return bool(controls.slot_subjects(self.before.traces, self.before.setup.blur).min() > 1)
+        return bool(self.before.models[0].near.min() > 0)
 
     def named(self, pairs: pd.DataFrame) -> pd.DataFrame:
         """Pairs with their subjects as the file spells them."""

@@ -6,13 +6,14 @@ Working memory is a few numbers per subject, so a crowd of thousands costs time 
 import math
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from riskcore import errors
-from riskcore.colocation.habits import NARROWER, Around, Habits, Model
+from riskcore.colocation.habits import LAGGED, LENSES, NARROWER, Around, Habits, Model
 from riskcore.compiled import CORES, in_parallel, kernel
 from riskcore.stats import Array, offsets
 
@@ -20,7 +21,7 @@ PPI_HALF = 5
 FEW_OTHERS = 10  # fewer other visitors than this would explain themselves
 SHORT_STAY_FACTOR = 3  # the most that being in the data at the same time can explain
 LIST_EVERY_PAIR = 1_000_000  # past this many encounters, pairs that are unremarkable are not kept
-LEVELS = ("all places", "rare places", "rarest places", "rare places, with lag", "rarest places, with lag")
+LEVELS = tuple(f"{tier} places{lens}" for lens in LENSES for tier in ("all", "rare", "rarest"))
 SCORES = ["observed", "expected", "lambda", "ppi", "evidence", "level"]
 
 
@@ -32,48 +33,39 @@ def ratio_at(ppi: float) -> float:
     return PPI_HALF * ppi / (1 - ppi)
 
 
+class Scores(NamedTuple):
+    pairs: pd.DataFrame
+    pooled: Array  # observed and expected over all these pairs, at each of the plain levels
+    unlisted: int  # pairs over the threshold that met just once, where those are too many to list
+
+
 def score_pairs(
     models: Sequence[Model], threshold: float, only: Array | None = None, trials: Array | None = None
-) -> tuple[pd.DataFrame, Array]:
-    """Each pair's strongest score, and (observed, expected) pooled over all pairs at each level.
+) -> Scores:
+    """Each pair's strongest score. Evidence is -log10 of the chance of so many encounters.
 
-    A second model has a lag, and is scored at rare habits only. `only` lists the pairs wanted, as rows (a, b).
-    `trials` marks the stays that count. Evidence is -log10 of the chance of so many encounters.
+    `only` lists the pairs wanted, as rows (a, b), and `trials` marks the stays that count.
     """
     stays = models[0].stays
     wanted = np.zeros((0, 2), np.int64) if only is None else np.unique(np.concatenate([only, only[:, ::-1]]), axis=0)
     subjects = np.arange(stays.subjects) if only is None else np.unique(wanted[:, 0])
-    wanted_from = offsets(wanted[:, 0], stays.subjects)
-    room, rows, pooled = errors.MAX_SCORED_PAIRS // CORES, [], np.zeros((len(LEVELS), 2))
-    for lagged, model in enumerate(models):
-        tier = model.tier
-        counts = ~model.in_crowd & (tier >= lagged) & (True if trials is None else trials)
+    wanted_by = offsets(wanted[:, 0], stays.subjects), np.ascontiguousarray(wanted[:, 1], np.int64)
+    room, rows, sums = errors.MAX_SCORED_PAIRS // CORES, [], []
+    for model in models:
+        tier = model.tier if trials is None else np.where(trials, model.tier, np.int8(-1))
         floor = 0.0 if model.near.sum() <= LIST_EVERY_PAIR else ratio_at(threshold)
-        arguments = (
-            model.around, model.habits, stays.starts, stays.first - stays.first.min() - model.reach, stays.follows,
-            counts, tier, model.near, model.usual, _spans(model), wanted_from, wanted[:, 1].copy(), lagged, floor, room,
+        given = (
+            model.around, model.habits, stays.starts, model.since, stays.follows, tier, model.near, model.usual,
+            stays.spans, *wanted_by, model.lens, floor, room,
         )  # fmt: skip
-        for found, totals in in_parallel(partial(_score, *arguments), subjects):
-            errors.check_limit(len(found) * CORES, room * CORES, "pairs that met", NARROWER)
-            rows.append(found)
-            pooled[3 * lagged : 3 + 2 * lagged] += totals[lagged:] / 2
-    return _strongest(np.concatenate(rows), stays.subjects, threshold), pooled
-
-
-def _spans(model: Model) -> Array:
-    """When each subject is in the data, as shares of all its stays."""
-    stays = model.stays
-    spans = np.tile([0.0, 1.0], (stays.subjects, 1))
-    if stays.day_windows > 1:
-        present = np.flatnonzero(np.diff(stays.starts))
-        begin = np.minimum.reduceat(stays.first, stays.starts[present])
-        end = np.maximum.reduceat(stays.first, stays.starts[present])
-        firsts = stays.first[stays.by_time]
-        # Someone seen n times was probably there an average gap before the first time, and after the last.
-        pad = (end - begin) // np.maximum(np.diff(stays.starts)[present] - 1, 1) + stays.day_windows
-        spans[present, 0] = np.searchsorted(firsts, begin - pad) / len(stays)
-        spans[present, 1] = np.searchsorted(firsts, end + pad, "right") / len(stays)
-    return spans
+        for least_hits in (1, 2):
+            found, pooled, once = zip(*in_parallel(partial(_score, *given, least_hits), subjects), strict=True)
+            if max(map(len, found)) <= room:
+                break
+        errors.check_limit(CORES * max(map(len, found)), CORES * room, "pairs that met again", NARROWER)
+        rows.append(np.concatenate(found))
+        sums.append((np.sum(pooled, axis=0) / 2, sum(once) // 2))
+    return Scores(_strongest(np.concatenate(rows), stays.subjects, threshold), *sums[0])
 
 
 def _strongest(rows: Array, subjects: int, threshold: float) -> pd.DataFrame:
@@ -85,7 +77,8 @@ def _strongest(rows: Array, subjects: int, threshold: float) -> pd.DataFrame:
     lower = (one[:, 1] / one[:, 2] - other[:, 1] / other[:, 2], one[:, 1] - other[:, 1])
     _, observed, expected, _ = np.where(np.where(lower[0] == 0, lower[1], lower[0])[:, None] <= 0, one, other).T
     evidence, ratio, pair = np.minimum(one[:, 3], other[:, 3]), observed / expected, key // len(LEVELS)
-    merit = np.round(evidence, 6) + 1e6 * (ppi(ratio) > threshold) + 1e-7 * ppi(ratio).round(2)
+    ties = 1e-7 * ppi(ratio).round(2) + 1e-10 * (key % 3) - 3e-10 * (key % len(LEVELS) // 3)  # the rarest, plainly seen
+    merit = np.round(evidence, 6) + 1e4 * (ppi(ratio) > threshold) + ties
     begins = np.flatnonzero(np.diff(pair, prepend=-1))
     top = np.flatnonzero(merit == np.repeat(np.maximum.reduceat(merit, begins), np.diff(begins, append=len(pair))))
     best = top[np.diff(pair[top], prepend=-1) > 0]
@@ -97,13 +90,10 @@ def _strongest(rows: Array, subjects: int, threshold: float) -> pd.DataFrame:
 def encounters(models: Sequence[Model], pairs: pd.DataFrame) -> pd.DataFrame:
     """The stays behind each pair's score: its row in `pairs`, a's `stay`, and b's `other` stay that was near it."""
     found = []
-    for lagged, model in enumerate(models):
-        level, stays = pairs["level"].to_numpy(), model.stays
-        rows = np.flatnonzero((level > 2) == lagged)
-        tier = np.where(model.in_crowd, -1, model.tier).astype(np.int8)
-        a, b = pairs["a"].to_numpy()[rows], pairs["b"].to_numpy()[rows]
-        since = stays.first - stays.first.min() - model.reach
-        met = _meetings(a, b, level[rows] - 2 * lagged, model.around, stays.starts, since, tier)
+    for model in models:
+        rows = np.flatnonzero(pairs["level"] // 3 == model.lens)
+        a, b, level = (pairs[column].to_numpy(np.int64)[rows] for column in ("a", "b", "level"))
+        met = _meetings(a, b, level % 3, model.around, model.stays.starts, model.since, model.tier)
         found.append(np.column_stack([rows[met[:, 0]], met[:, 1:]]))
     return pd.DataFrame(np.concatenate(found), columns=["pair", "stay", "other"])
 
@@ -160,91 +150,102 @@ def binomial_evidence(hits: int, trials: int, chance: float) -> float:
 
 @kernel
 def _score(
-    around: Around, habits: Habits, starts: Array, since: Array, follows: Array, counts: Array,
-    tier: Array, near: Array, usual: Array, spans: Array, wanted_from: Array, wanted: Array, lagged: int,
-    floor: float, room: int, subjects: Array,
-) -> tuple[Array, Array]:  # fmt: skip
-    """Rows of (key, observed, expected, evidence) for each subject a toward each b, and the pooled totals."""
+    around: Around, habits: Habits, starts: Array, since: Array, follows: Array, tier: Array, near: Array, usual: Array,
+    spans: Array, wanted_from: Array, wanted: Array, lens: int, floor: float, room: int, least_hits: int, subjects: Array,
+) -> tuple[Array, Array, int]:  # fmt: skip
+    """Rows of (key, observed, expected, evidence) for each subject a toward each b; pooled totals; pairs not listed."""
     n = len(starts) - 1
-    hit, again = np.zeros((3, n), np.int32), np.zeros((3, n), np.int32)
-    tried, due = np.zeros((3, n), np.int32), np.zeros((3, n))
-    last_stay, last_subject = np.full(n, -1, np.int32), np.full(n, -1, np.int32)
-    together, partners, marked = np.zeros(n, np.int32), np.empty(n, np.int32), np.full(n, -1, np.int32)
-    is_wanted = np.full(n, -1, np.int32)
-    rows, used, pooled = np.empty((100_000 + 3 * n, 4)), 0, np.zeros((3, 2))
+    hit, again, tried, due = (
+        np.zeros((3, n), np.int32),
+        np.zeros((3, n), np.int32),
+        np.zeros((3, n), np.int32),
+        np.zeros((3, n)),
+    )
+    last_stay, marked, is_wanted = np.full(n, -1, np.int32), np.full(n, -1, np.int32), np.full(n, -1, np.int32)
+    together, listed, partners = np.zeros(n, np.int32), np.zeros(n, np.bool_), np.empty(n, np.uint32)
+    who, until, visitor, visits = around.subject, around.last, habits.visitor, habits.visits
+    rows, used, pooled, unlisted = np.empty((100_000 + 3 * n, 4)), 0, np.zeros((3, 2)), 0
     for a in subjects:
-        own = starts[a] + np.flatnonzero(counts[starts[a] : starts[a + 1]])
+        own = starts[a] + np.flatnonzero(tier[starts[a] : starts[a + 1]] >= 0)
         own, known, i = own[np.argsort(habits.of_stay[own])], 0, 0
-        while i < len(own):
+        while i < len(own):  # one of a's habits at a time
             habit, level, trials, company, rhythm = habits.of_stay[own[i]], tier[own[i]], 0, 0, 0.0
             hit_here, tried_here, due_here = hit[level], tried[level], due[level]
             while i < len(own) and habits.of_stay[own[i]] == habit:
-                e, begins = own[i], since[own[i]]
+                e, begins = np.int32(own[i]), since[own[i]]
                 for j in range(np.uint64(around.low[e]), np.uint64(around.high[e])):
-                    if around.last[j] >= begins:
-                        b = np.uint32(around.subject[j])
+                    if until[j] >= begins:
+                        b = np.uint32(who[j])
                         together[b] += 1
                         hit_here[b] += last_stay[b] != e
                         last_stay[b] = e
-                        if last_subject[b] != a:
-                            last_subject[b], partners[known] = a, b
+                        if not listed[b]:
+                            partners[known], listed[b] = b, True
                             known += 1
                 trials, company, rhythm, i = trials + 1, company + near[e], rhythm + usual[e], i + 1
             begin, end = np.uint64(habits.starts[habit]), np.uint64(habits.ends[habit])
-            busy, others = end - begin >= FEW_OTHERS + 2, habits.total[habit] + trials / rhythm
-            if busy:
-                for j in range(begin, end):
-                    others -= habits.visits[j] * (habits.visitor[j] == a)
+            busy, others = end - begin >= FEW_OTHERS + 2, habits.total[habit]
             for j in range(begin, end):
-                b, visits = np.uint32(habits.visitor[j]), habits.visits[j]
+                others -= visits[j] * (visitor[j] == a)
+            prior = trials / rhythm
+            for j in range(begin, end):
+                b = visitor[j]
                 # The other visitors' share of that day, after adding one visit a day at the population's rhythm.
-                q = (max(company - together[b], 0) + trials) / (others - visits) if busy else rhythm
-                due_here[b] += min(visits * q, trials)
+                q = (max(company - together[b], 0) + trials) / (others + prior - visits[j]) if busy else rhythm
+                due_here[b] += min(visits[j] * q, trials)
                 tried_here[b] += trials
                 together[b] = 0
-                if last_subject[b] != a:
-                    last_subject[b], partners[known] = a, b
+                if not listed[b]:
+                    partners[known], listed[b] = b, True
                     known += 1
 
         for e in own:  # company kept through one outing is one encounter
-            if follows[e] and counts[e - 1]:
+            if follows[e] and tier[e - 1] >= 0:
                 for j in range(around.low[e - 1], around.high[e - 1]):
-                    if around.last[j] >= since[e - 1]:
-                        marked[around.subject[j]] = e
+                    if until[j] >= since[e - 1]:
+                        marked[who[j]] = e
                 for j in range(around.low[e], around.high[e]):
-                    if around.last[j] >= since[e] and marked[around.subject[j]] == e:
-                        marked[around.subject[j]] = -1
-                        again[min(tier[e], tier[e - 1]), around.subject[j]] += 1
+                    if until[j] >= since[e] and marked[who[j]] == e:
+                        marked[who[j]] = -1
+                        again[min(tier[e], tier[e - 1]), who[j]] += 1
 
-        if used + 3 * known > len(rows):
+        if used + 3 * n > len(rows):
             rows = np.concatenate((rows, rows))
         is_wanted[wanted[wanted_from[a] : wanted_from[a + 1]]] = a
         for b in partners[:known]:
-            overlap = max(min(spans[a, 1], spans[b, 1]) - max(spans[a, 0], spans[b, 0]), 0)
+            overlap = min(spans[a, 1], spans[b, 1]) - max(spans[a, 0], spans[b, 0])
             both_in = overlap / ((spans[a, 1] - spans[a, 0]) * (spans[b, 1] - spans[b, 0]))
             both_in = min(max(both_in, 1 / SHORT_STAY_FACTOR), SHORT_STAY_FACTOR)
-            hits, repeats, trials, expected = 0, 0, 0, 0.0
+            hits, repeats, trials, expected, met_once = 0, 0, 0, 0.0, False
+            listed[b], together[b] = False, 0
             for level in range(2, -1, -1):
                 # As the clocks change, b can be near with no habit in common. That counts as fully expected.
                 off_beat = max(hit[level, b] - tried[level, b], 0)
-                hits, repeats = hits + hit[level, b], repeats + again[level, b]
-                trials += tried[level, b] + off_beat
+                hits, repeats, trials = (
+                    hits + hit[level, b],
+                    repeats + again[level, b],
+                    trials + tried[level, b] + off_beat,
+                )
                 expected += min(due[level, b] * (both_in if level < 2 else 1), tried[level, b]) + off_beat
-                hit[level, b] = again[level, b] = tried[level, b] = due[level, b] = together[b] = 0
-                if b == a or level < lagged or expected == 0 or (len(wanted) and is_wanted[b] != a):
+                hit[level, b] = again[level, b] = tried[level, b] = due[level, b] = 0
+                if b == a or expected == 0 or level < (lens == LAGGED) or (len(wanted) and is_wanted[b] != a):
                     continue
                 pooled[level, 0] += hits
                 pooled[level, 1] += expected
                 if len(wanted) or hits > floor * expected or (hits > 4 and hits > expected + 2 * np.sqrt(expected)):
-                    once = (hits - repeats) / hits if hits else 1.0
-                    tries = max(round(trials * once), hits - repeats)
-                    rows[used, 0] = (np.int64(min(a, b)) * n + max(a, b)) * 5 + level + 2 * lagged
-                    rows[used, 1], rows[used, 2] = hits - repeats, expected * once
-                    # One encounter is no pattern, however odd its hour.
-                    rows[used, 3] = (
-                        binomial_evidence(hits - repeats, tries, expected / trials) if hits - repeats > 1 else 0
-                    )
-                    used += 1
+                    met, once = hits - repeats, (hits - repeats) / hits if hits else 1.0
+                    met_once = met < least_hits and not len(wanted)
+                    if not met_once:
+                        # One encounter is no pattern, however odd its hour.
+                        odds = (
+                            binomial_evidence(met, max(round(trials * once), met), expected / trials)
+                            if met > 1
+                            else 0.0
+                        )
+                        key = (np.int64(min(a, b)) * n + np.int64(max(a, b))) * 9 + 3 * lens + level
+                        rows[used, 0], rows[used, 1], rows[used, 2], rows[used, 3] = key, met, expected * once, odds
+                        used += 1
+            unlisted += met_once
         if used > room:
             break
-    return rows[:used], pooled
+    return rows[:used], pooled, unlisted

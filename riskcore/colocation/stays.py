@@ -109,6 +109,31 @@ class Stays:
         since = self.first - self.first.min()
         return np.argsort(since.astype(np.min_scalar_type(since.max())), kind="stable")
 
+    @cached_property
+    def sorted_first(self) -> Array:
+        return self.first[self.by_time]
+
+    @cached_property
+    def spans(self) -> Array:
+        """When each subject is in the data, as shares of all its stays."""
+        spans = np.tile([0.0, 1.0], (self.subjects, 1))
+        if self.day_windows > 1:
+            present = np.flatnonzero(np.diff(self.starts))
+            begin, end = (extreme.reduceat(self.first, self.starts[present]) for extreme in (np.minimum, np.maximum))
+            # Someone seen n times was probably there an average gap before the first time, and after the last.
+            pad = (end - begin) // np.maximum(np.diff(self.starts)[present] - 1, 1) + self.day_windows
+            spans[present, 0] = np.searchsorted(self.sorted_first, begin - pad) / len(self)
+            spans[present, 1] = np.searchsorted(self.sorted_first, end + pad, "right") / len(self)
+        return spans
+
+    def on_grid(self, side_m: float) -> "Stays":
+        """The same stays in cells of another size. Labels have only the one."""
+        if self.positions is None:
+            return self
+        grid = Grid(side_m, self.positions.geographic)
+        cell, keys = pd.factorize(grid.cells(self.positions), sort=True)
+        return replace(self, cell=cell.astype(np.int32), cell_keys=keys, touching=grid.touching(keys), grid=grid)
+
 
 def find_stays(traces: Traces, unit: Array, clock: Clock, blur: Blur, meeting_m: float) -> Stays:
     """`unit` gives each of the traces' subjects its number in the attack: its own, or its household's."""
@@ -128,15 +153,11 @@ def find_stays(traces: Traces, unit: Array, clock: Clock, blur: Blur, meeting_m:
         stay = np.argsort(moved)[stay]
         event, subject, first, x, y, last, follows = (v[moved] for v in (event, subject, first, x, y, last, follows))
 
-    grid, centres = None, None
-    if positions is None:
-        cell, keys = pd.factorize(codes(traces.cells)[event], sort=True)
-        touching = sparse.eye_array(len(keys), dtype=bool, format="csr")
-    else:
-        grid, centres = Grid(near_m, positions.geographic), Positions(x, y, positions.geographic)
-        cell, keys = pd.factorize(grid.cells(centres), sort=True)
-        touching = grid.touching(keys)
-
+    cell, keys = pd.factorize(np.zeros(len(event), int) if positions else codes(traces.cells)[event], sort=True)
+    touching, centres = (
+        sparse.eye_array(len(keys), dtype=bool, format="csr"),
+        positions and Positions(x, y, positions.geographic),
+    )
     horizon = int(last.max() - first.min() + 1)
     if day:  # a stray date years away must not make every meeting look rare
         horizon = min(horizon, 7 * (day + 1) * len(pd.unique(first // day)))
@@ -146,8 +167,8 @@ def find_stays(traces: Traces, unit: Array, clock: Clock, blur: Blur, meeting_m:
     phase = _phase(clock, first, day_windows)
     return Stays(
         int(unit.max()) + 1, subject.astype(np.int32), cell.astype(np.int32), first, last, phase, follows, stay,
-        touching, keys, clock, day_windows, horizon, grid, centres,
-    )  # fmt: skip
+        touching, keys, clock, day_windows, horizon, None, centres,
+    ).on_grid(near_m)  # fmt: skip
 
 
 def _phase(clock: Clock, window: Array, day_windows: int) -> Array:

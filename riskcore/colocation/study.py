@@ -161,7 +161,9 @@ class TraceStudy:
             rows = np.flatnonzero(self.release_of == release)
             traces, kept = traces.take(rows), kept[rows]
             traces = replace(traces, subjects=traces.subjects.remove_unused_categories())
-        setup = Setup(blur, meetings, threshold, clock_of(traces, blur.window_min), *units_of(traces))
+        setup = Setup(
+            blur, meetings, threshold, traces.positions is None, clock_of(traces, blur.window_min), *units_of(traces)
+        )
         return score_release(traces if kept.all() else traces.take(np.flatnonzero(kept)), setup)
 
     @remembered
@@ -175,7 +177,7 @@ class TraceStudy:
             left = 0
             if len(kept) and len(exposed):
                 models = before.setup.models(before.traces.take(kept))
-                left = int(before.setup.exposes(score_pairs(models, plan.budget.ppi, exposed)[0]).sum())
+                left = int(before.setup.exposes(score_pairs(models, plan.budget.ppi, exposed).pairs).sum())
             rows.append({"k": k, "kept": share(len(kept), len(before.traces)), "exposed_pairs": left})
             if not left:
                 break

@@ -118,7 +118,7 @@ class Search:
 
 
 @kernel
-def _matches(on: _Arrays, target: int, record: Array, depth: Array) -> int:
+def _matches(on: _Arrays, target: int, record: Array, depth: Array) -> np.int64:
     """Fill in the records within reach, and how many attributes in a row each agrees on."""
     x, y, z = on.target_xyz[target]
     found, cell, wanted = np.uint64(0), on.target_cell[target], on.target_codes[target]

@@ -97,26 +97,26 @@ class Desk:
         )
         if marginals is not None and addresses is None:
             raise InputError("Marginals need address points to stand on. Add a file of addresses.")
-        options = self._options(review, "points") | {"linked": review.releases_linked, "addresses": addresses}
+        options = self._options(review, "points", linked=review.releases_linked, addresses=addresses)
         build = partial(PointStudy, releases, targets, marginals=marginals and marginals[1], **options)
         return self._study("points", (*releases, targets, marginals and marginals[0], *options.values()), build)
 
     def traces(self, review: Review) -> TraceStudy:
         releases, known = self.tables(review, "traces"), self.table(review, "known_pairs")
-        options = self._options(review, "traces") | {"linked": review.releases_linked}
+        options = self._options(review, "traces", linked=review.releases_linked)
         build = partial(TraceStudy, releases, known=known and known[1], **options)
         return self._study("traces", (*releases, known and known[0], *options.values()), build)
 
     def ledger(self, review: Review) -> LedgerStudy:
         ledger, public = self._each(review, "ledger", "public_graph")
-        options = self._options(review, "ledger") | {"public": public}
+        options = self._options(review, "ledger", public=public)
         return self._study("ledger", (ledger, *options.values()), partial(LedgerStudy, ledger, **options))
 
     def _each(self, review: Review, *kinds: Kind) -> list[Any]:
         return [self.table(review, kind) for kind in kinds]
 
-    def _options(self, review: Review, dataset: str) -> dict[str, Any]:
-        return {"apply": dataset not in review.finished, "seed": review.seed, "memo": self.memo}
+    def _options(self, review: Review, dataset: str, **more: Any) -> dict[str, Any]:
+        return {"apply": dataset not in review.finished, "seed": review.seed, "memo": self.memo, **more}
 
     def _study(self, dataset: str, key: Hashable, build: Callable[[], T]) -> T:
         held = self._studies.get(dataset)

@@ -95,7 +95,7 @@ def _edges_to_keep(graph: Graph, k: int) -> Array:
 
     common = {buyer_set(node) for node in np.unique(graph.buyer_set, return_index=True)[1] if sizes[node] >= k}
     rare: dict[int, list[int]] = defaultdict(list)
-    for node in np.flatnonzero((sizes < k) & graph.real):
+    for node in np.flatnonzero((sizes < k) & graph.real).tolist():
         rare[length[node]].append(node)
     for degree in range(max(rare, default=0), 0, -1):
         sets = [buyer_set(node) for node in rare[degree]]

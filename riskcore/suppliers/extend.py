@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from riskcore import errors
 from riskcore.inputs import values
 from riskcore.settings import Settings, Share
-from riskcore.stats import Array, class_ids, first_of_each
+from riskcore.stats import Array, class_ids, first_of_each, share
 from riskcore.suppliers.graph import Graph
 from riskcore.tables import Ledger, codes
 
@@ -81,30 +81,30 @@ def seed_and_extend(graph: Graph, source: Graph, public: Public, how: Extension,
         )
     supplier, buyer = there.nonzero()
     decoy = _matrix(supplier, rng.permutation(buyer), there.shape)
-    scorable, buyers = bool((public.true_supplier >= 0).any()), np.array([seeds, true_buyer[seeds]])
-    supplier_round, buyer_round = np.full(graph.suppliers, -1), np.full(graph.buyers, -1)
-    buyer_round[buyers[1]], suppliers, rows = 0, np.zeros((2, 0), int), []
-    for number in range(1, MOST_ROUNDS + 1):
+    buyers, history = np.array([seeds, true_buyer[seeds]]), []
+    for _ in range(MOST_ROUNDS):
         matched, fit = _match_suppliers(there, here, buyers, how.margin)
-        confident = _beyond_decoy(fit, _match_suppliers(decoy, here, buyers, how.margin)[1])
-        if confident.sum() < suppliers.shape[1]:  # the last buyers matched made things worse, so go no further
-            break
-        suppliers = matched[:, confident]
+        suppliers = matched[:, _beyond_decoy(fit, _match_suppliers(decoy, here, buyers, how.margin)[1])]
         added = _match_buyers(there, here, buyers, suppliers, how.margin)
         buyers = np.hstack([buyers, added])
-        right = np.zeros(graph.suppliers, bool)
-        right[suppliers[1]] = graph.origin[suppliers[1]] == public.true_supplier[suppliers[0]]
-        for rounds, claimed in ((supplier_round, suppliers[1]), (buyer_round, added[1])):
-            rounds[claimed[rounds[claimed] < 0]] = number
-        claims = suppliers.shape[1]
-        scores = {"correct": right.sum(), "precision": right.sum() / claims if claims else None,
-                  "spend_share": graph.spend[right].sum() / max(source.spend.sum(), 1e-300)}  # fmt: skip
-        rows.append(
-            {"round": number, "claimed": claims, **(scores if scorable else dict.fromkeys(scores)),
-             "buyers_claimed": buyers.shape[1], "buyers_correct": (true_buyer[buyers[0]] == buyers[1]).sum()}
-        )  # fmt: skip
+        history.append((suppliers, buyers))
         if not added.size:
             break
+    # A wrongly matched buyer can undo earlier claims. The adversary sees that, and stops at the best round.
+    best = max(range(len(history)), key=lambda number: (history[number][0].shape[1], number))
+
+    supplier_round, buyer_round = np.full(graph.suppliers, -1), np.full(graph.buyers, -1)
+    buyer_round[true_buyer[seeds]], rows = 0, []
+    for number, (suppliers, buyers) in enumerate(history[: best + 1], 1):
+        right, claims = np.zeros(graph.suppliers, bool), suppliers.shape[1]
+        right[suppliers[1]] = graph.origin[suppliers[1]] == public.true_supplier[suppliers[0]]
+        for rounds, claimed in ((supplier_round, suppliers[1]), (buyer_round, buyers[1])):
+            rounds[claimed[rounds[claimed] < 0]] = number
+        spend = share(graph.spend[right].sum(), source.spend.sum())
+        scores = {"correct": right.sum(), "precision": right.sum() / claims if claims else None, "spend_share": spend}
+        named = {"buyers_claimed": buyers.shape[1], "buyers_correct": (true_buyer[buyers[0]] == buyers[1]).sum()}
+        scorable = (public.true_supplier >= 0).any()
+        rows.append({"round": number, "claimed": claims, **(scores if scorable else dict.fromkeys(scores)), **named})
     standing = np.isin(np.arange(graph.suppliers), suppliers[1])
     return Extended(pd.DataFrame(rows), np.where(standing, supplier_round, -1), right, buyer_round)
 

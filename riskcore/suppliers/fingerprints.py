@@ -74,7 +74,7 @@ def _sizes(graph: Graph, rounds: dict[str, Array]) -> pd.DataFrame:
 
 def shares(knowledge: str, exposed: Array, graph: Graph, source: Graph, has_amounts: bool) -> Round:
     """One round's figures, from the nodes that it exposes."""
-    suppliers = np.count_nonzero(np.bincount(graph.origin[exposed]))
+    suppliers = int(np.count_nonzero(np.bincount(graph.origin[exposed])))
     edges = min(share(graph.degree[exposed].sum(), len(source.supplier)), 1)
     spend = min(share(graph.spend[exposed].sum(), source.spend.sum()), 1) if has_amounts else None
-    return Round(knowledge, int(suppliers), share(suppliers, source.suppliers), edges, spend)
+    return Round(knowledge, suppliers, share(suppliers, source.suppliers), edges, spend)

@@ -24,7 +24,7 @@ def supplying(graph: Graph, names: Sequence[str]) -> Array:
     """The suppliers of at least these buyers. The pool is nobody in particular, so it is not among them."""
     buyers = values.locate(pd.Index(names), graph.buyer_names)
     if (buyers < 0).any():
-        raise InputError(f"'{names[buyers.argmin()]}' is not a buyer here. Choose from: {listed(graph.buyer_names)}.")
+        raise InputError(f"'{names[int(buyers.argmin())]}' is not a buyer here. Choose from: {listed(graph.buyer_names)}.")
     return np.flatnonzero((graph.matrix[:, buyers].sum(axis=1) == len(buyers)) & graph.real)
 
 

@@ -15,7 +15,7 @@ from riskcore.stats import percent
 from riskcore.suppliers.fingerprints import KNOWLEDGE, Round
 
 BLUE, GREY, RED, GREEN, AMBER, PURPLE = "#1f5f8b", "#a9b1bd", "#b3261e", "#17663a", "#b97800", "#6b4c9a"
-SHARE_AXIS = {"tickformat": ".0%", "range": [0, 1.05]}
+SHARE_AXIS = {"tickformat": ".0%", "range": [0, 1.12]}
 FIGURES = {
     "pi_unique": ("Picked out", BLUE, "circle"),
     "pi_correct": ("Picked out rightly", GREEN, "diamond"),
@@ -43,7 +43,7 @@ def line(name: str, x: Any, y: Any, colour: str = BLUE, **more: Any) -> Trace:
 
 
 def dots(name: str, x: Any, y: Any, colour: str, symbol: str = "circle", size: Any = 9, **more: Any) -> Trace:
-    return line(name, x, y, **{"mode": "markers", "marker": {"color": colour, "symbol": symbol, "size": size}} | more)
+    return line(name, x, y, mode="markers", marker={"color": colour, "symbol": symbol, "size": size}) | more
 
 
 def bars(name: str, x: Any, y: Any, colour: str = BLUE, **more: Any) -> Trace:
@@ -119,20 +119,20 @@ def escalation(join: Join, before: Sequence[JoinResult] | None, *, small: bool =
     beyond |= {"fillcolor": "#f1f2f5", "line": {"width": 0}, "name": "Beyond this adversary", "showlegend": not small}
     draw(
         "escalation", traces, x={"tickvals": steps, "ticktext": names, "range": [-0.4, len(steps) - 0.6]},
-        y=SHARE_AXIS | {"title": {"text": "" if small else "Share of targets"}, "range": [0, 1.1]},
-        limit=(join.budget, f"Budget {percent(join.budget)}"), height=270 if small else 370,
+        y=SHARE_AXIS | {"title": {"text": "" if small else "Share of targets"}},
+        limit=(join.budget, f"Budget {percent(join.budget)}"), height=310 if small else 370,
         layout={"shapes": [beyond] * (join.known < len(steps) - 1)},
     )  # fmt: skip
 
 
 def spend_rounds(now: Sequence[Round], before: Sequence[Round], budget: float, *, small: bool = False) -> None:
-    names = [KNOWLEDGE[found.knowledge] for found in now]
+    names = [found.knowledge if small else KNOWLEDGE[found.knowledge] for found in now]
     shares = [found.weight for found in now]
     draw(
         "rounds",
         [bars("Undefended", names, [found.weight for found in before], GREY), bars("Now", names, shares, text=list(map(percent, shares)), textposition="outside")],
         y=SHARE_AXIS | {"title": {"text": "" if small else f"Share of {'suppliers' if now[0].spend_share is None else 'spend'} exposed"}},
-        limit=(budget, f"Budget {percent(budget)}"), height=270 if small else 370,
+        limit=(budget, f"Budget {percent(budget)}"), height=310 if small else 370,
     )  # fmt: skip
 
 
@@ -148,5 +148,5 @@ def pair_evidence(pairs: pd.DataFrame, beyond_chance: float) -> None:
         x={"title": {"text": "The leading pairs"}},
         y={"title": {"text": "Evidence"}, "rangemode": "tozero"},
         limit=(beyond_chance, "Beyond chance"),
-        height=270,
+        height=310,
     )

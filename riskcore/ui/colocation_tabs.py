@@ -64,7 +64,7 @@ def _choose_pair(session: Session, result: Colocation, pairs: pd.DataFrame) -> p
     if not keys:
         show.text("No two people meet in this release.")
         return pairs
-    chosen = st.selectbox("Pair", keys, format_func=names.get, key="pair", width=320)
+    chosen = st.selectbox("Pair", keys, format_func=names.__getitem__, key="pair", width=320)
     return pairs.iloc[[keys.index(chosen)]]
 
 

@@ -1,6 +1,6 @@
 """The Data page's parts: an uploader, and for each file its columns, its preview and the account of its rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 from zoneinfo import available_timezones
@@ -53,7 +53,7 @@ def uploader(
     take: Callable[[list[tuple[str, bytes]]], object],
     *,
     several: bool = False,
-    **options: Any,
+    types: Sequence[str] = TABLE_TYPES,
 ) -> None:
     """Hands its files over and empties itself: from then on they are in the session, whatever page is open."""
     key = f"upload {label} {session.uploads}"
@@ -65,12 +65,12 @@ def uploader(
             take([(file.name, file.getvalue()) for file in (files if several else [files])])
 
     st.file_uploader(
-        label, accept_multiple_files=several, key=key, on_change=guarded(uploaded), **{"type": TABLE_TYPES} | options
+        label, accept_multiple_files=several, key=key, on_change=guarded(uploaded), type=types
     )
 
 
 def reopen(session: Session) -> None:
-    uploader(session, "A saved review", lambda files: inputs.open_review(session, *files[0]), type=["toml"])
+    uploader(session, "A saved review", lambda files: inputs.open_review(session, *files[0]), types=["toml"])
     st.caption("A review file holds settings and the decision, and no data. Its files are asked for again.")
 
 

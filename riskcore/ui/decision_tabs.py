@@ -18,7 +18,7 @@ from riskcore.ui import charts, show
 from riskcore.ui.state import Session, guarded, setting
 
 RISKS = {"points": "Picked out", "traces": "Exposed pairs", "ledger": "Spend exposed"}
-FORMATS = {"csv": "CSV", "geoparquet": "GeoParquet", "gpkg": "GeoPackage"}
+FORMATS: dict[exporting.Format, str] = {"csv": "CSV", "geoparquet": "GeoParquet", "gpkg": "GeoPackage"}
 
 
 def _question(review: Review) -> Review:
@@ -175,7 +175,7 @@ def sign(session: Session) -> None:
 def export(session: Session) -> None:
     show.text(exporting.SECOND_RELEASE)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        form = st.selectbox("Format", get_args(exporting.Format), format_func=FORMATS.get, width=200)
+        form = st.selectbox("Format", list(FORMATS), format_func=FORMATS.__getitem__, width=200)
         if st.button("Export the release", type="primary", disabled=not session.review.datasets):
             with st.spinner("Drawing a fresh mask, and auditing the result"):
                 session.export, session.exports = (

@@ -278,7 +278,7 @@ def one_target(session: Session) -> None:
         ("Their own record", near["own"], charts.RED, "circle-open", 18),
     ]
     traces = [charts.line("The disc", reach_m * np.sin(turn), reach_m * np.cos(turn), charts.GREY, mode="lines")]
-    traces += [charts.dots(name, near["east"][rows], near["north"][rows], *style) for name, rows, *style in groups]
+    traces += [charts.dots(name, near["east"][rows], near["north"][rows], colour, symbol, size) for name, rows, colour, symbol, size in groups]
     with right:
         traces.append(charts.dots("The target", [0], [0], "black", "cross", 12))
         charts.draw(

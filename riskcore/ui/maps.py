@@ -14,7 +14,7 @@ from riskcore.geo import DEGREE_M, Grid, Positions
 from riskcore.stats import Array
 from riskcore.ui.state import Session
 
-SQUARES_ACROSS = 36
+SQUARES_ACROSS = 40
 FEWEST_SHOWN = 5  # a square with fewer points would show where somebody is
 SCALE = np.array([[255, 247, 188], [254, 178, 76], [240, 59, 32], [103, 0, 60]])
 INK = [28, 36, 48]
@@ -44,7 +44,7 @@ class Backdrop:
 def backdrop(session: Session, positions: Positions) -> Backdrop:
     def build() -> Backdrop:
         centre = Positions(np.array([np.median(positions.x)]), np.array([np.median(positions.y)]), positions.geographic)
-        span_m = max(2 * float(np.percentile(np.abs(positions.offset_m(centre)), 99)), 1000)
+        span_m = max(2 * float(np.percentile(np.abs(positions.offset_m(centre)), 99.7)), 1000)
         grid = Grid(float(f"{span_m / SQUARES_ACROSS:.1g}"), positions.geographic)
         counts = pd.Series(grid.cells(positions)).value_counts().head(1500)
         counts = counts[counts >= min(FEWEST_SHOWN, 1 + len(positions) // 500)]
@@ -62,7 +62,7 @@ def squares(back: Backdrop, grid: Grid, found: pd.DataFrame) -> list[pydeck.Laye
     """`found` has `cell`, `value` from 0 to 1, `solid`, `ringed`, and a `tip` that holds no user's text."""
     cells = found["cell"].to_numpy(np.int64)
     colour = np.column_stack([np.interp(found["value"], np.linspace(0, 1, len(SCALE)), channel) for channel in SCALE.T])
-    colour = np.column_stack([colour, np.where(found["solid"], 240, 70)]).astype(int).tolist()
+    colour = np.column_stack([colour, np.where(found["solid"], 240, 45)]).astype(int).tolist()
     rows = [
         {"p": p, "c": c, "tip": tip} for p, c, tip in zip(back.corners(grid, cells), colour, found["tip"], strict=True)
     ]

@@ -1,0 +1,64 @@
+"""Set Riskcore up in `.venv`, then open the app or run the tests: `python scripts/run.py app|test [options]`."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = str(ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
+
+
+def run(*command: str) -> None:
+    if status := subprocess.run(command, cwd=ROOT, check=False).returncode:
+        sys.exit(status)
+
+
+def install(target: str) -> None:
+    """Once for each state of pyproject.toml."""
+    digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + target.encode()).hexdigest()
+    stamp = ENVIRONMENT / f"installed-{digest[:12]}"
+    if not Path(PYTHON).exists():
+        venv.create(ENVIRONMENT, with_pip=True)
+    if not stamp.exists():
+        print("Installing into .venv. The first time, this takes a few minutes.", flush=True)
+        run(PYTHON, "-m", "pip", "install", "--quiet", "--editable", target)
+        print("Compiling the attacks.", flush=True)
+        run(PYTHON, "-c", "import riskcore; riskcore.check_review('sample_data/review.toml')")
+        stamp.touch()
+
+
+def install_chromium() -> None:
+    if os.environ.get("CHROMIUM") or shutil.which("chromium"):
+        return
+    if (
+        Path("/etc/debian_version").exists()
+        and os.geteuid() == 0
+        and "ubuntu" not in Path("/etc/os-release").read_text()
+    ):
+        run("apt-get", "update", "-qq")
+        run("apt-get", "install", "-y", "-qq", "chromium")
+    else:
+        run(PYTHON, "-m", "playwright", "install", "chromium")
+
+
+def main(task: str = "", *options: str) -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("Riskcore needs Python 3.11 or later.")
+    if task == "app":
+        install(".")
+        run(PYTHON, "-m", "riskcore", "app", *options)
+    elif task == "test":
+        install(".[dev]")
+        install_chromium()
+        run(PYTHON, "-m", "pytest", *options)
+    else:
+        sys.exit(__doc__)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,41 @@
+import json
+import sys
+import traceback
+from dataclasses import dataclass
+
+import pandas as pd
+import pytest
+
+from riskcore.cli import main
+
+
+@dataclass
+class Run:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.out, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    """Run the command line. A DataFrame among the arguments is saved as a CSV file, and stands for its path."""
+
+    def run(*arguments):
+        words = []
+        for number, argument in enumerate(arguments):
+            if isinstance(argument, pd.DataFrame):
+                argument.to_csv(path := tmp_path / f"table{number}.csv", index=False)
+            words.append(str(path if isinstance(argument, pd.DataFrame) else argument))
+        monkeypatch.setattr(sys, "argv", ["riskcore", *words])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        result = Run(stop.value.code, *capsys.readouterr())
+        assert "Riskcore failed" not in result.err, "".join(traceback.format_exception(stop.value.__context__))
+        return result
+
+    return run

@@ -1,0 +1,75 @@
+"""Seeded tables with a known truth."""
+
+import numpy as np
+import pandas as pd
+
+from riskcore.inputs.roles import Layout
+from riskcore.review.desk import File
+
+MONDAY = pd.Timestamp("2024-01-01")
+
+
+def read(content, kind, name="file.csv", named=None, **layout):
+    """Through the same reader as a user's file."""
+    if isinstance(content, pd.DataFrame):
+        content = content.to_csv(index=False)
+    file = File(name, content.encode() if isinstance(content, str) else content)
+    return file.table(kind, file.entry(kind, named, Layout(**layout)).layout)
+
+
+def people(count=2000, side_m=3000, seed=0):
+    rng = np.random.default_rng(seed)
+    x, y = rng.uniform(0, side_m, (2, count)).round(1)
+    return pd.DataFrame({"id": np.arange(count), "x": x, "y": y, "age": rng.integers(20, 80, count), "sex": rng.choice(["f", "m"], count)})
+
+
+def payments(suppliers=300, buyers=12, alpha=2.0, seed=0):
+    rng, degrees = np.random.default_rng(seed), np.arange(1, buyers + 1)
+    rows = [
+        (f"s{supplier}", f"b{buyer}", f"2024-{rng.integers(1, 13):02}-15", round(rng.lognormal(7, 1.5) - 300, 2))
+        for supplier in range(suppliers)
+        for buyer in rng.choice(buyers, rng.choice(degrees, p=degrees**-alpha / (degrees**-alpha).sum()), replace=False)
+        for _ in range(rng.integers(1, 4))
+    ]
+    return pd.DataFrame(rows, columns=["supplier", "buyer", "date", "amount"])
+
+
+class Village:
+    """People who go to work, home and the shops, each on their own. Methods add habits and relationships."""
+
+    def __init__(self, size=300, days=84, seed=0, side_m=8000):
+        self.rng, self.size, self.days, self.side_m = np.random.default_rng(seed), size, days, side_m
+        self.parts, self.everyone, self.weekday = [], np.arange(size), np.arange(days) % 7
+        self.homes, self.works = self.spots(size), self.spots(10)[self.everyone % 10]
+
+    def spots(self, count):
+        return self.rng.uniform(0, self.side_m, (count, 2))
+
+    def add(self, who, place, minute):
+        who, minute = np.broadcast_arrays(who, minute)
+        x, y = (np.broadcast_to(place, (len(who), 2)) + self.rng.normal(0, 5, (len(who), 2))).T
+        self.parts.append(pd.DataFrame({"subject": [f"p{n}" for n in who], "x": x, "y": y, "minute": minute}))
+        return self
+
+    def habit(self, who, places, hours, chance, spread_min=8):
+        row, day = np.nonzero(self.rng.random((len(who), self.days)) < chance)
+        places, hours = np.broadcast_to(places, (len(who), 2)), np.broadcast_to(hours, len(who))
+        return self.add(who[row], places[row], day * 1440 + hours[row] * 60 + self.rng.normal(0, spread_min, len(row)))
+
+    def live(self, working=True, present=True):
+        self.habit(self.everyone, self.works, self.rng.normal(9, 0.5, self.size), 0.75 * (self.weekday < 5) * working * present)
+        self.habit(self.everyone, self.homes, self.rng.normal(20.5, 0.8, self.size), 0.6 * present, 15)
+        return self.habit(self.everyone, self.spots(40)[self.rng.integers(40, size=self.size)], 14, 0.2 * present, 120)
+
+    def meet(self, *who, times=12, lag_min=0, weekly=False, place=None):
+        minute = self.rng.choice(self.days, times, replace=False) * 1440 + self.rng.uniform(600, 1000, times)
+        if weekly:
+            minute = np.arange(times) * 7 * 1440 + 2340.0
+        place = [self.side_m + 4000 * (1 + who[0] % 7), 100 * who[0]] if place is None else place
+        for turn, person in enumerate(who):
+            self.add(person, place, minute + turn * lag_min + self.rng.normal(0, 2, times))
+        return self
+
+    def frame(self):
+        events = pd.concat(self.parts, ignore_index=True).round({"x": 1, "y": 1})
+        return events.assign(timestamp=MONDAY + pd.to_timedelta(events.pop("minute").round(), unit="min"))

@@ -1,0 +1,82 @@
+"""Each stronger attack beats the plain count where it should, and does no better than chance on shuffled truth."""
+
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+from makers import Village, people, read
+
+from riskcore import mask_points
+from riskcore.join.known_points import known_points
+from riskcore.join.stronger import _forced
+from riskcore.settings import Blur
+
+EVERYONE = people(1500, 3000)[["id", "x", "y"]]
+CASES = {
+    "Ranking by likelihood": ([mask_points(EVERYONE, 60, mask="gaussian", seed=1)], 60, ["--mask", "gaussian"]),
+    "Elimination": ([mask_points(EVERYONE, 50, seed=1)], 50, []),
+    "Averaging repeated points": ([mask_points(pd.concat([EVERYONE] * 30), 150, seed=1)], 150, []),
+    "Exact positions": ([EVERYONE], 300, []),
+}
+
+
+def attack(cli, releases, radius_m, flags, targets=EVERYONE):
+    found = cli("join", *releases, "--aux", targets, "--radius-m", radius_m, "--json", *flags).json
+    return found, {one["attack"]: one["correct"] for one in found["stronger"]}
+
+
+def shuffled():
+    return EVERYONE.assign(id=np.random.default_rng(5).permutation(1500))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_it_beats_the_plain_count(cli, name):
+    found, stronger = attack(cli, *CASES[name])
+    assert stronger[name] > found["curve"][0]["pi_correct"] + 0.15
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_it_is_no_better_than_chance_on_shuffled_truth(cli, name):
+    assert attack(cli, *CASES[name], shuffled())[1][name] < 5 / 1500
+
+
+@pytest.mark.parametrize("name", ["Averaging repeated points", "Exact positions"])
+def test_a_release_that_only_a_stronger_attack_breaks_is_no_pass(cli, name):
+    found, _ = attack(cli, *CASES[name])
+    assert found["curve"][0]["pi_unique"] < 0.01
+    assert found["verdict"] == "fail"
+    assert name.lower() in found["reason"]
+
+
+def test_without_the_truth_it_is_inconclusive(cli):
+    assert attack(cli, *CASES["Exact positions"], EVERYONE[["x", "y"]])[0]["verdict"] == "inconclusive"
+
+
+def test_intersection_over_releases(cli):
+    releases = [mask_points(EVERYONE, 100, seed=seed) for seed in range(4)]
+    linked, stronger = attack(cli, releases, 100, [])
+    unlinked, _ = attack(cli, releases, 100, ["--unlinked"])
+    assert unlinked["curve"][0]["pi_correct"] == stronger["The best single release"] < 0.09
+    assert linked["curve"][0]["pi_correct"] > 0.25
+    assert attack(cli, releases, 100, [], shuffled())[0]["curve"][0]["pi_correct"] < 5 / 1500
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_forced_links_are_those_in_every_largest_assignment(seed):
+    links = np.random.default_rng(seed).random((5, 5)) < 0.3
+    assignments = [{(t, p) for t, p in enumerate(order) if links[t, p]} for order in permutations(range(5))]
+    largest = max(map(len, assignments))
+    pairs = np.argwhere(links)
+    found = {tuple(pair) for pair in pairs[_forced(*pairs.T)]}
+    assert found == set.intersection(*(one for one in assignments if len(one) == largest))
+
+
+def test_a_few_known_points_single_out_a_trace():
+    events = Village(100, 30).live().frame()
+    traces, blur = read(events, "traces"), Blur(radius_m=300, window_min=240)
+    shares = known_points(traces, traces, blur, exact=True)["share"]
+    assert shares.is_monotonic_increasing
+    assert shares[0] < 0.6 < 0.9 < shares[4]
+    renamed = read(events.assign(subject=events["subject"].map(lambda name: f"p{(int(name[1:]) + 1) % 100}")), "traces")
+    assert known_points(traces, renamed, blur, exact=True)["share"].max() < 0.03

@@ -1,0 +1,71 @@
+"""The public names, the samples and the direction of imports."""
+
+import ast
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from makers import Village, people
+
+import riskcore
+from riskcore.errors import unexpected
+from riskcore.home import SAMPLE_REVIEW
+from sample_data import build
+
+ATTACKS = ("join", "colocation", "suppliers")
+
+
+def test_the_public_names_stay():
+    assert set(riskcore.__all__) >= {
+        "GateResult", "InputError", "JoinResult", "JoinSpec", "ZipfModel", "check_review", "coloc_gate",
+        "cross_release_gate", "encounter_strength", "escalation_curve", "mask_points", "simulate_join",
+        "supplier_gate", "suppress_rare_cells", "zipf_model",
+    }  # fmt: skip
+
+
+def test_gates_take_dataframes():
+    events = Village(100).live().meet(0, 1).frame()
+    assert not riskcore.coloc_gate(events, radius_m=100, window_min=15).passed
+    parts = [events[events["subject"] != name] for name in ("p0", "p1")]
+    assert riskcore.cross_release_gate(parts, radius_m=100, window_min=15).figures["emergent_risk"]
+
+
+def test_functions_with_no_place_for_a_warning_refuse_bad_rows():
+    with pytest.raises(riskcore.InputError, match="1 row set aside.*row 1"):
+        riskcore.simulate_join(people(9).assign(x=[None, *range(8)]), people(9), riskcore.JoinSpec(10))
+    with pytest.raises(riskcore.InputError, match="radius_m"):
+        riskcore.JoinSpec(-1)
+
+
+def test_an_unexpected_failure_quotes_no_data():
+    with pytest.raises(ValueError, match="Alice") as failure:
+        int("Alice")
+    assert "Alice" not in unexpected(failure.value)
+
+
+def test_the_samples_are_what_their_script_builds(tmp_path):
+    build.build(tmp_path)
+    for path in tmp_path.glob("synthetic_*"):
+        load = pd.read_parquet if path.suffix == ".parquet" else pd.read_csv
+        pd.testing.assert_frame_equal(load(path), load(SAMPLE_REVIEW.parent / path.name))
+
+
+def test_the_sample_review_finds_what_was_planted():
+    result = riskcore.check_review(SAMPLE_REVIEW)
+    join, colocation, suppliers = (result.figures[attack] for attack in ATTACKS)
+    assert not any("changed" in warning for warning in result.warnings)
+    assert (join["records"], join["targets"], suppliers["suppliers"], suppliers["buyers"]) == (62_000, 8_400, 400, 12)
+    assert join["curve"][-1]["pi_unique"] > join["curve"][-1]["pi_correct"] > 0.09
+    exposed = [(pair["subject_a"], pair["subject_b"]) for pair in colocation["worst_pairs"] if pair["exposed"]]
+    assert sorted(exposed) == [("1", "2"), ("3", "4"), ("5", "6"), ("7", "8")]
+    assert (colocation["coresident_pairs"], len(colocation["crowd_sizes"])) == (30, 1)
+
+
+def test_attacks_stay_apart_and_only_the_app_imports_streamlit():
+    package = Path(riskcore.__file__).parent
+    for path in package.rglob("*.py"):
+        part = path.relative_to(package).parts[0]
+        statements = [node for node in ast.parse(path.read_text(encoding="utf-8")).body if isinstance(node, ast.Import | ast.ImportFrom)]
+        imported = " ".join(map(ast.unparse, statements))
+        assert part == "ui" or "streamlit" not in imported, path
+        assert part not in ATTACKS or not any(f"riskcore.{other}" in imported for other in {*ATTACKS, "review"} - {part}), path

@@ -1,0 +1,224 @@
+"""The review file, the gate, the report, the recommendation and the export."""
+
+import datetime
+import re
+import shutil
+from pathlib import Path
+
+import geopandas
+import numpy as np
+import pandas as pd
+import pytest
+from makers import Village, payments, people
+
+import riskcore
+from riskcore.review.desk import Desk, File
+from riskcore.review.file import Review, from_toml, to_toml
+from riskcore.review.recommend import Search, frontier
+from riskcore.settings import Blur, Coarsening, Controls, LedgerControls, PointControls, TraceControls
+
+VERSION_1 = Path(__file__).parent / "fixtures" / "version_1"
+HOSTILE = "<img src=x>"
+SAFE = Controls(
+    blur=Blur(radius_m=500, window_min=60),
+    points=PointControls(coarsen=(Coarsening(column="age", rule="bands", size=30),)),
+    traces=TraceControls(k=4),
+    ledger=LedgerControls(k=3, treatment="drop-edges"),
+)
+
+
+def residents():
+    table = people(1500, 2500)
+    return table.assign(id="name" + table["id"].astype(str), lat=53 + table.pop("y") / 111_000, lon=table.pop("x") / 67_000)
+
+
+def make_review(folder, tables, **settings):
+    inputs = []
+    for kind, table in tables.items():
+        table.to_csv(path := folder / f"{kind}.csv", index=False)
+        inputs.append(File(path.name, path.read_bytes()).entry(kind))
+    (path := folder / "review.toml").write_text(to_toml(Review(inputs=tuple(inputs), **settings)), encoding="utf-8")
+    return path
+
+
+@pytest.fixture
+def everything():
+    return {"points": residents(), "targets": residents().head(900), "traces": Village(200).live().meet(0, 1).frame(), "ledger": payments()}
+
+
+def test_a_version_1_file_opens_whole():
+    data = (VERSION_1 / "review.toml").read_bytes()
+    review = from_toml(data, "review.toml")
+    assert (review.seed, review.controls.blur.mask, review.controls.points.coarsen[0].size) == (7, "donut", 10)
+    assert (review.decision.next_review, review.adversary.knows) == (datetime.date(2027, 6, 1), ("age",))
+    assert review.inputs[0].layout.columns["amount"] == "amount"
+    assert to_toml(review).encode() == data
+    assert riskcore.check_review(VERSION_1 / "review.toml").figures["suppliers"]["rounds"][1]["spend_share"] == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("format_version = 1", "format_version = 2", "Upgrade Riskcore"),
+        ("format_version = 1", "", "no format_version"),
+        ("radius_m", "radius", "'controls.blur.radius' is not a known key"),
+        ("seed = 7", "seed = -7", "'seed'"),
+        ("seed = 7", "seed = ", "not valid TOML.*line 3"),
+        ('"ledger.csv"', '"gone.csv"', "needs the file gone.csv"),
+        ('amount = "amount"', 'amount = "lat"', "cannot be a 'lat'"),
+        ('amount = "amount"', 'sum = "amount"', "no column 'sum'"),
+    ],
+)
+def test_a_bad_review_is_bad_input(cli, tmp_path, old, new, message):
+    path = shutil.copytree(VERSION_1, tmp_path / "copy") / "review.toml"
+    path.write_text(path.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
+    run = cli("check", path)
+    assert run.status == 2
+    assert re.search(message, run.err)
+
+
+def test_the_gate_is_the_worst_verdict_and_alters_nothing(cli, tmp_path, everything):
+    path = make_review(tmp_path, everything, controls=SAFE.but(ledger=LedgerControls()))
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    run = cli("check", path, "--json")
+    assert [run.json[attack]["verdict"] for attack in ("join", "colocation", "suppliers")] == ["pass", "pass", "fail"]
+    assert run.status == 1
+    assert cli("check", path, "--report", tmp_path / "ledger.csv").status == cli("check", path, "--report", path).status == 2
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_the_gate_notices_changed_files_and_unclassified_columns(cli, tmp_path):
+    path = make_review(tmp_path, {"ledger": payments()}, controls=SAFE)
+    run = cli("check", path, "--json")
+    assert (run.status, run.json["join"]) == (0, {"verdict": "not assessed"})
+    payments().head(-1).to_csv(tmp_path / "ledger.csv", index=False)
+    assert (cli("check", path).status, "has changed" in cli("check", path).out) == (3, True)
+    payments().assign(iban="x").to_csv(tmp_path / "ledger.csv", index=False)
+    assert (cli("check", path).status, "never classified: iban" in cli("check", path).out) == (1, True)
+
+
+def test_a_finished_release_may_not_hold_a_withheld_column(cli, tmp_path):
+    twins = pd.DataFrame({"supplier": ["a", "b"], "buyer": "x", "iban": [1, 2]})
+    assert cli("check", make_review(tmp_path, {"ledger": twins})).status == 0
+    assert cli("check", make_review(tmp_path, {"ledger": twins}, finished=("ledger",))).status == 1
+
+
+def test_an_empty_review_is_no_pass(cli, tmp_path):
+    assert cli("check", make_review(tmp_path, {})).status == 3
+
+
+def test_the_report_is_safe_to_circulate_unless_internal(cli, tmp_path, everything):
+    everything["traces"]["subject"] = everything["traces"]["subject"].replace({"p0": HOSTILE, "p1": "secret-name"})
+    everything["ledger"]["supplier"] = "firm-" + everything["ledger"]["supplier"]
+    path = make_review(tmp_path, everything, title="<script>alert(1)</script>")
+    cli("check", path, "--report", tmp_path / "open.html")
+    cli("check", path, "--report", tmp_path / "internal.html", "--internal")
+    public, internal = ((tmp_path / name).read_text(encoding="utf-8") for name in ("open.html", "internal.html"))
+    assert "fewer than 5 pairs" in public
+    assert File("x.csv", (tmp_path / "points.csv").read_bytes()).sha256 in public
+    assert not re.search(r"secret-name|firm-|name\d|53\.\d{3}|img src", public)
+    assert all(text in internal for text in ("secret-name", "firm-", "&lt;img src=x&gt;"))
+    assert not re.search(r"<script|<img|<link|https?:", public + internal)
+
+
+@pytest.mark.parametrize("form", ["csv", "geoparquet", "gpkg"])
+def test_an_export_audits_to_the_figures_that_it_states(cli, tmp_path, everything, form):
+    done = cli("export", make_review(tmp_path, everything, controls=SAFE), "--out", tmp_path / "out", "--format", form, "--json").json
+    again = cli("check", tmp_path / "out" / "review.toml", "--inputs", tmp_path, "--json").json
+    assert {key: done[key] for key in again if key != "warnings"} == {key: again[key] for key in again if key != "warnings"}
+    assert (again["what_if"], again["join"]["verdict"], again["suppliers"]["verdict"]) == (False, "pass", "pass")
+    assert again["join"]["curve"][-1]["targets_with_no_candidate"] == 0
+    assert "second release" in done["warnings"][0]
+    assert again["join"]["reason"] in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    if form == "gpkg":
+        assert geopandas.read_file(tmp_path / "out" / "points_release.gpkg").crs.to_epsg() == 4326
+
+
+def test_an_export_gives_nothing_away(cli, tmp_path):
+    source = residents().assign(zip="02139", note="=1+1", mark=np.arange(1500), x=1, y=2)
+    path = make_review(tmp_path, {"points": source}, controls=SAFE)
+    for out in ("one", "two"):
+        cli("export", path, "--out", tmp_path / out)
+    one, two = (pd.read_csv(tmp_path / out / "points_release.csv", dtype={"zip": str}) for out in ("one", "two"))
+    assert set(one.columns) == {"pseudonym", "age", "sex", "zip", "note", "mark", "lat", "lon"}
+    assert (set(one["zip"]), set(one["note"]), set(one["age"])) == ({"02139"}, {"'=1+1"}, {"0 to 29", "30 to 59", "60 to 89"})
+    assert abs(np.corrcoef([one["mark"], one.index, one["pseudonym"].str[1:].astype(int)])[0, 1:]).max() < 0.15
+    one, two = (table.sort_values("mark", ignore_index=True) for table in (one, two))
+    assert abs(np.corrcoef(one["lat"] - source["lat"], two["lat"] - source["lat"])[0, 1]) < 0.15
+    assert 450 < (one["lat"] - source["lat"]).abs().max() * 111_280 <= 500
+    assert "seed = 0\n" in (tmp_path / "one" / "review.toml").read_text()
+
+
+def test_an_export_replaces_nothing_and_leaves_nothing_when_it_fails(cli, tmp_path):
+    path = make_review(tmp_path, {"points": residents()}, controls=Controls(points=PointControls(k=9999)))
+    assert "replaces nothing" in cli("export", path, "--out", tmp_path).err
+    assert "leave nothing" in cli("export", path, "--out", tmp_path / "out").err
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["points.csv", "review.toml"]
+
+
+@pytest.mark.parametrize(
+    "chosen",
+    [{"k": 5}, {"keep_buyers": 3}, {"pseudonyms": "buyer"}, {"pseudonyms": "row", "k": 2}, {"period": "quarter"}, {"period": "none"}],
+    ids=str,
+)
+def test_an_exported_ledger_has_the_what_if_s_figures(cli, tmp_path, chosen):
+    ledger = payments().assign(amount=lambda t: t["amount"].abs())
+    path = make_review(tmp_path, {"ledger": ledger}, controls=Controls(ledger=LedgerControls(band_ratio=1, **chosen)))
+    what_if, audit = cli("check", path, "--json").json, cli("export", path, "--out", tmp_path / "out", "--json").json
+    for one, other in zip(what_if["suppliers"]["rounds"], audit["suppliers"]["rounds"], strict=True):
+        assert one["spend_share"] == pytest.approx(other["spend_share"])
+
+
+def test_aggregate_releases_hold_no_place_time_or_supplier(cli, tmp_path, everything):
+    controls = Controls(traces=TraceControls(aggregates_only=True), ledger=LedgerControls(pseudonyms="totals"))
+    path = make_review(tmp_path, {kind: everything[kind] for kind in ("traces", "ledger")}, controls=controls)
+    assert cli("check", path).status == 0
+    cli("export", path, "--out", tmp_path / "out")
+    people_totals, totals = (pd.read_csv(tmp_path / "out" / f"{name}_totals.csv") for name in ("traces", "ledger"))
+    assert list(people_totals) == ["subject", "events", "active_days", "range_km"]
+    assert people_totals["events"].sum() == len(everything["traces"])
+    assert (list(totals), totals["total"].sum()) == (["buyer", "total"], pytest.approx(payments()["amount"].sum()))
+
+
+def searched(path):
+    review = from_toml(path.read_bytes(), path.name)
+    search = Search(review, Desk.beside(review, [path.parent]))
+    while search.to_try:
+        search.step()
+    return search
+
+
+def test_the_recommendation_is_the_most_useful_that_passes(tmp_path):
+    search = searched(make_review(tmp_path, {"points": residents().assign(age=lambda t: t["age"] // 10), "ledger": payments()}))
+    found = search.recommend()
+    for dataset in ("points", "ledger"):
+        tried = [one for one in search.candidates if one.dataset == dataset]
+        best = max((one for one in tried if one.acceptable), key=lambda one: one.usefulness)
+        assert best.onto(found.controls) == found.controls
+        assert not any(one.risk < best.risk and one.usefulness > best.usefulness and one.acceptable for one in frontier(tried))
+    assert "fresh draws" in found.advice[0]
+
+
+def test_one_lucky_draw_is_not_recommended(tmp_path):
+    search = searched(make_review(tmp_path, {"points": residents().assign(age=lambda t: t["age"] // 10)}))
+    honest = search.recommend().controls
+    failing = search.candidates[0]
+    search.candidates[0] = type(failing)("points", failing.controls, 0, 1, 1, "pass")
+    assert search.recommend().controls == honest != failing.controls
+
+
+def test_when_nothing_useful_passes_the_way_out_is_named(cli, tmp_path):
+    tables = {"points": residents().assign(phone=np.arange(1500)), "traces": Village(60).live().meet(0, 1, times=40).frame()}
+    run = cli("recommend", make_review(tmp_path, tables), "--save", tmp_path / "better.toml")
+    assert "Withholding phone" in run.out
+    assert "totals per person" in run.out
+    assert cli("check", tmp_path / "better.toml").status == 0
+
+
+def test_a_stopped_search_says_so(tmp_path):
+    review = from_toml((path := make_review(tmp_path, {"ledger": payments()})).read_bytes(), path.name)
+    search = Search(review, Desk.beside(review, [tmp_path]))
+    for _ in range(3):
+        search.step()
+    assert 0 < search.progress < 1
+    assert "stopped early" in search.recommend().advice[0]

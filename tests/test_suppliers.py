@@ -1,0 +1,169 @@
+import numpy as np
+import oracles
+import pandas as pd
+import pytest
+from makers import payments, read
+
+import riskcore
+from riskcore.settings import LedgerControls
+from riskcore.suppliers import defences, partial
+from riskcore.suppliers.extend import Extension
+from riskcore.suppliers.fingerprints import structural_sets
+from riskcore.suppliers.study import LedgerStudy
+
+PLAIN = LedgerControls()
+
+
+def study_of(ledger, public=None):
+    return LedgerStudy(read(ledger, "ledger"), apply=True, public=None if public is None else read(public, "public_graph"))
+
+
+def ledger_of(**suppliers):
+    return pd.DataFrame([(name, buyer, 100) for name, buyers in suppliers.items() for buyer in buyers], columns=["supplier", "buyer", "amount"])
+
+
+def test_the_zipf_table():
+    model = riskcore.zipf_model(400, 12, 2.8)
+    by_degree = model.table.set_index("degree")
+    assert (round(model.normaliser, 3), round(model.mean_degree, 2), round(model.edges)) == (1.241, 1.38, 553)
+    assert round(model.critical_degree, 1) == 7.9
+    assert (round(by_degree["twins_same_buyers"][2], 2), round(1 / by_degree["twins_same_buyers"][3])) == (0.70, 15)
+    assert round(by_degree["twins_with_rhythm"][2], 2) == 0.17
+    assert by_degree["twins_same_buyers"][12] == pytest.approx(by_degree["twins"][12])
+    assert [tuple(map(round, model.in_range(least))) for least in (3, 2)] == [(31, 138), (78, 231)]
+
+
+def test_the_fit_recovers_the_exponent_and_says_when_it_is_poor():
+    fit = study_of(payments(3000, alpha=2.4)).zipf_fit()
+    assert (fit.alpha, fit.poor) == (pytest.approx(2.4, abs=0.1), False)
+    assert study_of(ledger_of(**{f"s{n}": "abc" if n % 2 else "defghi" for n in range(200)})).zipf_fit().poor
+
+
+def test_rejection_an_undefended_ledger_fails(cli):
+    run = cli("graph", payments(), "--json")
+    assert (run.status, run.json["what_if"], run.json["suppliers"], run.json["buyers"]) == (1, False, 300, 12)
+    assert run.json["total_amount"] == pytest.approx(payments()["amount"].sum())
+
+
+def test_control_suppliers_with_twins_pass(cli):
+    run = cli("graph", ledger_of(a="xy", b="xy", c="z", d="z"), "--json")
+    assert (run.status, [found["unique_suppliers"] for found in run.json["rounds"]]) == (0, [0] * 4)
+
+
+@pytest.mark.parametrize(("seed", "buyers"), [(0, 3), (1, 12), (2, 12), (3, 400)])
+def test_the_fast_rounds_equal_the_oracle(seed, buyers):
+    ledger = payments(200, buyers, 1.5, seed)
+    rounds = riskcore.supplier_gate(ledger).figures["rounds"]
+    assert [found.pop("knowledge") for found in rounds] == ["degree", "buyers", "rhythm", "amount"]
+    assert np.array([list(found.values()) for found in rounds]) == pytest.approx(np.array(oracles.supplier_rounds(ledger)))
+
+
+def test_fifty_payments_are_one_edge_and_a_shared_name_is_two_nodes(cli):
+    found = cli("graph", ledger_of(a="a" * 50), "--json").json
+    assert [found[name] for name in ("payments", "suppliers", "buyers", "edges")] == [50, 1, 1, 1]
+
+
+def test_finished_releases_are_audited_on_what_they_have(cli):
+    banded = cli("graph", ledger_of(a="xy", b="x", c="x").assign(amount="10k-50k", date="2024-03"), "--json")
+    assert (banded.json["spend_estimated"], banded.json["rounds"][1]["spend_share"]) == (True, 0.5)
+    bare = cli("graph", ledger_of(a="xy", b="x", c="x").drop(columns="amount"), "--json")
+    assert (bare.status, bare.json["total_amount"], bare.json["rounds"][1]["spend_share"]) == (1, None, None)
+
+
+def test_overlap_and_core_need_no_buyer_names():
+    sets = structural_sets(study_of(ledger_of(a="x", b="x", c="y", d="pq", e="pq", f="rs", g="r")).source)
+    assert list(sets["overlap"]) == [3, 3, 1, 3, 3, 3, 3]
+    assert list(sets["core"]) == [3, 3, 1, 2, 2, 1, 3]
+
+
+def test_partial_knowledge_equals_the_oracle():
+    ledger = payments(40, 8, 2.2, seed=4)
+    shares = study_of(ledger).pinned(PLAIN)["supplier_share"]
+    assert list(shares) == pytest.approx([oracles.pinned(ledger, named) for named in range(1, 6)])
+    assert shares.max() > 0
+
+
+def test_the_press_release_question(cli):
+    ledger = ledger_of(a="xyz", b="xy", c="x")
+    assert cli("graph", ledger, "--ask", "X", "--ask", "y", "--json").json["asked"]["suppliers"] == 2
+    assert "not a buyer here" in cli("graph", ledger, "--ask", "w").err
+
+
+def test_a_planted_supplier_finds_itself():
+    ledger = payments(300, 6)
+    found = partial.plant(study_of(ledger).source)
+    planted = study_of(pd.concat([ledger, ledger_of(zz=found.buyers)])).assess(PLAIN, 1)
+    assert planted.sets["buyers"].iloc[-1] == 1
+    assert len(found.buyers) == found.invoices > 1
+    assert partial.plant(study_of(ledger_of(a="x", b="y", c="xy")).source).invoices is None
+
+
+def test_hundreds_of_buyers(cli):
+    found = cli("graph", payments(500, 600, 1.3), "--details", "--json").json
+    assert found["buyers"] > 550
+    assert found["partial_knowledge"][-1]["supplier_share"] > 0.2
+    assert 0 < found["zipf"]["model_unique"] <= 500
+    assert all(row["k_holds"] for row in found["defences"] if "k =" in row["defence"])
+
+
+def test_seed_and_extend_recovers_an_exact_copy():
+    study = study_of(ledger := payments(600, 25), public=ledger)
+    last = study.extended(PLAIN, Extension(margin=0)).rounds.iloc[-1]
+    assert last["claimed"] == last["correct"] == study.assess(PLAIN, 1).rounds[1].unique_suppliers > 100
+    assert last["buyers_correct"] == 25
+
+
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_seed_and_extend_is_quiet_on_an_unrelated_graph(seed):
+    rounds = study_of(payments(600, 25), public=payments(600, 25, seed=seed)).extended(PLAIN, Extension()).rounds
+    assert rounds["claimed"].max() <= 3
+
+
+def test_a_wider_margin_trades_claims_for_precision():
+    study = study_of(payments(1500, 30))
+    narrow, wide = (study.extended(PLAIN, Extension(seeds=30, margin=margin)).rounds.iloc[-1] for margin in (0, 0.8))
+    assert narrow["claimed"] > wide["claimed"] > 0
+    assert narrow["precision"] < wide["precision"]
+
+
+@pytest.mark.parametrize("treatment", ["pool", "drop-edges"])
+@pytest.mark.parametrize(("seed", "k"), [(0, 2), (1, 5), (2, 12)])
+def test_defences_reach_their_k(seed, k, treatment):
+    result = study_of(payments(seed=seed)).assess(PLAIN.but(k=k, treatment=treatment), 0.09)
+    assert result.sets["buyers"][result.graph.real].min() >= k
+    assert (result.k_check.holds, result.finding.verdict, result.what_if) == (True, "pass", True)
+    assert 0 < result.cost["spend_kept_exact"] < 1
+
+
+@pytest.mark.parametrize(("twins", "members"), [(3, 4), (6, 3)])
+def test_a_pool_of_one_is_filled_up(twins, members):
+    study = study_of(ledger_of(odd="xy", **{f"x{n}": "x" for n in range(twins)}, **{f"y{n}": "y" for n in range(3)}))
+    check = study.assess(PLAIN.but(k=3), 0.09).k_check
+    assert (check.holds, check.pool_members, check.thin_pool_buyers) == (True, members, 1)
+
+
+def test_the_check_catches_a_k_that_is_not_reached():
+    study = study_of(ledger_of(a="x", b="y"))
+    assert not defences.check_k(defences.defend(study.source, PLAIN), 2).holds
+    assert study.assess(PLAIN.but(k=3), 0.09).finding.verdict == "inconclusive"
+
+
+def test_dropping_edges_drops_the_least_valuable():
+    ledger = ledger_of(a="xy", b="x", c="y", d="y").assign(amount=[5, 900, 10, 10, 10])
+    assert study_of(ledger).assess(PLAIN.but(k=2, treatment="drop-edges"), 1).cost["spend_kept"] == pytest.approx(920 / 935)
+
+
+def test_every_defence_is_attacked_again():
+    table = study_of(payments()).defences(5, 30).set_index("defence")
+    exposed, plain = table["exposed"], table["exposed"]["No defence"]
+    assert exposed["Column k-anonymity, k = 5"] == exposed["Yearly dates, 100× bands"] == plain > 0.3
+    assert exposed["Randomised response, ε = 30"] == pytest.approx(plain)
+    assert exposed["Merge all but 4 buyers"] < plain
+    assert exposed["A pseudonym per buyer"] == exposed["A pseudonym per row"] == exposed["Totals by buyer and category"] == 0
+    assert table["exposed_fully"]["Pool to k = 5"] > exposed["Pool to k = 5"] == 0
+    assert study_of(payments()).defences(5, 0)["exposed"].iloc[-1] < 0.02
+
+
+def test_a_total_with_one_supplier_behind_it_exposes_that_supplier():
+    result = study_of(ledger_of(a="xy", b="x", c="x")).assess(PLAIN.but(pseudonyms="totals"), 0.09)
+    assert (result.rounds[1].unique_suppliers, result.exposed_share) == (1, 0.25)
