@@ -208,7 +208,7 @@ def test_one_lucky_draw_is_not_recommended(tmp_path):
 
 
 def test_when_nothing_useful_passes_the_way_out_is_named(cli, tmp_path):
-    tables = {"points": residents().assign(phone=np.arange(1500)), "traces": Village(60).live().meet(0, 1, times=40).frame()}
+    tables = {"points": residents().assign(phone=np.arange(1500)), "traces": Village(60).live().meet(0, 1, times=25).frame()}
     run = cli("recommend", make_review(tmp_path, tables), "--save", tmp_path / "better.toml")
     assert "Withholding phone" in run.out
     assert "totals per person" in run.out

@@ -101,7 +101,7 @@ def test_a_planted_supplier_finds_itself():
 def test_hundreds_of_buyers(cli):
     found = cli("graph", payments(500, 600, 1.3), "--details", "--json").json
     assert found["buyers"] > 550
-    assert found["partial_knowledge"][-1]["supplier_share"] > 0.2
+    assert found["partial_knowledge"][-1]["spend_share"] > found["partial_knowledge"][0]["spend_share"]
     assert 0 < found["zipf"]["model_unique"] <= 500
     assert all(row["k_holds"] for row in found["defences"] if "k =" in row["defence"])
 

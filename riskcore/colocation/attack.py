@@ -130,43 +130,47 @@ class Scored:
 
 
 def score_release(traces: Traces, setup: Setup) -> Scored:
-    cohort = np.full(len(setup.names), -1)
     if not len(traces):
         nothing = pd.DataFrame(columns=["a", "b", *SCORES], dtype=int).assign(status=CHANCE)
-        return Scored(setup, traces, [], nothing, np.zeros((3, 2)), 0, cohort)
+        return Scored(setup, traces, [], nothing, np.zeros((3, 2)), 0, np.full(len(setup.names), -1))
     models = setup.models(traces)
-    stays = models[0].stays
-    pairs, pooled, unlisted = score_pairs(models, setup.threshold)
+    stays, (pairs, pooled, unlisted) = models[0].stays, score_pairs(models, setup.threshold)
     a, b, evidence = (pairs[column].to_numpy() for column in ("a", "b", "evidence"))
-    status = graded(pairs, setup)
-    notable = np.flatnonzero((status != CHANCE) | (evidence >= setup.beyond_chance - STRONG_EVIDENCE))
+    status, strong = graded(pairs, setup), evidence >= STRONG_EVIDENCE
+    cohort = _cohorts(a[strong], b[strong], stays.subjects)
+    status[strong & (cohort[a] >= 0) & (cohort[a] == cohort[b])] = COHORT
 
-    strong = np.flatnonzero(evidence >= STRONG_EVIDENCE)
-    inside = strong[partners_in_common(a[strong], b[strong], stays.subjects, COHORT_PARTNERS)]
-    links = sparse.coo_array((np.ones(len(inside)), (a[inside], b[inside])), shape=(stays.subjects,) * 2)
-    members = np.union1d(a[inside], b[inside])
-    cohort[members] = class_ids(connected_components(links, directed=False)[1][members])
-    status[strong[(cohort[a[strong]] >= 0) & (cohort[a[strong]] == cohort[b[strong]])]] = COHORT
-
-    notable = notable[status[notable] != COHORT]
-    homes = Homes(stays, np.union1d(a[notable], b[notable]), setup.blur, setup.meetings)
-    met = encounters(models, pairs.iloc[notable])
-    for row, its in met[homes.at_home[met["stay"]]].groupby("pair"):
-        if homes.shared(a[notable[row]], b[notable[row]]):
-            status[notable[row]] = CORESIDENTS
+    # Homes are rare places, so a pair that is strong at one may be a couple, neighbours, or neighbours with a secret.
+    notable = (status != CHANCE) | (evidence >= setup.beyond_chance - STRONG_EVIDENCE)
+    often = strong & (pairs["level"].to_numpy() % 3 > 0) & (pairs["observed"].to_numpy() >= PLANTED_MEETINGS / 2)
+    rows = np.flatnonzero((notable | often) & (status != COHORT))
+    homes = Homes(stays, np.union1d(a[rows], b[rows]), setup.blur, setup.meetings)
+    met = encounters(models, pairs.iloc[rows])
+    met = met[homes.at_home[met["stay"]]].assign(pair=lambda met: rows[met["pair"]])
+    for row, its in met[notable[met["pair"]]].groupby("pair"):
+        if homes.shared(a[row], b[row]):
+            status[row] = CORESIDENTS
         elif homes.next_door(its["stay"].to_numpy(), its["other"].to_numpy()):
-            status[notable[row]] = NEIGHBOURS
+            status[row] = NEIGHBOURS
 
-    # An explanation covers its own places only: two of one shift may still meet in secret somewhere else.
-    explained = np.flatnonzero(((status == COHORT) | (status == NEIGHBOURS)) & setup.exposes(pairs))
-    if len(explained):
-        next_door = np.concatenate([a[status == NEIGHBOURS], b[status == NEIGHBOURS]])
-        elsewhere = ~at_cohort_places(stays, cohort) & ~(homes.at_home & np.isin(stays.subject, next_door))
-        again = score_pairs(models, setup.threshold, np.column_stack([a, b])[explained], elsewhere).pairs
-        again = pairs[["a", "b"]].iloc[explained].reset_index().merge(again[setup.exposes(again)]).set_index("index")
+    # An explanation covers its own places only: two of one shift, or one street, may still meet somewhere else.
+    rows = np.union1d(np.flatnonzero(status == COHORT), met["pair"])
+    if len(rows := rows[(status[rows] != CORESIDENTS) & (status[rows] != EXPOSED)]):
+        elsewhere = ~at_cohort_places(stays, cohort) & ~homes.at_home
+        again = score_pairs(models, setup.threshold, np.column_stack([a, b])[rows], elsewhere).pairs
+        again = pairs[["a", "b"]].iloc[rows].reset_index().merge(again[setup.exposes(again)]).set_index("index")
         pairs.loc[again.index, SCORES] = again[SCORES]
         status[again.index] = EXPOSED
     return Scored(setup, traces, models, ranked(pairs.assign(status=status)), pooled, unlisted, cohort)
+
+
+def _cohorts(a: Array, b: Array, subjects: int) -> Array:
+    """Number the groups held together by strong pairs that have ten strong partners in common. Others get -1."""
+    inside = partners_in_common(a, b, subjects, COHORT_PARTNERS)
+    links = sparse.coo_array((np.ones(inside.sum()), (a[inside], b[inside])), shape=(subjects, subjects))
+    cohort, members = np.full(subjects, -1), np.union1d(a[inside], b[inside])
+    cohort[members] = class_ids(connected_components(links, directed=False)[1][members])
+    return cohort
 
 
 def ranked(pairs: pd.DataFrame) -> pd.DataFrame:
@@ -175,7 +179,7 @@ def ranked(pairs: pd.DataFrame) -> pd.DataFrame:
 
 def graded(pairs: pd.DataFrame, setup: Setup) -> Array:
     """Exposed at a family-wise 1 %, likely at a 5 % false discovery rate (Benjamini–Hochberg), or chance."""
-    evidence, status = pairs["evidence"].to_numpy(), np.full(len(pairs), CHANCE, object)
+    evidence, status = pairs["evidence"].to_numpy(), np.full(len(pairs), CHANCE, "U12")
     over = np.flatnonzero(pairs["ppi"] > setup.threshold)
     over = over[np.argsort(-evidence[over], kind="stable")]
     clears = evidence[over] >= np.log10(setup.tests / FALSE_DISCOVERY / np.arange(1, len(over) + 1))

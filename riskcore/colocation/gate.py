@@ -84,6 +84,11 @@ class Colocation:
         return len(apparent) - len(apparent.merge(self.having(EXPOSED)))
 
     @cached_property
+    def under_threshold(self) -> int:
+        """Pairs beyond chance whose PPI stays under the threshold, as when they meet on most days."""
+        return int((self.having(CHANCE)["evidence"] >= self.before.setup.beyond_chance).sum())
+
+    @cached_property
     def null_lambdas(self) -> tuple[float | None, float | None]:
         """λ pooled over unrelated pairs, at all places and at rare ones. None where too little is expected."""
         scored = self.before
@@ -156,6 +161,8 @@ class Colocation:
                 f"{counted(len(self.cohorts), 'cohort')}, such as shifts, of up to {self.cohorts[0]} people keep the "
                 "same days. The release shows who belongs to them; their pairs are not counted."
             )
+        if self.under_threshold:
+            warnings.append(f"Not counted: {counted(self.under_threshold, 'pair')} beyond chance, but under the PPI threshold.")
         if neighbours := len(self.having(NEIGHBOURS)):
             warnings.append(f"Not counted: {counted(neighbours, 'pair')} of neighbours who only keep the same hours.")
         if self.artefacts:

@@ -184,7 +184,7 @@ def _ranges(around: Around, cell: Array, subject: Array, first: Array, last: Arr
 
 
 @kernel
-def _period(who: Array, weekday: Array, day: int, labelled: bool, visits: Array) -> int:
+def _period(who: Array, since: Array, weekday: Array, day: int, labelled: bool, visits: Array) -> int:
     """The cycle on which a place's habits repeat, in windows. `visits` is scratch space, by subject and weekday."""
     present, visitors, usual = np.empty(len(who), np.uint32), 0, np.zeros(7, np.int64)
     for i in range(len(who)):
@@ -209,9 +209,12 @@ def _period(who: Array, weekday: Array, day: int, labelled: bool, visits: Array)
         for d in range(8):
             visits[b, d] = 0
     if labelled and visitors <= RAREST_VISITORS:
-        return 1
+        # A few who come to a station only together have no habit there. Neighbours also come and go alone.
+        along = np.concatenate((np.zeros(1, np.bool_), since[1:] == since[:-1], np.zeros(1, np.bool_)))
+        if (along[1:] | along[:-1]).mean() >= 0.8:
+            return 1
     # One class or one group shares a weekday; a place of weekly regulars has many, on different days.
-    return 7 * day if day > 1 and favourites.sum() - favourites.max() >= max(3, regulars / 8) else day
+    return 7 * day if day > 1 and favourites.sum() - favourites.max() >= max(3, regulars / 16) else day
 
 
 @kernel
@@ -245,7 +248,7 @@ def _habits(
         )
         for i in range(len(stay)):
             slot[i], days[i] = day_slot[stay[i]], weekday[stay[i]]
-        cycle = period[c] = _period(who, days, day, labelled, scratch)
+        cycle = period[c] = _period(who, since, days, day, labelled, scratch)
         if cycle != day:
             slot[:] = (slot + days * day) % cycle
 

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import statistics
+import warnings
 import zipfile
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -124,10 +125,11 @@ def _spatial(name: str, data: bytes) -> Any:
         return geopandas.GeoDataFrame.from_features(document["features"], crs=crs)
     elif not data.startswith(b"SQLite format 3"):
         raise ValueError("not a GeoPackage")
-    layers = geopandas.list_layers(io.BytesIO(data)).dropna()["name"].tolist()
-    if len(layers) != 1:
-        raise InputError(f"{name} holds {len(layers)} map layers. Save the one to assess as a file of its own.")
-    return geopandas.read_file(io.BytesIO(data), layer=layers[0], max_features=errors.MAX_ROWS + 1)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a file in memory has no name
+        layers = geopandas.list_layers(io.BytesIO(data)).dropna()["name"].tolist()
+        if len(layers) != 1:
+            raise InputError(f"{name} holds {len(layers)} map layers. Save the one to assess as a file of its own.")
+        return geopandas.read_file(io.BytesIO(data), layer=layers[0], max_features=errors.MAX_ROWS + 1)
 
 
 def _unpacked(name: str, data: bytes) -> bytes:

@@ -1,6 +1,7 @@
 """Search the controls for the settings that meet the budget at the least loss."""
 
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
 
@@ -11,7 +12,7 @@ from riskcore.join.gate import Join
 from riskcore.review.assessment import Result, join_plan, run
 from riskcore.review.desk import Desk
 from riskcore.review.file import Dataset, Review
-from riskcore.settings import Blur, Coarsening, Controls, LedgerControls
+from riskcore.settings import Blur, Coarsening, Controls, LedgerControls, PointControls
 from riskcore.stats import listed, percent
 from riskcore.verdict import USEFUL_SHARE, Verdict
 
@@ -59,7 +60,8 @@ def candidate(dataset: Dataset, controls: Controls, result: Result) -> Candidate
         return Candidate(dataset, controls, result.exposed_share, exact, exact, verdict)
     if result.union is None:
         return Candidate(dataset, controls, 0, 0, kept, verdict)
-    if verdict == "pass" and result.union.artefacts:  # the exported file must pass its own audit too
+    # Neither a file that would fail its own audit, nor one that only slips under the threshold, is one to recommend.
+    if verdict == "pass" and (result.union.artefacts or result.union.under_threshold):
         verdict = "inconclusive"
     return Candidate(dataset, controls, result.union.exposed_pairs, result.union.cost.usefulness, kept, verdict)
 
@@ -130,74 +132,70 @@ class Search:
             return None
 
     def _confirmed(self, dataset: Dataset, controls: Controls) -> bool:
-        """Whether it passes on fresh draws of the mask too."""
-        desk = Desk(self.desk.files)
-        draws = (self.review.but(seed=self.review.seed + 1 + draw) for draw in range(FRESH_DRAWS))
-        return all(
-            (found := self._try(dataset, controls, review, desk)) and found.verdict == "pass" for review in draws
-        )
+        """Whether it passes on the review's own draw of the mask, and on fresh ones."""
+        for draw in range(1 + FRESH_DRAWS):
+            desk = Desk(self.desk.files) if draw else self.desk
+            found = self._try(dataset, controls, self.review.but(seed=self.review.seed + draw), desk)
+            if not found or found.verdict != "pass":
+                return False
+        return True
 
     def recommend(self) -> Recommendation:
-        controls, advice = (
-            self.review.controls,
-            ["The search was stopped early: better settings may exist."] * bool(self.to_try),
-        )
+        """Settings that keep half of every dataset if there are any; else the columns or totals that would pass."""
         good = [found for found in self.candidates if found.acceptable]
-        settled = self._best_blur([d for d in self.located if any(found.dataset == d for found in good)], good)
-        if not settled:  # no one blur serves both: let the points have theirs
-            settled = self._best_blur(["points"], good) or self._best_blur(["traces"], good)
-        if ledgers := [found for found in good if found.dataset == "ledger"]:
-            settled.append(max(ledgers, key=lambda found: found.usefulness))
-        for found in settled:
-            controls = found.onto(controls)
-            confirmed = "" if found.dataset == "ledger" else f", also on {FRESH_DRAWS} fresh draws of the mask"
-            advice.append(f"{found.dataset.capitalize()}: passes with {percent(found.kept)} kept{confirmed}.")
-        for dataset in self.review.datasets:
-            if dataset not in [found.dataset for found in settled]:
-                way_out, how = self._way_out(dataset, controls)
-                advice.append(f"{dataset.capitalize()}: no setting tried passes with half of the data left. {how}")
-                if way_out is None:
-                    return Recommendation(None, tuple(advice))
-                controls = way_out
+        good.sort(key=lambda found: -found.usefulness)
+        advice = ["The search was stopped early: better settings may exist."] * bool(self.to_try)
+        controls = self._located(good)
+        if controls is None:
+            advice.append(
+                "Points: no setting tried passes, even with every column withheld. Publish counts by area instead or, "
+                "if the join is inconclusive, mend that first."
+            )
+        elif "ledger" in self.review.datasets:
+            totals = controls.but(ledger=controls.ledger.but(k=1, pseudonyms="totals"))
+            best = next((found.onto(controls) for found in good if found.dataset == "ledger"), totals)
+            if (controls := best if self._confirmed("ledger", best) else None) is None:
+                advice.append("Ledger: not even totals by buyer and category pass. Publish totals over several buyers.")
+        if controls is not None:
+            advice += [self._advice(dataset, controls) for dataset in self.review.datasets]
         return Recommendation(controls, tuple(advice))
 
-    def _best_blur(self, datasets: list[Dataset], good: list[Candidate]) -> list[Candidate]:
-        by_blur: dict[Blur, list[Candidate]] = {}
-        for found in good:
-            if found.dataset in datasets:
-                by_blur.setdefault(found.controls.blur, []).append(found)
-        complete = [together for together in by_blur.values() if len(together) == len(datasets)]
-        for together in sorted(complete, key=lambda together: -sum(found.usefulness for found in together)):
-            if all(self._confirmed(found.dataset, found.controls) for found in together):
-                return together
-        return []
-
-    def _way_out(self, dataset: Dataset, controls: Controls) -> tuple[Controls | None, str]:
-        """The columns to withhold, or the aggregate release, that would pass."""
-        if dataset == "traces":
-            return controls.but(
-                traces=controls.traces.but(k=1, aggregates_only=True)
-            ), "Publish totals per person instead."
-        if dataset == "ledger":
-            totals = controls.but(ledger=controls.ledger.but(k=1, pseudonyms="totals"))
-            if self._confirmed(dataset, totals):
-                return totals, "Publish totals by buyer and category instead."
-            return None, "Not even totals by buyer and category do: publish totals over several buyers."
-        controls, withheld = _with_k(controls, dataset, 1), []
-        costs = explore.column_costs(self.desk.points(self.review), join_plan(self.review.but(controls=controls)))
+    def _located(self, good: list[Candidate]) -> Controls | None:
+        """Points and traces share the blur. What gives way first is the traces' events, then the points' columns."""
+        now = self.review.controls
+        points, traces = ({c.controls.blur: c for c in good if c.dataset == dataset} for dataset in ("points", "traces"))
+        totals = now.but(traces=now.traces.but(k=1, aggregates_only=True)) if "traces" in self.located else now
+        if "points" not in self.located:
+            return self._first_confirmed(found.onto(now) for found in traces.values()) or totals
+        both = sorted(points.keys() & traces.keys(), key=lambda blur: -points[blur].usefulness - traces[blur].usefulness)
+        options = [points[blur].onto(traces[blur].onto(now)) for blur in both] + [c.onto(totals) for c in points.values()]
+        if found := self._first_confirmed(options):
+            return found
+        tried = sorted((c for c in self.candidates if c.dataset == "points"), key=lambda c: -c.usefulness)
+        bases = [c.onto(now) for c in traces.values()] + [totals.but(blur=b) for b in dict.fromkeys(c.controls.blur for c in tried)]
+        costs, rules = explore.column_costs(self.desk.points(self.review), join_plan(self.review)), now.points.coarsen
         for column in costs.sort_values("alone", ascending=False, kind="stable")["attribute"]:
-            withheld.append(column)
-            rules = (
-                *(how for how in controls.points.coarsen if how.column != column),
-                Coarsening(column=column, rule="prefix", size=0),
-            )
-            controls = controls.but(points=controls.points.but(coarsen=rules))
-            if self._confirmed(dataset, controls):
-                return controls, f"Withholding {listed(withheld)} would pass."
-        return (
-            None,
-            "Withholding every column is not enough, or the test is inconclusive: publish counts by area instead.",
-        )
+            rules = (*(how for how in rules if how.column != column), Coarsening(column=column, rule="prefix", size=0))
+            if found := self._first_confirmed(base.but(points=PointControls(coarsen=rules)) for base in bases):
+                return found
+        return None
+
+    def _first_confirmed(self, options: Iterable[Controls]) -> Controls | None:
+        return next((one for one in options if all(self._confirmed(dataset, one) for dataset in self.located)), None)
+
+    def _advice(self, dataset: Dataset, controls: Controls) -> str:
+        nothing = f"{dataset.capitalize()}: no setting tried passes with half of the data left."
+        withheld = [how.column for how in controls.points.coarsen if how not in self.review.controls.points.coarsen]
+        if dataset == "points" and withheld:
+            return f"{nothing} Withholding {listed(withheld)} would pass."
+        if dataset == "traces" and controls.traces.aggregates_only:
+            beside = " and suits the points too" * any(c.acceptable for c in self.candidates if c.dataset == dataset)
+            return f"{nothing[:-1]}{beside}. Publish totals per person instead."
+        if dataset == "ledger" and controls.ledger.pseudonyms == "totals":
+            return f"{nothing} Publish totals by buyer and category instead."
+        kept = candidate(dataset, controls, run(dataset, self.review.but(controls=controls), self.desk, quick=True)).kept
+        confirmed = f", also on {FRESH_DRAWS} fresh draws of the mask" * (dataset not in ("ledger", *self.review.finished))
+        return f"{dataset.capitalize()}: passes with {percent(kept)} kept{confirmed}."
 
 
 def _with_k(controls: Controls, dataset: Dataset, k: int) -> Controls:
