@@ -1,0 +1,1 @@
+"""Every figure in docs/benchmarks.md: `python -m benchmarks --shared FOLDER [PART...]`."""

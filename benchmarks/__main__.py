@@ -1,0 +1,31 @@
+import argparse
+import os
+import platform
+from pathlib import Path
+
+from benchmarks import browser, ledger, peers, scale, speed, truth
+
+PARTS = {
+    "speed": speed.run,
+    "peers": peers.run,
+    "browser": browser.run,
+    "scale": scale.run,
+    "towns": truth.towns,
+    "gowalla": truth.gowalla,
+    "ledger": ledger.run,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Print the benchmarks as Markdown tables.")
+    parser.add_argument("--shared", type=Path, required=True, help="The folder that holds town.py and data/.")
+    parser.add_argument("parts", nargs="*", help=f"Any of {', '.join(PARTS)}. Default: all.")
+    arguments = parser.parse_args()
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    for name in arguments.parts or PARTS:
+        print(f"\n## {name}\n", flush=True)
+        PARTS[name](arguments.shared.resolve())
+
+
+if __name__ == "__main__":
+    main()

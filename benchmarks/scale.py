@@ -1,0 +1,64 @@
+"""Ten times each sample, from the file to the verdict. Each case runs in a process of its own, for its peak memory."""
+
+import multiprocessing
+import resource
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import riskcore
+from benchmarks.common import show, town
+from riskcore.home import SAMPLE_REVIEW
+from riskcore.inputs.roles import Kind
+from riskcore.review.assessment import assess
+from riskcore.review.desk import Desk, File
+from riskcore.review.file import Review
+from riskcore.settings import Blur, Controls
+from sample_data import build
+
+
+def payments(rows: int) -> pd.DataFrame:
+    """A supplier for every 25 rows, with Zipf degrees over 300 buyers."""
+    rng = np.random.default_rng(0)
+    supplier = rng.integers(rows // 25, size=rows)
+    degree = np.minimum(rng.zipf(2.5, rows // 25), 300)[supplier]
+    buyer = (supplier * 7 + rng.integers(degree) * (1 + supplier % 11)) % 300
+    date = np.datetime64("2025-01-01") + rng.integers(365, size=rows)
+    return pd.DataFrame({"supplier": supplier, "buyer": buyer, "date": date, "amount": rng.lognormal(8, 2, rows).round(2)})
+
+
+def tables(shared: Path, dataset: str, times: int) -> dict[Kind, pd.DataFrame]:
+    if dataset == "Points":
+        subjects, targets = build.survey(np.random.default_rng(0), times)
+        return {"points": subjects, "targets": targets}
+    if dataset == "Traces":
+        return {"traces": town(shared, "weekly", people=2000 * times)[0]}
+    return {"ledger": payments(100_000 * times)}
+
+
+def measure(paths: dict[Kind, Path]) -> tuple[float, float, str]:
+    riskcore.check_review(SAMPLE_REVIEW)  # loads the compiled loops
+    start = time.perf_counter()
+    files = {(kind, path.name): File(path.name, path.read_bytes()) for kind, path in paths.items()}
+    review = Review(inputs=tuple(file.entry(kind) for (kind, _), file in files.items()), controls=Controls(blur=Blur(radius_m=200)))
+    verdict = assess(review, Desk(files)).figures()["verdict"]
+    return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, verdict
+
+
+def run(shared: Path) -> None:
+    rows = []
+    for dataset in ("Points", "Traces", "Ledger"):
+        results = []
+        for times in (1, 10):
+            with tempfile.TemporaryDirectory() as folder, multiprocessing.get_context("forkserver").Pool(1) as pool:
+                made = tables(shared, dataset, times)
+                for kind, table in made.items():
+                    table.to_csv(Path(folder, f"{kind}.csv"), index=False)
+                results.append(pool.apply(measure, ({kind: Path(folder, f"{kind}.csv") for kind in made},)))
+        (small_s, _, _), (large_s, peak_gb, verdict) = results
+        size = f"{len(next(iter(made.values()))):,}"
+        rows.append({"Data": dataset, "Rows at 10×": size, "1× (s)": small_s, "10× (s)": large_s, "Ratio": large_s / small_s, "Peak (GB)": peak_gb, "Verdict": verdict})
+    show(rows)

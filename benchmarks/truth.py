@@ -1,0 +1,92 @@
+"""Co-location against known truth: synthetic towns, and Gowalla's declared friendships."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.common import from_file, from_frame, plan, show, town
+from riskcore.colocation import evidence
+from riskcore.colocation.gate import Colocation
+from riskcore.colocation.study import TraceStudy
+
+SEEDS = range(10)
+SECRETS = ("weekly", "irregular", "colleagues", "group")
+
+
+def _study(*frames: pd.DataFrame, seed: int) -> TraceStudy:
+    return TraceStudy([from_frame(frame, "traces") for frame in frames], apply=True, seed=seed)
+
+
+def _labelled(result: Colocation, truth: pd.DataFrame) -> pd.DataFrame:
+    """Every listed pair, with the kind of relationship that was planted, if any."""
+    kinds = {frozenset((a, b)): kind for a, b, kind in truth.to_numpy()}
+    pairs = result.named(result.table)
+    return pairs.assign(kind=[kinds.get(frozenset(pair), "none") for pair in zip(pairs["subject_a"], pairs["subject_b"], strict=True)])
+
+
+def towns(shared: Path) -> None:
+    held: dict[str, list[bool]] = defaultdict(list)
+    seen: dict[str, list[float]] = defaultdict(list)
+    for seed in SEEDS:
+        study = _study(town(shared, "rota", seed)[0], seed=seed)
+        for radius_m in (50, 200, 600):
+            result = study.gate(plan(radius_m))
+            held[f"No relationships, with rota, {radius_m} m: passes"].append(result.finding.verdict == "pass")
+            seen[f"null_lambda at {radius_m} m"].append(result.null_lambdas[0] or 0)
+
+        traces, truth = town(shared, ",".join([*SECRETS, "rota", "drop"]), seed)
+        study = _study(traces, seed=seed)
+        pairs = _labelled(study.gate(plan()), truth)
+        unrelated = pairs.query("kind == 'none' and status != 'cohort'")["evidence"].max()
+        for kind in SECRETS:
+            found = pairs[(pairs["kind"] == kind) & pairs["exposed"] & (pairs["evidence"] > unrelated)]
+            held[f"{kind}: every pair exposed, above every unrelated pair"].append(len(found) == (truth["kind"] == kind).sum())
+        lagged = _labelled(study.gate(plan(lag_min=60)), truth).query("exposed")["kind"]
+        held["drop: exposed with a lag of 60 min, and no unrelated pair"].append(set(lagged) == {*SECRETS, "drop"})
+        alarms = (_labelled(study.gate(plan(k=k)), truth).query("exposed and kind == 'none'") for k in range(2, 21))
+        held["Suppression, every k from 2 to 20: no false alarm"].append(not any(map(len, alarms)))
+        clearing = study.suppression_sweep(plan()).iloc[-1]
+        seen["Smallest k that clears the secret pairs"].append(clearing["k"])
+        seen["Share of events kept at that k"].append(clearing["kept"])
+
+        changes = [
+            traces.assign(x=traces["x"] + 123_456, y=traces["y"] - 217),
+            traces.assign(timestamp=traces["timestamp"] + pd.Timedelta(minutes=7)),
+            pd.concat([traces, traces]).sample(frac=1, random_state=seed),
+        ]
+        renamed = traces.assign(subject=traces["subject"].str[::-1]), truth.assign(**{c: truth[c].str[::-1] for c in ("subject_a", "subject_b")})
+        kinds = (sorted(_labelled(_study(t, seed=seed).gate(plan()), its).query("exposed")["kind"]) for t, its in [*((t, truth) for t in changes), renamed])
+        held["Moved, delayed, doubled and shuffled, renamed: the same pairs"].append(all(one == sorted(pairs.query("exposed")["kind"]) for one in kinds))
+
+        traces, truth = town(shared, "households", seed)
+        result = _study(traces, seed=seed).gate(plan())
+        held["households alone: inconclusive"].append(result.finding.verdict == "inconclusive")
+        marked = _labelled(result, truth).query("status == 'co-residents'")["kind"]
+        seen["Households marked as co-residents, of 50"].append((marked == "households").sum())
+        seen["Other pairs marked as co-residents"].append((marked != "households").sum())
+        traces, truth = town(shared, "households,weekly", seed)
+        exposed = _labelled(_study(traces, seed=seed).gate(plan()), truth).query("exposed")["kind"]
+        held["households and weekly: only the weekly pair is exposed"].append(list(exposed) == ["weekly"])
+
+        traces, truth = town(shared, "irregular", seed)
+        one, other = truth.iloc[0, :2]
+        first = ((traces["subject"].str[-1].astype(int) % 2 == 0) | (traces["subject"] == one)) & (traces["subject"] != other)
+        held["A pair split over two releases: each passes, the union fails"].append(_study(traces[first], traces[~first], seed=seed).assess(plan()).emergent_risk)
+    show({"Case": case, "Runs": f"{sum(runs)} of {len(runs)}"} for case, runs in held.items())
+    show({"Figure": name, "Lowest": float(min(values)), "Highest": float(max(values))} for name, values in seen.items())
+
+
+def gowalla(shared: Path) -> None:
+    traces = from_file(shared / "data/checkins/gowalla_nyc_checkins.csv.gz", "traces", timezone="America/New_York")
+    _, friends = from_file(shared / "data/checkins/gowalla_nyc_friends.csv.gz", "known_pairs")
+
+    def check(study: TraceStudy, *setting: int) -> pd.DataFrame:
+        result = study.gate(plan(*setting))
+        table = evidence.check_known(result, study.known_pairs(result.before.setup, traces))
+        return table.drop(columns=["related_found", "unrelated_accused"]).assign(exposed_pairs=result.exposed_pairs, kept=result.cost.kept)
+
+    audited, masked = (TraceStudy([traces], apply=apply, known=friends) for apply in (False, True))
+    show(pd.concat([check(study).assign(applied=study.apply) for study in (audited, masked)]))
+    settings = [(r, 15, 1) for r in (50, 200, 600, 2000)] + [(200, t, 1) for t in (60, 240, 1440)] + [(200, 15, k) for k in (2, 3, 5, 10)]
+    show(pd.concat([check(masked, *one).head(1).assign(ranking="{} m, {} min, k = {}".format(*one)) for one in settings]))
