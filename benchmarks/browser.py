@@ -17,7 +17,8 @@ MOVES = {
 }
 TIME_A_MOVE = """(input, stop) => new Promise((done) => {
     const main = document.querySelector('[data-testid=stMain]'), start = performance.now();
-    const shown = () => [...main.querySelectorAll('.verdict, .figures, .js-plotly-plot')].map((e) => e.textContent).join();
+    const figures = () => [...main.querySelectorAll('.verdict, .figures, .js-plotly-plot')];
+    const shown = () => figures().map((e) => e.textContent).join();
     const before = shown(), times = [];
     input.value = stop;
     input.dispatchEvent(new Event('input'));
@@ -50,10 +51,21 @@ def run(_: Path) -> None:
     with chromium() as browser:
         for name, command in {"live": ("riskcore", "app"), "constant": ("benchmarks.constant_app",)}.items():
             with served((sys.executable, "-m", *command, "--no-browser", "--port")) as address:
-                results[name] = {page: timings(Visitor(browser, address, path), moves) for page, (path, moves) in MOVES.items()}
+                results[name] = {
+                    page: timings(Visitor(browser, address, path), moves) for page, (path, moves) in MOVES.items()
+                }
     rows = []
     for page in MOVES:
         (first, whole), (floor, _) = (np.percentile(results[name][page], 95, axis=0) for name in results)
         median = np.median(results["live"][page][:, 0])
-        rows.append({"Page": page, "Median (s)": median, "95th (s)": first, "Constants, 95th (s)": floor, "Ratio": first / floor, "Whole page, 95th (s)": whole})
+        rows.append(
+            {
+                "Page": page,
+                "Median (s)": median,
+                "95th (s)": first,
+                "Constants, 95th (s)": floor,
+                "Ratio": first / floor,
+                "Whole page, 95th (s)": whole,
+            }
+        )
     show(rows)

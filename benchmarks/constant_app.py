@@ -16,7 +16,11 @@ def flip(session: Session, path: str, value: object) -> None:
         return
     turn = next(TURNS) % 2
     controls = session.review.controls
-    put(session, "review.controls", controls.but(blur=controls.blur.but(radius_m=(250, 300)[turn]), ledger=controls.ledger.but(k=(2, 1)[turn])))
+    put(
+        session,
+        "review.controls",
+        controls.but(blur=controls.blur.but(radius_m=(250, 300)[turn]), ledger=controls.ledger.but(k=(2, 1)[turn])),
+    )
 
 
 Session.put = flip

@@ -6,6 +6,7 @@ import pandas as pd
 
 from benchmarks.common import UK_LEDGER, from_file, show
 from riskcore.settings import LedgerControls
+from riskcore.suppliers.compare import compare_defences
 from riskcore.suppliers.extend import Extension
 from riskcore.suppliers.study import LedgerStudy
 
@@ -16,10 +17,27 @@ def run(shared: Path) -> None:
     show(vars(found) for found in (*result.rounds, *study.structural_rounds(plain)))
     show({"Largest": n, "Unique on buyers": (result.table().head(n)["buyers"] == 1).sum()} for n in (10, 100, 1000))
     if fit := study.zipf_fit():
-        show([{"alpha": fit.alpha, "p": fit.p_value, "Misplaced": fit.distance, "Model unique": round(fit.model.expected_unique), "Unique": fit.measured_unique}])
+        show(
+            [
+                {
+                    "alpha": fit.alpha,
+                    "p": fit.p_value,
+                    "Misplaced": fit.distance,
+                    "Model unique": round(fit.model.expected_unique),
+                    "Unique": fit.measured_unique,
+                }
+            ]
+        )
         by_degree = fit.table.groupby(pd.cut(fit.table["degree"], [0, 1, 2, 3, 5, 10, 64]))
         show(by_degree[["measured", "suppliers", "measured_unique", "unique"]].sum().round().astype(int).reset_index())
     show(study.pinned(plain))
     noises = [Extension(coverage=c, wrong_edges=w) for c, w in ((1, 0), (0.8, 0.05), (0.6, 0.1))]
-    show(pd.concat([study.extended(plain, how).rounds.tail(1).assign(coverage=how.coverage, wrong=how.wrong_edges) for how in noises]))
-    show(study.defences(5, 3))
+    show(
+        pd.concat(
+            [
+                study.extended(plain, how).rounds.tail(1).assign(coverage=how.coverage, wrong=how.wrong_edges)
+                for how in noises
+            ]
+        )
+    )
+    show(compare_defences(study, 5, 3))

@@ -48,10 +48,24 @@ def run(shared: Path) -> None:
         cases[k] = table.iloc[kept], anonymity(points.take(kept), blur, None).k_anonymity
 
     with tempfile.TemporaryDirectory() as folder:
-        for name, frame in {"houses": houses, "sample": sample, **{f"k{k}": case[0] for k, case in cases.items()}}.items():
+        for name, frame in {
+            "houses": houses,
+            "sample": sample,
+            **{f"k{k}": case[0] for k, case in cases.items()},
+        }.items():
             frame.to_csv(Path(folder, f"{name}.csv"), index=False)
-        theirs = json.loads(subprocess.check_output([PYTHON, "-W", "ignore", Path(__file__).with_name("peers_worker.py"), folder]))
+        theirs = json.loads(
+            subprocess.check_output([PYTHON, "-W", "ignore", Path(__file__).with_name("peers_worker.py"), folder])
+        )
     difference = pd.Series(k_of(positions(pd.DataFrame(theirs["masked"]))) - theirs["masked"]["k"])
-    show([{"Riskcore (s)": ours_s, "MaskMyPy (s)": theirs["seconds"], "Times faster": round(theirs["seconds"] / ours_s, 1)}])
+    show(
+        [
+            {
+                "Riskcore (s)": ours_s,
+                "MaskMyPy (s)": theirs["seconds"],
+                "Times faster": round(theirs["seconds"] / ours_s, 1),
+            }
+        ]
+    )
     show(difference.value_counts().sort_index().rename_axis("Spatial k, ours less theirs").reset_index(name="Points"))
     show({"Threshold": k, "Riskcore's k": ours, "pycanon's k": theirs["k"][f"k{k}"]} for k, (_, ours) in cases.items())

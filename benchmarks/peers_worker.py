@@ -25,6 +25,8 @@ for seed in range(1, 5):
 result = {
     "seconds": statistics.median(seconds[1:]),
     "masked": {"x": masked.geometry.x.tolist(), "y": masked.geometry.y.tolist(), "k": k.tolist()},
-    "k": {p.stem: int(anonymity.k_anonymity(pd.read_csv(p), ["cell", "wall", "stories"])) for p in folder.glob("k*.csv")},
+    "k": {
+        p.stem: int(anonymity.k_anonymity(pd.read_csv(p), ["cell", "wall", "stories"])) for p in folder.glob("k*.csv")
+    },
 }
 print(json.dumps(result))

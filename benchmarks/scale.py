@@ -27,7 +27,9 @@ def payments(rows: int) -> pd.DataFrame:
     degree = np.minimum(rng.zipf(2.5, rows // 25), 300)[supplier]
     buyer = (supplier * 7 + rng.integers(degree) * (1 + supplier % 11)) % 300
     date = np.datetime64("2025-01-01") + rng.integers(365, size=rows)
-    return pd.DataFrame({"supplier": supplier, "buyer": buyer, "date": date, "amount": rng.lognormal(8, 2, rows).round(2)})
+    return pd.DataFrame(
+        {"supplier": supplier, "buyer": buyer, "date": date, "amount": rng.lognormal(8, 2, rows).round(2)}
+    )
 
 
 def tables(shared: Path, dataset: str, times: int) -> dict[Kind, pd.DataFrame]:
@@ -43,7 +45,9 @@ def measure(paths: dict[Kind, Path]) -> tuple[float, float, str]:
     riskcore.check_review(SAMPLE_REVIEW)  # loads the compiled loops
     start = time.perf_counter()
     files = {(kind, path.name): File(path.name, path.read_bytes()) for kind, path in paths.items()}
-    review = Review(inputs=tuple(file.entry(kind) for (kind, _), file in files.items()), controls=Controls(blur=Blur(radius_m=200)))
+    review = Review(
+        inputs=tuple(file.entry(kind) for (kind, _), file in files.items()), controls=Controls(blur=Blur(radius_m=200))
+    )
     verdict = assess(review, Desk(files)).figures()["verdict"]
     return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, verdict
 
@@ -60,5 +64,15 @@ def run(shared: Path) -> None:
                 results.append(pool.apply(measure, ({kind: Path(folder, f"{kind}.csv") for kind in made},)))
         (small_s, _, _), (large_s, peak_gb, verdict) = results
         size = f"{len(next(iter(made.values()))):,}"
-        rows.append({"Data": dataset, "Rows at 10×": size, "1× (s)": small_s, "10× (s)": large_s, "Ratio": large_s / small_s, "Peak (GB)": peak_gb, "Verdict": verdict})
+        rows.append(
+            {
+                "Data": dataset,
+                "Rows at 10×": size,
+                "1× (s)": small_s,
+                "10× (s)": large_s,
+                "Ratio": large_s / small_s,
+                "Peak (GB)": peak_gb,
+                "Verdict": verdict,
+            }
+        )
     show(rows)

@@ -39,7 +39,10 @@ def join_by_rows(records: Points, targets: Points, radius_m: float) -> list[floa
 
 def join() -> dict[str, object]:
     folder = SAMPLE_REVIEW.parent
-    records, targets = from_file(folder / "synthetic_subjects.csv.gz", "points"), from_file(folder / "synthetic_targets.csv.gz", "targets")
+    records, targets = (
+        from_file(folder / "synthetic_subjects.csv.gz", "points"),
+        from_file(folder / "synthetic_targets.csv.gz", "targets"),
+    )
     study = PointStudy([records], targets, apply=True)
     plans = [Plan(Blur(radius_m=300 + step / 10), PointControls(), Adversary(), 0.09) for step in range(8, -1, -1)]
     ours_s = median_s(lambda one: study.assess(one).finding, plans)
@@ -54,7 +57,9 @@ def _cover(cell: Array, low: Array, high: Array, cycle: int, cells: sparse.csr_a
     rows = np.repeat(np.arange(len(low)), size)
     window = (low[rows] + np.arange(len(rows)) - np.repeat(np.cumsum(size) - size, size)) % cycle
     at, linked = cells[cell[rows]].nonzero()
-    return sparse.csr_array((np.ones(len(at), bool), (rows[at], linked * cycle + window[at])), shape=(len(low), cells.shape[0] * cycle))
+    return sparse.csr_array(
+        (np.ones(len(at), bool), (rows[at], linked * cycle + window[at])), shape=(len(low), cells.shape[0] * cycle)
+    )
 
 
 def colocation_in_sparse(model: Model) -> list[tuple[sparse.csr_array, sparse.csr_array]]:
@@ -64,12 +69,24 @@ def colocation_in_sparse(model: Model) -> list[tuple[sparse.csr_array, sparse.cs
     itself = sparse.eye_array(len(stays.cell_keys), dtype=bool, format="csr")
     owner = sparse.csr_array((np.ones(len(stays)), (np.arange(len(stays)), stays.subject)))
     horizon = int(last.max()) + 2
-    near = _cover(stays.cell, first - 1, last + 1, horizon, stays.touching) @ _cover(stays.cell, first, last, horizon, itself).T @ owner
-    keys, one, habit = np.unique(np.column_stack([stays.cell, first % 96, last - first]), axis=0, return_index=True, return_inverse=True)
-    visits = _cover(keys[:, 0], first[one] - 1, last[one] + 1, 96, stays.touching) @ _cover(stays.cell, first, last, 96, itself).T @ owner
+    near = (
+        _cover(stays.cell, first - 1, last + 1, horizon, stays.touching)
+        @ _cover(stays.cell, first, last, horizon, itself).T
+        @ owner
+    )
+    keys, one, habit = np.unique(
+        np.column_stack([stays.cell, first % 96, last - first]), axis=0, return_index=True, return_inverse=True
+    )
+    visits = (
+        _cover(keys[:, 0], first[one] - 1, last[one] + 1, 96, stays.touching)
+        @ _cover(stays.cell, first, last, 96, itself).T
+        @ owner
+    )
 
     counted = np.flatnonzero(model.tier >= 0)
-    groups, member, group = np.unique(stays.subject[counted] * len(keys) + habit[counted], return_index=True, return_inverse=True)
+    groups, member, group = np.unique(
+        stays.subject[counted] * len(keys) + habit[counted], return_index=True, return_inverse=True
+    )
     summed = sparse.csr_array((np.ones(len(counted)), (group, counted)), shape=(len(groups), len(stays)))
     a, its_habit, tier = *np.divmod(groups, len(keys)), model.tier[counted[member]]
     trials, rhythm, together, shared = summed.sum(axis=1), summed @ model.usual, summed @ near, visits[its_habit]
@@ -87,7 +104,9 @@ def colocation_in_sparse(model: Model) -> list[tuple[sparse.csr_array, sparse.cs
         mine, theirs = spans[sums.row], spans[sums.col]
         overlap = np.minimum(mine, theirs)[:, 1] - np.maximum(mine, theirs)[:, 0]
         both_in = np.clip(overlap / np.ptp(mine, axis=1) / np.ptp(theirs, axis=1), 1 / 3, 3) if level < 2 else 1
-        expected = expected + sparse.csr_array((np.minimum(sums.data.real * both_in, sums.data.imag), sums.coords), shape=(n, n))
+        expected = expected + sparse.csr_array(
+            (np.minimum(sums.data.real * both_in, sums.data.imag), sums.coords), shape=(n, n)
+        )
         observed = observed + owner[model.tier == level].T @ near[model.tier == level].astype(bool)
         levels.insert(0, (observed, expected))
     return levels
@@ -102,7 +121,9 @@ def colocation(shared: Path) -> dict[str, object]:
     np.testing.assert_allclose([[(m.sum() - m.trace()) / 2 for m in level] for level in levels], pooled)
     for level, its in pairs.groupby("level"):
         (observed, expected), a, b = levels[level], its["a"].to_numpy(), its["b"].to_numpy()
-        np.testing.assert_allclose(np.minimum(observed[a, b] / expected[a, b], observed[b, a] / expected[b, a]), its["lambda"])
+        np.testing.assert_allclose(
+            np.minimum(observed[a, b] / expected[a, b], observed[b, a] / expected[b, a]), its["lambda"]
+        )
     return row("Co-location", ours_s, plain_s)
 
 

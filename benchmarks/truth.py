@@ -22,7 +22,9 @@ def _labelled(result: Colocation, truth: pd.DataFrame) -> pd.DataFrame:
     """Every listed pair, with the kind of relationship that was planted, if any."""
     kinds = {frozenset((a, b)): kind for a, b, kind in truth.to_numpy()}
     pairs = result.named(result.table)
-    return pairs.assign(kind=[kinds.get(frozenset(pair), "none") for pair in zip(pairs["subject_a"], pairs["subject_b"], strict=True)])
+    return pairs.assign(
+        kind=[kinds.get(frozenset(pair), "none") for pair in zip(pairs["subject_a"], pairs["subject_b"], strict=True)]
+    )
 
 
 def towns(shared: Path) -> None:
@@ -41,7 +43,9 @@ def towns(shared: Path) -> None:
         unrelated = pairs.query("kind == 'none' and status != 'cohort'")["evidence"].max()
         for kind in SECRETS:
             found = pairs[(pairs["kind"] == kind) & pairs["exposed"] & (pairs["evidence"] > unrelated)]
-            held[f"{kind}: every pair exposed, above every unrelated pair"].append(len(found) == (truth["kind"] == kind).sum())
+            held[f"{kind}: every pair exposed, above every unrelated pair"].append(
+                len(found) == (truth["kind"] == kind).sum()
+            )
         lagged = _labelled(study.gate(plan(lag_min=60)), truth).query("exposed")["kind"]
         held["drop: exposed with a lag of 60 min, and no unrelated pair"].append(set(lagged) == {*SECRETS, "drop"})
         alarms = (_labelled(study.gate(plan(k=k)), truth).query("exposed and kind == 'none'") for k in range(2, 21))
@@ -55,9 +59,17 @@ def towns(shared: Path) -> None:
             traces.assign(timestamp=traces["timestamp"] + pd.Timedelta(minutes=7)),
             pd.concat([traces, traces]).sample(frac=1, random_state=seed),
         ]
-        renamed = traces.assign(subject=traces["subject"].str[::-1]), truth.assign(**{c: truth[c].str[::-1] for c in ("subject_a", "subject_b")})
-        kinds = (sorted(_labelled(_study(t, seed=seed).gate(plan()), its).query("exposed")["kind"]) for t, its in [*((t, truth) for t in changes), renamed])
-        held["Moved, delayed, doubled and shuffled, renamed: the same pairs"].append(all(one == sorted(pairs.query("exposed")["kind"]) for one in kinds))
+        renamed = (
+            traces.assign(subject=traces["subject"].str[::-1]),
+            truth.assign(**{c: truth[c].str[::-1] for c in ("subject_a", "subject_b")}),
+        )
+        kinds = (
+            sorted(_labelled(_study(t, seed=seed).gate(plan()), its).query("exposed")["kind"])
+            for t, its in [*((t, truth) for t in changes), renamed]
+        )
+        held["Moved, delayed, doubled and shuffled, renamed: the same pairs"].append(
+            all(one == sorted(pairs.query("exposed")["kind"]) for one in kinds)
+        )
 
         traces, truth = town(shared, "households", seed)
         result = _study(traces, seed=seed).gate(plan())
@@ -71,8 +83,12 @@ def towns(shared: Path) -> None:
 
         traces, truth = town(shared, "irregular", seed)
         one, other = truth.iloc[0, :2]
-        first = ((traces["subject"].str[-1].astype(int) % 2 == 0) | (traces["subject"] == one)) & (traces["subject"] != other)
-        held["A pair split over two releases: each passes, the union fails"].append(_study(traces[first], traces[~first], seed=seed).assess(plan()).emergent_risk)
+        first = ((traces["subject"].str[-1].astype(int) % 2 == 0) | (traces["subject"] == one)) & (
+            traces["subject"] != other
+        )
+        held["A pair split over two releases: each passes, the union fails"].append(
+            _study(traces[first], traces[~first], seed=seed).assess(plan()).emergent_risk
+        )
     show({"Case": case, "Runs": f"{sum(runs)} of {len(runs)}"} for case, runs in held.items())
     show({"Figure": name, "Lowest": float(min(values)), "Highest": float(max(values))} for name, values in seen.items())
 
@@ -84,9 +100,17 @@ def gowalla(shared: Path) -> None:
     def check(study: TraceStudy, *setting: int) -> pd.DataFrame:
         result = study.gate(plan(*setting))
         table = evidence.check_known(result, study.known_pairs(result.before.setup, traces))
-        return table.drop(columns=["related_found", "unrelated_accused"]).assign(exposed_pairs=result.exposed_pairs, kept=result.cost.kept)
+        return table.drop(columns=["related_found", "unrelated_accused"]).assign(
+            exposed_pairs=result.exposed_pairs, kept=result.cost.kept
+        )
 
     audited, masked = (TraceStudy([traces], apply=apply, known=friends) for apply in (False, True))
     show(pd.concat([check(study).assign(applied=study.apply) for study in (audited, masked)]))
-    settings = [(r, 15, 1) for r in (50, 200, 600, 2000)] + [(200, t, 1) for t in (60, 240, 1440)] + [(200, 15, k) for k in (2, 3, 5, 10)]
-    show(pd.concat([check(masked, *one).head(1).assign(ranking="{} m, {} min, k = {}".format(*one)) for one in settings]))
+    settings = (
+        [(r, 15, 1) for r in (50, 200, 600, 2000)]
+        + [(200, t, 1) for t in (60, 240, 1440)]
+        + [(200, 15, k) for k in (2, 3, 5, 10)]
+    )
+    show(
+        pd.concat([check(masked, *one).head(1).assign(ranking="{} m, {} min, k = {}".format(*one)) for one in settings])
+    )

@@ -80,8 +80,8 @@ def _curve(release: pd.DataFrame, targets: pd.DataFrame, spec: JoinSpec) -> tupl
     study = join.PointStudy([records], _whole(targets, "targets", {"id": spec.id_column}, crs=spec.crs), apply=False)
     blur = Blur(radius_m=spec.radius_m, mask=spec.mask, window_min=0)
     result = study.assess(join.Plan(blur, PointControls(), Adversary(knows=tuple(spec.qids)), 1))
-    if result.mismatch:
-        raise InputError(result.mismatch)
+    if result.remarks.mismatches:
+        raise InputError(result.remarks.mismatches[0])
     return result.curve[: result.known + 1]
 
 
@@ -136,9 +136,17 @@ def encounter_strength(
 
 
 def cross_release_gate(
-    releases: Sequence[pd.DataFrame], *, radius_m: float = 0, window_min: int = 0, min_subjects: int = 1, lag_min: int = 0,
-    threshold: float = 0.30, budget: float = 0.001, crs: str | None = None, timezone: str | None = None,
-) -> GateResult:  # fmt: skip
+    releases: Sequence[pd.DataFrame],
+    *,
+    radius_m: float = 0,
+    window_min: int = 0,
+    min_subjects: int = 1,
+    lag_min: int = 0,
+    threshold: float = 0.30,
+    budget: float = 0.001,
+    crs: str | None = None,
+    timezone: str | None = None,
+) -> GateResult:
     """Gate each release and their union. Equal identifiers are one subject."""
     if not len(releases):
         raise InputError("Give at least one release.")

@@ -15,10 +15,11 @@ from riskcore.tables import Points, Traces, codes
 
 ROUNDING_M = 0.02  # masks stop this far short of R, so that a written coordinate is still within it
 MAP_CELL_M = 500
-COST_SAMPLE = 50_000
+COST_SAMPLE = 20_000
+Offsets = tuple[Array, Array]
 
 
-def unit_offsets(count: int, mask: Mask, rng: np.random.Generator) -> tuple[Array, Array]:
+def unit_offsets(count: int, mask: Mask, rng: np.random.Generator) -> Offsets:
     """East and north offsets for a radius of 1. A slider scales one draw, so that curves move smoothly."""
     if mask == "gaussian":
         return rng.normal(0, 0.5, count), rng.normal(0, 0.5, count)
@@ -32,13 +33,14 @@ def snap_grid(radius_m: float, geographic: bool) -> Grid:
     return Grid(max(radius_m * np.sqrt(2) * (0.98 if geographic else 1), 0.1), geographic)
 
 
-def mask(positions: Positions, blur: Blur, rng: np.random.Generator) -> Positions:
+def mask(positions: Positions, blur: Blur, draw: np.random.Generator | Offsets) -> Positions:
+    """`draw` is where the offsets come from, or offsets already drawn."""
     if blur.radius_m == 0:
         return positions
     if blur.mask == "grid":
         grid = snap_grid(blur.radius_m, positions.geographic)
         return grid.centres(grid.cells(positions))
-    east, north = unit_offsets(len(positions), blur.mask, rng)
+    east, north = draw if isinstance(draw, tuple) else unit_offsets(len(positions), blur.mask, draw)
     scale = max(blur.radius_m - ROUNDING_M, 0)
     return positions.moved(east * scale, north * scale)
 
@@ -87,9 +89,9 @@ def class_people(points: Points, blur: Blur, release: Array) -> Array:
     return class_sizes(class_ids(point_classes(points, blur), release), points.people)
 
 
-def blur_traces(traces: Traces, blur: Blur, rng: np.random.Generator) -> Traces:
+def blur_traces(traces: Traces, blur: Blur, draw: np.random.Generator | Offsets) -> Traces:
     """Labels have no position to mask, and only those that are times can be cloaked."""
-    positions = None if traces.positions is None else mask(traces.positions, blur, rng)
+    positions = None if traces.positions is None else mask(traces.positions, blur, draw)
     time = cloak(traces.time, blur.window_min) if traces.window_names is None else traces.time
     return replace(traces, positions=positions, time=time)
 
@@ -127,8 +129,8 @@ def cost(source: Points | Traces, blurred: Points | Traces, released: Points | T
     if len(before := _times(source)):
         after = _times(released)
         # A reader can only spread a window's count evenly over it.
-        spread = np.arange(len(after)) * 0.6180339887 % 1 * 60 * window_min
-        time_drift = drift(*((t % DAY_S // 900).astype(np.int64) for t in (before, after + spread)))
+        spread = np.resize(np.arange(997) * 0.6180339887 % 1 * 60 * window_min, len(after))
+        time_drift = drift(*(t.astype(np.int64) // 900 % 96 for t in (before, after + spread)))
     return Cost(share(len(released), len(source)), moved_m, map_drift, time_drift)
 
 
@@ -136,4 +138,4 @@ def _times(table: Points | Traces) -> Array:
     if isinstance(table, Traces):
         return on_local_clock(table.time, table.timezone) if table.window_names is None else np.zeros(0)
     columns = [table.attributes[name].dropna().to_numpy() for name in filter(table.is_time, table.attributes.columns)]
-    return np.concatenate([np.zeros(0), *(column for column in columns if (column % DAY_S).any())])
+    return np.concatenate([np.zeros(0), *(column for column in columns if (column[:1000] % DAY_S).any())])

@@ -16,7 +16,7 @@ from riskcore.review.file import DATASETS
 from riskcore.settings import LedgerControls
 from riskcore.stats import percent
 from riskcore.suppliers.fingerprints import KNOWLEDGE
-from riskcore.suppliers.study import Suppliers
+from riskcore.suppliers.gate import Suppliers
 
 SMALL_CELL = 5
 WORST = 20
@@ -42,9 +42,12 @@ def render(assessment: Assessment, *, internal: bool = False) -> str:
     if isinstance(join := results.get("points"), Join):
         study, plan = desk.points(review), join_plan(review)
         page["join"] = {
-            "result": join, "before": study.unprotected(review.adversary), "classes": explore.classes(study, plan),
-            "simulated": study.basis, "worst": explore.hiding_places(study, plan).head(WORST) if internal and len(join.records) else None,
-        }  # fmt: skip
+            "result": join,
+            "before": study.unprotected(review.adversary),
+            "classes": explore.classes(study, plan),
+            "simulated": study.basis,
+            "worst": explore.hiding_places(study, plan).head(WORST) if internal and len(join.records) else None,
+        }
     if isinstance(releases := results.get("traces"), Releases) and (union := releases.union):
         page["traces"] = {
             "releases": releases,
@@ -58,9 +61,12 @@ def render(assessment: Assessment, *, internal: bool = False) -> str:
     if isinstance(suppliers := results.get("ledger"), Suppliers):
         worst = suppliers.table().dropna(subset="falls").head(WORST)
         page["ledger"] = {
-            "result": suppliers, "before": desk.ledger(review).assess(LedgerControls(), 1).rounds,
-            "worst": worst.assign(supplier=suppliers.ledger.suppliers.categories[worst["supplier"]]) if internal else None,
-        }  # fmt: skip
+            "result": suppliers,
+            "before": desk.ledger(review).assess(LedgerControls(), 1).rounds,
+            "worst": worst.assign(supplier=suppliers.ledger.suppliers.categories[worst["supplier"]])
+            if internal
+            else None,
+        }
         if small(suppliers.rounds[1].unique_suppliers) and suppliers.finding.verdict != "inconclusive":
             reasons["ledger"] = f"Knowing who their buyers are picks out fewer than {SMALL_CELL} suppliers."
     return templates.get_template("report.html").render(

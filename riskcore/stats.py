@@ -57,8 +57,8 @@ def drift(before: Array, after: Array) -> float:
     """The share of a histogram's mass that moved between two samples of its bins (total variation distance)."""
     if not len(before) or not len(after):
         return 1.0
-    weights = np.concatenate([np.full(len(before), 1 / len(before)), np.full(len(after), -1 / len(after))])
-    return float(np.abs(np.bincount(class_ids(np.concatenate([before, after])), weights)).sum() / 2)
+    one, other = (pd.Series(sample).value_counts(normalize=True, sort=False) for sample in (before, after))
+    return float(one.sub(other, fill_value=0).abs().sum() / 2)
 
 
 def generator(seed: int | None, *stream: int) -> np.random.Generator:

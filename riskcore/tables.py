@@ -92,8 +92,13 @@ class Traces:
 
     def sorted(self) -> "Traces":
         """In an order that doesn't depend on the file's, so that shuffling its rows changes no figure."""
+        moment = codes(self.subjects) * (np.ptp(self.time) + 1) + self.time - self.time.min()
+        order = np.argsort(moment)
+        same = np.diff(moment[order]) == 0
+        tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
         place = [self.positions.x, self.positions.y] if self.positions is not None else [codes(self.cells)]
-        return self.take(np.lexsort((*place, self.time, self.subjects.codes)))
+        order[tied] = order[tied][np.lexsort([column[order[tied]] for column in (*place, moment)])]
+        return self.take(order)
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,7 +40,9 @@ def served(command=(sys.executable, "-m", "riskcore", "app", "--no-browser", "--
 def chromium():
     flags = ["--enable-unsafe-swiftshader", "--disable-background-networking", "--disable-component-update"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=os.environ.get("CHROMIUM") or shutil.which("chromium"), args=flags)
+        yield playwright.chromium.launch(
+            executable_path=os.environ.get("CHROMIUM") or shutil.which("chromium"), args=flags
+        )
 
 
 class Visitor:

@@ -20,7 +20,15 @@ def read(content, kind, name="file.csv", named=None, **layout):
 def people(count=2000, side_m=3000, seed=0):
     rng = np.random.default_rng(seed)
     x, y = rng.uniform(0, side_m, (2, count)).round(1)
-    return pd.DataFrame({"id": np.arange(count), "x": x, "y": y, "age": rng.integers(20, 80, count), "sex": rng.choice(["f", "m"], count)})
+    return pd.DataFrame(
+        {
+            "id": np.arange(count),
+            "x": x,
+            "y": y,
+            "age": rng.integers(20, 80, count),
+            "sex": rng.choice(["f", "m"], count),
+        }
+    )
 
 
 def payments(suppliers=300, buyers=12, alpha=2.0, seed=0):
@@ -57,7 +65,9 @@ class Village:
         return self.add(who[row], places[row], day * 1440 + hours[row] * 60 + self.rng.normal(0, spread_min, len(row)))
 
     def live(self, working=True, present=True):
-        self.habit(self.everyone, self.works, self.rng.normal(9, 0.5, self.size), 0.75 * (self.weekday < 5) * working * present)
+        self.habit(
+            self.everyone, self.works, self.rng.normal(9, 0.5, self.size), 0.75 * (self.weekday < 5) * working * present
+        )
         self.habit(self.everyone, self.homes, self.rng.normal(20.5, 0.8, self.size), 0.6 * present, 15)
         return self.habit(self.everyone, self.spots(40)[self.rng.integers(40, size=self.size)], 14, 0.2 * present, 120)
 

@@ -23,8 +23,15 @@ def join(releases, targets, qids, radius_m):
             }
             candidates -= set(release["id"]) - matching
         own = target["id"] in candidates
-        unique, correct, none = unique + (len(candidates) == 1), correct + (len(candidates) == 1 and own), none + (not candidates)
-        marketer, guess = marketer + (1 / len(candidates) if candidates else 0), guess + (1 / len(candidates) if own else 0)
+        unique, correct, none = (
+            unique + (len(candidates) == 1),
+            correct + (len(candidates) == 1 and own),
+            none + (not candidates),
+        )
+        marketer, guess = (
+            marketer + (1 / len(candidates) if candidates else 0),
+            guess + (1 / len(candidates) if own else 0),
+        )
         sizes.append(len(candidates))
     shares = {"pi_unique": unique, "pi_correct": correct, "pi_marketer": marketer, "pi_guess": guess}
     return {name: count / len(targets) for name, count in shares.items()} | {
@@ -130,7 +137,9 @@ def colocation(traces, radius_m):
                     share = others_that_day / (visits.total() - visits[a] - visits[b] + len(trials) / share)
                 due[tier], tried[tier] = due[tier] + min(visits[b] * share, len(trials)), tried[tier] + len(trials)
                 hits += sum(b in s.near for s in trials)
-                repeats += sum(b in s.near and s.follows and b in s.before.near and s.before.tier >= level for s in trials)
+                repeats += sum(
+                    b in s.near and s.follows and b in s.before.near and s.before.tier >= level for s in trials
+                )
         if not hits:
             return None
         expected = sum(min(due[tier] * (both_in if tier < 2 else 1), tried[tier]) for tier in due)

@@ -69,7 +69,11 @@ def test_each_slider_changes_the_curve_the_map_and_the_table(visit, save):
     user.click("Traces", "tab").upload("Traces to publish", save("traces.csv", Village().live().meet(0, 1).frame()))
     user.click("Ledger", "tab").upload("Ledger to publish", save("ledger.csv", payments()))
     located = ("Mask radius", "Cloak window", "Suppression threshold")
-    views = {"Join": ("chart", located), "Co-location": ("map", located), "Suppliers": ("table", ("Mask: amounts", "Cloak: dates", located[2]))}
+    views = {
+        "Join": ("chart", located),
+        "Co-location": ("map", located),
+        "Suppliers": ("table", ("Mask: amounts", "Cloak: dates", located[2])),
+    }
     for name, (view, sliders) in views.items():
         user.go(name)
         for slider in sliders:
@@ -171,15 +175,25 @@ def test_the_whole_meeting(visit, save, cli, tmp_path):
     user.click("Sign and save", "tab").page.get_by_label("Approver").fill("The review board")
     user.page.keyboard.press("Enter")
     review = user.settle().download("Save the review", tmp_path / "review.toml")
-    assert "The review board" in user.download("Download the report", tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "The review board" in user.download("Download the report", tmp_path / "report.html").read_text(
+        encoding="utf-8"
+    )
     user.click("Export", "tab").click("Export the release")
     assert len(pd.read_csv(user.download("points_release.csv", tmp_path / "points_release.csv"))) >= 1000
     user.download("ledger_release.csv", tmp_path / "ledger_release.csv")
     stated = user.page.inner_text("body")
-    assert cli("check", user.download("Its review file", tmp_path / "release.toml"), "--json").json["join"]["reason"] in stated
+    assert (
+        cli("check", user.download("Its review file", tmp_path / "release.toml"), "--json").json["join"]["reason"]
+        in stated
+    )
     verdicts = user.go("Overview").page.locator(".verdict").all_inner_texts()
 
-    later = visit("data").click("Open a review", "tab").upload("A saved review", review).upload("The review's files", *files)
+    later = (
+        visit("data")
+        .click("Open a review", "tab")
+        .upload("A saved review", review)
+        .upload("The review's files", *files)
+    )
     assert later.go("Overview").page.locator(".verdict").all_inner_texts() == verdicts
     again = later.go("Decision").click("Sign and save", "tab").download("Save the review", tmp_path / "again.toml")
     assert again.read_bytes() == review.read_bytes()
@@ -199,19 +213,27 @@ def test_a_search_can_be_stopped(visit):
 
 
 def test_streamlit_run_works_too(browser):
-    with served((sys.executable, "-m", "streamlit", "run", "app.py", "--server.headless=true", "--server.port"), cwd=ROOT) as address:
+    with served(
+        (sys.executable, "-m", "streamlit", "run", "app.py", "--server.headless=true", "--server.port"), cwd=ROOT
+    ) as address:
         assert "Fail" in Visitor(browser, address, "suppliers").verdict
 
 
 def test_the_installed_app_has_its_pages_samples_and_theme(browser, tmp_path):
-    subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", tmp_path / "site", ROOT], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", tmp_path / "site", ROOT], check=True
+    )
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    where = subprocess.check_output([sys.executable, "-c", "import riskcore.home as h; print(h.HOME)"], cwd=tmp_path, env=environment, text=True)
+    where = subprocess.check_output(
+        [sys.executable, "-c", "import riskcore.home as h; print(h.HOME)"], cwd=tmp_path, env=environment, text=True
+    )
     assert Path(where.strip()).is_relative_to(tmp_path)
     with served(cwd=tmp_path, env=environment) as address:
         user = Visitor(browser, address)
         for name in PAGES:
             assert "synthetic sample" in user.go(name).page.inner_text("h1")
             assert user.problems == []
-        assert user.page.locator("output").first.evaluate("value => getComputedStyle(value).color") == "rgb(31, 95, 139)"
+        assert (
+            user.page.locator("output").first.evaluate("value => getComputedStyle(value).color") == "rgb(31, 95, 139)"
+        )
         assert user.outside == []

@@ -30,7 +30,9 @@ def test_ppi_values():
     assert ratio_at(0.30) == pytest.approx(2.1, abs=0.05)
 
 
-@pytest.mark.parametrize(("hits", "trials", "chance"), [(12, 12, 0.1), (3, 50, 0.2), (11, 50, 0.2), (1, 1, 0.5), (300, 900, 0.1)])
+@pytest.mark.parametrize(
+    ("hits", "trials", "chance"), [(12, 12, 0.1), (3, 50, 0.2), (11, 50, 0.2), (1, 1, 0.5), (300, 900, 0.1)]
+)
 def test_the_binomial_tail(hits, trials, chance):
     assert binomial_evidence(hits, trials, chance) == pytest.approx(-np.log10(stats.binom.sf(hits - 1, trials, chance)))
 
@@ -63,7 +65,13 @@ def part_timers(village):
 
 def weekly_regulars(village):
     own_day = village.weekday == village.everyone[:, None] % 7
-    return village.live().habit(village.everyone, village.spots(8)[village.everyone % 8], village.rng.uniform(17, 19, village.size), 0.95 * own_day, 3)
+    return village.live().habit(
+        village.everyone,
+        village.spots(8)[village.everyone % 8],
+        village.rng.uniform(17, 19, village.size),
+        0.95 * own_day,
+        3,
+    )
 
 
 def short_stayers(village):
@@ -93,7 +101,16 @@ def strangers_on_one_train(village):
     return village.live()
 
 
-HABITS = [Village.live, part_timers, weekly_regulars, short_stayers, shifts, a_class_and_concerts, neighbours_with_odd_hours, strangers_on_one_train]
+HABITS = [
+    Village.live,
+    part_timers,
+    weekly_regulars,
+    short_stayers,
+    shifts,
+    a_class_and_concerts,
+    neighbours_with_odd_hours,
+    strangers_on_one_train,
+]
 
 
 @pytest.mark.parametrize("habits", HABITS, ids=lambda habits: habits.__name__)
@@ -113,7 +130,10 @@ def test_cohorts_and_crowds_are_reported_and_two_of_a_shift_can_still_meet(cli):
 
 
 def test_a_wide_mask_does_not_drown_a_pair_in_town(cli):
-    assert exposed(colocate(cli, Village(400, side_m=5000).live().meet(0, 1, times=20, place=[2500, 2500]), radius_m=1000)) == PAIR
+    assert (
+        exposed(colocate(cli, Village(400, side_m=5000).live().meet(0, 1, times=20, place=[2500, 2500]), radius_m=1000))
+        == PAIR
+    )
 
 
 def test_a_group_is_all_its_pairs(cli):
@@ -192,8 +212,12 @@ CHANGES = {
     "later": lambda t: t.assign(timestamp=t["timestamp"] + pd.Timedelta(minutes=7)),
     "shuffled": lambda t: t.sample(frac=1, random_state=0),
     "doubled": lambda t: pd.concat([t, t]),
-    "logged often": lambda t: pd.concat([t.assign(timestamp=t["timestamp"] + pd.Timedelta(minutes=m)) for m in range(0, 60, 10)]),
-    "on the globe": lambda t: t.assign(lon=(179.95 + t["x"] / 55_800 + 180) % 360 - 180, lat=60 + t["y"] / 111_400).drop(columns=["x", "y"]),
+    "logged often": lambda t: pd.concat(
+        [t.assign(timestamp=t["timestamp"] + pd.Timedelta(minutes=m)) for m in range(0, 60, 10)]
+    ),
+    "on the globe": lambda t: t.assign(
+        lon=(179.95 + t["x"] / 55_800 + 180) % 360 - 180, lat=60 + t["y"] / 111_400
+    ).drop(columns=["x", "y"]),
 }
 
 
@@ -205,7 +229,9 @@ def test_the_same_pair_is_found_with_the_same_count(cli, change):
 
 def test_renaming_subjects_renames_the_pair(cli):
     events = Village().live().meet(0, 1).frame()
-    assert exposed(colocate(cli, events.assign(subject="00" + events["subject"].str[:0:-1]))) == {frozenset({"000", "001"})}
+    assert exposed(colocate(cli, events.assign(subject="00" + events["subject"].str[:0:-1]))) == {
+        frozenset({"000", "001"})
+    }
 
 
 def test_habits_follow_the_local_clock_and_windows_do_not(cli):
@@ -223,7 +249,11 @@ def test_habits_follow_the_local_clock_and_windows_do_not(cli):
     assert met("2024-10-27T01:30+01:00", "2024-10-27T01:30+00:00") == 0
 
 
-@pytest.mark.parametrize("window", [lambda t: t.dt.floor("30min"), lambda t: (t - MONDAY) // pd.Timedelta(minutes=30)], ids=["times", "numbers"])
+@pytest.mark.parametrize(
+    "window",
+    [lambda t: t.dt.floor("30min"), lambda t: (t - MONDAY) // pd.Timedelta(minutes=30)],
+    ids=["times", "numbers"],
+)
 def test_labels_need_no_radius_or_window(cli, window):
     def taps(village):
         events = village.frame()
@@ -231,13 +261,17 @@ def test_labels_need_no_radius_or_window(cli, window):
         return pd.DataFrame({"subject": events["subject"], "cell": cell, "window": window(events["timestamp"])})
 
     assert colocate(cli, taps(Village().live()), radius_m=None, apply=False)["verdict"] == "pass"
-    assert exposed(colocate(cli, taps(Village().live().meet(0, 1, place=[9250, 250])), radius_m=None, apply=False)) == PAIR
+    assert (
+        exposed(colocate(cli, taps(Village().live().meet(0, 1, place=[9250, 250])), radius_m=None, apply=False)) == PAIR
+    )
 
 
 def test_labels_expose_a_pair_who_share_a_station_most_days_at_one_hour(cli):
     days = MONDAY + pd.to_timedelta(np.flatnonzero(np.arange(30) % 3) * 24 + 14, unit="h")
     pair = pd.DataFrame({"subject": ["p0", "p1"] * 20, "cell": "yard", "window": days.repeat(2)})
-    others = pd.DataFrame({"subject": np.arange(720) % 50, "cell": "hub", "window": pd.date_range(MONDAY, periods=720, freq="h")})
+    others = pd.DataFrame(
+        {"subject": np.arange(720) % 50, "cell": "hub", "window": pd.date_range(MONDAY, periods=720, freq="h")}
+    )
     assert exposed(colocate(cli, pd.concat([pair, others]), radius_m=None, apply=False)) == PAIR
 
 
@@ -250,9 +284,17 @@ def test_neighbours_chance_meetings_at_home_do_not_hide_their_secret_ones(cli):
 
 def test_opaque_labels_work_with_a_warning(cli):
     rng = np.random.default_rng(0)
-    noise = pd.DataFrame({"subject": rng.integers(60, size=3000), "cell": rng.integers(30, size=3000), "window": rng.integers(400, size=3000)})
+    noise = pd.DataFrame(
+        {
+            "subject": rng.integers(60, size=3000),
+            "cell": rng.integers(30, size=3000),
+            "window": rng.integers(400, size=3000),
+        }
+    )
     pair = pd.DataFrame({"subject": [0, 1] * 12, "cell": 99, "window": np.repeat(np.arange(12) * 30, 2)})
-    found = colocate(cli, pd.concat([noise, pair]).assign(window=lambda t: "w" + t["window"].astype(str)), radius_m=None, apply=False)
+    found = colocate(
+        cli, pd.concat([noise, pair]).assign(window=lambda t: "w" + t["window"].astype(str)), radius_m=None, apply=False
+    )
     assert exposed(found) == {frozenset({"0", "1"})}
     assert "time of day" in found["warnings"][-1]
 
@@ -290,7 +332,9 @@ def test_positions_need_the_radius(cli):
 
 
 def test_known_pairs_check_the_attack(cli):
-    known = pd.DataFrame({"subject_a": ["p1", "p5", "nobody"], "subject_b": ["p0", "p15", "p0"], "related": ["yes", "no", "yes"]})
+    known = pd.DataFrame(
+        {"subject_a": ["p1", "p5", "nobody"], "subject_b": ["p0", "p15", "p0"], "related": ["yes", "no", "yes"]}
+    )
     ours, raw, *_ = colocate(cli, Village().live().meet(0, 1), flags=["--known-pairs", known])["known_pairs"]
     assert (ours["exposed"], ours["top_100"], ours["unrelated_accused"], raw["exposed"]) == (1, 0.01, 0, 0)
 
@@ -299,7 +343,9 @@ def test_a_pair_is_explained_and_mapped_where_it_met():
     study = TraceStudy([read(Village().live().meet(0, 1, place=[12_000, 200]).frame(), "traces")], apply=False)
     result = study.gate(Plan(Blur(radius_m=200), TraceControls(), Meetings(), Budget()))
     met = evidence.meetings_of(result, result.ranking.head(1))
-    assert evidence.explain(result.ranking.iloc[0], met).startswith("They were near each other 12 times, at one place that at most 4")
+    assert evidence.explain(result.ranking.iloc[0], met).startswith(
+        "They were near each other 12 times, at one place that at most 4"
+    )
     heat = evidence.heat(result)
     assert set(heat["cell"][heat["exposed"]]) == set(met["cell"])
     assert set(met["place"]) == {"11925, 225"}

@@ -39,7 +39,9 @@ def test_masks_have_their_distribution_in_ground_metres(mask, cdf, place):
 
 
 def scattered(lon, lat, count=3000, spread_m=20_000):
-    return Positions(np.full(count, lon), np.full(count, lat), True).moved(*np.random.default_rng(0).uniform(-spread_m, spread_m, (2, count)))
+    return Positions(np.full(count, lon), np.full(count, lat), True).moved(
+        *np.random.default_rng(0).uniform(-spread_m, spread_m, (2, count))
+    )
 
 
 @pytest.mark.parametrize("place", PLACES)
@@ -60,7 +62,9 @@ def test_distances_agree_with_geodesics(place):
 def test_points_within_a_side_are_in_touching_cells(place):
     one, turn = scattered(*place, spread_m=60_000), np.linspace(0, 500, 3000)
     grid = Grid(1000, True)
-    cells, index = np.unique(np.r_[grid.cells(one), grid.cells(one.moved(999 * np.sin(turn), 999 * np.cos(turn)))], return_inverse=True)
+    cells, index = np.unique(
+        np.r_[grid.cells(one), grid.cells(one.moved(999 * np.sin(turn), 999 * np.cos(turn)))], return_inverse=True
+    )
     assert grid.touching(cells)[index[:3000], index[3000:]].all()
     assert grid.touching(cells).sum(axis=1).max() <= 11
 

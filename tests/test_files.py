@@ -12,7 +12,10 @@ from makers import people, read
 
 from riskcore import InputError, errors
 
-CLEAN = "supplier,buyer,date,amount\nCafé Nord,Police,2024-03-14,1234.5\nACME Ltd,Police,2024-04-20,-300\nACME Ltd,Parks,2024-04-21,20\n"
+CLEAN = (
+    "supplier,buyer,date,amount\nCafé Nord,Police,2024-03-14,1234.5\nACME Ltd,Police,2024-04-20,-300\nACME "
+    "Ltd,Parks,2024-04-21,20\n"
+)
 FRAME = pd.read_csv(io.StringIO(CLEAN))
 
 
@@ -43,7 +46,10 @@ def saved(write):
         ("a.csv", CLEAN.replace("2024-03-14", "14/03/2024").replace("2024-04-20", "20-Apr-24")),
         ("a.csv", CLEAN.replace("2024-03-14", "3/14/24").replace("2024-04-20", "45402")),
         ("a.csv.gz", gzip.compress(CLEAN.encode())),
-        ("a.xlsx", saved(lambda to: FRAME.assign(date=pd.to_datetime(FRAME["date"])).to_excel(to, index=False, startrow=2))),
+        (
+            "a.xlsx",
+            saved(lambda to: FRAME.assign(date=pd.to_datetime(FRAME["date"])).to_excel(to, index=False, startrow=2)),
+        ),
         ("a.parquet", saved(FRAME.to_parquet)),
     ],
     ids=lambda value: value if len(value) < 12 else "",
@@ -57,7 +63,9 @@ def test_every_spelling_gives_the_same_ledger(name, content):
 
 
 def test_every_row_is_accounted_for_by_its_number_in_the_file():
-    intake = read("Title\n" + CLEAN + "\nX,Parks,2024-01-13,#REF!\n#REF!,Parks,2024-01-13,5\nTotal,,,1\n", "ledger").intake
+    intake = read(
+        "Title\n" + CLEAN + "\nX,Parks,2024-01-13,#REF!\n#REF!,Parks,2024-01-13,5\nTotal,,,1\n", "ledger"
+    ).intake
     assert (intake.read, intake.used) == (8, 3)
     assert {reason: list(rows) for reason, rows in intake.set_aside.items()} == {
         "above the header": [1],
@@ -83,7 +91,9 @@ def test_a_firm_called_total_is_a_supplier():
     ],
 )
 def test_amounts(cells, amounts):
-    assert list(read(pd.DataFrame({"supplier": "s", "buyer": "b", "amount": cells}), "ledger").amount) == pytest.approx(amounts)
+    assert list(read(pd.DataFrame({"supplier": "s", "buyer": "b", "amount": cells}), "ledger").amount) == pytest.approx(
+        amounts
+    )
 
 
 @pytest.mark.parametrize(
@@ -124,7 +134,14 @@ def times_of(cells, **layout):
 
 
 def test_one_instant_however_it_is_written():
-    cells = ["2024-06-13T12:00Z", "2024-06-13T14:00+02:00", "1718280000", "1718280000000", "13/06/2024 13:00", "13 Jun 2024 1:00 PM"]
+    cells = [
+        "2024-06-13T12:00Z",
+        "2024-06-13T14:00+02:00",
+        "1718280000",
+        "1718280000000",
+        "13/06/2024 13:00",
+        "13 Jun 2024 1:00 PM",
+    ]
     assert set(times_of(cells, timezone="Europe/London")) == {1718280000}
 
 
@@ -159,7 +176,9 @@ def zipped_shapefile(frame, folder):
 
 @pytest.mark.parametrize("name", ["a.geojson", "a.gpkg", "a.parquet", "a.zip"])
 def test_spatial_files_bring_their_own_coordinate_system(name, tmp_path):
-    frame = geopandas.GeoDataFrame({"code": ["02139"]}, geometry=geopandas.points_from_xy([-0.1], [51.5]), crs=4326).to_crs(3857)
+    frame = geopandas.GeoDataFrame(
+        {"code": ["02139"]}, geometry=geopandas.points_from_xy([-0.1], [51.5]), crs=4326
+    ).to_crs(3857)
     writers = {
         "a.geojson": lambda: frame.to_json(),
         "a.gpkg": lambda: saved(lambda to: frame.to_file(to, driver="GPKG", layer="a")),

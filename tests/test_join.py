@@ -11,7 +11,15 @@ from riskcore import JoinSpec, errors, mask_points
 
 def join(cli, release, targets, radius_m, *flags):
     releases = release if isinstance(release, list) else [release]
-    return cli("join", *releases, *(["--aux", targets] if targets is not None else []), "--radius-m", radius_m, "--json", *flags)
+    return cli(
+        "join",
+        *releases,
+        *(["--aux", targets] if targets is not None else []),
+        "--radius-m",
+        radius_m,
+        "--json",
+        *flags,
+    )
 
 
 def test_rejection_unmasked_data_at_one_metre_is_broken(cli):
@@ -84,7 +92,9 @@ def test_twenty_thousand_records_at_one_address():
 
 
 def test_values_match_however_they_are_spelt(cli):
-    release = pd.DataFrame({"x": 5, "y": 5, "zip": ["02139", "02140"], "age (yrs)": ["34", "35"], "sex": ["Female ", "male"]})
+    release = pd.DataFrame(
+        {"x": 5, "y": 5, "zip": ["02139", "02140"], "age (yrs)": ["34", "35"], "sex": ["Female ", "male"]}
+    )
     targets = pd.DataFrame({"x": [5] * 20, "y": 5, "ZIP": "2139", "Age (yrs)": "34.0", "sex": "female"})
     last = join(cli, release, targets, 10).json["curve"][-1]
     assert (last["attributes"], last["pi_unique"], last["pi_correct"]) == (["zip", "age (yrs)", "sex"], 1, None)
@@ -124,10 +134,15 @@ def test_a_pass_bought_by_suppression_says_so(cli):
 
 
 def test_times_are_cloaked_on_both_sides_and_a_release_s_window_is_found(cli):
-    points = people().assign(time=[f"{m // 60}:{m % 60:02}" for m in np.random.default_rng(0).integers(1440, size=2000)])
+    points = people().assign(
+        time=[f"{m // 60}:{m % 60:02}" for m in np.random.default_rng(0).integers(1440, size=2000)]
+    )
     hourly = mask_points(points, 300, seed=0).assign(time=points["time"].str[:-2] + "00")
     assert join(cli, hourly, points, 300, "--qids", "time").json["curve"][1]["targets_with_no_candidate"] == 0
-    fine, coarse = (join(cli, points, points, 300, "--apply", "--qids", "time", "--window-min", w).json["curve"][1] for w in (5, 240))
+    fine, coarse = (
+        join(cli, points, points, 300, "--apply", "--qids", "time", "--window-min", w).json["curve"][1]
+        for w in (5, 240)
+    )
     assert fine["pi_correct"] > 0.7 > 0.01 > coarse["pi_correct"]
 
 
@@ -142,7 +157,10 @@ def test_coarsening_and_the_worst_case_order(cli):
     assert [row["attribute"] for row in plain["column_costs"]] == ["age", "sex"]
     assert plain["column_costs"][-1]["pi_unique"] == plain["curve"][-1]["pi_unique"]
     assert [row["verdict"] for row in plain["radius_curve"]][::11] == ["fail", "pass"]
-    bands, prefix = (join(cli, people(), people(), 300, "--apply", "--coarsen", how).json["curve"][-1] for how in ("age=bands:10", "age=prefix:1"))
+    bands, prefix = (
+        join(cli, people(), people(), 300, "--apply", "--coarsen", how).json["curve"][-1]
+        for how in ("age=bands:10", "age=prefix:1")
+    )
     assert bands == prefix
     assert bands["pi_unique"] < 0.09 < plain["curve"][-1]["pi_unique"]
 
@@ -157,7 +175,9 @@ def test_a_simulated_adversary_has_the_flaws_asked_for(cli):
 
 def test_coverage_can_be_skewed(cli):
     points = people().assign(x=lambda t: t["x"].where(t["sex"] == "m", 0), y=lambda t: t["y"].where(t["sex"] == "m", 0))
-    even, skewed = (join(cli, points, None, 1, "--qids", "sex", "--coverage", 0.2, "--skew-by", "sex", "--skew", s) for s in (0, 1))
+    even, skewed = (
+        join(cli, points, None, 1, "--qids", "sex", "--coverage", 0.2, "--skew-by", "sex", "--skew", s) for s in (0, 1)
+    )
     assert even.json["curve"][0]["pi_unique"] < 0.56 < 0.66 < skewed.json["curve"][0]["pi_unique"]
 
 
@@ -179,7 +199,14 @@ def test_a_guessed_radius_is_a_what_if_with_wrong_matches(cli):
 def test_classes_and_inference(cli):
     release = pd.DataFrame({"x": 10, "y": 10, "age": [1, 1, 1, 2, 2], "ill": ["yes", "yes", "yes", "yes", "no"]})
     run = join(cli, release, release[["x", "y", "age"]].loc[[0] * 6 + [4] * 4], 10, "--sensitive", "ill")
-    measures = {"k_anonymity": 2, "unique_share": 0, "prosecutor": 0.5, "journalist": 0.25, "marketer": 0.4, "l_diversity": 1}
+    measures = {
+        "k_anonymity": 2,
+        "unique_share": 0,
+        "prosecutor": 0.5,
+        "journalist": 0.25,
+        "marketer": 0.4,
+        "l_diversity": 1,
+    }
     assert run.json["anonymity"] == measures
     assert [step["pi_inferred"] for step in run.json["curve"]] == [0, 0.6]
 
@@ -194,7 +221,12 @@ def test_spatial_k_counts_the_addresses_as_close_as_the_true_one():
 
 @pytest.mark.parametrize(
     ("flags", "message"),
-    [(["--qids", "height"], "no column 'height'"), (["--crs", "EPSG:1"], "not a coordinate system"), (["--budget", 2], "pi_unique"), (["--coarsen", "age"], "COLUMN=bands")],
+    [
+        (["--qids", "height"], "no column 'height'"),
+        (["--crs", "EPSG:1"], "not a coordinate system"),
+        (["--budget", 2], "pi_unique"),
+        (["--coarsen", "age"], "COLUMN=bands"),
+    ],
 )
 def test_bad_flags_are_bad_input(cli, flags, message):
     run = join(cli, people(50), people(50), 100, *flags)

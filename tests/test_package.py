@@ -31,7 +31,7 @@ def test_gates_take_dataframes():
 
 
 def test_functions_with_no_place_for_a_warning_refuse_bad_rows():
-    with pytest.raises(riskcore.InputError, match="1 row set aside.*row 1"):
+    with pytest.raises(riskcore.InputError, match=r"1 row set aside.*row 1"):
         riskcore.simulate_join(people(9).assign(x=[None, *range(8)]), people(9), riskcore.JoinSpec(10))
     with pytest.raises(riskcore.InputError, match="radius_m"):
         riskcore.JoinSpec(-1)
@@ -65,7 +65,13 @@ def test_attacks_stay_apart_and_only_the_app_imports_streamlit():
     package = Path(riskcore.__file__).parent
     for path in package.rglob("*.py"):
         part = path.relative_to(package).parts[0]
-        statements = [node for node in ast.parse(path.read_text(encoding="utf-8")).body if isinstance(node, ast.Import | ast.ImportFrom)]
+        statements = [
+            node
+            for node in ast.parse(path.read_text(encoding="utf-8")).body
+            if isinstance(node, ast.Import | ast.ImportFrom)
+        ]
         imported = " ".join(map(ast.unparse, statements))
         assert part == "ui" or "streamlit" not in imported, path
-        assert part not in ATTACKS or not any(f"riskcore.{other}" in imported for other in {*ATTACKS, "review"} - {part}), path
+        assert part not in ATTACKS or not any(
+            f"riskcore.{other}" in imported for other in {*ATTACKS, "review"} - {part}
+        ), path

@@ -29,7 +29,9 @@ SAFE = Controls(
 
 def residents():
     table = people(1500, 2500)
-    return table.assign(id="name" + table["id"].astype(str), lat=53 + table.pop("y") / 111_000, lon=table.pop("x") / 67_000)
+    return table.assign(
+        id="name" + table["id"].astype(str), lat=53 + table.pop("y") / 111_000, lon=table.pop("x") / 67_000
+    )
 
 
 def make_review(folder, tables, **settings):
@@ -43,7 +45,12 @@ def make_review(folder, tables, **settings):
 
 @pytest.fixture
 def everything():
-    return {"points": residents(), "targets": residents().head(900), "traces": Village(200).live().meet(0, 1).frame(), "ledger": payments()}
+    return {
+        "points": residents(),
+        "targets": residents().head(900),
+        "traces": Village(200).live().meet(0, 1).frame(),
+        "ledger": payments(),
+    }
 
 
 def test_a_version_1_file_opens_whole():
@@ -83,7 +90,11 @@ def test_the_gate_is_the_worst_verdict_and_alters_nothing(cli, tmp_path, everyth
     run = cli("check", path, "--json")
     assert [run.json[attack]["verdict"] for attack in ("join", "colocation", "suppliers")] == ["pass", "pass", "fail"]
     assert run.status == 1
-    assert cli("check", path, "--report", tmp_path / "ledger.csv").status == cli("check", path, "--report", path).status == 2
+    assert (
+        cli("check", path, "--report", tmp_path / "ledger.csv").status
+        == cli("check", path, "--report", path).status
+        == 2
+    )
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
 
 
@@ -123,9 +134,19 @@ def test_the_report_is_safe_to_circulate_unless_internal(cli, tmp_path, everythi
 
 @pytest.mark.parametrize("form", ["csv", "geoparquet", "gpkg"])
 def test_an_export_audits_to_the_figures_that_it_states(cli, tmp_path, everything, form):
-    done = cli("export", make_review(tmp_path, everything, controls=SAFE), "--out", tmp_path / "out", "--format", form, "--json").json
+    done = cli(
+        "export",
+        make_review(tmp_path, everything, controls=SAFE),
+        "--out",
+        tmp_path / "out",
+        "--format",
+        form,
+        "--json",
+    ).json
     again = cli("check", tmp_path / "out" / "review.toml", "--inputs", tmp_path, "--json").json
-    assert {key: done[key] for key in again if key != "warnings"} == {key: again[key] for key in again if key != "warnings"}
+    assert {key: done[key] for key in again if key != "warnings"} == {
+        key: again[key] for key in again if key != "warnings"
+    }
     assert (again["what_if"], again["join"]["verdict"], again["suppliers"]["verdict"]) == (False, "pass", "pass")
     assert again["join"]["curve"][-1]["targets_with_no_candidate"] == 0
     assert "second release" in done["warnings"][0]
@@ -141,7 +162,11 @@ def test_an_export_gives_nothing_away(cli, tmp_path):
         cli("export", path, "--out", tmp_path / out)
     one, two = (pd.read_csv(tmp_path / out / "points_release.csv", dtype={"zip": str}) for out in ("one", "two"))
     assert set(one.columns) == {"pseudonym", "age", "sex", "zip", "note", "mark", "lat", "lon"}
-    assert (set(one["zip"]), set(one["note"]), set(one["age"])) == ({"02139"}, {"'=1+1"}, {"0 to 29", "30 to 59", "60 to 89"})
+    assert (set(one["zip"]), set(one["note"]), set(one["age"])) == (
+        {"02139"},
+        {"'=1+1"},
+        {"0 to 29", "30 to 59", "60 to 89"},
+    )
     assert abs(np.corrcoef([one["mark"], one.index, one["pseudonym"].str[1:].astype(int)])[0, 1:]).max() < 0.15
     one, two = (table.sort_values("mark", ignore_index=True) for table in (one, two))
     assert abs(np.corrcoef(one["lat"] - source["lat"], two["lat"] - source["lat"])[0, 1]) < 0.15
@@ -158,7 +183,14 @@ def test_an_export_replaces_nothing_and_leaves_nothing_when_it_fails(cli, tmp_pa
 
 @pytest.mark.parametrize(
     "chosen",
-    [{"k": 5}, {"keep_buyers": 3}, {"pseudonyms": "buyer"}, {"pseudonyms": "row", "k": 2}, {"period": "quarter"}, {"period": "none"}],
+    [
+        {"k": 5},
+        {"keep_buyers": 3},
+        {"pseudonyms": "buyer"},
+        {"pseudonyms": "row", "k": 2},
+        {"period": "quarter"},
+        {"period": "none"},
+    ],
     ids=str,
 )
 def test_an_exported_ledger_has_the_what_if_s_figures(cli, tmp_path, chosen):
@@ -189,13 +221,17 @@ def searched(path):
 
 
 def test_the_recommendation_is_the_most_useful_that_passes(tmp_path):
-    search = searched(make_review(tmp_path, {"points": residents().assign(age=lambda t: t["age"] // 10), "ledger": payments()}))
+    search = searched(
+        make_review(tmp_path, {"points": residents().assign(age=lambda t: t["age"] // 10), "ledger": payments()})
+    )
     found = search.recommend()
     for dataset in ("points", "ledger"):
         tried = [one for one in search.candidates if one.dataset == dataset]
         best = max((one for one in tried if one.acceptable), key=lambda one: one.usefulness)
         assert best.onto(found.controls) == found.controls
-        assert not any(one.risk < best.risk and one.usefulness > best.usefulness and one.acceptable for one in frontier(tried))
+        assert not any(
+            one.risk < best.risk and one.usefulness > best.usefulness and one.acceptable for one in frontier(tried)
+        )
     assert "fresh draws" in found.advice[0]
 
 
@@ -208,7 +244,10 @@ def test_one_lucky_draw_is_not_recommended(tmp_path):
 
 
 def test_when_nothing_useful_passes_the_way_out_is_named(cli, tmp_path):
-    tables = {"points": residents().assign(phone=np.arange(1500)), "traces": Village(60).live().meet(0, 1, times=25).frame()}
+    tables = {
+        "points": residents().assign(phone=np.arange(1500)),
+        "traces": Village(60).live().meet(0, 1, times=25).frame(),
+    }
     run = cli("recommend", make_review(tmp_path, tables), "--save", tmp_path / "better.toml")
     assert "Withholding phone" in run.out
     assert "totals per person" in run.out

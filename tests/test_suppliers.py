@@ -7,6 +7,7 @@ from makers import payments, read
 import riskcore
 from riskcore.settings import LedgerControls
 from riskcore.suppliers import defences, partial
+from riskcore.suppliers.compare import compare_defences
 from riskcore.suppliers.extend import Extension
 from riskcore.suppliers.fingerprints import structural_sets
 from riskcore.suppliers.study import LedgerStudy
@@ -15,11 +16,16 @@ PLAIN = LedgerControls()
 
 
 def study_of(ledger, public=None):
-    return LedgerStudy(read(ledger, "ledger"), apply=True, public=None if public is None else read(public, "public_graph"))
+    return LedgerStudy(
+        read(ledger, "ledger"), apply=True, public=None if public is None else read(public, "public_graph")
+    )
 
 
 def ledger_of(**suppliers):
-    return pd.DataFrame([(name, buyer, 100) for name, buyers in suppliers.items() for buyer in buyers], columns=["supplier", "buyer", "amount"])
+    return pd.DataFrame(
+        [(name, buyer, 100) for name, buyers in suppliers.items() for buyer in buyers],
+        columns=["supplier", "buyer", "amount"],
+    )
 
 
 def test_the_zipf_table():
@@ -55,7 +61,9 @@ def test_the_fast_rounds_equal_the_oracle(seed, buyers):
     ledger = payments(200, buyers, 1.5, seed)
     rounds = riskcore.supplier_gate(ledger).figures["rounds"]
     assert [found.pop("knowledge") for found in rounds] == ["degree", "buyers", "rhythm", "amount"]
-    assert np.array([list(found.values()) for found in rounds]) == pytest.approx(np.array(oracles.supplier_rounds(ledger)))
+    assert np.array([list(found.values()) for found in rounds]) == pytest.approx(
+        np.array(oracles.supplier_rounds(ledger))
+    )
 
 
 def test_fifty_payments_are_one_edge_and_a_shared_name_is_two_nodes(cli):
@@ -150,18 +158,25 @@ def test_the_check_catches_a_k_that_is_not_reached():
 
 def test_dropping_edges_drops_the_least_valuable():
     ledger = ledger_of(a="xy", b="x", c="y", d="y").assign(amount=[5, 900, 10, 10, 10])
-    assert study_of(ledger).assess(PLAIN.but(k=2, treatment="drop-edges"), 1).cost["spend_kept"] == pytest.approx(920 / 935)
+    assert study_of(ledger).assess(PLAIN.but(k=2, treatment="drop-edges"), 1).cost["spend_kept"] == pytest.approx(
+        920 / 935
+    )
 
 
 def test_every_defence_is_attacked_again():
-    table = study_of(payments()).defences(5, 30).set_index("defence")
+    table = compare_defences(study_of(payments()), 5, 30).set_index("defence")
     exposed, plain = table["exposed"], table["exposed"]["No defence"]
     assert exposed["Column k-anonymity, k = 5"] == exposed["Yearly dates, 100× bands"] == plain > 0.3
     assert exposed["Randomised response, ε = 30"] == pytest.approx(plain)
     assert exposed["Merge all but 4 buyers"] < plain
-    assert exposed["A pseudonym per buyer"] == exposed["A pseudonym per row"] == exposed["Totals by buyer and category"] == 0
+    assert (
+        exposed["A pseudonym per buyer"]
+        == exposed["A pseudonym per row"]
+        == exposed["Totals by buyer and category"]
+        == 0
+    )
     assert table["exposed_fully"]["Pool to k = 5"] > exposed["Pool to k = 5"] == 0
-    assert study_of(payments()).defences(5, 0)["exposed"].iloc[-1] < 0.02
+    assert compare_defences(study_of(payments()), 5, 0)["exposed"].iloc[-1] < 0.02
 
 
 def test_a_total_with_one_supplier_behind_it_exposes_that_supplier():

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from riskcore.cli import attacks, reviews
+from riskcore.cli import colocate, graph, join, reviews
 from riskcore.cli.output import BAD_INPUT, warn
 from riskcore.errors import InputError, unexpected
 from riskcore.home import HOME
@@ -39,7 +39,7 @@ def app(
     cli.main(["run", str(HOME / "app.py"), *options, *context.args], "streamlit")
 
 
-for command in (attacks.join, attacks.colocate, attacks.graph, reviews.check, reviews.recommend, reviews.export):
+for command in (join.join, colocate.colocate, graph.graph, reviews.check, reviews.recommend, reviews.export):
     commands.command()(command)
 
 

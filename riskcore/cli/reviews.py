@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from riskcore import report as reporting
 from riskcore.cli import output
-from riskcore.cli.attacks import AsJson
+from riskcore.cli.flags import AsJson
 from riskcore.errors import InputError
 from riskcore.inputs.files import read_bytes
 from riskcore.review import export as exporting

@@ -144,7 +144,8 @@ class Colocation:
         at_home = (self.having(CORESIDENTS)["evidence"] >= setup.beyond_chance).sum()
         if at_home and not setup.meetings.accept_coresidents:
             doubts.append(
-                f"The release shows {counted(len(self.having(CORESIDENTS)), 'pair')} who probably share a home. That may "
+                f"The release shows {counted(len(self.having(CORESIDENTS)), 'pair')} who probably share a home. "
+                "That may "
                 "be the very secret: declare households in a column, or accept them (--accept-coresidents)."
             )
         return doubts
@@ -162,7 +163,9 @@ class Colocation:
                 "same days. The release shows who belongs to them; their pairs are not counted."
             )
         if self.under_threshold:
-            warnings.append(f"Not counted: {counted(self.under_threshold, 'pair')} beyond chance, but under the PPI threshold.")
+            warnings.append(
+                f"Not counted: {counted(self.under_threshold, 'pair')} beyond chance, but under the PPI threshold."
+            )
         if neighbours := len(self.having(NEIGHBOURS)):
             warnings.append(f"Not counted: {counted(neighbours, 'pair')} of neighbours who only keep the same hours.")
         if self.artefacts:

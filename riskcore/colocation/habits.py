@@ -191,10 +191,11 @@ def _period(who: Array, since: Array, weekday: Array, day: int, labelled: bool, 
         b = np.uint32(who[i])
         present[visitors] = b
         visitors += visits[b, 7] == 0
-        visits[b, 7] += 1
-        visits[b, weekday[i]] += 1
-        usual[weekday[i]] += 1
-    regulars, favourites = 0, np.zeros(7)
+        if since[i] >= visits[b, 8]:  # one visit a day, or a single busy day would look like a favourite weekday
+            visits[b, 7], visits[b, 8] = visits[b, 7] + 1, since[i] + day // 2
+            visits[b, weekday[i]] += 1
+            usual[weekday[i]] += 1
+    regulars, favourites, counted = 0, np.zeros(7), usual.sum()
     for b in present[:visitors]:
         total, days, surprise = visits[b, 7], 0, 0.0
         if total >= REGULAR_VISITS:
@@ -203,10 +204,10 @@ def _period(who: Array, since: Array, weekday: Array, day: int, labelled: bool, 
                 days += 20 * visits[b, d] > total
             for d in range(7 if days <= 3 else 0):
                 if visits[b, d]:
-                    surprise += 2 * visits[b, d] * np.log(visits[b, d] * len(who) / (total * usual[d]))
+                    surprise += 2 * visits[b, d] * np.log(visits[b, d] * counted / (total * usual[d]))
             if surprise > 16.8:  # the 1 % point of χ² with 6 degrees of freedom
                 favourites[visits[b, :7].argmax()] += 1
-        for d in range(8):
+        for d in range(9):
             visits[b, d] = 0
     if labelled and visitors <= RAREST_VISITORS:
         # A few who come to a station only together have no habit there. Neighbours also come and go alone.
@@ -236,7 +237,7 @@ def _habits(
         np.empty(8 * len(cell) + subjects + 1, np.uint32),
         np.empty(8 * len(cell) + subjects + 1, np.int32),
     )
-    scratch, tally = np.zeros((subjects, 8), np.int32), np.zeros(subjects, np.int32)
+    scratch, tally = np.zeros((subjects, 9), np.int32), np.zeros(subjects, np.int32)
     habit = used = 0
     for c in cells:
         begin, end = around.starts[c], around.starts[c + 1]

@@ -150,9 +150,23 @@ def binomial_evidence(hits: int, trials: int, chance: float) -> float:
 
 @kernel
 def _score(
-    around: Around, habits: Habits, starts: Array, since: Array, follows: Array, tier: Array, near: Array, usual: Array,
-    spans: Array, wanted_from: Array, wanted: Array, lens: int, floor: float, room: int, least_hits: int, subjects: Array,
-) -> tuple[Array, Array, int]:  # fmt: skip
+    around: Around,
+    habits: Habits,
+    starts: Array,
+    since: Array,
+    follows: Array,
+    tier: Array,
+    near: Array,
+    usual: Array,
+    spans: Array,
+    wanted_from: Array,
+    wanted: Array,
+    lens: int,
+    floor: float,
+    room: int,
+    least_hits: int,
+    subjects: Array,
+) -> tuple[Array, Array, int]:
     """Rows of (key, observed, expected, evidence) for each subject a toward each b; pooled totals; pairs not listed."""
     n = len(starts) - 1
     hit, again, tried, due = (

@@ -11,15 +11,15 @@ from riskcore import controls
 from riskcore.colocation.attack import EXPOSED, Scored, Setup, score_release, units_of
 from riskcore.colocation.gate import Colocation
 from riskcore.colocation.places import remove_anchors
+from riskcore.colocation.releases import union_of
 from riskcore.colocation.score import score_pairs
 from riskcore.colocation.stays import clock_of
 from riskcore.errors import InputError
-from riskcore.geo import Positions
 from riskcore.inputs import values
 from riskcore.memo import Memo, remembered
-from riskcore.settings import Blur, Budget, Meetings, TraceControls
+from riskcore.settings import Blur, Budget, Mask, Meetings, TraceControls
 from riskcore.stats import Array, counted, generator, share
-from riskcore.tables import Traces, codes, joined_intake
+from riskcore.tables import Traces, codes
 from riskcore.verdict import SEVERITY, Finding
 
 LARGEST_K = 50
@@ -67,7 +67,7 @@ class TraceStudy:
         known: pd.DataFrame | None = None, memo: Memo | None = None,
     ) -> None:  # fmt: skip
         self.releases, self.apply, self.seed, self.known, self.memo = releases, apply, seed, known, memo or Memo()
-        self.source, self.release_of = _union(releases, linked)
+        self.source, self.release_of = union_of(releases, linked)
         self.shared_subjects = int(
             (
                 np.bincount(np.unique(codes(self.source.subjects) * len(releases) + self.release_of) // len(releases))
@@ -125,8 +125,12 @@ class TraceStudy:
         return pairs[(found >= 0).all(axis=0) & (a != b)].drop_duplicates(["a", "b"])
 
     @remembered
+    def _offsets(self, mask: Mask) -> controls.Offsets:
+        return controls.unit_offsets(len(self.source), mask, generator(self.seed, 2))
+
+    @remembered
     def blurred(self, blur: Blur) -> Traces:
-        return controls.blur_traces(self.source, blur, generator(self.seed, 2)) if self.apply else self.source
+        return controls.blur_traces(self.source, blur, self._offsets(blur.mask)) if self.apply else self.source
 
     def published(self, blur: Blur, chosen: TraceControls, meetings: Meetings) -> Array:
         """Which of the source's events the controls leave."""
@@ -185,7 +189,7 @@ class TraceStudy:
 
     @remembered
     def pair_under_controls(self, plan: Plan, a: int, b: int) -> pd.DataFrame:
-        """One pair's score as each control is turned up. A finished release is blurred further, as if it were source."""
+        """One pair's score as each control is turned up. A finished release is blurred further, like source data."""
         study = self if self.apply else self._as_source()
         blur, k = plan.blur, max(plan.controls.k, 5)
         wider = blur.but(radius_m=min(3 * blur.radius_m, 100_000))
@@ -208,57 +212,3 @@ class TraceStudy:
     @remembered
     def _as_source(self) -> "TraceStudy":
         return TraceStudy([self.source], apply=True, seed=self.seed, memo=self.memo)
-
-
-def per_subject_totals(traces: Traces) -> pd.DataFrame:
-    """The release that leaves nothing to attack: for each subject, how much and how widely, never where or when."""
-    subject = codes(traces.subjects)
-    totals = pd.DataFrame({"subject": traces.subjects.categories, "events": np.bincount(subject)})
-    if traces.window_names is None:
-        totals["active_days"] = pd.Series(traces.time // 86_400).groupby(subject).nunique()
-    if traces.positions is not None:
-        away_m = traces.positions.distance_m(traces.positions.means(subject)[subject])
-        totals["range_km"] = np.sqrt(np.bincount(subject, away_m**2) / totals["events"]).div(1000).round(0)
-    return totals
-
-
-def _union(releases: Sequence[Traces], linked: bool) -> tuple[Traces, Array]:
-    """All the events as one table, and the release that each came from."""
-    first = releases[0]
-    if len(releases) == 1:
-        return first, np.zeros(len(first), int)
-    for other in releases[1:]:
-        if _form(other) != _form(first):
-            raise InputError(
-                f"{first.intake.name} has {_form(first)}, but {other.intake.name} has {_form(other)}. "
-                "Give all releases in one form."
-            )
-
-    def together(columns: Sequence[Any], apart: bool = False) -> pd.Categorical:
-        texts = [pd.Series(column, dtype="str") for column in columns]
-        return values.identifiers(pd.concat([f"{n + 1}:" + t if apart else t for n, t in enumerate(texts)]))
-
-    time, window_names = np.concatenate([r.time for r in releases]), None
-    if first.window_names is not None:
-        windows = together([r.window_names[r.time] for r in releases if r.window_names is not None])
-        time, window_names = codes(windows), windows.categories
-    households = [[None] * len(r) if r.households is None else r.households for r in releases]
-    union = Traces(
-        joined_intake([r.intake for r in releases]),
-        np.arange(len(time)),
-        together([r.subjects for r in releases], not linked),
-        time,
-        None if first.positions is None else Positions.joined([r.positions for r in releases if r.positions]),
-        None if first.cells is None else together([r.cells for r in releases]),
-        window_names,
-        together(households, not linked) if any(r.households is not None for r in releases) else None,
-        first.timezone,
-    ).sorted()
-    release_of = np.repeat(np.arange(len(releases)), list(map(len, releases)))[union.rows]
-    return replace(union, rows=np.concatenate([r.rows for r in releases])[union.rows]), release_of
-
-
-def _form(traces: Traces) -> str:
-    if traces.positions is None:
-        return "cells and " + ("times" if traces.window_names is None else "window labels")
-    return "positions on Earth" if traces.positions.geographic else "local metres"

@@ -174,10 +174,11 @@ def _delimited(name: str, text: str, wanted: set[str]) -> pd.DataFrame:
     heads = {sep: list(islice(csv.reader(lines, delimiter=sep, skipinitialspace=True), HEAD_ROWS)) for sep in ",;\t|"}
     sep = max(heads, key=lambda s: (_most_headings(heads[s], wanted), statistics.median(map(len, heads[s]))))
     columns = range(max(map(len, heads[sep])) + 1)
-    return pd.read_csv(
+    parts = pd.read_csv(
         io.BytesIO(text.encode()), sep=sep, header=None, names=columns, dtype=str, na_filter=False,
-        skip_blank_lines=False, skipinitialspace=True,
+        skip_blank_lines=False, skipinitialspace=True, chunksize=100_000,
     )  # fmt: skip
+    return pd.concat(parts)  # in parts, which keeps few Python strings alive at once
 
 
 def _headings_in(row: Iterable[str], wanted: set[str]) -> int:

@@ -39,7 +39,7 @@ HEADINGS: dict[Role, list[str]] = {
     "supplier": "supplier suppliername supplierid vendor vendorname vendorid payee recipient beneficiary".split(),
     "buyer": "buyer buyername buyerid entity payer purchaser department customer".split(),
     "date": "paymentdate datepaid paiddate dateofpayment date transactiondate month period quarter year".split(),
-    "amount": "amount paymentvalue paymentamount netamount amountgbp amounteur amountusd amountband value spend".split(),
+    "amount": "amount paymentvalue paymentamount netamount amountgbp amounteur amountusd value spend".split(),
     "category": "category expensetype".split(),
     "name": "attribute".split(),
     "value": "value".split(),

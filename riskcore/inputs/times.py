@@ -33,36 +33,48 @@ def instants(column: pd.Series, where: str, timezone: str | None, day_first: boo
     if pd.api.types.is_datetime64_any_dtype(column):
         return _seconds(column if column.dt.tz else _in_zone(column, timezone))
     row, texts = distinct(column)
-    texts = texts.mask(texts.str.fullmatch(r"\d+\.0"), texts.str.removesuffix(".0"))
-    zoned = texts.str.contains(_ZONED).to_numpy()
-    counts = texts.str.fullmatch(r"\d{5}(?:\.\d+)?|\d{9,10}(?:\.\d+)?|\d{12,13}").to_numpy()
-    written = texts.mask(counts, "")
-    written = written.str.replace(r"(?i)^(\d{4})[ -]?q([1-4])$", r"q\2 \1", regex=True)
-    for quarter in range(4):
-        written = written.str.replace(rf"(?i)^q{quarter + 1}[ -]?(\d{{4}})$", rf"\1-{3 * quarter + 1:02}", regex=True)
-    written = written.str.replace(r"^(\d{1,2})[/.-](\d{4})$", r"\2-\1", regex=True)
-    written = written.str.replace(r"^([A-Za-z]{3,9})[ -](\d{2})$", r"1 \1 20\2", regex=True)
-    written = _year_first(written, where, day_first)
-    parsed = pd.to_datetime(written.where(written.str.match(r"\d{4}")), format="ISO8601", errors="coerce", utc=True)
-    spelt = parsed.isna() & looks_like_dates(written) | parsed.isna() & written.str.contains(_MONTH)
-    seconds = _seconds(parsed)
-    seconds[spelt] = _seconds(pd.to_datetime(written[spelt], format="mixed", errors="coerce", utc=True))
-    count = texts[counts].astype(float).to_numpy()
-    spreadsheet_days = np.round((count - 25_569) * DAY_S)
-    seconds[counts] = np.select([count < 1e5, count < 1e11], [spreadsheet_days, count], count / 1000)
-    seconds[(seconds < -3e9) | (seconds > 7e9)] = np.nan  # before 1875 or after 2191: not a date of this data
-    local = ~zoned
+    iso = texts.str.match(r"\d{4}-\d\d-\d\d").to_numpy()
+    seconds, local = np.full(len(texts), np.nan), np.ones(len(texts), bool)
+    seconds[iso] = _parsed(texts[iso], "ISO8601")
+
+    rest = np.isnan(seconds)
+    counts = rest & texts.str.fullmatch(r"\d{5}(?:\.\d+)?|\d{9,10}(?:\.\d+)?|\d{12,13}(?:\.0)?").to_numpy()
+    count = texts[counts].astype(float).to_numpy()  # a spreadsheet's days, or seconds or milliseconds since 1970
+    seconds[counts] = np.select([count < 1e5, count < 1e11], [np.round((count - 25_569) * DAY_S), count], count / 1000)
     local[counts] = count < 1e5
+
+    written = _year_first(_periods(texts[rest & ~counts]), where, day_first)
+    found = _parsed(written.where(written.str.match(r"\d{4}")), "ISO8601")
+    spelt = np.isnan(found) & (looks_like_dates(written) | written.str.contains(_MONTH)).to_numpy()
+    found[spelt] = _parsed(written[spelt], "mixed")
+    seconds[rest & ~counts] = found
+
+    seconds[(seconds < -3e9) | (seconds > 7e9)] = np.nan  # before 1875 or after 2191: not a date of this data
     if timezone:
+        local &= ~texts.str.contains(_ZONED).to_numpy()
         seconds[local] = _seconds(_in_zone(pd.Series(pd.to_datetime(seconds[local], unit="s")), timezone))
     return np.floor(seconds)[row]
+
+
+def _parsed(texts: pd.Series, form: str) -> Array:
+    return _seconds(pd.to_datetime(texts, format=form, errors="coerce", utc=True, cache=False))
+
+
+def _periods(texts: pd.Series) -> pd.Series:
+    """Rewrite a year, quarter or month (2024.0, Q2 2024, 03/2024, Mar-24) as its start."""
+    texts = texts.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+    texts = texts.str.replace(r"(?i)^(\d{4})[ -]?q([1-4])$", r"q\2 \1", regex=True)
+    for quarter in range(4):
+        texts = texts.str.replace(rf"(?i)^q{quarter + 1}[ -]?(\d{{4}})$", rf"\1-{3 * quarter + 1:02}", regex=True)
+    texts = texts.str.replace(r"^(\d{1,2})[/.-](\d{4})$", r"\2-\1", regex=True)
+    return texts.str.replace(r"^([A-Za-z]{3,9})[ -](\d{2})$", r"1 \1 20\2", regex=True)
 
 
 def clock_seconds(column: pd.Series) -> Array:
     """Times of day such as `08:15` or `8:15 pm`, as seconds since midnight."""
     row, texts = distinct(column)
     dated = ("1970-01-01 " + texts).where(texts.str.fullmatch(CLOCK))
-    return _seconds(pd.to_datetime(dated, format="mixed", errors="coerce", utc=True))[row]
+    return _parsed(dated, "mixed")[row]
 
 
 def on_local_clock(seconds: Array, timezone: str | None) -> Array:

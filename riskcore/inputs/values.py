@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from riskcore.errors import InputError
-from riskcore.stats import Array
+from riskcore.stats import Array, first_of_each
 
 SPREADSHEET_ERROR = r"#(?:ref!|n/a|value!|name\?|div/0!|num!|null!)"
 NO_VALUE = ("na", "n/a", "nan", "null", "\\n")
@@ -22,8 +22,8 @@ def text(column: pd.Series) -> pd.Series:
 
 def distinct(column: pd.Series) -> tuple[Array, pd.Series]:
     """Each row's place among the column's distinct texts, and those texts, indexed by the first row to hold them."""
-    cells = text(column)
-    return pd.factorize(cells)[0], cells.drop_duplicates()
+    row, texts = pd.factorize(text(column))
+    return row, pd.Series(texts, column.index[first_of_each(row)], "str")
 
 
 def fold(texts: pd.Series) -> pd.Series:
@@ -77,6 +77,9 @@ def amounts(column: pd.Series, decimal: str | None, where: str) -> tuple[Array, 
     if pd.api.types.is_numeric_dtype(column):
         values = column.to_numpy(float, na_value=np.nan)
         return np.where(np.isfinite(values), values, np.nan), False
+    cells = text(column)
+    if decimal != "," and cells.str.fullmatch(r"-?\d+(?:\.\d\d?)?").all():
+        return _floats(cells), False
     row, texts = distinct(column)
     bare = texts.str.replace(_CURRENCY, "", regex=True).str.strip()
     decimal = decimal or _decimal_mark(bare, texts, where)

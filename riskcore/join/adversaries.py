@@ -64,7 +64,7 @@ def from_records(records: Points, adversary: Adversary, rng: np.random.Generator
 def from_marginals(
     records: Points, addresses: Points, marginals: pd.DataFrame | None, adversary: Adversary, rng: np.random.Generator
 ) -> Points:
-    """Targets at real addresses, each attribute drawn on its own: from `marginals`, or else as common as in the data."""
+    """Targets at real addresses, each attribute drawn on its own: from `marginals`, or as common as in the data."""
     size = min(max(round(adversary.coverage * len(addresses)), 1), MOST_TARGETS)
     targets = addresses.take(np.sort(rng.permutation(len(addresses))[:size]))
     drawn: dict[str, pd.Categorical | Array] = {}

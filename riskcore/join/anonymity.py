@@ -42,9 +42,13 @@ def anonymity(records: Points, blur: Blur, population: Points | None) -> Anonymi
         values = class_sizes(classes[stated], codes(records.sensitive)[stated]) if len(stated) else np.zeros(0, int)
         diversity = int(values.min()) if len(values) else None
     return Anonymity(
-        int(sizes.min()), float((sizes == 1).mean()), 1 / int(sizes.min()), journalist,
-        len(first_of_each(classes)) / len(records) if records.pseudonyms is None else float((1 / sizes).mean()), diversity,
-    )  # fmt: skip
+        int(sizes.min()),
+        float((sizes == 1).mean()),
+        1 / int(sizes.min()),
+        journalist,
+        len(first_of_each(classes)) / len(records) if records.pseudonyms is None else float((1 / sizes).mean()),
+        diversity,
+    )
 
 
 def spatial_k(masked: Positions, reach_m: Array | float, addresses: Positions) -> Array:

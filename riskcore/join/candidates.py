@@ -24,11 +24,13 @@ def encode(records: Points, targets: Points, attribute: str) -> tuple[Array, Arr
     if records.is_time(attribute) and targets.is_time(attribute):
         both = pd.factorize(np.concatenate(columns))[0]
         return both[: len(records)], both[len(records) :]
-    labels = [column.astype("category").cat for column in columns]
-    names = pd.concat([pd.Series(label.categories, dtype="str") for label in labels])
-    shared = np.split(pd.factorize(names.str.replace(r"^0+(\d+)$", r"\1", regex=True))[0], [len(labels[0].categories)])
-    mine, theirs = (np.append(code, -1)[label.codes.to_numpy()] for code, label in zip(shared, labels, strict=True))
-    return mine, theirs
+    shared: dict[str, int] = {}
+
+    def recoded(labels: pd.Categorical) -> Array:
+        names = (name.lstrip("0") if name.isdecimal() else name for name in map(str, labels.categories.tolist()))
+        return np.array([*(shared.setdefault(name, len(shared)) for name in names), -1])[labels.codes]
+
+    return recoded(pd.Categorical(columns[0])), recoded(pd.Categorical(columns[1]))
 
 
 def truth_of(records: Points, targets: Points) -> Array | None:

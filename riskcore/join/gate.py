@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from riskcore.controls import Cost
 from riskcore.join.candidates import Counts
+from riskcore.join.checks import Remarks
 from riskcore.join.curve import JoinResult, knowledge
 from riskcore.join.stronger import Stronger
 from riskcore.settings import Adversary
@@ -23,7 +23,7 @@ SMALLEST_SUBGROUP = 30
 
 @dataclass(frozen=True, eq=False)
 class Join:
-    """The first `known` attributes are the adversary's. `mismatch` is why the tables can't be compared, if so."""
+    """The first `known` attributes are the adversary's."""
 
     records: Points
     targets: Points
@@ -36,9 +36,7 @@ class Join:
     budget: float
     what_if: bool
     cost: Cost
-    mismatch: str | None
-    doubts: Sequence[str]
-    notes: Sequence[str]
+    remarks: Remarks
 
     @cached_property
     def stronger(self) -> Sequence[Stronger]:
@@ -75,25 +73,29 @@ class Join:
         low, high = step.intervals["pi_unique"]
         reason = f"{who} who knows {knowledge(step.attributes)} picks out {_in_100(step.pi_unique)} people."
         verdict: Verdict = "fail" if low > self.budget else "pass"
-        doubts = [*self.doubts, *self._self_check()]
+        doubts = [*self.remarks.doubts, *self._self_check()]
         if low <= self.budget < high:
             doubts.append(
-                f"{reason} With {step.targets:,} targets the true rate lies between {percent(low)} and {percent(high)}, "
+                f"{reason} With {step.targets:,} targets the true rate lies between {percent(low)} and "
+                f"{percent(high)}, "
                 f"on both sides of the budget of {percent(self.budget)}."
             )
         if verdict == "pass" and self.stronger:
             strongest = max(self.stronger, key=lambda found: found.success)
             rate = strongest.success
-            breaks = f"Counting candidates picks out {_in_100(step.pi_unique)} people, but a stronger attack ({strongest.attack.lower()}) names {_in_100(rate)}."
+            breaks = (
+                f"Counting candidates picks out {_in_100(step.pi_unique)} people, "
+                f"but a stronger attack ({strongest.attack.lower()}) names {_in_100(rate)}."
+            )
             if strongest.correct is not None and wilson(rate, step.targets)[0] > self.budget:
                 verdict, reason = "fail", breaks
             elif rate > max(self.budget, step.pi_unique):
                 doubts.append(breaks)
-        if self.mismatch:
-            verdict, reason = "inconclusive", self.mismatch
+        if self.remarks.mismatches:
+            verdict, reason = "inconclusive", self.remarks.mismatches[0]
         return conclude(
             verdict, reason, what_if=self.what_if, kept=self.cost.kept,
-            doubts=[doubt for doubt in doubts if doubt != reason], warnings=[*self.notes, *self._warnings()],
+            doubts=[doubt for doubt in doubts if doubt != reason], warnings=[*self.remarks.notes, *self._warnings()],
         )  # fmt: skip
 
     def _self_check(self) -> list[str]:
@@ -108,7 +110,8 @@ class Join:
         else:
             return []
         return [
-            f"The self-check failed: only {percent(matched)} of the targets in the release match their own record. {cause}"
+            "The self-check failed: "
+            f"only {percent(matched)} of the targets in the release match their own record. {cause}"
         ]
 
     def _warnings(self) -> list[str]:
@@ -122,13 +125,14 @@ class Join:
                 f"Only {percent(step.precision)} of single matches name the right person. Wrong ones hurt someone too."
             )
         unmatched = self.curve[0].targets_with_no_candidate / step.targets
-        if unmatched > 0.5 and not self.mismatch:
+        if unmatched > 0.5 and not self.remarks.mismatches:
             warnings.append(
                 f"{percent(unmatched)} of the targets have no record nearby. Being absent can be a disclosure too."
             )
         if self.present is not None and (step.pi_unique_present or 0) > self.budget >= step.pi_unique:
             warnings.append(
-                f"Absent targets dilute the rate: among those in the release it is {percent(step.pi_unique_present or 0)}."
+                "Absent targets dilute the rate: "
+                f"among those in the release it is {percent(step.pi_unique_present or 0)}."
             )
         if (inferred := self.curve[self.known].pi_inferred) and inferred > self.budget:
             warnings.append(
@@ -154,29 +158,3 @@ class Join:
 
 def _in_100(rate: float) -> str:
     return "fewer than 1 in 1,000" if 0 < rate < 0.001 else f"{100 * rate:.1f}".removesuffix(".0") + " of 100"
-
-
-def spatial_mismatch(records: Points, targets: Points, reach_m: float) -> str | None:
-    """Why the two tables can't be compared, if they lie in different parts of the world."""
-
-    def overlap(one: Array, other: Array) -> bool:
-        margin_m = max(2 * reach_m, 1000)
-        (low, high), (other_low, other_high) = (
-            np.percentile(xyz[:: 1 + len(xyz) // 5000], [0.5, 99.5], axis=0) for xyz in (one, other)
-        )
-        return bool((np.maximum(low, other_low) <= np.minimum(high, other_high) + margin_m).all())
-
-    for table in (records, targets):
-        if table.intake.swapped:
-            return table.intake.doubts[0]
-    here, there = records.positions, targets.positions
-    if overlap(here.xyz, there.xyz):
-        return None
-    names = "latitude and longitude" if here.geographic else "x and y"
-    swapped = overlap(here.xyz, type(there)(there.y, there.x, there.geographic).xyz)
-    cause = (
-        f"{names} are swapped in one of them"
-        if swapped
-        else "one has the wrong coordinate system, or covers another area"
-    )
-    return f"{records.intake.name} and {targets.intake.name} don't overlap in space, so nothing was tested. Most likely {cause}."

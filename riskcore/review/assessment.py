@@ -9,7 +9,7 @@ from riskcore.join.gate import Join
 from riskcore.review.desk import Desk
 from riskcore.review.file import DATASETS, Dataset, Review
 from riskcore.stats import listed
-from riskcore.suppliers.study import Suppliers
+from riskcore.suppliers.gate import Suppliers
 from riskcore.verdict import Finding, Verdict, worst
 
 ATTACKS: dict[Dataset, str] = {"points": "join", "traces": "colocation", "ledger": "suppliers"}
@@ -99,7 +99,8 @@ def objections(review: Review, desk: Desk) -> list[tuple[Verdict, str]]:
             found.append(
                 (
                     "fail",
-                    f"{entry.name} is a finished release, yet holds columns marked 'withhold': {listed(present)}. Remove them, or mark them 'publish'.",
+                    f"{entry.name} is a finished release, yet holds columns marked 'withhold': {listed(present)}. "
+                    "Remove them, or mark them 'publish'.",
                 )
             )
         if unattacked := roles.all("publish"):

@@ -163,16 +163,24 @@ class Search:
     def _located(self, good: list[Candidate]) -> Controls | None:
         """Points and traces share the blur. What gives way first is the traces' events, then the points' columns."""
         now = self.review.controls
-        points, traces = ({c.controls.blur: c for c in good if c.dataset == dataset} for dataset in ("points", "traces"))
+        points, traces = (
+            {c.controls.blur: c for c in good if c.dataset == dataset} for dataset in ("points", "traces")
+        )
         totals = now.but(traces=now.traces.but(k=1, aggregates_only=True)) if "traces" in self.located else now
         if "points" not in self.located:
             return self._first_confirmed(found.onto(now) for found in traces.values()) or totals
-        both = sorted(points.keys() & traces.keys(), key=lambda blur: -points[blur].usefulness - traces[blur].usefulness)
-        options = [points[blur].onto(traces[blur].onto(now)) for blur in both] + [c.onto(totals) for c in points.values()]
+        both = sorted(
+            points.keys() & traces.keys(), key=lambda blur: -points[blur].usefulness - traces[blur].usefulness
+        )
+        options = [points[blur].onto(traces[blur].onto(now)) for blur in both] + [
+            c.onto(totals) for c in points.values()
+        ]
         if found := self._first_confirmed(options):
             return found
         tried = sorted((c for c in self.candidates if c.dataset == "points"), key=lambda c: -c.usefulness)
-        bases = [c.onto(now) for c in traces.values()] + [totals.but(blur=b) for b in dict.fromkeys(c.controls.blur for c in tried)]
+        bases = [c.onto(now) for c in traces.values()] + [
+            totals.but(blur=b) for b in dict.fromkeys(c.controls.blur for c in tried)
+        ]
         costs, rules = explore.column_costs(self.desk.points(self.review), join_plan(self.review)), now.points.coarsen
         for column in costs.sort_values("alone", ascending=False, kind="stable")["attribute"]:
             rules = (*(how for how in rules if how.column != column), Coarsening(column=column, rule="prefix", size=0))
@@ -193,8 +201,12 @@ class Search:
             return f"{nothing[:-1]}{beside}. Publish totals per person instead."
         if dataset == "ledger" and controls.ledger.pseudonyms == "totals":
             return f"{nothing} Publish totals by buyer and category instead."
-        kept = candidate(dataset, controls, run(dataset, self.review.but(controls=controls), self.desk, quick=True)).kept
-        confirmed = f", also on {FRESH_DRAWS} fresh draws of the mask" * (dataset not in ("ledger", *self.review.finished))
+        kept = candidate(
+            dataset, controls, run(dataset, self.review.but(controls=controls), self.desk, quick=True)
+        ).kept
+        confirmed = f", also on {FRESH_DRAWS} fresh draws of the mask" * (
+            dataset not in ("ledger", *self.review.finished)
+        )
         return f"{dataset.capitalize()}: passes with {percent(kept)} kept{confirmed}."
 
 
@@ -203,7 +215,7 @@ def _with_k(controls: Controls, dataset: Dataset, k: int) -> Controls:
 
 
 def frontier(candidates: list[Candidate]) -> list[Candidate]:
-    """Those that no other beats on both risk and usefulness, most useful first. An inconclusive one has no risk figure."""
+    """Those that no other beats on both risk and usefulness, most useful first, leaving out the inconclusive."""
     best: list[Candidate] = []
     for found in sorted(candidates, key=lambda found: (-found.usefulness, found.risk)):
         if found.verdict != "inconclusive" and (not best or found.risk < best[-1].risk):

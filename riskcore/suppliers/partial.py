@@ -24,7 +24,9 @@ def supplying(graph: Graph, names: Sequence[str]) -> Array:
     """The suppliers of at least these buyers. The pool is nobody in particular, so it is not among them."""
     buyers = values.locate(pd.Index(names), graph.buyer_names)
     if (buyers < 0).any():
-        raise InputError(f"'{names[int(buyers.argmin())]}' is not a buyer here. Choose from: {listed(graph.buyer_names)}.")
+        raise InputError(
+            f"'{names[int(buyers.argmin())]}' is not a buyer here. Choose from: {listed(graph.buyer_names)}."
+        )
     return np.flatnonzero((graph.matrix[:, buyers].sum(axis=1) == len(buyers)) & graph.real)
 
 
@@ -81,7 +83,7 @@ class Planted:
 
 
 def plant(graph: Graph, k: int = 1) -> Planted:
-    """`graph` is the ledger before the threshold. Past a threshold of k it takes k - 1 accomplices with the same set."""
+    """`graph` is the ledger before the threshold. To get past k it takes k - 1 accomplices with the same set."""
     first = first_of_each(graph.buyer_set)
     taken = {tuple(graph.buyer[graph.starts[n] : graph.starts[n + 1]].tolist()) for n in first[graph.real[first]]}
     per_size, sizes = Counter(map(len, taken)), range(1, graph.buyers + 1)

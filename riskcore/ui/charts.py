@@ -51,14 +51,28 @@ def bars(name: str, x: Any, y: Any, colour: str = BLUE, **more: Any) -> Trace:
 
 
 def draw(
-    key: str, traces: Sequence[Trace], *, x: Trace | None = None, y: Trace | None = None, limit: tuple[float, str] | None = None,
-    height: int = 330, layout: Trace | None = None, **options: Any,
-) -> None:  # fmt: skip
+    key: str,
+    traces: Sequence[Trace],
+    *,
+    x: Trace | None = None,
+    y: Trace | None = None,
+    limit: tuple[float, str] | None = None,
+    height: int = 330,
+    layout: Trace | None = None,
+    **options: Any,
+) -> None:
     """`limit` is a dashed line across the chart, and its name in the legend."""
     whole: Trace = {
-        "xaxis": x or {}, "yaxis": y or {}, "height": height, "margin": {"l": 10, "r": 10, "t": 30, "b": 10}, "uirevision": key,
-        "legend": {"orientation": "h", "y": 1, "yanchor": "bottom"}, "showlegend": True, "template": {}, **(layout or {}),
-    }  # fmt: skip
+        "xaxis": x or {},
+        "yaxis": y or {},
+        "height": height,
+        "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
+        "uirevision": key,
+        "legend": {"orientation": "h", "y": 1, "yanchor": "bottom"},
+        "showlegend": True,
+        "template": {},
+        **(layout or {}),
+    }
     if limit:
         rule = {
             "type": "line",
@@ -130,10 +144,19 @@ def spend_rounds(now: Sequence[Round], before: Sequence[Round], budget: float, *
     shares = [found.weight for found in now]
     draw(
         "rounds",
-        [bars("Undefended", names, [found.weight for found in before], GREY), bars("Now", names, shares, text=list(map(percent, shares)), textposition="outside")],
-        y=SHARE_AXIS | {"title": {"text": "" if small else f"Share of {'suppliers' if now[0].spend_share is None else 'spend'} exposed"}},
-        limit=(budget, f"Budget {percent(budget)}"), height=310 if small else 370,
-    )  # fmt: skip
+        [
+            bars("Undefended", names, [found.weight for found in before], GREY),
+            bars("Now", names, shares, text=list(map(percent, shares)), textposition="outside"),
+        ],
+        y=SHARE_AXIS
+        | {
+            "title": {
+                "text": "" if small else f"Share of {'suppliers' if now[0].spend_share is None else 'spend'} exposed"
+            }
+        },
+        limit=(budget, f"Budget {percent(budget)}"),
+        height=310 if small else 370,
+    )
 
 
 def pair_evidence(pairs: pd.DataFrame, beyond_chance: float) -> None:

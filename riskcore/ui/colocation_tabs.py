@@ -10,7 +10,8 @@ import streamlit as st
 from riskcore.colocation import evidence
 from riskcore.colocation.attack import CORESIDENTS
 from riskcore.colocation.gate import Colocation
-from riskcore.colocation.study import LARGEST_K, Plan, TraceStudy, per_subject_totals
+from riskcore.colocation.releases import per_subject_totals
+from riskcore.colocation.study import LARGEST_K, Plan, TraceStudy
 from riskcore.join.known_points import known_points
 from riskcore.review.assessment import colocation_plan
 from riskcore.stats import counted, listed, percent
@@ -131,7 +132,8 @@ def suppression(session: Session, study: TraceStudy, plan: Plan, result: Colocat
         show.text(f"No threshold up to {LARGEST_K} clears every pair.")
     else:
         show.text(
-            f"The smallest threshold that clears every exposed pair is k = {last['k']:.0f}. It removes {percent(1 - last['kept'])} of the events."
+            f"The smallest threshold that clears every exposed pair is k = {last['k']:.0f}. "
+            f"It removes {percent(1 - last['kept'])} of the events."
         )
     left, right = st.columns(2)
     with left:
@@ -226,7 +228,8 @@ def checks(session: Session, study: TraceStudy, plan: Plan, result: Colocation) 
 def singling_out(session: Session, study: TraceStudy, plan: Plan, result: Colocation) -> None:
     found = known_points(study.source, result.after.traces, plan.blur, exact=study.apply)
     show.text(
-        f"Someone who knows where a person was at 4 moments finds their whole trace for {percent(found['share'][3])} of people. The gate does not judge this."
+        "Someone who knows where a person was at 4 moments finds their whole trace for "
+        f"{percent(found['share'][3])} of people. The gate does not judge this."
     )
     bars = charts.bars(
         "Singled out", found["points"], found["share"], text=list(map(percent, found["share"])), textposition="outside"

@@ -29,9 +29,15 @@ UPLOADS: dict[Kind, tuple[str, str]] = {
     ),
 }
 ROLE_NAMES = {
-    "lat": "latitude", "lon": "longitude", "id": "true identity (scores the attack)", "attribute": "attribute others may know",
-    "sensitive": "sensitive value", "publish": "publish, not attacked", "withhold": "withhold", "name": "attribute name",
-}  # fmt: skip
+    "lat": "latitude",
+    "lon": "longitude",
+    "id": "true identity (scores the attack)",
+    "attribute": "attribute others may know",
+    "sensitive": "sensitive value",
+    "publish": "publish, not attacked",
+    "withhold": "withhold",
+    "name": "attribute name",
+}
 HARMLESS: tuple[Role, ...] = (
     "attribute",
     "date",
@@ -64,9 +70,7 @@ def uploader(
         if files:
             take([(file.name, file.getvalue()) for file in (files if several else [files])])
 
-    st.file_uploader(
-        label, accept_multiple_files=several, key=key, on_change=guarded(uploaded), type=types
-    )
+    st.file_uploader(label, accept_multiple_files=several, key=key, on_change=guarded(uploaded), type=types)
 
 
 def reopen(session: Session) -> None:
@@ -84,11 +88,20 @@ def dataset_panel(dataset: Dataset, session: Session) -> None:
     with right:
         finished = session.review.finished
         control(
-            st.radio, "These files are", dataset in finished,
-            lambda now: session.put("review.finished", tuple(d for d in DATASETS if (now if d == dataset else d in finished))),
-            f"finished {dataset}", options=[False, True],
-            format_func=lambda now: "a finished release: the sliders state how it was masked" if now else "source data: try the controls on them",
-        )  # fmt: skip
+            st.radio,
+            "These files are",
+            dataset in finished,
+            lambda now: session.put(
+                "review.finished", tuple(d for d in DATASETS if (now if d == dataset else d in finished))
+            ),
+            f"finished {dataset}",
+            options=[False, True],
+            format_func=lambda now: (
+                "a finished release: the sliders state how it was masked"
+                if now
+                else "source data: try the controls on them"
+            ),
+        )
         beside = dataset != "ledger" and st.checkbox(
             "Add the next upload as a further release", key=f"beside {dataset}"
         )
@@ -178,9 +191,16 @@ def _roles(session: Session, entry: Input) -> None:
     with st.container(horizontal=True):
         for column in file.sheet.cells.columns:
             control(
-                st.selectbox, show.code(column), layout.columns.get(column), partial(assign, column), f"role {key} {column}",
-                options=ROLES[entry.kind], format_func=lambda role: ROLE_NAMES.get(role, role), placeholder="not classified", width=210,
-            )  # fmt: skip
+                st.selectbox,
+                show.code(column),
+                layout.columns.get(column),
+                partial(assign, column),
+                f"role {key} {column}",
+                options=ROLES[entry.kind],
+                format_func=lambda role: ROLE_NAMES.get(role, role),
+                placeholder="not classified",
+                width=210,
+            )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if layout.one("x"):
             option(st.text_input, "Coordinate system of x and y", "crs", placeholder="local metres, or EPSG:27700")

@@ -35,7 +35,8 @@ def recommend(session: Session) -> None:
             session.search, session.recommendation = Search(session.review, session.desk), None
         if (search := session.search) is None:
             st.caption(
-                "Tries radii, windows, thresholds and the ledger's defences, then confirms the best on fresh draws of the mask."
+                "Tries radii, windows, thresholds and the ledger's defences, "
+                "then confirms the best on fresh draws of the mask."
             )
             return
         unfinished = st.empty()
@@ -70,7 +71,8 @@ def recommend(session: Session) -> None:
         with column:
             _frontier(session, dataset, [one for one in search.candidates if one.dataset == dataset])
     st.caption(
-        "Click a point to move the sliders there. Usefulness is the share kept, less what drifts on the map and in time; for a ledger, the spend kept exact."
+        "Click a point to move the sliders there. Usefulness is the share kept, "
+        "less what drifts on the map and in time; for a ledger, the spend kept exact."
     )
 
 
@@ -109,9 +111,15 @@ def _frontier(session: Session, dataset: Dataset, tried: list[Candidate]) -> Non
     limit = {"points": budget.pi_unique, "traces": 0, "ledger": budget.spend_share}[dataset]
     y_axis = {"title": {"text": RISKS[dataset]}, "tickformat": "" if dataset == "traces" else ".0%"}
     charts.draw(
-        key, traces, x={"title": {"text": f"Usefulness of the {dataset}"}, "tickformat": ".0%"}, y=y_axis, limit=(limit, "Budget"),
-        height=300, on_select=guarded(clicked), selection_mode="points",
-    )  # fmt: skip
+        key,
+        traces,
+        x={"title": {"text": f"Usefulness of the {dataset}"}, "tickformat": ".0%"},
+        y=y_axis,
+        limit=(limit, "Budget"),
+        height=300,
+        on_select=guarded(clicked),
+        selection_mode="points",
+    )
 
 
 def compare(session: Session) -> None:
@@ -168,7 +176,8 @@ def sign(session: Session) -> None:
             lambda: report.render(assess(session.review, session.desk), internal=True),
         )
     st.caption(
-        "The report is safe to circulate. The internal one names the worst records, pairs and suppliers. Keep the review beside its files, and `riskcore check review.toml` repeats it."
+        "The report is safe to circulate. The internal one names the worst records, pairs and suppliers. "
+        "Keep the review beside its files, and `riskcore check review.toml` repeats it."
     )
 
 

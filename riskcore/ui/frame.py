@@ -57,7 +57,7 @@ def safely(body: Body, session: Session) -> None:
     except InputError as error:
         show.problem(str(error))
     except Exception as error:
-        logging.getLogger("riskcore").error(unexpected(error), exc_info=True)  # DBG
+        logging.getLogger("riskcore").error(unexpected(error))
         show.problem(unexpected(error))
 
 

@@ -71,7 +71,8 @@ def adversary(session: Session) -> None:
             )
     if study.given is not None:
         st.caption(
-            "The targets come from a table, so its own coverage, stale addresses and absent people apply. Remove it on the Data page to simulate them."
+            "The targets come from a table, so its own coverage, stale addresses and absent people apply. "
+            "Remove it on the Data page to simulate them."
         )
         return
     shares = {
@@ -116,7 +117,8 @@ def every_figure(session: Session) -> None:
     show.text(f"{len(join.records):,} records against {len(join.targets):,} targets, with 95 % intervals.")
     if group := join.worst_subgroup:
         show.text(
-            f"Worst subgroup: {group['attribute']} = {group['value']}, with {percent(group['pi_unique'])} of {group['targets']:,} targets picked out."
+            f"Worst subgroup: {group['attribute']} = {group['value']}, "
+            f"with {percent(group['pi_unique'])} of {group['targets']:,} targets picked out."
         )
 
 
@@ -278,7 +280,10 @@ def one_target(session: Session) -> None:
         ("Their own record", near["own"], charts.RED, "circle-open", 18),
     ]
     traces = [charts.line("The disc", reach_m * np.sin(turn), reach_m * np.cos(turn), charts.GREY, mode="lines")]
-    traces += [charts.dots(name, near["east"][rows], near["north"][rows], colour, symbol, size) for name, rows, colour, symbol, size in groups]
+    traces += [
+        charts.dots(name, near["east"][rows], near["north"][rows], colour, symbol, size)
+        for name, rows, colour, symbol, size in groups
+    ]
     with right:
         traces.append(charts.dots("The target", [0], [0], "black", "cross", 12))
         charts.draw(

@@ -70,12 +70,30 @@ def squares(back: Backdrop, grid: Grid, found: pd.DataFrame) -> list[pydeck.Laye
         {**rows[row], "p": p} for row, p in enumerate(back.lonlat(grid.centres(cells))) if found["ringed"].iloc[row]
     ]
     return [
-        pydeck.Layer("GridCellLayer", rows, "risk", get_position="p", get_fill_color="c", cell_size=grid.side_m, extruded=False, pickable=True),
         pydeck.Layer(
-            "ScatterplotLayer", rings, "rings", get_position="p", get_fill_color="c", get_radius=grid.side_m / 2, radius_min_pixels=7,
-            stroked=True, get_line_color=INK, line_width_min_pixels=2.5, pickable=True,
+            "GridCellLayer",
+            rows,
+            "risk",
+            get_position="p",
+            get_fill_color="c",
+            cell_size=grid.side_m,
+            extruded=False,
+            pickable=True,
         ),
-    ]  # fmt: skip
+        pydeck.Layer(
+            "ScatterplotLayer",
+            rings,
+            "rings",
+            get_position="p",
+            get_fill_color="c",
+            get_radius=grid.side_m / 2,
+            radius_min_pixels=7,
+            stroked=True,
+            get_line_color=INK,
+            line_width_min_pixels=2.5,
+            pickable=True,
+        ),
+    ]
 
 
 class _Deck(pydeck.Deck):
@@ -140,5 +158,6 @@ def draw(session: Session, back: Backdrop, layers: Sequence[pydeck.Layer], key: 
 def legend(what: str, low: str, high: str, rest: str) -> None:
     stops = ", ".join(f"rgb({r} {g} {b})" for r, g, b in SCALE)
     st.html(
-        f'<div class="legend">{what}: {low}<i style="background: linear-gradient(to right, {stops})"></i>{high}. {rest}</div>'
+        f'<div class="legend">{what}: {low}<i style="background: linear-gradient(to right, {stops})"></i>'
+        f"{high}. {rest}</div>"
     )

@@ -67,7 +67,9 @@ def draw(
         rows = marked[nodes]
         hover = ["The pool"] if name == "Pooled" else tips[rows].tolist()
         traces.append(
-            charts.dots(name, xy[rows, 0], xy[rows, 1], colour, symbol, size[rows].tolist(), hovertext=hover, hoverinfo="text")
+            charts.dots(
+                name, xy[rows, 0], xy[rows, 1], colour, symbol, size[rows].tolist(), hovertext=hover, hoverinfo="text"
+            )
         )
 
     names = np.array([charts.plain(name) for name in graph.buyer_names], object)
@@ -86,7 +88,15 @@ def draw(
         }
         traces.append(
             charts.dots(
-                name, at[rows, 0], at[rows, 1], charts.BLUE, symbol, 9, hovertext=names[rows].tolist(), hoverinfo="text", **style
+                name,
+                at[rows, 0],
+                at[rows, 1],
+                charts.BLUE,
+                symbol,
+                9,
+                hovertext=names[rows].tolist(),
+                hoverinfo="text",
+                **style,
             )
         )
     hidden = {"visible": False, "range": [-1.33, 1.33]}

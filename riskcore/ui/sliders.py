@@ -48,16 +48,46 @@ def _threshold(dataset: Dataset, help: str) -> Slider:
 
 
 SLIDERS = (
-    Slider("radius", "blur.radius_m", ("points", "traces"), "Mask radius", RADII_M, lambda m: f"{m:,g} m" if m else "off", "How far each point may be moved."),
-    Slider("window", "blur.window_min", ("points", "traces"), "Cloak window", WINDOWS_MIN,
-           lambda t: "off" if not t else f"{t} min" if t < 120 else f"{t / 60:g} h", "Times are rounded down to windows this long."),
+    Slider(
+        "radius",
+        "blur.radius_m",
+        ("points", "traces"),
+        "Mask radius",
+        RADII_M,
+        lambda m: f"{m:,g} m" if m else "off",
+        "How far each point may be moved.",
+    ),
+    Slider(
+        "window",
+        "blur.window_min",
+        ("points", "traces"),
+        "Cloak window",
+        WINDOWS_MIN,
+        lambda t: "off" if not t else f"{t} min" if t < 120 else f"{t / 60:g} h",
+        "Times are rounded down to windows this long.",
+    ),
     _threshold("points", "Drop records whose cell and attributes fewer than k people share."),
     _threshold("traces", "Drop events where fewer than k people are in the cell during the window."),
-    Slider("bands", "ledger.band_ratio", ("ledger",), "Mask: amounts", (1, 1.25, 1.5, 2, 3, 5, 10, 100, 0), describe_bands, "Each band's top is this many times its bottom."),
-    Slider("period", "ledger.period", ("ledger",), "Cloak: dates", ("month", "quarter", "year", "none"),
-           lambda period: "no dates" if period == "none" else f"by {period}", "How finely dates are published."),
+    Slider(
+        "bands",
+        "ledger.band_ratio",
+        ("ledger",),
+        "Mask: amounts",
+        (1, 1.25, 1.5, 2, 3, 5, 10, 100, 0),
+        describe_bands,
+        "Each band's top is this many times its bottom.",
+    ),
+    Slider(
+        "period",
+        "ledger.period",
+        ("ledger",),
+        "Cloak: dates",
+        ("month", "quarter", "year", "none"),
+        lambda period: "no dates" if period == "none" else f"by {period}",
+        "How finely dates are published.",
+    ),
     _threshold("ledger", "Treat suppliers whose set of buyers fewer than k share."),
-)  # fmt: skip
+)
 PATHS = {slider.name: f"review.controls.{slider.path}" for slider in SLIDERS}
 
 

@@ -58,7 +58,8 @@ class Session:
         """An identifier as the room may see it: under an alias until the user asks."""
         if self.view.reveal:
             return str(identifier)
-        return f"{noun} {hashlib.blake2b(str(identifier).encode(), key=self._salt, digest_size=3).hexdigest().upper()}".strip()
+        alias = hashlib.blake2b(str(identifier).encode(), key=self._salt, digest_size=3).hexdigest().upper()
+        return f"{noun} {alias}".strip()
 
 
 @st.cache_resource(show_spinner="Opening the sample")

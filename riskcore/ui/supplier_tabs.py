@@ -9,8 +9,10 @@ import streamlit as st
 from riskcore.review.assessment import run_suppliers
 from riskcore.stats import counted, listed, percent
 from riskcore.suppliers import partial
+from riskcore.suppliers.compare import compare_defences
 from riskcore.suppliers.fingerprints import KNOWLEDGE, Round
-from riskcore.suppliers.study import LedgerStudy, Suppliers
+from riskcore.suppliers.gate import Suppliers
+from riskcore.suppliers.study import LedgerStudy
 from riskcore.suppliers.zipf import zipf_model
 from riskcore.ui import charts, network, show
 from riskcore.ui.state import Session, setting
@@ -106,7 +108,8 @@ def model(session: Session) -> None:
     if fit:
         quality = "poor: degrees depart from it more than chance allows" if fit.poor else "good"
         show.text(
-            f"The best exponent for this ledger is {fit.alpha:.2f}. The fit is {quality} ({percent(fit.distance)} of suppliers misplaced)."
+            f"The best exponent for this ledger is {fit.alpha:.2f}. "
+            f"The fit is {quality} ({percent(fit.distance)} of suppliers misplaced)."
         )
         rows = fit.table[(fit.table["measured"] > 0) | (fit.table["suppliers"] >= 0.5)]
         headings = {
@@ -169,7 +172,8 @@ def press_release(session: Session) -> None:
         show.text("Every set of buyers is taken, so a planted supplier can't find itself by its buyers alone.")
         return
     lines = [
-        f"It finds itself with {counted(found.invoices, 'invoice')}, to {listed(found.buyers)}: nobody else has just these buyers."
+        f"It finds itself with {counted(found.invoices, 'invoice')}, to {listed(found.buyers)}: "
+        "nobody else has just these buyers."
     ]
     lines += [f"With {found.blind_invoices} invoices to any buyers it does so 19 times in 20."] * bool(
         found.blind_invoices
@@ -236,7 +240,7 @@ def defences(session: Session) -> None:
         help="ε: the lower, the more links are flipped.",
     )
     with st.spinner("Attacking each defence"):
-        table = study.defences(result.chosen.k if result.chosen.k > 1 else 5, epsilon)
+        table = compare_defences(study, result.chosen.k if result.chosen.k > 1 else 5, epsilon)
     symbols = (
         "circle",
         "circle-open",
@@ -284,8 +288,10 @@ def defences(session: Session) -> None:
         },
     )
     st.caption(
-        "k counts whole sets of buyers. It does not stop an adversary who also knows amounts or rhythm, and it says nothing "
-        "of one who knows a few buyers: a supplier can still be placed among k. Node-level differential privacy is not assessed."
+        "k counts whole sets of buyers. It does not stop an adversary who also knows amounts or rhythm, "
+        "and it says nothing "
+        "of one who knows a few buyers: a supplier can still be placed among k. "
+        "Node-level differential privacy is not assessed."
     )
 
 
