@@ -6,11 +6,11 @@ import streamlit as st
 
 from riskcore.colocation.study import Releases
 from riskcore.join.gate import Join
-from riskcore.review.assessment import TITLES, Result, assess
-from riskcore.review.file import DATASETS
+from riskcore.review.assessment import TITLES, Result, assess, run
+from riskcore.review.file import DATASETS, Dataset
 from riskcore.settings import LedgerControls
 from riskcore.stats import percent
-from riskcore.ui import charts, frame, show
+from riskcore.ui import charts, estimate, frame, show
 from riskcore.ui.state import Session
 
 QUESTIONS = {"points": "Who can be named?", "traces": "Who meets whom?", "ledger": "Which suppliers stand out?"}
@@ -37,17 +37,23 @@ def picture(result: Result, session: Session) -> None:
         )
 
 
+def card(dataset: Dataset, session: Session) -> None:
+    if dataset not in session.review.datasets:
+        show.banner("none", f"The review has no {dataset}.", card=True)
+        return
+    result = estimate.colocation(session) if dataset == "traces" else run(dataset, session.review, session.desk)
+    show.finding(result.finding, card=True)
+    picture(result, session)
+
+
 def overview(session: Session) -> None:
-    assessment = assess(session.review, session.desk, quick=True)
-    show.overall(assessment)
-    for column, dataset in zip(st.columns(3), DATASETS, strict=True):
-        with column:
+    top, columns = st.container(), dict(zip(DATASETS, st.columns(3), strict=True))
+    for dataset in sorted(DATASETS, key="traces".__eq__):  # the slowest last
+        with columns[dataset]:
             st.page_link(frame.PAGES[TITLES[dataset]], label=f"**{TITLES[dataset]}:** {QUESTIONS[dataset]}")
-            if result := assessment.results.get(dataset):
-                show.finding(result.finding, card=True)
-                frame.safely(partial(picture, result), session)
-            else:
-                show.banner("none", f"The review has no {dataset}.", card=True)
+            frame.safely(partial(card, dataset), session)
+    with top:
+        frame.safely(lambda session: show.overall(assess(session.review, session.desk, quick=True)), session)
 
 
 frame.page("Overview", "Is it safe to publish?", overview)

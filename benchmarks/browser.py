@@ -17,7 +17,7 @@ MOVES = {
 }
 TIME_A_MOVE = """(input, stop) => new Promise((done) => {
     const main = document.querySelector('[data-testid=stMain]'), start = performance.now();
-    const figures = () => [...main.querySelectorAll('.verdict, .figures, .js-plotly-plot')];
+    const figures = () => [...main.querySelectorAll('.verdict, .estimate, .figures, .js-plotly-plot')];
     const shown = () => figures().map((e) => e.textContent).join();
     const before = shown(), times = [];
     input.value = stop;

@@ -5,8 +5,7 @@ import streamlit as st
 from riskcore.colocation import evidence
 from riskcore.colocation.gate import Colocation
 from riskcore.colocation.score import ratio_at
-from riskcore.review.assessment import run_colocation
-from riskcore.ui import charts, colocation_tabs, frame, maps, show
+from riskcore.ui import charts, colocation_tabs, estimate, frame, maps, show
 from riskcore.ui.state import Session, setting
 
 
@@ -49,7 +48,7 @@ def heatmap(session: Session, result: Colocation) -> None:
 
 
 def colocation(session: Session) -> None:
-    releases = run_colocation(session.review, session.desk, quick=True)
+    releases = estimate.colocation(session)
     show.finding(releases.finding)
     if result := releases.union:
         left, right = st.columns([1, 1])

@@ -99,6 +99,15 @@ def test_figures_follow_the_hand_and_are_marked_until_they_have_caught_up(visit)
     assert user.page.evaluate("window.marked") == "true"
 
 
+def test_an_estimate_is_marked_and_gives_way_to_the_exact_figure(visit):
+    user = visit("colocation")
+    top = user.page.locator(".verdict").bounding_box()
+    user.slider("Mask radius").press("End")
+    assert user.page.locator(".estimate").inner_text().startswith("Estimate: about")
+    assert user.page.locator(".verdict").bounding_box() == top
+    assert user.settle().page.locator(".estimate").count() == 0
+
+
 def test_the_map_is_readable_with_no_tiles_and_keeps_its_view(visit):
     user = visit("colocation")
     start = pixels(user.map)
@@ -140,7 +149,7 @@ def test_bad_input_gets_a_message_and_no_verdict(visit, save):
     user = visit("data").upload("Points to publish", save("points.csv", people().drop(columns="x")))
     assert "no column for the position" in user.problems[0]
     assert "no column for the position" in user.go("Overview").problems[0]
-    assert user.page.locator(".verdict").count() == 0
+    assert user.page.locator(".verdict:not(.none)").count() == 0
 
 
 def test_five_users_keep_their_own_data_and_a_changed_row_is_noticed(visit, save):

@@ -45,6 +45,7 @@ def saved(write):
         ("a.csv", CLEAN + ",,Sum:,954.5\nAll amounts include VAT\n"),
         ("a.csv", CLEAN.replace("2024-03-14", "14/03/2024").replace("2024-04-20", "20-Apr-24")),
         ("a.csv", CLEAN.replace("2024-03-14", "3/14/24").replace("2024-04-20", "45402")),
+        ("a.csv", CLEAN.replace("ACME Ltd,Parks", "\uff21CME\u00a0Ltd,Parks").replace(",20\n", ",\uff120\n")),
         ("a.csv.gz", gzip.compress(CLEAN.encode())),
         (
             "a.xlsx",
@@ -74,6 +75,12 @@ def test_every_row_is_accounted_for_by_its_number_in_the_file():
         "nothing usable in 'supplier'": [8],
         "a total, not a payment": [9],
     }
+
+
+def test_accents_match_however_they_are_encoded_and_the_merge_is_noted():
+    ledger = read(CLEAN + "Cafe\u0301 Nord,Police,2024-05-13,70\n", "ledger")
+    assert len(ledger.suppliers.categories) == 2
+    assert "merged 1 spelling" in ledger.intake.notes[0]
 
 
 def test_a_firm_called_total_is_a_supplier():

@@ -114,6 +114,7 @@ def test_a_constant_or_empty_attribute_is_a_flat_step_with_a_note(cli):
         (lambda t: t.assign(x=t["x"] + 50_000), [], "don't overlap in space"),
         (lambda t: t.assign(sex=t["sex"].map({"f": 2, "m": 1})), [], "no value of 'sex' in common"),
         (lambda t: t.assign(id=t["id"][::-1].to_numpy()), [], "self-check failed"),
+        (lambda t: t.assign(sex=t["sex"].replace("f", "female")), [], "release never uses"),
         (lambda t: t.head(20), [], "on both sides of the budget"),
         (lambda t: t, ["--min-subjects", 5000], "leave nothing"),
         (lambda t: t.assign(x=t["x"].mask(t.index % 2 == 0)), [], "could not be read"),

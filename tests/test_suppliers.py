@@ -78,6 +78,15 @@ def test_finished_releases_are_audited_on_what_they_have(cli):
     assert (bare.status, bare.json["total_amount"], bare.json["rounds"][1]["spend_share"]) == (1, None, None)
 
 
+def test_a_ledger_with_no_buyer_column_passes_only_once_that_is_confirmed(cli):
+    grants = ledger_of(a="x", b="x").drop(columns="buyer")
+    assert [cli("graph", grants, *flags).status for flags in ([], ["--supplier", "supplier"], ["--one-buyer"])] == [
+        2,
+        3,
+        0,
+    ]
+
+
 def test_overlap_and_core_need_no_buyer_names():
     sets = structural_sets(study_of(ledger_of(a="x", b="x", c="y", d="pq", e="pq", f="rs", g="r")).source)
     assert list(sets["overlap"]) == [3, 3, 1, 3, 3, 3, 3]

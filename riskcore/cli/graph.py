@@ -61,7 +61,7 @@ def graph(
     as_json: AsJson = False,
 ) -> None:
     """Fingerprint suppliers by who pays them."""
-    inputs = Inputs(day_first=day_first, decimal=decimal, one_buyer=one_buyer)
+    inputs = Inputs(day_first=day_first, decimal=decimal, one_buyer=one_buyer or (None if supplier else False))
     with output.working("Reading"):
         inputs.add(
             "ledger",

@@ -21,7 +21,7 @@ from riskcore.errors import InputError
 from riskcore.join.gate import Join
 from riskcore.review.assessment import Result
 from riskcore.review.words import WHAT_IF
-from riskcore.stats import percent
+from riskcore.stats import counted, percent
 
 BAD_INPUT = 2
 EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
@@ -84,7 +84,7 @@ def summary(result: Result, top: int = 10) -> list[str]:
         return [*lines, table(steps), "", table([vars(found) for found in result.stronger])]
     if not isinstance(result, Releases):
         figures = result.figures()
-        counts = ", ".join(f"{figures[name]:,} {name}" for name in ("payments", "suppliers", "buyers", "edges"))
+        counts = ", ".join(counted(figures[f"{noun}s"], noun) for noun in ("payment", "supplier", "buyer", "edge"))
         total = "" if figures["total_amount"] is None else f"; total {figures['total_amount']:,.2f}"
         return [*lines, counts + total, table(figures["rounds"])]
     figures = result.figures(top)

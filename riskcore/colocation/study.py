@@ -115,6 +115,25 @@ class TraceStudy:
         plan = Plan(Blur(radius_m=0, window_min=0), TraceControls(), meetings, budget)
         return self.gate(plan).exposed_pairs if self.apply else None
 
+    @remembered
+    def estimate(self, plan: Plan, pairs: frozenset[tuple[int, int]]) -> tuple[int, float]:
+        """How many of these pairs look exposed among a twentieth of the others, and the share of events kept.
+
+        It is quick, finds no new pair and overrates a place's rarity, so it is never a verdict.
+        """
+        traces, kept = self.blurred(plan.blur), self.published(plan.blur, plan.controls, plan.meetings)
+        setup, wanted = (
+            _setup(traces, plan.blur, plan.meetings, plan.budget.ppi),
+            np.array(sorted(pairs)).reshape(-1, 2),
+        )
+        sampled = (setup.unit % 20 == 0) | np.isin(setup.unit, wanted)
+        rows, exposed = np.flatnonzero(kept & sampled[traces.subjects.codes]), 0
+        if len(rows) and pairs:
+            exposed = int(
+                setup.exposes(score_pairs(setup.models(traces.take(rows)), plan.budget.ppi, wanted).pairs).sum()
+            )
+        return exposed, float(kept.mean())
+
     def known_pairs(self, setup: Setup, traces: Traces) -> pd.DataFrame | None:
         """The user's known pairs as (a, b, related), where both are subjects here."""
         if self.known is None:
@@ -165,9 +184,7 @@ class TraceStudy:
             rows = np.flatnonzero(self.release_of == release)
             traces, kept = traces.take(rows), kept[rows]
             traces = replace(traces, subjects=traces.subjects.remove_unused_categories())
-        setup = Setup(
-            blur, meetings, threshold, traces.positions is None, clock_of(traces, blur.window_min), *units_of(traces)
-        )
+        setup = _setup(traces, blur, meetings, threshold)
         return score_release(traces if kept.all() else traces.take(np.flatnonzero(kept)), setup)
 
     @remembered
@@ -212,3 +229,9 @@ class TraceStudy:
     @remembered
     def _as_source(self) -> "TraceStudy":
         return TraceStudy([self.source], apply=True, seed=self.seed, memo=self.memo)
+
+
+def _setup(traces: Traces, blur: Blur, meetings: Meetings, threshold: float) -> Setup:
+    return Setup(
+        blur, meetings, threshold, traces.positions is None, clock_of(traces, blur.window_min), *units_of(traces)
+    )

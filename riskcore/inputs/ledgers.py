@@ -21,11 +21,13 @@ def read_ledger(sheet: Sheet, layout: Layout, kind: Kind = "ledger") -> Ledger:
         column = reading.column("amount")
         amount, estimated = values.amounts(column, layout.decimal, reading.where(column))
     elif kind == "ledger" and sum(w in heading_key(c) for c in sheet.cells.columns for w in WORDS["amount"]) > 1:
-        raise reading.missing("the amount, or rather several that could be it")
+        raise reading.missing("the amount that is clearly the one")
     reading.drop(_totals(reading, amount), "a total, not a payment", unread=False)
     reading.drop(_captions(reading), "a title or note, not a payment", unread=False)
     suppliers = reading.identifiers("supplier")
-    if layout.one_buyer and not reading.has("buyer"):
+    if layout.one_buyer is not False and not reading.has("buyer"):
+        if layout.one_buyer is None:
+            reading.doubts.append(f"{sheet.name} has no buyer column. Name it, or confirm that there is --one-buyer.")
         buyers = pd.Categorical.from_codes(np.zeros(len(suppliers), int), ["The only buyer"])
     else:
         if not reading.has("buyer"):

@@ -66,6 +66,11 @@ class Reading:
         column = self.column(role)
         found = values.identifiers(column)
         self.drop(found.isna(), f"nothing usable in '{column.name}'")
+        cells = values.text(column)[found.notna()]
+        if merged := cells.nunique() - len(found.categories):
+            self.notes.append(
+                f"{self.where(column)}: merged {counted(merged, 'spelling')} that differ only in case or spacing."
+            )
         return found
 
     def instants(self, column: pd.Series) -> Array:
@@ -82,11 +87,14 @@ class Reading:
         crs = "EPSG:4326" if degrees else self.layout.crs
         if crs is None or crs.lower() == "local":
             self.drop(np.maximum(abs(x), abs(y)) > 1e8, f"{names} are too large to be metres")
-            if crs is None and self.keep.any() and _look_like_degrees(x[self.keep], y[self.keep]):
-                raise InputError(
+            if crs is None and self.keep.any() and _could_be_degrees(x[self.keep], y[self.keep]):
+                question = (
                     f"{self.sheet.name}: {names} look like degrees, not metres. Set the coordinate system "
                     "(--crs) to EPSG:4326 if they are, and to 'local' if they are metres."
                 )
+                if np.subtract(*np.percentile(y[self.keep], [75, 25])) < 10:
+                    raise InputError(question)
+                self.notes.append(question)  # as wide as a continent, or as small as a yard
             return Positions(x, y, False)
         self.drop((x == 0) & (y == 0), "the position is (0, 0), which stands for unknown")
         try:
@@ -121,7 +129,7 @@ def _rows(numbers: Array) -> str:
     return f"row{'s' if len(numbers) > 1 else ''} {listed(numbers, 5)}"
 
 
-def _look_like_degrees(x: Array, y: Array) -> bool:
+def _could_be_degrees(x: Array, y: Array) -> bool:
     in_range = np.median(abs(x)) <= 180 and np.median(abs(y)) <= 180
     finely_written = np.mean(abs(np.round(x, 2) - x) + abs(np.round(y, 2) - y) > 1e-9) > 0.5
-    return bool(in_range and finely_written and np.subtract(*np.percentile(y, [75, 25])) < 20)
+    return bool(in_range and finely_written)

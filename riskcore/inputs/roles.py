@@ -91,7 +91,7 @@ class Layout(Settings):
     timezone: str | None = None
     day_first: bool | None = None
     decimal: Literal[".", ","] | None = None
-    one_buyer: bool = False
+    one_buyer: bool | None = False  # None: read a ledger with no buyer column as one buyer's, but let it not pass
 
     @field_validator("timezone")
     @classmethod

@@ -26,9 +26,15 @@ def distinct(column: pd.Series) -> tuple[Array, pd.Series]:
     return row, pd.Series(texts, column.index[first_of_each(row)], "str")
 
 
+def _composed(texts: pd.Series) -> pd.Series:
+    """One form for accents however they are encoded, and for full-width digits and odd spaces."""
+    odd = ~texts.str.isascii()
+    return texts.mask(odd, texts[odd].str.normalize("NFKC"))
+
+
 def fold(texts: pd.Series) -> pd.Series:
     """The form in which labels are compared: no case, stray spaces, `.0` or spreadsheet's apostrophe."""
-    folded = texts.str.replace("[\\s\u00a0]+", " ", regex=True).str.strip().str.casefold()
+    folded = _composed(texts).str.replace(r"\s+", " ", regex=True).str.strip().str.casefold()
     folded = folded.str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True).str.replace(
         r"^'([-=+@\d])", r"\1", regex=True
     )
@@ -97,7 +103,7 @@ def _floats(cells: pd.Series) -> Array:
 
 
 def _signed(cells: pd.Series, decimal: str) -> Array:
-    cells = cells.str.replace("[\\s\u00a0\u202f\u2009'’]", "", regex=True).str.replace("^[−–]", "-", regex=True)
+    cells = _composed(cells).str.replace("[\\s'’]", "", regex=True).str.replace("^[−–]", "-", regex=True)
     negative = cells.str.fullmatch(r"(?i)\([^-]*\)|-.*|.*(?:-|cr)")
     digits = cells.str.replace(r"(?i)^[(+-]|(?:[)-]|cr)$", "", regex=True)
     group = "," if decimal == "." else "."

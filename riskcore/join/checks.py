@@ -44,7 +44,7 @@ def in_space(records: Points, targets: Points, reach_m: float) -> Remarks:
 
 
 def in_values(records: Points, targets: Points, attributes: Sequence[str], known: int) -> Remarks:
-    mismatches, notes = [], []
+    mismatches, doubts, notes = [], [], []
     for step, name in enumerate(attributes):
         mine, theirs = (column[column >= 0] for column in encode(records, targets, name))
         if not len(mine) or not len(theirs) or (np.ptp(mine) == 0 and (theirs == mine[0]).all()):
@@ -52,9 +52,12 @@ def in_values(records: Points, targets: Points, attributes: Sequence[str], known
         elif (found := np.isin(theirs, mine).mean()) == 0 and step < known:
             mismatches.append(f"The two tables have no value of '{name}' in common. Write it the same way in both.")
         elif found < 0.9 and len(theirs) > 20 and not records.is_time(name):
-            notes.append(f"{percent(1 - found)} of the targets have a value of '{name}' that the release never uses.")
+            # Among a few common values, that is a difference of spelling, and it hides matches.
+            misspelt = bool(step < known and found < 0.8 and 20 * len(np.unique(mine)) <= len(mine))
+            unused = f"{percent(1 - found)} of the targets have a value of '{name}' that the release never uses."
+            (doubts if misspelt else notes).append(unused + " Write it the same way in both." * misspelt)
         if 0 < len(mine) < len(records) or 0 < len(theirs) < len(targets):
             notes.append(f"'{name}' is missing in some rows. A missing value matches anything.")
     if lacking := [name for name in records.attributes.columns if name not in attributes]:
         notes.append(f"Not tested, as the targets lack them: {listed(lacking)}.")
-    return Remarks(tuple(mismatches), notes=tuple(notes))
+    return Remarks(tuple(mismatches), tuple(doubts), tuple(notes))

@@ -248,6 +248,8 @@ def _account(entry: Input, session: Session) -> None:
     left, right = st.columns([3, 2])
     with left:
         st.dataframe(preview)
+        if not session.view.reveal:
+            st.caption("Switch on “Show identifiers” in the sidebar to see the hidden cells.")
         table, intake = file.table(entry.kind, entry.layout), file.intake(entry.kind, entry.layout)
         show.text(f"{counted(intake.read, 'row')} read: {intake.used:,} used, {intake.read - intake.used:,} set aside.")
         if intake.set_aside:

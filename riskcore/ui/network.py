@@ -42,7 +42,7 @@ def draw(
     degree = graph.degree[nodes, None]
     scatter = np.sin(links @ (np.arange(2 * graph.buyers).reshape(-1, 2) ** 2 + 1.0))  # the same for the same buyers
     xy = ((links @ at) / degree * np.where(degree == 1, 1.17, 0.88) + 0.07 * scatter * (degree > 1)).round(3)
-    size = (5 + 22 * np.sqrt(spend[groups] / max(spend.max(initial=0), 1e-300))).round(1)
+    size = ((5 if len(first) < 200 else 3) + 22 * np.sqrt(spend[groups] / max(spend.max(initial=0), 1e-300))).round(1)
     tips = np.array(
         [
             f"{counted(n, 'supplier')} of {counted(d, 'buyer')}"
@@ -73,7 +73,9 @@ def draw(
         )
 
     names = np.array([charts.plain(name) for name in graph.buyer_names], object)
-    labelled = np.argsort(np.argsort(-np.bincount(graph.buyer, minlength=graph.buyers))) < MOST_LABELS
+    sector = np.floor(np.arctan2(*at.T) / (2 * np.pi) * MOST_LABELS + 1e-9)
+    size_of = pd.Series(np.bincount(graph.buyer, minlength=graph.buyers))
+    labelled = size_of.index.isin(size_of.groupby(sector % MOST_LABELS).idxmax()) | (graph.buyers <= MOST_LABELS)
     labels = np.array(
         [charts.plain(name[:18]) if shown else "" for name, shown in zip(graph.buyer_names, labelled, strict=True)],
         object,
