@@ -64,13 +64,9 @@ class Setup:
         return lenses
 
     @property
-    def tests(self) -> int:
-        """Every pair is scored at three levels through each lens, or two with a lag."""
-        return max(self.pairs, 1) * sum(2 if lens == LAGGED else 3 for lens, _, _ in self.lenses)
-
-    @property
     def beyond_chance(self) -> float:
-        return math.log10(self.tests / FAMILY_WISE)
+        """The evidence needed. A pair's levels are nested and each is cautious, so they count as one test."""
+        return math.log10(max(self.pairs, 1) / FAMILY_WISE)
 
     def exposes(self, pairs: pd.DataFrame) -> Array:
         return np.asarray((pairs["ppi"] > self.threshold) & (pairs["evidence"] >= self.beyond_chance))
@@ -182,7 +178,7 @@ def graded(pairs: pd.DataFrame, setup: Setup) -> Array:
     evidence, status = pairs["evidence"].to_numpy(), np.full(len(pairs), CHANCE, "U12")
     over = np.flatnonzero(pairs["ppi"] > setup.threshold)
     over = over[np.argsort(-evidence[over], kind="stable")]
-    clears = evidence[over] >= np.log10(setup.tests / FALSE_DISCOVERY / np.arange(1, len(over) + 1))
+    clears = evidence[over] >= np.log10(max(setup.pairs, 1) / FALSE_DISCOVERY / np.arange(1, len(over) + 1))
     status[over[: np.flatnonzero(clears).max(initial=-1) + 1]] = LIKELY
     status[setup.exposes(pairs)] = EXPOSED
     return status

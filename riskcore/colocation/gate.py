@@ -162,6 +162,8 @@ class Colocation:
                 f"{counted(len(self.cohorts), 'cohort')}, such as shifts, of up to {self.cohorts[0]} people keep the "
                 "same days. The release shows who belongs to them; their pairs are not counted."
             )
+        if likely := len(self.having(LIKELY)):
+            warnings.append(f"Probably related, but short of exposed: {counted(likely, 'pair')}.")
         if self.under_threshold:
             warnings.append(
                 f"Not counted: {counted(self.under_threshold, 'pair')} beyond chance, but under the PPI threshold."
