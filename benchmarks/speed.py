@@ -44,7 +44,7 @@ def join() -> dict[str, object]:
         from_file(folder / "synthetic_targets.csv.gz", "targets"),
     )
     study = PointStudy([records], targets, apply=True)
-    plans = [Plan(Blur(radius_m=300 + step / 10), PointControls(), Adversary(), 0.09) for step in range(8, -1, -1)]
+    plans = [Plan(Blur(radius_m=300 + step / 10), PointControls(), Adversary(), 0.09) for step in range(60, -1, -1)]
     ours_s = median_s(lambda one: study.assess(one).finding, plans)
     result, start = study.assess(plans[-1]), time.perf_counter()
     np.testing.assert_allclose(join_by_rows(result.records, result.targets, 300), [s.pi_unique for s in result.curve])

@@ -33,7 +33,7 @@ def render(assessment: Assessment, *, internal: bool = False) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("riskcore", "."), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    templates.filters["percent"] = lambda value: "–" if value is None else percent(value)
+    templates.filters["percent"] = lambda value: "–" if value is None else percent(value).replace(" %", "\u00a0%")
     templates.filters["count"] = lambda count: f"fewer than {SMALL_CELL}" if small(count) else f"{count:,}"
     templates.tests["small"] = small
     reasons = {dataset: result.finding.reason for dataset, result in results.items()}

@@ -144,9 +144,8 @@ class Colocation:
         at_home = (self.having(CORESIDENTS)["evidence"] >= setup.beyond_chance).sum()
         if at_home and not setup.meetings.accept_coresidents:
             doubts.append(
-                f"The release shows {counted(len(self.having(CORESIDENTS)), 'pair')} who probably share a home. "
-                "That may "
-                "be the very secret: declare households in a column, or accept them (--accept-coresidents)."
+                "The release shows who shares a home, which may be the very secret. "
+                "Declare households in a column, or accept them (--accept-coresidents)."
             )
         return doubts
 
@@ -162,6 +161,8 @@ class Colocation:
                 f"{counted(len(self.cohorts), 'cohort')}, such as shifts, of up to {self.cohorts[0]} people keep the "
                 "same days. The release shows who belongs to them; their pairs are not counted."
             )
+        if couples := len(self.having(CORESIDENTS)):
+            warnings.append(f"Listed apart as likely co-residents: {counted(couples, 'pair')}.")
         if likely := len(self.having(LIKELY)):
             warnings.append(f"Probably related, but short of exposed: {counted(likely, 'pair')}.")
         if self.under_threshold:

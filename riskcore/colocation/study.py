@@ -151,6 +151,11 @@ class TraceStudy:
     def blurred(self, blur: Blur) -> Traces:
         return controls.blur_traces(self.source, blur, self._offsets(blur.mask)) if self.apply else self.source
 
+    @remembered
+    def blur_cost(self, blur: Blur) -> controls.Cost:
+        blurred = self.blurred(blur)
+        return controls.cost(self.source, blurred, blurred, blur.window_min * self.apply)
+
     def published(self, blur: Blur, chosen: TraceControls, meetings: Meetings) -> Array:
         """Which of the source's events the controls leave."""
         if chosen.k > 1:

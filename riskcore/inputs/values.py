@@ -34,11 +34,12 @@ def _composed(texts: pd.Series) -> pd.Series:
 
 def fold(texts: pd.Series) -> pd.Series:
     """The form in which labels are compared: no case, stray spaces, `.0` or spreadsheet's apostrophe."""
-    folded = _composed(texts).str.replace(r"\s+", " ", regex=True).str.strip().str.casefold()
-    folded = folded.str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True).str.replace(
-        r"^'([-=+@\d])", r"\1", regex=True
-    )
-    return folded.mask(folded.str.fullmatch(SPREADSHEET_ERROR), "")
+    simple = texts.str.fullmatch(r"[\w-]*") & texts.str.isascii()
+    rest = _composed(texts[~simple]).str.replace(r"\s+", " ", regex=True).str.strip().str.casefold()
+    rest = rest.str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True).str.replace(r"^'([-=+@\d])", r"\1", regex=True)
+    folded = texts.str.lower()
+    folded[~simple.to_numpy()] = rest.mask(rest.str.fullmatch(SPREADSHEET_ERROR), "").array
+    return folded
 
 
 def identifiers(column: pd.Series) -> pd.Categorical:
@@ -46,8 +47,8 @@ def identifiers(column: pd.Series) -> pd.Categorical:
     row, texts = distinct(column)
     folded = fold(texts)
     codes, _ = pd.factorize(folded.mask(folded == ""), sort=True)
-    spelling = texts.groupby(codes).first().drop(-1, errors="ignore")
-    return pd.Categorical.from_codes(codes[row], pd.Index(spelling.to_numpy(), dtype="str"))
+    spelling = texts[codes >= 0].iloc[first_of_each(codes[codes >= 0])]
+    return pd.Categorical.from_codes(codes[row], pd.Index(spelling.array))
 
 
 def labels(column: pd.Series) -> pd.Categorical:

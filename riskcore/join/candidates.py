@@ -16,6 +16,7 @@ from riskcore.stats import Array, class_ids, offsets
 from riskcore.tables import Points, codes
 
 SLACK_M = 1e-6
+SMALLEST_CELL_M = 100  # finer cells take longer to link up than they save
 
 
 def encode(records: Points, targets: Points, attribute: str) -> tuple[Array, Array]:
@@ -72,7 +73,7 @@ class Search:
 
     def __init__(self, records: Points, targets: Points, attributes: Sequence[str], reach_m: float | Array) -> None:
         self.records, self.targets, self.steps = records, targets, len(attributes) + 1
-        grid = Grid(float(np.max(reach_m, initial=0)) * 1.001 + 1, records.positions.geographic)
+        grid = Grid(max(float(np.max(reach_m, initial=0)) * 1.001, SMALLEST_CELL_M), records.positions.geographic)
         cell, cells = pd.factorize(np.concatenate([grid.cells(t.positions) for t in (records, targets)]), sort=True)
         record_cell, target_cell = cell[: len(records)], cell[len(records) :]
         touching, starts = grid.touching(cells), offsets(record_cell, len(cells))

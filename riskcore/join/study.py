@@ -91,6 +91,11 @@ class PointStudy:
         return replace(records, positions=controls.mask(records.positions, blur, self._offsets(blur.mask)))
 
     @remembered
+    def blur_cost(self, blur: Blur) -> controls.Cost:
+        blurred = self.blurred(blur, ())
+        return controls.cost(self.source, blurred, blurred, blur.window_min * self.apply)
+
+    @remembered
     def published(self, blur: Blur, chosen: PointControls) -> tuple[Points, Array]:
         """What the controls leave, and which of the source's rows that is. Each release is suppressed on its own."""
         records = self.blurred(blur, chosen.coarsen)

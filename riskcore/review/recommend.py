@@ -69,8 +69,8 @@ def candidate(dataset: Dataset, controls: Controls, result: Result) -> Candidate
 class Search:
     """Call `step` until nothing is left `to_try`; stopping early keeps what was found.
 
-    Risk need not fall steadily with any control, so every radius and window is tried. Only loss is taken to be
-    steady: a higher threshold never keeps more, so thresholds end at the first that passes.
+    Risk need not fall steadily with any control, so no setting is passed over for its likely risk. Only loss is taken
+    to be steady: a higher threshold never keeps more, so thresholds end at the first that passes.
     """
 
     def __init__(self, review: Review, desk: Desk) -> None:
@@ -94,7 +94,7 @@ class Search:
         points = self.desk.points(self.review).source if "points" in self.located else None
         timed = "traces" in self.located or (points is not None and any(map(points.is_time, points.attributes.columns)))
         windows = WINDOWS_MIN if timed else (blur.window_min,)
-        return [blur.but(radius_m=radius_m, window_min=window) for radius_m, window in product(RADII_M, windows)]
+        return [blur.but(radius_m=radius_m, window_min=window) for window, radius_m in product(windows, RADII_M)]
 
     def _defences(self) -> list[LedgerControls]:
         plain = self.review.controls.ledger.but(k=1, treatment="pool", keep_buyers=0, pseudonyms="supplier")
@@ -115,13 +115,40 @@ class Search:
             if not self.to_try:
                 return
             dataset, controls = self.to_try[0]
-            found = self._try(dataset, controls, self.review, self.desk)
+            worth_it = dataset == "ledger" or self._could_win(dataset, controls.blur)
+            found = self._try(dataset, controls, self.review, self.desk) if worth_it else None
             self.candidates += [found] if found else []
             higher = [k for k in THRESHOLDS if k > getattr(controls, dataset).k]
             if found and dataset != "ledger" and found.verdict != "pass" and higher and found.kept >= USEFUL_SHARE:
                 self.to_try[0] = dataset, _with_k(controls, dataset, higher[0])
             else:
                 self.to_try.pop(0)
+
+    def _could_win(self, dataset: Dataset, blur: Blur) -> bool:
+        """Not if this blur alone loses more than the best setting so far, or is of no use to the points."""
+        passing = self._by_blur([found for found in self.candidates if found.acceptable])
+        if dataset == "traces" and "points" in self.located and "points" not in passing.get(blur, {}):
+            return False
+        best = max(
+            (
+                sum(found.usefulness for found in both.values())
+                for both in passing.values()
+                if len(both) == len(self.located)
+            ),
+            default=0,
+        )
+        at_most = 0.0
+        for one in self.located:
+            study = self.desk.points(self.review) if one == "points" else self.desk.traces(self.review)
+            at_most += study.blur_cost(blur).usefulness
+        return at_most > best
+
+    def _by_blur(self, good: list[Candidate]) -> dict[Blur, dict[Dataset, Candidate]]:
+        grouped: dict[Blur, dict[Dataset, Candidate]] = {}
+        for found in good:
+            if found.dataset != "ledger":
+                grouped.setdefault(found.controls.blur, {})[found.dataset] = found
+        return grouped
 
     def _try(self, dataset: Dataset, controls: Controls, review: Review, desk: Desk) -> Candidate | None:
         """None where the setting is past a limit. If the current setting is refused too, the fault is elsewhere."""
@@ -178,15 +205,18 @@ class Search:
         if found := self._first_confirmed(options):
             return found
         tried = sorted((c for c in self.candidates if c.dataset == "points"), key=lambda c: -c.usefulness)
-        bases = [c.onto(now) for c in traces.values()] + [
-            totals.but(blur=b) for b in dict.fromkeys(c.controls.blur for c in tried)
-        ]
+        bases = [totals.but(blur=blur) for blur in dict.fromkeys(found.controls.blur for found in tried)]
         costs, rules = explore.column_costs(self.desk.points(self.review), join_plan(self.review)), now.points.coarsen
         for column in costs.sort_values("alone", ascending=False, kind="stable")["attribute"]:
             rules = (*(how for how in rules if how.column != column), Coarsening(column=column, rule="prefix", size=0))
             if found := self._first_confirmed(base.but(points=PointControls(coarsen=rules)) for base in bases):
-                return found
+                events = (_with_k(found.but(traces=now.traces), "traces", k) for k in THRESHOLDS)
+                return self._first_confirmed(filter(self._keeps_events, events)) or found
         return None
+
+    def _keeps_events(self, controls: Controls) -> bool:
+        found = self._try("traces", controls, self.review, self.desk) if "traces" in self.located else None
+        return bool(found and found.acceptable)
 
     def _first_confirmed(self, options: Iterable[Controls]) -> Controls | None:
         return next((one for one in options if all(self._confirmed(dataset, one) for dataset in self.located)), None)
@@ -197,7 +227,7 @@ class Search:
         if dataset == "points" and withheld:
             return f"{nothing} Withholding {listed(withheld)} would pass."
         if dataset == "traces" and controls.traces.aggregates_only:
-            beside = " and suits the points too" * any(c.acceptable for c in self.candidates if c.dataset == dataset)
+            beside = " at a blur that suits the points" * ("points" in self.located)
             return f"{nothing[:-1]}{beside}. Publish totals per person instead."
         if dataset == "ledger" and controls.ledger.pseudonyms == "totals":
             return f"{nothing} Publish totals by buyer and category instead."
