@@ -44,7 +44,8 @@ def in_space(records: Points, targets: Points, reach_m: float) -> Remarks:
 
 
 def in_values(records: Points, targets: Points, attributes: Sequence[str], known: int) -> Remarks:
-    mismatches, doubts, notes = [], [], []
+    mismatches, notes = [], []
+    doubts: list[str] = []
     for step, name in enumerate(attributes):
         mine, theirs = (column[column >= 0] for column in encode(records, targets, name))
         if not len(mine) or not len(theirs) or (np.ptp(mine) == 0 and (theirs == mine[0]).all()):
