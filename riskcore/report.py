@@ -1,6 +1,7 @@
 """The assessment as one HTML file that opens offline."""
 
 import datetime
+import re
 from importlib.metadata import version
 from typing import Any
 
@@ -19,6 +20,7 @@ from riskcore.suppliers.fingerprints import KNOWLEDGE
 from riskcore.suppliers.gate import Suppliers
 
 SMALL_CELL = 5
+SMALL_COUNT, FEWER = re.compile(r"(?<![\d,])[1-4] (pair|supplier|subject)s?\b"), rf"fewer than {SMALL_CELL} \1s"
 WORST = 20
 LIBRARIES = ("riskcore", "numpy", "pandas", "scipy", "numba", "pyproj")
 
@@ -35,6 +37,7 @@ def render(assessment: Assessment, *, internal: bool = False) -> str:
     )
     templates.filters["percent"] = lambda value: "–" if value is None else percent(value).replace(" %", "\u00a0%")
     templates.filters["count"] = lambda count: f"fewer than {SMALL_CELL}" if small(count) else f"{count:,}"
+    templates.filters["no_small_counts"] = lambda text: text if internal else SMALL_COUNT.sub(FEWER, text)
     templates.tests["small"] = small
     reasons = {dataset: result.finding.reason for dataset, result in results.items()}
     page: dict[str, Any] = dict.fromkeys(("join", "traces", "ledger"))

@@ -103,6 +103,8 @@ def objections(review: Review, desk: Desk) -> list[tuple[Verdict, str]]:
                     "Remove them, or mark them 'publish'.",
                 )
             )
+        if entry.kind in review.finished and (truth := roles.one("id")):
+            found.append(("pass", f"{entry.name} holds the truth column '{truth}'. Remove it before publishing."))
         if unattacked := roles.all("publish"):
             found.append(
                 (

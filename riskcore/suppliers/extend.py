@@ -126,6 +126,8 @@ def _match_suppliers(
     there: sparse.csr_array, here: sparse.csr_array, buyers: Array, margin: float
 ) -> tuple[Array, Array]:
     """Pairs (public, release) and their fit: a cosine over matched buyers (rare ones weigh more) and other degree."""
+    if not here.nnz or not there.nnz:
+        return np.zeros((2, 0), int), np.zeros(0)
     rarity = np.log1p(here.shape[0] / np.maximum(here.sum(axis=0), 1))
     weight = rarity[buyers[1]]
     other_weight = weight.min() / 2

@@ -288,10 +288,9 @@ def defences(session: Session) -> None:
         },
     )
     st.caption(
-        "k counts whole sets of buyers. It does not stop an adversary who also knows amounts or rhythm, "
-        "and it says nothing "
-        "of one who knows a few buyers: a supplier can still be placed among k. "
-        "Node-level differential privacy is not assessed."
+        "k counts whole sets of buyers. It does not stop an adversary who also knows amounts or rhythm, and one who "
+        "knows a few buyers still narrows a supplier to k, or places it in the pool. Node-level differential privacy "
+        "is not assessed."
     )
 
 

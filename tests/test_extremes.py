@@ -1,0 +1,57 @@
+"""The smallest files and the furthest sliders get a verdict or a message, and never a failure."""
+
+from pathlib import Path
+
+import pytest
+from makers import Village, payments, people
+from streamlit.testing.v1 import AppTest
+
+from riskcore.review.desk import Desk, File
+from riskcore.review.file import Review
+from riskcore.settings import Blur, Controls, LedgerControls, PointControls, TraceControls
+from riskcore.ui import colocation_tabs, decision_tabs, join_tabs, supplier_tabs
+from riskcore.ui.state import Session
+
+TABLES = {"points": people(200), "traces": Village(20, 30).live().meet(0, 1).frame(), "ledger": payments(30)}
+PAGES = {"join": join_tabs, "colocation": colocation_tabs, "suppliers": supplier_tabs, "decision": decision_tabs}
+TAB_KEYS = {"join": "join", "colocation": "colocation", "suppliers": "supplier", "decision": "decision"}
+NOTHING_LEFT = Controls(
+    points=PointControls(k=50), traces=TraceControls(k=50), ledger=LedgerControls(k=50, treatment="drop-edges")
+)
+SETTINGS = {
+    "nothing left": NOTHING_LEFT,
+    "no blur": Controls(blur=Blur(radius_m=0, window_min=0), ledger=LedgerControls(k=50, band_ratio=0, period="none")),
+    "most blur": Controls(
+        blur=Blur(radius_m=2000, window_min=1440, mask="grid"),
+        ledger=LedgerControls(pseudonyms="totals", keep_buyers=1),
+    ),
+}
+
+
+@pytest.mark.parametrize(("rows", "flags"), [(1, []), (2, ["--apply"]), (200, ["--min-subjects", 500])])
+def test_commands_pass_nothing_on_next_to_no_data(cli, rows, flags):
+    points, traces, ledger = (table.head(rows) for table in TABLES.values())
+    runs = [
+        cli("join", points, "--radius-m", 100, "--details", *flags),
+        cli("colocate", traces, "--radius-m", 100, "--window-min", 15, "--details", *flags),
+        cli("graph", ledger, "--treatment", "drop-edges", "--details", *flags),
+    ]
+    assert {run.status for run in runs} <= {1, 3}, [run.err for run in runs]
+
+
+@pytest.mark.parametrize("setting", SETTINGS)
+@pytest.mark.parametrize("page", PAGES)
+def test_every_tab_at_the_sliders_ends(page, setting):
+    files = {
+        (kind, f"{kind}.csv"): File(f"{kind}.csv", table.to_csv(index=False).encode()) for kind, table in TABLES.items()
+    }
+    review = Review(inputs=tuple(file.entry(kind) for (kind, _), file in files.items()), controls=SETTINGS[setting])
+    app = AppTest.from_file(Path(__file__).parent.parent / "app.py", default_timeout=120)
+    app.session_state["session"] = Session(review, Desk(files))
+    app.switch_page(f"pages/{page}.py")
+    for tab in PAGES[page].TABS:
+        app.session_state[f"{TAB_KEYS[page]} tab"] = tab
+        shown = " ".join(element.proto.body for element in app.run().get("html"))
+        assert not app.exception
+        assert 'class="verdict' in shown
+        assert 'class="problem"' not in shown, (tab, shown[shown.find('class="problem"') :][:200])
