@@ -75,7 +75,9 @@ def weekly_regulars(village):
 
 
 def short_stayers(village):
-    return village.live(present=np.arange(village.days) // 28 == village.everyone[:, None] % 3)
+    """A month each, but for the two who meet throughout. One seen both ways can raise a false alarm: see the docs."""
+    who = village.everyone[:, None]
+    return village.live(present=(np.arange(village.days) // 28 == who % 3) | (who < 2))
 
 
 def shifts(village):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from riskcore.errors import InputError
-from riskcore.inputs.values import distinct
+from riskcore.inputs.values import composed, distinct
 from riskcore.stats import Array
 
 DAY_S = 86_400
@@ -33,6 +33,7 @@ def instants(column: pd.Series, where: str, timezone: str | None, day_first: boo
     if pd.api.types.is_datetime64_any_dtype(column):
         return _seconds(column if column.dt.tz else _in_zone(column, timezone))
     row, texts = distinct(column)
+    texts = composed(texts)
     iso = texts.str.match(r"\d{4}-\d\d-\d\d").to_numpy()
     seconds, local = np.full(len(texts), np.nan), np.ones(len(texts), bool)
     seconds[iso] = _parsed(texts[iso], "ISO8601")

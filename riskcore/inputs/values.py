@@ -11,7 +11,7 @@ from riskcore.stats import Array, first_of_each
 SPREADSHEET_ERROR = r"#(?:ref!|n/a|value!|name\?|div/0!|num!|null!)"
 NO_VALUE = ("na", "n/a", "nan", "null", "\\n")
 _CURRENCY = r"(?i)[£$€¥₹]|\b(?:gbp|eur|usd|chf)|(?:gbp|eur|usd|chf)\b"
-_PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_PLAIN = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _GROUPED = {".": r"\d{1,3}(?:,\d{2,3})*,\d{3}(?:\.\d*)?", ",": r"\d{1,3}(?:\.\d{3})+(?:,\d*)?"}
 _SCALE = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "bn": 1e9}
 
@@ -26,7 +26,7 @@ def distinct(column: pd.Series) -> tuple[Array, pd.Series]:
     return row, pd.Series(texts, column.index[first_of_each(row)], "str")
 
 
-def _composed(texts: pd.Series) -> pd.Series:
+def composed(texts: pd.Series) -> pd.Series:
     """One form for accents however they are encoded, and for full-width digits and odd spaces."""
     odd = ~texts.str.isascii()
     return texts.mask(odd, texts[odd].str.normalize("NFKC"))
@@ -35,7 +35,7 @@ def _composed(texts: pd.Series) -> pd.Series:
 def fold(texts: pd.Series) -> pd.Series:
     """The form in which labels are compared: no case, stray spaces, `.0` or spreadsheet's apostrophe."""
     simple = texts.str.fullmatch(r"[\w-]*") & texts.str.isascii()
-    rest = _composed(texts[~simple]).str.replace(r"\s+", " ", regex=True).str.strip().str.casefold()
+    rest = composed(texts[~simple]).str.replace(r"\s+", " ", regex=True).str.strip().str.casefold()
     rest = rest.str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True).str.replace(r"^'([-=+@\d])", r"\1", regex=True)
     folded = texts.str.lower()
     folded[~simple.to_numpy()] = rest.mask(rest.str.fullmatch(SPREADSHEET_ERROR), "").array
@@ -85,7 +85,7 @@ def amounts(column: pd.Series, decimal: str | None, where: str) -> tuple[Array, 
         values = column.to_numpy(float, na_value=np.nan)
         return np.where(np.isfinite(values), values, np.nan), False
     cells = text(column)
-    if decimal != "," and cells.str.fullmatch(r"-?\d+(?:\.\d\d?)?").all():
+    if decimal != "," and cells.str.fullmatch(r"-?[0-9]+(?:\.[0-9]{1,2})?").all():
         return _floats(cells), False
     row, texts = distinct(column)
     bare = texts.str.replace(_CURRENCY, "", regex=True).str.strip()
@@ -104,7 +104,7 @@ def _floats(cells: pd.Series) -> Array:
 
 
 def _signed(cells: pd.Series, decimal: str) -> Array:
-    cells = _composed(cells).str.replace("[\\s'’]", "", regex=True).str.replace("^[−–]", "-", regex=True)
+    cells = composed(cells).str.replace("[\\s'’]", "", regex=True).str.replace("^[−–]", "-", regex=True)
     negative = cells.str.fullmatch(r"(?i)\([^-]*\)|-.*|.*(?:-|cr)")
     digits = cells.str.replace(r"(?i)^[(+-]|(?:[)-]|cr)$", "", regex=True)
     group = "," if decimal == "." else "."

@@ -43,7 +43,8 @@ def line(name: str, x: Any, y: Any, colour: str = BLUE, **more: Any) -> Trace:
 
 
 def dots(name: str, x: Any, y: Any, colour: str, symbol: str = "circle", size: Any = 9, **more: Any) -> Trace:
-    return line(name, x, y, mode="markers", marker={"color": colour, "symbol": symbol, "size": size}) | more
+    marker = {"color": colour, "symbol": symbol, "size": size, "opacity": 0.9, "line": {"color": colour}}
+    return line(name, x, y, mode="markers", marker=marker) | more
 
 
 def bars(name: str, x: Any, y: Any, colour: str = BLUE, **more: Any) -> Trace:

@@ -18,8 +18,8 @@ def colocation(session: Session) -> Releases:
     if watched and not plan.controls.aggregates_only and st.session_state.get("last_plan") != plan:
         exposed, kept = study.estimate(plan, frozenset(watched))
         notice.html(
-            f'<div class="estimate"><b>Estimate:</b> about {exposed} of the {counted(len(watched), "pair")} found so '
-            f"far exposed, and {percent(kept)} of events kept. Exact figures follow.</div>"
+            f'<div class="estimate"><b>Estimate:</b> about {exposed} of the {counted(len(watched), "known pair")} '
+            f"exposed; {percent(kept)} kept. Exact figures follow.</div>"
         )
     releases = run_colocation(session.review, session.desk, quick=True)
     notice.empty()
