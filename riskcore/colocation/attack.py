@@ -71,6 +71,12 @@ class Setup:
     def exposes(self, pairs: pd.DataFrame) -> Array:
         return np.asarray((pairs["ppi"] > self.threshold) & (pairs["evidence"] >= self.beyond_chance))
 
+    def count_exposed(self, traces: Traces, pairs: Array) -> int:
+        """How many of these (a, b) rows the traces expose, on their scores alone."""
+        if not len(traces) or not len(pairs):
+            return 0
+        return int(self.exposes(score_pairs(self.models(traces), self.threshold, pairs).pairs).sum())
+
     def models(self, traces: Traces, population: Stays | None = None) -> list[Model]:
         stays = find_stays(traces, self.unit, self.clock, self.blur, self.meetings.distance_m)
         if population is not None:

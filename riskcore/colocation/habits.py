@@ -55,7 +55,6 @@ class Model:
     habits: Habits
     near: Array  # other subjects' stays near each stay
     usual: Array  # the share of a habit's visits that the population's own rhythm puts at this moment
-    period: Array  # in windows, for each cell
 
     @cached_property
     def since(self) -> Array:
@@ -115,7 +114,7 @@ def build_model(stays: Stays, lens: int, reach: int, population: Stays | None = 
     for cycle in np.unique(period):
         rows = stays.by_time[(period == cycle)[stays.cell[stays.by_time]]]
         _usual_share(rows, stays.first, stays.last, stays.phase, reach, cycle, *here, *others, usual)
-    return Model(stays, lens, reach, around, habits, near, usual, period)
+    return Model(stays, lens, reach, around, habits, near, usual)
 
 
 @kernel

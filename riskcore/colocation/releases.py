@@ -10,6 +10,7 @@ import pandas as pd
 from riskcore.errors import InputError
 from riskcore.geo import Positions
 from riskcore.inputs import values
+from riskcore.inputs.times import DAY_S
 from riskcore.stats import Array
 from riskcore.tables import Traces, codes, joined_intake
 
@@ -61,7 +62,7 @@ def per_subject_totals(traces: Traces) -> pd.DataFrame:
     subject = codes(traces.subjects)
     totals = pd.DataFrame({"subject": traces.subjects.categories, "events": np.bincount(subject)})
     if traces.window_names is None:
-        totals["active_days"] = pd.Series(traces.time // 86_400).groupby(subject).nunique()
+        totals["active_days"] = pd.Series(traces.time // DAY_S).groupby(subject).nunique()
     if traces.positions is not None:
         away_m = traces.positions.distance_m(traces.positions.means(subject)[subject])
         totals["range_km"] = np.sqrt(np.bincount(subject, away_m**2) / totals["events"]).div(1000).round(0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,12 @@ from riskcore.colocation.attack import EXPOSED, Scored, Setup, score_release, un
 from riskcore.colocation.gate import Colocation
 from riskcore.colocation.places import remove_anchors
 from riskcore.colocation.releases import union_of
-from riskcore.colocation.score import score_pairs
 from riskcore.colocation.stays import clock_of
-from riskcore.errors import InputError
+from riskcore.errors import MAX_RADIUS_M, InputError
 from riskcore.inputs import values
 from riskcore.memo import Memo, remembered
 from riskcore.settings import Blur, Budget, Mask, Meetings, TraceControls
-from riskcore.stats import Array, counted, generator, share
+from riskcore.stats import Array, class_sizes, counted, generator, share
 from riskcore.tables import Traces, codes
 from riskcore.verdict import SEVERITY, Finding
 
@@ -68,12 +68,11 @@ class TraceStudy:
     ) -> None:  # fmt: skip
         self.releases, self.apply, self.seed, self.known, self.memo = releases, apply, seed, known, memo or Memo()
         self.source, self.release_of = union_of(releases, linked)
-        self.shared_subjects = int(
-            (
-                np.bincount(np.unique(codes(self.source.subjects) * len(releases) + self.release_of) // len(releases))
-                > 1
-            ).sum()
-        )
+
+    @cached_property
+    def shared_subjects(self) -> int:
+        subject = codes(self.source.subjects)
+        return len(pd.unique(subject[class_sizes(subject, self.release_of) > 1]))
 
     @remembered
     def assess(self, plan: Plan, *, quick: bool = False) -> Releases:
@@ -122,17 +121,11 @@ class TraceStudy:
         It is quick, finds no new pair and overrates a place's rarity, so it is never a verdict.
         """
         traces, kept = self.blurred(plan.blur), self.published(plan.blur, plan.controls, plan.meetings)
-        setup, wanted = (
-            _setup(traces, plan.blur, plan.meetings, plan.budget.ppi),
-            np.array(sorted(pairs)).reshape(-1, 2),
-        )
+        setup = _setup(traces, plan.blur, plan.meetings, plan.budget.ppi)
+        wanted = np.array(sorted(pairs)).reshape(-1, 2)
         sampled = (setup.unit % 20 == 0) | np.isin(setup.unit, wanted)
-        rows, exposed = np.flatnonzero(kept & sampled[traces.subjects.codes]), 0
-        if len(rows) and pairs:
-            exposed = int(
-                setup.exposes(score_pairs(setup.models(traces.take(rows)), plan.budget.ppi, wanted).pairs).sum()
-            )
-        return exposed, float(kept.mean())
+        sample = traces.take(np.flatnonzero(kept & sampled[traces.subjects.codes]))
+        return setup.count_exposed(sample, wanted), float(kept.mean())
 
     def known_pairs(self, setup: Setup, traces: Traces) -> pd.DataFrame | None:
         """The user's known pairs as (a, b, related), where both are subjects here."""
@@ -200,10 +193,7 @@ class TraceStudy:
         rows = []
         for k in range(1, LARGEST_K + 1):
             kept = np.flatnonzero(self.published(plan.blur, plan.controls.but(k=k), plan.meetings))
-            left = 0
-            if len(kept) and len(exposed):
-                models = before.setup.models(before.traces.take(kept))
-                left = int(before.setup.exposes(score_pairs(models, plan.budget.ppi, exposed).pairs).sum())
+            left = before.setup.count_exposed(before.traces.take(kept), exposed)
             rows.append({"k": k, "kept": share(len(kept), len(before.traces)), "exposed_pairs": left})
             if not left:
                 break
@@ -214,7 +204,7 @@ class TraceStudy:
         """One pair's score as each control is turned up. A finished release is blurred further, like source data."""
         study = self if self.apply else self._as_source()
         blur, k = plan.blur, max(plan.controls.k, 5)
-        wider = blur.but(radius_m=min(3 * blur.radius_m, 100_000))
+        wider = blur.but(radius_m=min(3 * blur.radius_m, MAX_RADIUS_M))
         longer = blur.but(window_min=min(4 * (blur.window_min or 15), 527_040))
         cases = [
             ("As set now", self, blur, plan.controls.k),

@@ -9,7 +9,7 @@ from riskcore import controls
 from riskcore.geo import Positions
 from riskcore.join.candidates import Search
 from riskcore.settings import Blur
-from riskcore.stats import Array, class_sizes, first_of_each
+from riskcore.stats import Array, class_sizes
 from riskcore.tables import Points, codes
 
 
@@ -46,7 +46,7 @@ def anonymity(records: Points, blur: Blur, population: Points | None) -> Anonymi
         float((sizes == 1).mean()),
         1 / int(sizes.min()),
         journalist,
-        len(first_of_each(classes)) / len(records) if records.pseudonyms is None else float((1 / sizes).mean()),
+        float((1 / sizes).mean()),
         diversity,
     )
 
