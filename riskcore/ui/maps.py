@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 import pydeck
+import shapely
 import streamlit as st
 from cachetools import cached
 
@@ -63,10 +64,19 @@ def _squares(back: Backdrop, grid: Grid, cells: Array, name: str, **columns: lis
     )
 
 
+def _text(words: object) -> str:
+    """deck.gl would evaluate a string that starts with @@."""
+    return f" {words}" if str(words).startswith("@@") else str(words)
+
+
+def _colours(values: Array, opacity: Array) -> list[list[int]]:
+    channels = [np.interp(values, np.linspace(0, 1, len(SCALE)), channel) for channel in SCALE.T]
+    return np.column_stack([*channels, opacity]).astype(int).tolist()
+
+
 def _risk(back: Backdrop, grid: Grid, found: pd.DataFrame) -> list[pydeck.Layer]:
     cells, tips = found["cell"].to_numpy(np.int64), found["tip"].tolist()
-    channels = [np.interp(found["value"], np.linspace(0, 1, len(SCALE)), channel) for channel in SCALE.T]
-    colours = np.column_stack([*channels, np.where(found["solid"], 240, 45)]).astype(int).tolist()
+    colours = _colours(found["value"].to_numpy(float), np.where(found["solid"], 240, 45))
     rings = pd.DataFrame({"p": back.lonlat(grid.centres(cells)), "c": colours, "tip": tips})[
         found["ringed"].to_numpy(bool)
     ]
@@ -105,18 +115,62 @@ def draw(
 ) -> None:
     """`found` has `cell` (on `grid`), `value` from 0 to 1, `solid`, `ringed`, and a `tip` that holds no user's text."""
     back = backdrop(positions)
+    _show(session, positions, key, _risk(back, grid, found) if grid and found is not None else [], height)
+
+
+def draw_zones(
+    session: Session,
+    positions: Positions,
+    key: str,
+    shapes: Array,
+    found: pd.DataFrame,
+    arcs: pd.DataFrame | None = None,
+    height: int = 370,
+) -> None:
+    """Polygons coloured by risk, and flows between places, all in the coordinates of `positions`.
+
+    `found` has a row for each shape: `value` from 0 to 1 (NaN for no data), `ringed` and `tip`.
+    `arcs` has `x0`, `y0`, `x1`, `y1`, `weight` from 0 to 1, and `tip`.
+    """
+    back, value = backdrop(positions), found["value"].to_numpy(float)
+
+    def placed(x: Array, y: Array) -> list[list[float]]:
+        return back.lonlat(Positions(np.asarray(x, float), np.asarray(y, float), positions.geographic))
+
+    colours, ringed = _colours(np.nan_to_num(value), np.where(np.isnan(value), 0, 190)), found["ringed"].to_numpy(bool)
+    slack = back.span_m / 1500 / (DEGREE_M if positions.geographic else 1)
+    parts, owners = shapely.get_parts(shapely.simplify(shapes, slack), return_index=True)
+    rows = [
+        {
+            "p": [placed(*shapely.get_coordinates(ring).T) for ring in shapely.get_rings(part)],
+            "c": colours[owner],
+            "w": 3 if ringed[owner] else 0.5,
+            "tip": _text(found["tip"].iloc[owner]),
+        }
+        for part, owner in zip(parts, owners, strict=True)
+    ]
+    style = {"get_line_color": INK, "get_line_width": "w", "line_width_units": "'pixels'", "pickable": True}
+    layers = [pydeck.Layer("PolygonLayer", rows, "zones", get_polygon="p", get_fill_color="c", **style)]
+    if arcs is not None:
+        ends = {"a": placed(arcs["x0"], arcs["y0"]), "b": placed(arcs["x1"], arcs["y1"])}
+        flows = pd.DataFrame(ends | {"w": 1 + 7 * arcs["weight"].to_numpy(), "tip": list(map(_text, arcs["tip"]))})
+        style = {"get_source_position": "a", "get_target_position": "b", "get_width": "w", "pickable": True}
+        layers.append(pydeck.Layer("LineLayer", flows.to_dict("records"), "flows", get_color=[31, 95, 139], **style))
+    _show(session, positions, key, layers, height)
+
+
+def _show(session: Session, positions: Positions, key: str, findings: list[pydeck.Layer], height: int) -> None:
+    back = backdrop(positions)
     shades = [[70, 90, 120, int(25 + 95 * np.sqrt(share))] for share in back.density / back.density.max()]
     layers = [_squares(back, back.grid, back.density.index.to_numpy(), "density", c=shades)]
     if session.outline and positions.geographic:
         style = {"filled": False, "get_line_color": INK, "line_width_min_pixels": 1}
         layers.append(pydeck.Layer("GeoJsonLayer", session.outline, "outline", **style))
-    if grid and found is not None:
-        layers += _risk(back, grid, found)
     ((lon, lat),) = back.lonlat(back.centre)
     zoom = float(np.log2(78_271 * np.cos(np.radians(lat)) * height / back.span_m))
     tiles = STREET_MAP if session.view.basemap and positions.geographic else {"map_provider": None}
     view = pydeck.ViewState(longitude=lon, latitude=lat, zoom=zoom)
-    deck = _Deck(layers + _scale_bar(back), initial_view_state=view, tooltip={"text": "{tip}"}, **tiles)
+    deck = _Deck(layers + findings + _scale_bar(back), initial_view_state=view, tooltip={"text": "{tip}"}, **tiles)
     st.pydeck_chart(deck, height=height, key=key)
 
 
