@@ -20,7 +20,7 @@ if TYPE_CHECKING:
         supplier_gate,
         suppress_rare_cells,
     )
-    from riskcore.attacks.join.curve import JoinResult
+    from riskcore.attacks.curve import JoinResult
     from riskcore.attacks.suppliers.zipf import ZipfModel, zipf_model
     from riskcore.errors import InputError
 
@@ -41,11 +41,7 @@ __all__ = [
     "suppress_rare_cells",
     "zipf_model",
 ]
-_HOMES = {
-    "JoinResult": "attacks.join.curve",
-    "ZipfModel": "attacks.suppliers.zipf",
-    "zipf_model": "attacks.suppliers.zipf",
-}
+_HOMES = {"JoinResult": "attacks.curve", "ZipfModel": "attacks.suppliers.zipf", "zipf_model": "attacks.suppliers.zipf"}
 
 
 def __getattr__(name: str) -> Any:

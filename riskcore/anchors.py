@@ -1,5 +1,7 @@
 """Where people sleep, work and stay, as their traces show it."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
@@ -77,6 +79,13 @@ def outings(traces: Traces, spread_m: float) -> Array:
     lingers, resumes = _lingers(traces, spread_m), _after_silence(traces)
     falls_silent = traces.time[np.roll(resumes, -1)][np.cumsum(resumes) - 1]
     return np.cumsum(resumes | (np.roll(lingers, 1) & ~lingers & (falls_silent - traces.time >= STAY_S)))
+
+
+def at_stops(traces: Traces, spread_m: float) -> Array:
+    """Mark the events that are not on the way: those of a stay, to its last, and those beside a silence."""
+    backward = traces.take(np.arange(len(traces))[::-1])
+    has_lingered = _lingers(replace(backward, time=-backward.time), spread_m)[::-1]
+    return np.asarray(_lingers(traces, spread_m) | has_lingered | beside_silence(traces))
 
 
 def beside_silence(traces: Traces) -> Array:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from riskcore.masks import MASKS
-from riskcore.settings import Controls, Dataset
+from riskcore.settings import ZONED, Controls, Dataset
+from riskcore.zones import Hexagons
 
 RADII_M = (0, 10, 25, 50, 75, 100, 125, 150, 175, 200, 250, 300, 350, 400, 450, 500, 600, 750, 1000, 1250, 1500, 2000)
 WINDOWS_MIN = (0, 5, 10, 15, 20, 30, 45, 60, 90, 120, 180, 240, 360, 480, 720, 1440)
@@ -13,6 +14,9 @@ THRESHOLDS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25, 30, 40, 50)
 BAND_RATIOS = (1, 1.25, 1.5, 2, 3, 5, 10, 100, 0)
 PERIODS = {"month": "by month", "quarter": "by quarter", "year": "by year", "none": "no dates"}
 TREATMENTS = {"pool": "Pool as “other”", "drop-edges": "Drop their smallest links"}
+PLACES = {"masked": "Masked positions", "zones": "Your zones", "hexagons": "Hexagons"}
+POINT_PLACES = PLACES | {"adaptive": "A mask that grows where sparse"}
+FORMS = {"rows": "Rows", "trips": "Trips, with no pseudonym"}
 ROTATIONS = {"never": "Never", "week": "Every week", "day": "Every day", "outing": "Every outing"}
 FINGERPRINTS = {
     "buyers": "Their buyers",
@@ -27,10 +31,12 @@ PSEUDONYMS = {
     "totals": "None: totals only",
 }
 HELP = {
-    "radius": "How far each point may be moved.",
+    "radius": "How far each point may be moved, or how far a hexagon reaches.",
     "window": "Times are rounded down to windows this long.",
     "k_points": "Drop records whose cell and attributes fewer than k people share.",
     "k_traces": "Drop events where fewer than k people are in the cell during the window.",
+    "k_trips": "Each end of a trip must share its place and window with at least k trips.",
+    "widen": "Try rare trips in windows of 1 hour, 4 hours and a day. Drop only what is left.",
     "bands": "Each band's top is this many times its bottom.",
     "period": "How finely dates are published.",
     "k_ledger": "Treat suppliers whose fingerprint fewer than k share.",
@@ -74,9 +80,15 @@ CONTROLS = (
     Control("window", "blur.window_min", "Cloak window", "slider", WINDOWS_MIN, _duration),
     Control("k_points", "points.k", "Suppression threshold", "slider", THRESHOLDS, _threshold),
     Control("k_traces", "traces.k", "Suppression threshold", "slider", THRESHOLDS, _threshold),
+    Control("k_trips", "trips.k", "Suppression threshold", "slider", THRESHOLDS, _threshold),
     Control("bands", "ledger.band_ratio", "Mask: amounts", "slider", BAND_RATIOS, _bands),
     Control("period", "ledger.period", "Cloak: dates", "slider", tuple(PERIODS), PERIODS.__getitem__),
     Control("k_ledger", "ledger.k", "Suppression threshold", "slider", THRESHOLDS, _threshold),
+    Control("places_points", "points.places", "Places", "choice", tuple(POINT_PLACES), POINT_PLACES.__getitem__),
+    Control("places_traces", "traces.places", "Places", "choice", tuple(PLACES), PLACES.__getitem__),
+    Control("places_trips", "trips.places", "Places", "choice", tuple(PLACES), PLACES.__getitem__),
+    Control("form_traces", "traces.form", "Publish as", "choice", tuple(FORMS), FORMS.__getitem__),
+    Control("widen", "trips.widen", "Widen before dropping", "switch"),
     Control("mask", "blur.mask", "Mask shape", "choice", tuple(MASKS), lambda name: MASKS[name].label),
     Control("anchors", "traces.remove_anchors", "Remove homes and workplaces", "switch"),
     Control("stays", "traces.remove_stays", "Remove every place where people stay", "switch"),
@@ -100,19 +112,23 @@ def describe(controls: Controls, dataset: Dataset) -> str:
 def _located_parts(controls: Controls, dataset: Dataset) -> list[str]:
     if dataset == "traces" and controls.traces.aggregates_only:
         return ["totals per person only"]
-    blur = controls.blur
-    parts = [
-        f"{blur.radius_m:g} m {blur.mask} mask",
-        f"{blur.window_min} min windows" if blur.window_min else "exact times",
-        f"k = {controls.get(dataset).k}",
-    ]
-    if dataset == "traces" and controls.traces.remove_anchors:
+    blur, chosen, form = controls.blur, controls.get(dataset), controls.form(dataset)
+    parts = ["cut into trips"] if form == "trips" != dataset else []
+    if chosen.places in ZONED:
+        parts.append("in zones" if chosen.places == "zones" else f"in {Hexagons.of_size(blur.radius_m).label}")
+    else:
+        grows = " that grows where addresses are sparse" if chosen.places == "adaptive" else ""
+        parts.append(f"{blur.radius_m:g} m {blur.mask} mask{grows}")
+    parts += [f"{blur.window_min} min windows" if blur.window_min else "exact times", f"k = {chosen.k}"]
+    if form == "trips" and chosen.k > 1:
+        parts.append("widening before dropping" if chosen.widen else "dropping only")
+    if form == "traces" and chosen.remove_anchors:
         parts.append("homes and workplaces removed")
-    if dataset == "traces" and controls.traces.remove_stays:
+    if form == "traces" and chosen.remove_stays:
         parts.append("places where people stay removed")
-    if dataset == "traces" and controls.traces.rotate != "never":
-        parts.append(f"new pseudonyms every {controls.traces.rotate}")
-    for how in controls.points.coarsen if dataset == "points" else ():
+    if form == "traces" and chosen.rotate != "never":
+        parts.append(f"new pseudonyms every {chosen.rotate}")
+    for how in getattr(chosen, "coarsen", ()):
         coarse = f"in bands of {how.size}" if how.rule == "bands" else f"cut to {how.size} characters"
         parts.append(f"{how.column} {coarse if how.size else 'withheld'}")
     return parts

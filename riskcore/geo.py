@@ -55,6 +55,11 @@ class Positions:
         ring = normal * np.cos(lat)
         return np.column_stack([ring * np.cos(lon), ring * np.sin(lon), normal * (1 - ECCENTRICITY_SQ) * sin])
 
+    def rounded(self) -> "Positions":
+        """To about a centimetre, as files are written."""
+        digits = 7 if self.geographic else 2
+        return Positions(self.x.round(digits), self.y.round(digits), self.geographic)
+
     def distance_m(self, other: "Positions") -> Array:
         return np.asarray(np.linalg.norm(self.xyz - other.xyz, axis=1))
 

@@ -7,7 +7,6 @@ from pathlib import PurePath
 
 import jinja2
 
-from riskcore.attacks import ATTACKS
 from riskcore.review import assessment as assessing
 from riskcore.stats import percent
 
@@ -34,10 +33,8 @@ def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
         assessment=assessment,
         review=review,
         workspace=workspace,
-        results={result.outcome.key: result for result in assessment.results},
         lapsed=assessing.lapsed(review, workspace),
         internal=internal,
-        attacks=ATTACKS,
         tests=TESTS,
         what_if=assessing.WHAT_IF,
         today=datetime.date.today(),

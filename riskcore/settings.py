@@ -1,7 +1,7 @@
 """Every setting, checked when it is made. The review file stores these as they are."""
 
 from functools import reduce
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -12,14 +12,17 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Radius = Annotated[float, Field(ge=0, le=MAX_RADIUS_M)]
 Threshold = Annotated[int, Field(ge=1, le=1_000_000)]
 Seed = Annotated[int, Field(ge=0)]
-Dataset = Literal["points", "traces", "ledger"]
+Dataset = Literal["points", "traces", "trips", "ledger"]
+Form = Literal[Dataset, "counts"]  # what a release's files hold
+Places = Literal["masked", "zones", "hexagons"]
 Preset = Literal["address-list", "broker", "colleague"]
 Period = Literal["month", "quarter", "year", "none"]
 Treatment = Literal["pool", "drop-edges"]
 Pseudonyms = Literal["supplier", "buyer", "row", "totals"]
 Rotation = Literal["never", "week", "day", "outing"]
 Fingerprint = Literal["buyers", "rhythm", "amount", "contract"]
-DATASETS: tuple[Dataset, ...] = ("points", "traces", "ledger")
+DATASETS: tuple[Dataset, ...] = ("points", "traces", "trips", "ledger")
+ZONED = ("zones", "hexagons")
 
 
 class Settings(BaseModel):
@@ -90,6 +93,8 @@ class Coarsening(Settings):
 class PointControls(Settings):
     k: Threshold = 1
     coarsen: tuple[Coarsening, ...] = ()
+    places: Literal[Places, "adaptive"] = "masked"
+    form: Literal["rows"] = "rows"
 
 
 class TraceControls(Settings):
@@ -99,6 +104,17 @@ class TraceControls(Settings):
     remove_stays: bool = False
     rotate: Rotation = "never"
     aggregates_only: bool = False
+    places: Places = "masked"
+    form: Literal["rows", "trips"] = "rows"
+    widen: bool = True  # once they are cut into trips
+
+
+class TripControls(Settings):
+    k: Threshold = 1
+    widen: bool = True
+    coarsen: tuple[Coarsening, ...] = ()
+    places: Places = "masked"
+    form: Literal["rows"] = "rows"
 
 
 class LedgerControls(Settings):
@@ -116,12 +132,17 @@ class LedgerControls(Settings):
 
 
 class Controls(Settings):
-    """Points and traces share the blur. Each dataset keeps its own threshold."""
+    """Points, traces and trips share the blur. Each dataset keeps its own threshold."""
 
     blur: Blur = Blur()
     points: PointControls = PointControls()
     traces: TraceControls = TraceControls()
+    trips: TripControls = TripControls()
     ledger: LedgerControls = LedgerControls()
+
+    def form(self, dataset: Dataset) -> Form:
+        chosen = getattr(self.get(dataset), "form", "rows")
+        return dataset if chosen == "rows" else cast(Form, chosen)
 
 
 class Budget(Settings):
@@ -155,9 +176,10 @@ class Adversary(Settings):
 
 
 class Facts(Settings):
-    """What the adversaries of traces and of a ledger know about each person or supplier."""
+    """What the adversaries of traces, of trips and of a ledger know about each person, trip or supplier."""
 
     known_points: int = Field(default=4, ge=1, le=5)
+    of_trips: Literal["one-end", "both-ends"] = "one-end"
     of_suppliers: Fingerprint = "contract"
 
 

@@ -1,7 +1,8 @@
-"""The checked tables that the attacks take. `inputs` makes them from files, and `controls` alters them."""
+"""The checked tables that the attacks take. `inputs` makes them from files, and `protect` alters them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,6 +45,7 @@ class Points:
 
     `clocks` names the times that have no date. `ids` is the truth, which the adversary never sees.
     `as_written` names the dates that have no zone, where `timezone` comes from another column's offsets.
+    Points in `zones` stand at the zones' centres. Under an adaptive mask, `stretch` scales each one's radius.
     """
 
     intake: Intake
@@ -56,21 +58,28 @@ class Points:
     sensitive: pd.Categorical | None = None
     timezone: Zone = None
     as_written: frozenset[str] = frozenset()
+    zones: pd.Categorical | None = None
+    stretch: Array | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def take(self, rows: Array) -> "Points":
-        ids, pseudonyms, sensitive = (c if c is None else c[rows] for c in (self.ids, self.pseudonyms, self.sensitive))
         return replace(
             self,
             rows=self.rows[rows],
             positions=self.positions[rows],
-            ids=ids,
-            pseudonyms=pseudonyms,
+            ids=_taken(self.ids, rows),
+            pseudonyms=_taken(self.pseudonyms, rows),
             attributes=self.attributes.iloc[rows].reset_index(drop=True),
-            sensitive=sensitive,
+            sensitive=_taken(self.sensitive, rows),
+            zones=_taken(self.zones, rows),
+            stretch=_taken(self.stretch, rows),
         )
+
+    @property
+    def zone_names(self) -> pd.Index | None:
+        return None if self.zones is None else self.zones.categories
 
     def is_time(self, attribute: str) -> bool:
         return bool(pd.api.types.is_float_dtype(self.attributes[attribute]))
@@ -105,17 +114,19 @@ class Traces:
         return len(self.rows)
 
     def take(self, rows: Array) -> "Traces":
-        positions = None if self.positions is None else self.positions[rows]
-        cells, households = (c if c is None else c[rows] for c in (self.cells, self.households))
         return replace(
             self,
             rows=self.rows[rows],
             subjects=self.subjects[rows],
             time=self.time[rows],
-            positions=positions,
-            cells=cells,
-            households=households,
+            positions=_taken(self.positions, rows),
+            cells=_taken(self.cells, rows),
+            households=_taken(self.households, rows),
         )
+
+    @property
+    def zone_names(self) -> pd.Index | None:
+        return None if self.cells is None else self.cells.categories
 
     def sorted(self) -> "Traces":
         """In an order that doesn't depend on the file's, so that shuffling its rows changes no figure."""
@@ -126,6 +137,72 @@ class Traces:
         place = [self.positions.x, self.positions.y] if self.positions is not None else [codes(self.cells)]
         order[tied] = order[tied][np.lexsort([column[order[tied]] for column in (*place, moment)])]
         return self.take(order)
+
+
+@dataclass(frozen=True, eq=False)
+class End:
+    """Where and when trips start, or end. `time` is in seconds, and NaN where only the start is dated."""
+
+    time: Array
+    positions: Positions | None = None
+    zones: pd.Categorical | None = None
+
+    def take(self, rows: Array) -> "End":
+        return End(self.time[rows], _taken(self.positions, rows), _taken(self.zones, rows))
+
+
+@dataclass(frozen=True, eq=False)
+class Trips:
+    """An attribute is a categorical of folded labels, and `vehicle` names one of them.
+
+    `window_s` is how long after its times each trip may have been, where the rows say so. `people` made the trips.
+    """
+
+    intake: Intake
+    rows: Array
+    start: End
+    end: End
+    attributes: pd.DataFrame
+    window_s: Array | None = None
+    people: Array | None = None
+    vehicle: str | None = None
+    timezone: Zone = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def ends(self) -> tuple[End, End]:
+        return self.start, self.end
+
+    @property
+    def positions(self) -> Positions | None:
+        return self.start.positions
+
+    @property
+    def zone_names(self) -> pd.Index | None:
+        return None if self.start.zones is None else self.start.zones.categories
+
+    def take(self, rows: Array) -> "Trips":
+        return replace(
+            self,
+            rows=self.rows[rows],
+            start=self.start.take(rows),
+            end=self.end.take(rows),
+            attributes=self.attributes.iloc[rows].reset_index(drop=True),
+            window_s=_taken(self.window_s, rows),
+            people=_taken(self.people, rows),
+        )
+
+    def with_shared_zones(self) -> "Trips":
+        """Both ends numbered by one list, of the zones in use."""
+        if self.start.zones is None:
+            return self
+        both = pd.api.types.union_categoricals([end.zones for end in self.ends], sort_categories=True)
+        both = both.remove_unused_categories()
+        return replace(
+            self, start=replace(self.start, zones=both[: len(self)]), end=replace(self.end, zones=both[len(self) :])
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,6 +221,10 @@ class Ledger:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+
+def _taken(column: Any, rows: Array) -> Any:
+    return None if column is None else column[rows]
 
 
 def codes(column: pd.Categorical | None) -> Array:

@@ -6,7 +6,7 @@ from riskcore.geo import Grid
 from riskcore.inputs.times import DAY_S, on_local_clock
 from riskcore.settings import Settings
 from riskcore.stats import Array, drift, percent
-from riskcore.tables import Points, Traces
+from riskcore.tables import Points, Traces, Trips
 
 MAP_CELL_M = 500
 SAMPLE = 20_000
@@ -73,3 +73,7 @@ def _times(table: Points | Traces, rows: Array | slice) -> Array:
         return on_local_clock(table.time[rows], table.timezone) if table.window_names is None else np.zeros(0)
     columns = [table.attributes[name].iloc[rows].dropna() for name in filter(table.is_time, table.attributes.columns)]
     return np.concatenate([np.zeros(0), *(column for column in columns if (column[:1000] % DAY_S).any())])
+
+
+def trip_cost(source: Trips, published: Trips, rows: Array, kept: float) -> Cost:
+    return Cost(kept=kept, usefulness=kept, figures={"kept": kept})

@@ -16,7 +16,7 @@ from riskcore.verdict import Line
 
 
 class Stayers(Outcome):
-    key, title, question, dataset, tests = "stayers", "Stayers", "Who hardly moved?", "points", ("Inference",)
+    key, title, question, form, tests = "stayers", "Stayers", "Who hardly moved?", "points", ("Inference",)
     adversary = "Someone who knocks on the nearest door."
 
     @property

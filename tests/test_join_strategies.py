@@ -5,9 +5,9 @@ import oracle_join
 import pandas as pd
 import pytest
 from makers import draft, people
+from riskcore.attacks.join.areas import by_area
 
 from riskcore import mask_points
-from riskcore.attacks.join.areas import by_area
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.join.strategies import unique_both_ways
 from riskcore.geo import Positions

@@ -9,5 +9,6 @@ ATTACKS: list[type[Outcome[Any]]] = [
     resolve_name("riskcore.attacks.join.outcome:Join"),
     resolve_name("riskcore.attacks.identify.outcome:Identify"),
     resolve_name("riskcore.attacks.colocation.outcome:Colocation"),
+    resolve_name("riskcore.attacks.trips.outcome:TripJoin"),
     resolve_name("riskcore.attacks.suppliers.outcome:Suppliers"),
 ]

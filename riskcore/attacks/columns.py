@@ -9,22 +9,22 @@ import numpy as np
 import pandas as pd
 
 from riskcore.cache import cached
+from riskcore.errors import MAX_RADIUS_M
 from riskcore.geo import Positions
 from riskcore.inputs import values
-from riskcore.inputs.roles import match_column
 from riskcore.inputs.source import Part, Source
 from riskcore.masks import MASKS
 from riskcore.protect.blur import coarsened
 from riskcore.protect.release import Release
 from riskcore.settings import Blur, Coarsening
 from riskcore.stats import Array, class_ids, class_sizes, generator
-from riskcore.tables import codes
+from riskcore.tables import Trips, codes
 from riskcore.verdict import Objection
 
 SAMPLE = 20_000
 FEWEST_PAIRS = 30
 PERCENTILES = (5, 25, 50, 75, 95)
-COPIED = ("attribute", "sensitive", "publish", "category")
+COPIED = ("attribute", "sensitive", "publish", "category", "vehicle")
 RENAMED = (
     "id",
     "pseudonym",
@@ -58,21 +58,26 @@ HEADINGS = {
 
 
 def revealing_columns(release: Release[Any]) -> Iterator[Objection]:
-    source = release.source
+    source, blur = release.source, release.blur
+    if source.placed and source.raw:
+        blur = blur.replace(radius_m=_usual_radius_m(source))
     for part in source.parts:
         for name, role in release.published_columns(part).items():
-            rules = [how for how in release.controls.points.coarsen if match_column(how.column, [name])]
             if role in COPIED:
-                rule = rules[-1] if rules and role == "attribute" else None
-                holds = _holds(source, part, name, rule) or _shared_place(
-                    source, part, name, rule, release.controls.blur
-                )
-                if role != "attribute" and release.controls.blur.window_min and source.dataset != "ledger":
-                    holds = holds or _finer_times(source, part, name, release.controls.blur.window_min)
+                rule = release.coarsening(name) if role == "attribute" or release.form == "trips" else None
+                holds = _holds(source, part, name, rule) or _shared_place(source, part, name, rule, blur)
+                if (role != "attribute" or release.form == "trips") and blur.window_min and source.dataset != "ledger":
+                    holds = holds or _finer_times(source, part, name, blur.window_min)
             else:
                 holds = _identifier_holds(source, part, name) if role in RENAMED and source.finished else None
             if holds:
                 yield Objection("fail", f"{part.name}: the column '{name}' holds {holds}. Withhold it.", (name,))
+
+
+@cached
+def _usual_radius_m(source: Source[Any]) -> float:
+    radii_m = source.placed.radii_m(source.table.zone_names) if source.placed else np.zeros(1)
+    return min(float(np.nanmedian(radii_m)), MAX_RADIUS_M)
 
 
 @cached
@@ -117,7 +122,7 @@ def _holds(source: Source[Any], part: Part, name: str, rule: Coarsening | None) 
         own = (class_sizes(owner, value) == 1) & (class_sizes(value, owner) == 1) & (class_sizes(owner) > 1)
         if own.mean() > 0.5:
             return "a second identifier, which undoes the pseudonyms"
-    return "a second position" if _is_coordinate(texts, getattr(table, "positions", None)) else None
+    return "a second position" if any(_is_coordinate(texts, its) for its in _positions(table)) else None
 
 
 @cached
@@ -130,13 +135,21 @@ def _finer_times(source: Source[Any], part: Part, name: str, window_min: int) ->
 
 def _owners(table: Any) -> Array:
     named = getattr(table, "subjects", getattr(table, "suppliers", None))
-    return table.people if named is None else codes(named)
+    if named is not None:
+        return codes(named)
+    return np.arange(len(table)) if table.people is None else table.people
 
 
-def _is_coordinate(texts: pd.Series, positions: Positions | None) -> bool:
+def _positions(table: Any) -> list[Positions]:
+    """Each of the places that a row has."""
+    found = [getattr(one, "positions", None) for one in (table.ends if isinstance(table, Trips) else [table])]
+    return [positions for positions in found if positions is not None]
+
+
+def _is_coordinate(texts: pd.Series, positions: Positions) -> bool:
     """Numbers that lie where the file's own coordinates do, and about as widely. Small ones must be finely written."""
     numbers = pd.to_numeric(texts.head(SAMPLE), errors="coerce").to_numpy(float, na_value=np.nan)
-    if positions is None or len(numbers) < 10 or np.isnan(numbers).mean() > 0.1:
+    if len(numbers) < 10 or np.isnan(numbers).mean() > 0.1:
         return False
     spread = np.nanpercentile(numbers, PERCENTILES)
     fine = np.mean(np.round(numbers, 2 if positions.geographic else 0) != numbers) > 0.5
@@ -149,26 +162,25 @@ def _is_coordinate(texts: pd.Series, positions: Positions | None) -> bool:
 
 
 @cached
-def _distances(source: Source[Any], part: Part, name: str, rule: Coarsening | None) -> tuple[float, float] | None:
-    """The median distance between two people's rows that share a value, and between any two rows."""
+def _distances(source: Source[Any], part: Part, name: str, rule: Coarsening | None) -> list[list[float]]:
+    """For each place of a row: the median distance between two people's rows that share a value, and between any."""
     cells, table, rng = _cells(source, part, name, rule), part.table, generator(0)
     rows = rng.permutation(np.flatnonzero(cells != ""))
     value, owner = pd.factorize(cells)[0], _owners(table)
     rows = rows[np.argsort(value[rows], kind="stable")]
     pairs = np.flatnonzero((np.diff(value[rows]) == 0) & (np.diff(owner[rows]) != 0))
     if len(pairs) < max(FEWEST_PAIRS, len(rows) / 10):
-        return None
-    pairs, positions = rng.permutation(pairs)[:SAMPLE], table.positions
-    one, others = positions[rows[pairs]], (positions[rows[pairs + 1]], positions[rng.choice(rows, len(pairs))])
-    alike, anywhere = (float(np.median(one.distance_m(other))) for other in others)
-    return alike, anywhere
+        return []
+    pairs = rng.permutation(pairs)[:SAMPLE]
+    one, others = rows[pairs], (rows[pairs + 1], rng.choice(rows, len(pairs)))
+    return [[float(np.median(at[one].distance_m(at[other]))) for other in others] for at in _positions(table)]
 
 
 def _shared_place(source: Source[Any], part: Part, name: str, rule: Coarsening | None, blur: Blur) -> str | None:
     """Rows that share a value and one true place can be averaged back to it, as a station's can."""
-    if getattr(part.table, "positions", None) is None or not (found := _distances(source, part, name, rule)):
+    if not _positions(part.table) or not (found := _distances(source, part, name, rule)):
         return None
     noise_m = MASKS[blur.mask].scatter * blur.radius_m if source.finished else 0
-    alike_m, anywhere_m = np.sqrt(np.maximum(np.square(found) - noise_m**2, 0))
-    undoes = alike_m < blur.radius_m / 2 and alike_m < anywhere_m / 3 and anywhere_m > noise_m / 2
+    alike_m, anywhere_m = np.sqrt(np.maximum(np.square(found) - noise_m**2, 0)).T
+    undoes = ((alike_m < blur.radius_m / 2) & (alike_m < anywhere_m / 3) & (anywhere_m > noise_m / 2)).any()
     return "values whose rows share one true place, which undoes the mask" if undoes else None

@@ -8,9 +8,10 @@ from riskcore.attacks.columns import revealing_columns
 from riskcore.attacks.outcome import Outcome, attack
 from riskcore.inputs import values
 from riskcore.inputs.roles import match_column
-from riskcore.inputs.source import AIDS, Part
+from riskcore.inputs.source import AIDS, Part, Source
 from riskcore.stats import listed
 from riskcore.verdict import Finding, Objection
+from riskcore.zones import OUTSIDE
 
 ACCEPT = "accept them by name (--accept, or on the Data or Suppliers page)"
 
@@ -19,8 +20,9 @@ def finding(outcome: Outcome[Any], *more: Objection, exporting: bool = False) ->
     """An export leaves out what is withheld. Otherwise a finished file is judged by all that it holds."""
     source, found = outcome.source, list(more)
     aids = [part for part in outcome.knowledge.aids if part.entry.kind in AIDS[source.dataset]]
-    for part in (*source.parts, *aids):
+    for part in (*source.parts, *aids, *filter(None, [source.zoning])):
         found += _about_file(part)
+    found += _about_zones(source)
     found += revealing_columns(outcome.release)
     for part in source.parts:
         found += _about_columns(outcome, part)
@@ -37,7 +39,7 @@ def changed(part: Part) -> Iterator[Objection]:
 def unattacked(outcome: Outcome[Any], part: Part) -> tuple[list[str], list[str]]:
     """The published columns that no gated adversary uses: those that the reviewer has accepted, and the rest."""
     release = outcome.release
-    outcomes = [attack(release, kind, outcome.knowledge) for kind in ATTACKS if kind.dataset == outcome.dataset]
+    outcomes = [attack(release, kind, outcome.knowledge) for kind in ATTACKS if kind.form == outcome.form]
     used = set().union(*(one.columns(part) for one in outcomes))
     columns = {name: role for name, role in release.published_columns(part).items() if name not in used}
     chosen = [name for name, role in columns.items() if role in ("publish", "sensitive")]
@@ -58,6 +60,11 @@ def _about_file(part: Part) -> Iterator[Objection]:
     intake = part.file.intake(part.entry.kind, part.entry.layout)
     yield from (Objection("doubt", text) for text in intake.doubts)
     yield from (Objection("note", text) for text in intake.notes)
+
+
+def _about_zones(source: Source[Any]) -> Iterator[Objection]:
+    if source.placed and OUTSIDE in source.table.zone_names:
+        yield Objection("note", f"What lies in none of the zones is published as one more: “{OUTSIDE}”.")
 
 
 def _about_columns(outcome: Outcome[Any], part: Part) -> Iterator[Objection]:

@@ -13,7 +13,7 @@ from riskcore.inputs.roles import Kind
 from riskcore.inputs.source import Part, Source
 from riskcore.protect import UNPROTECTED, protect
 from riskcore.protect.release import Release
-from riskcore.settings import Adversary, Budget, Controls, Dataset, Facts, Meetings
+from riskcore.settings import Adversary, Budget, Controls, Facts, Form, Meetings
 from riskcore.stats import percent
 from riskcore.verdict import Finding, Line, Objection, judge
 
@@ -33,6 +33,7 @@ class Knowledge:
     aids: tuple[Part, ...] = ()
     origin: Source[Any] | None = None
     thinned: bool = False  # the export that made the release removed rows
+    promised_k: int = 1  # the threshold that it applied
 
     def aid(self, kind: Kind) -> Any:
         """The one side table of a kind, or None."""
@@ -89,14 +90,14 @@ class Outcome(ABC, Generic[R]):
     key: ClassVar[str]  # in the JSON, and the page's address
     title: ClassVar[str]
     question: ClassVar[str]
-    dataset: ClassVar[Dataset]
+    form: ClassVar[Form]  # of the releases that it attacks
     tests: ClassVar[tuple[str, ...]]  # of singling out, linkability and inference
     strict_only: ClassVar[bool] = False  # under any other budget it only warns
 
     @property
     def tested(self) -> tuple[str, ...]:
         """Totals per person leave an attack on traces nothing to try."""
-        return () if self.release.totals and self.dataset == "traces" else self.tests
+        return () if self.release.totals and self.form == "traces" else self.tests
 
     @property
     @abstractmethod
@@ -139,7 +140,9 @@ class Outcome(ABC, Generic[R]):
     @property
     def unprotected(self) -> Self | None:
         """The same attack on the source data, where there is any."""
-        return None if self.source.finished else self.under(UNPROTECTED)
+        dataset = self.source.dataset
+        bare = UNPROTECTED if dataset == self.form else UNPROTECTED.put(f"{dataset}.form", self.form)
+        return None if self.source.finished else self.under(bare)
 
     def under(self, controls: Controls) -> Self:
         return attack(protect(self.source, controls, self.release.seed), type(self), self.knowledge)

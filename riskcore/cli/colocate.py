@@ -38,6 +38,9 @@ def colocate(
     apply: flags.Apply = False,
     seed: flags.Seed = 0,
     mask: flags.MaskShape = "disc",
+    zones: flags.Zones = None,
+    zone_name: flags.ZoneName = None,
+    zones_crs: flags.ZonesCrs = None,
     remove_anchors: flags.RemoveAnchors = False,
     aggregates_only: Annotated[
         bool, Option("--aggregates-only", help="What if only totals per subject are published?")
@@ -81,7 +84,8 @@ def colocate(
             "budget.tail_share": budget,
         }
     ).accept(accept or ())
-    command.require_blur(radius_m, window_min)
+    command.place("traces", zones, zone_name, zones_crs, masked=radius_m is not None)
+    command.require_blur("traces", radius_m, window_min)
     command.finish(Colocation, lambda result: {} if aggregates_only else _more(result, top, details), as_json)
 
 

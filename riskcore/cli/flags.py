@@ -10,13 +10,16 @@ from typer import Argument, Option
 from riskcore.cli import output
 from riskcore.errors import InputError
 from riskcore.inputs.files import read_bytes
-from riskcore.inputs.roles import Kind, Layout, Role, match_column
+from riskcore.inputs.roles import ROLES, Given, Kind, Layout, Role, match_column
 from riskcore.inputs.source import File
 from riskcore.masks import MASKS
 from riskcore.review.assessment import run_with_later_lines
 from riskcore.review.draft import Draft
 from riskcore.review.file import to_toml
 from riskcore.review.workspace import AnyOutcome
+from riskcore.settings import DATASETS, ZONED, Dataset
+from riskcore.stats import listed
+from riskcore.zones import RESOLUTIONS, Hexagons
 
 Column = Annotated[str | None, Option(metavar="COL", help="This column, if its name is not a usual one.")]
 Crs = Annotated[str | None, Option(help="The coordinate system of x and y, such as EPSG:27700. Default: local metres.")]
@@ -36,9 +39,33 @@ Accept = Annotated[
     list[str] | None, Option(metavar="COL", help="Publish this though no attack uses it. May be repeated.")
 ]
 Strict = Annotated[bool, Option("--strict", help="Gate every line of the budget. Otherwise the later ones only warn.")]
+AlwaysStrict = Annotated[bool, Option("--strict", help="This command's budget is always strict.")]
+Zones = Annotated[str | None, Option(metavar="FILE|h3:RESOLUTION", help="Polygons or hexagons, in place of a mask.")]
+ZoneName = Annotated[str | None, Option(metavar="COL", help="The column that names the polygons.")]
+ZonesCrs = Annotated[str | None, Option(help="The polygons' coordinate system, if their file lacks it.")]
+Coarsen = Annotated[list[str] | None, Option(help="COLUMN=bands:10 or COLUMN=prefix:3. May be repeated.")]
+Roles = Annotated[
+    list[str] | None,
+    Option(metavar="ROLE=COL", help="A column with an unusual name, as in start_time=T0. May be repeated."),
+]
 Save = Annotated[Path | None, Option(metavar="REVIEW.toml", help="Write these files and flags as a review.")]
 Details = Annotated[bool, Option("--details", help="Add the slower analyses.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+
+def coarsening(text: str) -> dict[str, Any]:
+    column, _, how = text.rpartition("=")
+    rule, _, size = how.partition(":")
+    if rule not in ("bands", "prefix") or not size.isdecimal():
+        raise InputError(f"--coarsen {text} is not of the form COLUMN=bands:10 or COLUMN=prefix:3.")
+    return {"column": column, "rule": rule, "size": int(size)}
+
+
+def roles(texts: Sequence[str] | None, kind: Kind) -> Given:
+    named: dict[Any, str | None] = {role: name for role, _, name in (text.partition("=") for text in texts or ())}
+    for role in (role for role in named if role not in ROLES[kind] or not named[role]):
+        raise InputError(f"--column {role}: give ROLE=COL, with one of these roles: {listed(ROLES[kind], 30)}.")
+    return named
 
 
 class Command(Draft):
@@ -57,18 +84,42 @@ class Command(Draft):
         name = Path(os.path.relpath(path.absolute(), self.save.parent.resolve())).as_posix() if self.save else path.name
         with output.working("Reading"):
             file = File.open(name, read_bytes(path), list(filter(None, named.values())))
-        if kind not in ("points", "traces", "ledger"):
+        if kind not in (*DATASETS, "zones"):
             named = {
                 role: name for role, name in named.items() if name and match_column(name, file.sheet.cells.columns)
             }
         self.add(file, kind, named, layout)
 
-    def require_blur(self, radius_m: float | None, window_min: int | None) -> None:
-        events = self.workspace.source(self.review, "traces").table
-        if events.positions is not None and None in (radius_m, window_min):
+    def place(self, dataset: Dataset, zones: str | None, name: str | None, crs: str | None, masked: bool) -> None:
+        """Publish in these zones, unless the positions are `masked`: then polygons only name the areas."""
+        if zones is None:
+            return
+        hexagons = self.read_zones(zones, name, crs)
+        if masked and hexagons:
+            raise InputError("Hexagons take the place of a mask. Give --radius-m or --zones, and not both.")
+        if not masked:
+            self.set({f"controls.{dataset}.places": "hexagons" if hexagons else "zones"})
+            self.set({"controls.blur.radius_m": hexagons and round(hexagons.radius_m)})
+
+    def read_zones(self, zones: str, name: str | None, crs: str | None) -> Hexagons | None:
+        if not zones.lower().startswith("h3:"):
+            self.read("zones", Path(zones), {"zone": name}, Layout(crs=crs))
+            return None
+        if zones[3:] not in map(str, RESOLUTIONS):
             raise InputError(
-                f"{events.intake.name} holds positions, so say how they are masked: --radius-m and --window-min."
+                f"--zones {zones}: give a resolution from {RESOLUTIONS[0]} to {RESOLUTIONS[-1]}, as in h3:8."
             )
+        return Hexagons(int(zones[3:]))
+
+    def require_blur(self, dataset: Dataset, radius_m: float | None, window_min: int | None) -> None:
+        source, zoned = self.workspace.source(self.review, dataset), self.review.controls.get(dataset).places in ZONED
+        if source.table.zone_names is not None:
+            return
+        holds = f"{source.table.intake.name} holds positions"
+        if zoned and source.finished:
+            raise InputError(f"{holds}, and not zones. Add --apply to put it in zones, or --radius-m to audit it.")
+        if window_min is None or (radius_m is None and not zoned):
+            raise InputError(f"{holds}, so say how they are masked: --radius-m and --window-min, or --zones.")
 
     def finish(
         self,

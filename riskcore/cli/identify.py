@@ -39,11 +39,14 @@ def identify(
     apply: flags.Apply = False,
     seed: flags.Seed = 0,
     mask: flags.MaskShape = "disc",
+    zones: flags.Zones = None,
+    zone_name: flags.ZoneName = None,
+    zones_crs: flags.ZonesCrs = None,
     unlinked: flags.Unlinked = False,
     budget: Annotated[float, Option(help="The most of people singled out, or pseudonyms joined, that passes.")] = 0.09,
     guess_budget: Annotated[float, Option(help="The most often that a best guess may be right.")] = 0.20,
     accept: flags.Accept = None,
-    strict: Annotated[bool, Option("--strict", help="This command's budget is always strict.")] = True,
+    strict: flags.AlwaysStrict = True,
     save: flags.Save = None,
     as_json: flags.AsJson = False,
 ) -> None:
@@ -66,5 +69,6 @@ def identify(
             "budget.pi_guess": guess_budget,
         }
     ).accept(accept or ())
-    command.require_blur(radius_m, window_min)
+    command.place("traces", zones, zone_name, zones_crs, masked=radius_m is not None)
+    command.require_blur("traces", radius_m, window_min)
     command.finish(Identify, lambda _: {}, as_json)

@@ -18,7 +18,9 @@ from riskcore.stats import listed
 
 def join(
     releases: Annotated[list[Path], Argument(help="One or more releases of the same population.")],
-    radius_m: Annotated[float, Option(help="The mask's radius in ground metres.")],
+    radius_m: Annotated[
+        float | None, Option(help="The mask's radius in ground metres. With it, --zones only names the areas.")
+    ] = None,
     aux: Annotated[Path | None, Option(help="The adversary's table of targets. Default: simulate one.")] = None,
     qids: Annotated[str | None, Option(help="The attributes, in order. Default: every shared column.")] = None,
     truth: Annotated[
@@ -43,9 +45,15 @@ def join(
     apply: flags.Apply = False,
     seed: flags.Seed = 0,
     mask: flags.MaskShape = "disc",
+    adaptive: Annotated[
+        bool, Option("--adaptive", help="The radius is the median one, and grows where addresses are sparse.")
+    ] = False,
+    zones: flags.Zones = None,
+    zone_name: flags.ZoneName = None,
+    zones_crs: flags.ZonesCrs = None,
     window_min: Annotated[int, Option(help="The cloak window for attributes that are times.")] = 0,
     min_subjects: flags.MinSubjects = 1,
-    coarsen: Annotated[list[str] | None, Option(help="COLUMN=bands:10 or COLUMN=prefix:3. May be repeated.")] = None,
+    coarsen: flags.Coarsen = None,
     adversary: Annotated[Preset | None, Option(help="Start from a preset.")] = None,
     knows: Annotated[str | None, Option(help="The attributes that the verdict covers. Default: all.")] = None,
     assumed_radius_m: Annotated[float | None, Option(help="What if the adversary guesses this radius?")] = None,
@@ -90,13 +98,14 @@ def join(
         # A guess neither accepts a column nor withholds it, so one that the targets lack stops a pass.
         lacking = [name for name in first.layout.all("attribute") if name not in attributes]
     command.choose_attributes(attributes, lacking)
-    rules = list(map(_coarsening, coarsen or ()))
+    rules = list(map(flags.coarsening, coarsen or ()))
     for name in (*(_names(knows) or ()), *(rule["column"] for rule in rules), *filter(None, [skew_by])):
         find_column(name, [*attributes, *lacking], first.name)
     command.set(
         {
-            "controls.blur": {"radius_m": radius_m, "mask": mask, "window_min": window_min},
+            "controls.blur": {"radius_m": radius_m or 0, "mask": mask, "window_min": window_min},
             "controls.points": {"k": max(min_subjects, 1), "coarsen": rules},
+            "controls.points.places": "adaptive" if adaptive else None,
             "releases_linked": not unlinked,
             "budget.pi_unique": budget,
             "adversary": adversary and PRESETS[adversary],
@@ -109,6 +118,8 @@ def join(
             "adversary.absent_share": absent_share,
         }
     )
+    command.place("points", zones, zone_name, zones_crs, masked=radius_m is not None)
+    command.require_blur("points", radius_m, window_min)
     if not strict and (adversary or knows is not None):  # to name the knowledge is to accept the rest
         known = command.outcome(Join).known
         command.accept([name for name in attributes if not match_column(name, known)])
@@ -132,11 +143,3 @@ def _pair(text: str, release: Input) -> tuple[str, str]:
     if not equals:
         raise InputError(f"--pair {text} is not of the form age=years.")
     return find_column(name.strip(), release.layout.columns, release.name), theirs.strip()
-
-
-def _coarsening(text: str) -> dict[str, Any]:
-    column, _, how = text.rpartition("=")
-    rule, _, size = how.partition(":")
-    if rule not in ("bands", "prefix") or not size.isdecimal():
-        raise InputError(f"--coarsen {text} is not of the form COLUMN=bands:10 or COLUMN=prefix:3.")
-    return {"column": column, "rule": rule, "size": int(size)}

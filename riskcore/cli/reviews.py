@@ -12,7 +12,6 @@ from rich.progress import Progress
 from typer import Argument, Option
 
 from riskcore import report as reporting
-from riskcore.attacks import ATTACKS
 from riskcore.cli import output
 from riskcore.cli.flags import AsJson
 from riskcore.controls import describe
@@ -40,13 +39,10 @@ def _open(path: Path, others: list[Path] | None, destination: Path | None) -> tu
 
 def _lines(assessment: Assessment) -> list[str]:
     lines = [f"{assessment.review.title}: {assessment.verdict.upper()}", *(one.text for one in assessment.objections)]
-    results = {result.outcome.key: result for result in assessment.results}
-    for kind in ATTACKS:
-        lines += [
-            "",
-            f"== {kind.title}",
-            *(output.summary(results[kind.key]) if kind.key in results else ["Not assessed."]),
-        ]
+    for result in assessment.results:
+        lines += ["", f"== {result.title}", *output.summary(result)]
+    for kind in assessment.not_assessed:
+        lines += ["", f"== {kind.title}", "Not assessed."]
     return lines
 
 

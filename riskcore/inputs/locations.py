@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from riskcore.errors import InputError
+from riskcore.geo import Positions
 from riskcore.inputs import clues, times, values
 from riskcore.inputs.positions import read_positions
 from riskcore.inputs.reading import Reading
@@ -16,7 +17,8 @@ from riskcore.tables import Intake, Points, Traces, Zone
 def read_points(sheet: Sheet, layout: Layout, kind: Kind = "points") -> Points:
     """With no pseudonym column, the truth column is what ties one person's records together."""
     reading = Reading(sheet, layout, kind)
-    positions = read_positions(reading)
+    zones = reading.identifiers("zone") if reading.has("zone") else None
+    positions = read_positions(reading) if zones is None else Positions(*np.zeros((2, len(zones))), geographic=False)
     pseudonyms = reading.identifiers("pseudonym") if reading.has("pseudonym") else None
     attributes, clocks, as_written, zone = _attributes(reading)
     ids = reading.kept(values.identifiers(reading.column("id"))) if reading.has("id") else None
@@ -32,7 +34,8 @@ def read_points(sheet: Sheet, layout: Layout, kind: Kind = "points") -> Points:
     sensitive = values.labels(reading.column("sensitive"))[reading.keep] if reading.has("sensitive") else None
     intake, rows = reading.finish()
     frame = pd.DataFrame(attributes, index=pd.RangeIndex(len(rows)))
-    return Points(intake, rows, positions[reading.keep], frame, clocks, ids, pseudonyms, sensitive, zone, as_written)
+    positions, zones = positions[reading.keep], None if zones is None else reading.kept(zones)
+    return Points(intake, rows, positions, frame, clocks, ids, pseudonyms, sensitive, zone, as_written, zones)
 
 
 def _attributes(reading: Reading) -> tuple[dict[str, object], frozenset[str], frozenset[str], Zone]:
@@ -73,7 +76,7 @@ def read_traces(sheet: Sheet, layout: Layout) -> Traces:
         positions, column = read_positions(reading), reading.column("time")
     zone: Zone = layout.timezone
     if cells is None or reading.has("clock") or values.mostly(column, times.DATED):
-        time, zone = _moments(reading, column)
+        time, zone = moments(reading, column)
     else:
         windows = values.identifiers(column)
         time, window_names = np.where(windows.isna(), np.nan, windows.codes), windows.categories
@@ -93,7 +96,7 @@ def read_traces(sheet: Sheet, layout: Layout) -> Traces:
     ).sorted()
 
 
-def _moments(reading: Reading, column: pd.Series) -> tuple[Array, Zone]:
+def moments(reading: Reading, column: pd.Series, may_be_blank: bool = False) -> tuple[Array, Zone]:
     """From one column, or from a date and the time of day beside it."""
     names = f"'{column.name}'"
     if not reading.has("clock"):
@@ -109,7 +112,8 @@ def _moments(reading: Reading, column: pd.Series) -> tuple[Array, Zone]:
     else:
         seconds, ahead = times.time_of_day(clock)
         shown, names = reading.shown(column)[0] // times.DAY_S * times.DAY_S + seconds, f"{names} and '{clock.name}'"
-    reading.drop(np.isnan(shown), f"no usable date and time in {names}")
+    blank = (values.text(column) == "").to_numpy() if may_be_blank else False
+    reading.drop(np.isnan(shown) & np.logical_not(blank), f"no usable date and time in {names}")
     zone = reading.zone(shown[reading.keep], ahead[reading.keep])
     return times.in_utc(shown, ahead, zone), zone
 

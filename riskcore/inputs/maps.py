@@ -37,6 +37,10 @@ _GEOPACKAGE_TABLES = (
 )
 
 
+def on_earth(shapes: Any) -> bool:
+    return shapes.crs is not None and (shapes.crs.is_geographic or shapes.crs.is_projected)
+
+
 def in_degrees(shapes: Any) -> Any:
     pyproj.network.set_network_enabled(False)  # PROJ would fetch grids for the area that the data covers
     return shapes.to_crs(4326)
@@ -48,8 +52,7 @@ def coordinates(column: pd.Series, main: bool) -> tuple[list[pd.Series], list[st
     import shapely
 
     shapes = geopandas.GeoSeries(column)
-    on_earth = shapes.crs is not None and (shapes.crs.is_geographic or shapes.crs.is_projected)
-    shapes = in_degrees(shapes) if on_earth else shapes
+    shapes = in_degrees(shapes) if on_earth(shapes) else shapes
     is_point = shapes.geom_type.isin(["Point", "MultiPoint"]) & ~shapes.is_empty
     points = shapely.get_geometry(shapes.where(is_point).to_numpy(), 0)
     left = {
@@ -58,7 +61,7 @@ def coordinates(column: pd.Series, main: bool) -> tuple[list[pd.Series], list[st
         "the height of {}": np.count_nonzero(np.nan_to_num(shapely.get_z(points))),
     }
     stem = "geometry" if main else "second geometry" if column.name == "geometry" else column.name
-    x, y = ("x", "y") if main and not on_earth else ("lon", "lat")
+    x, y = ("x", "y") if main and not on_earth(shapes) else ("lon", "lat")
     axes = [pd.Series(shapely.get_x(points), name=f"{stem} {x}"), pd.Series(shapely.get_y(points), name=f"{stem} {y}")]
     return axes, [words.format(counted(count, "feature")) for words, count in left.items() if count]
 

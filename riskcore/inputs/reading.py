@@ -64,7 +64,8 @@ class Reading:
     def drop(self, rows: Array, reason: str, *, unread: bool = True) -> None:
         rows = self.keep & np.asarray(rows)
         if rows.any():
-            numbers = self.set_aside[reason] = self.sheet.cells.index[rows].to_numpy()
+            numbers = self.sheet.cells.index[rows].to_numpy()
+            self.set_aside[reason] = np.union1d(numbers, self.set_aside.get(reason, numbers))
             which = f"{'rows' if len(numbers) > 1 else 'row'} {listed(numbers, 5)}"
             self.notes.append(f"{self.sheet.name}: {counted(len(numbers), 'row')} set aside, {reason} ({which}).")
             self.keep &= ~rows

@@ -11,16 +11,22 @@ from pydantic import Field, field_validator
 
 from riskcore.errors import InputError
 from riskcore.inputs import clues
-from riskcore.settings import Settings
+from riskcore.settings import Dataset, Settings
 from riskcore.stats import listed
 
 Kind = Literal[
-    "points", "targets", "addresses", "marginals", "traces", "known_pairs", "true_traces", "ledger", "public_graph"
+    Dataset, "targets", "addresses", "marginals", "known_pairs", "true_traces", "true_trips", "public_graph", "zones"
 ]
-PointRole = Literal["lat", "lon", "x", "y", "position", "id", "pseudonym", "attribute", "sensitive"]
+PointRole = Literal["lat", "lon", "x", "y", "position", "zone", "id", "pseudonym", "attribute", "sensitive"]
 TraceRole = Literal["subject", "time", "clock", "cell", "window", "household", "subject_a", "subject_b", "related"]
+StartRole = Literal[
+    "start_lat", "start_lon", "start_x", "start_y", "start_position", "start_zone", "start_time", "start_clock"
+]
+EndRole = Literal["end_lat", "end_lon", "end_x", "end_y", "end_position", "end_zone", "end_time", "end_clock"]
+TripRole = Literal[StartRole, EndRole, "window_min", "vehicle"]
 LedgerRole = Literal["supplier", "buyer", "date", "amount", "credit", "refund", "currency", "category"]
-Role = Literal[PointRole, TraceRole, LedgerRole, "name", "value", "weight", "publish", "withhold"]
+Role = Literal[PointRole, TraceRole, TripRole, LedgerRole, "parent", "name", "value", "weight", "publish", "withhold"]
+Given = Mapping[Role, str | None]  # the columns that the user named
 
 _PEOPLE = "subject subjectid user userid person personid"
 _NUMBERED = [
@@ -69,19 +75,22 @@ WORDS: dict[Role, tuple[str, ...]] = {
 }
 _PLACE: tuple[Role, ...] = ("lat", "lon", "x", "y", "position")
 ROLES: dict[Kind, tuple[Role, ...]] = {
-    "points": (*_PLACE, "id", "pseudonym", "attribute", "sensitive", "publish", "withhold"),
-    "targets": (*_PLACE, "id", "attribute", "withhold"),
+    "points": (*_PLACE, "zone", "id", "pseudonym", "attribute", "sensitive", "publish", "withhold"),
+    "targets": (*_PLACE, "zone", "id", "attribute", "withhold"),
     "addresses": (*_PLACE, "withhold"),
     "marginals": ("name", "value", "weight", "withhold"),
     "traces": ("subject", *_PLACE, "time", "clock", "cell", "window", "household", "publish", "withhold"),
     "true_traces": ("subject", *_PLACE, "time", "clock", "cell", "window", "withhold"),
+    "trips": (*get_args(TripRole), "subject", "attribute", "publish", "withhold"),
+    "true_trips": (*get_args(TripRole), "subject", "attribute", "withhold"),
+    "zones": ("zone", "parent", "position", "withhold"),
     "known_pairs": ("subject_a", "subject_b", "related", "withhold"),
     "ledger": (*get_args(LedgerRole), "publish", "withhold"),
     "public_graph": ("supplier", "buyer", "withhold"),
 }
 SHARED_ROLES = ("attribute", "publish", "withhold")
 _USUAL = {heading for headings in HEADINGS.values() for heading in headings if len(heading) > 1} | {"x", "y"}
-_TELLING = {"id", "name", *(word for words in WORDS.values() for word in words)}
+_TELLING = {"id", "name", "zone", *(word for words in WORDS.values() for word in words)}
 _NEVER_ATTRIBUTES = {"featureid", "fid", "rowindex", *(heading for role in _PLACE for heading in HEADINGS[role])}
 _DATE_AND_CLOCK = (("date", "time"), ("date", "hour"), ("date", "heure"), ("datum", "uhrzeit"), ("datum", "zeit"))
 
@@ -163,19 +172,25 @@ def no_column(name: str, columns: Iterable[str], file: str) -> InputError:
     return InputError(f"{file} has no column '{name}' to use here. {choices(columns)}")
 
 
-def guess_roles(file: str, columns: Iterable[str], kind: Kind, named: Mapping[Role, str | None]) -> dict[str, Role]:
+def named_columns(file: str, columns: Collection[str], named: Given) -> dict[Role, str]:
+    """Under the file's own spelling of the headings."""
+    chosen: dict[Role, str] = {}
+    for role, name in named.items():
+        if name and (found := match_column(name, columns)):
+            chosen[role] = found
+        elif name:
+            raise no_column(name, columns, file)
+    return chosen
+
+
+def guess_roles(file: str, columns: Iterable[str], kind: Kind, named: Given) -> dict[str, Role]:
     """A role for every column. One that nothing claims is an attribute of points, and otherwise withheld.
 
     Given a sheet's cells as `columns`, and not just their names, it also goes by what they hold.
     """
     cells = columns if isinstance(columns, pd.DataFrame) else pd.DataFrame(columns=list(columns))
     keys = {column: heading_key(column) for column in cells.columns}
-    chosen: dict[Role, str] = {}
-    for role, name in named.items():
-        if name and (found := match_column(name, keys)):
-            chosen[role] = found
-        elif name:
-            raise no_column(name, keys, file)
+    chosen = named_columns(file, keys, named)
     given = set(chosen)
     for loosely in (False, True):
         for role in (role for role in ROLES[kind] if role not in chosen):
@@ -187,6 +202,9 @@ def guess_roles(file: str, columns: Iterable[str], kind: Kind, named: Mapping[Ro
             if len(fits) == 1:
                 chosen[role] = fits[0]
     spare = _choose_place(chosen, given, cells) if "position" in ROLES[kind] else []
+    label: Role = "cell" if "cell" in ROLES[kind] else "zone"
+    if label in ROLES[kind] and chosen.keys().isdisjoint((*_PLACE, label)) and (zone := match_column("zone", keys)):
+        chosen[label] = zone
     if "clock" in ROLES[kind] and "clock" not in given:
         _choose_clock(chosen, keys, cells)
     if "credit" in ROLES[kind]:

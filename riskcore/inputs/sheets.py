@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,12 +27,14 @@ class Sheet:
     """`cells` is indexed by the row's number in the file, counted from 1 as a spreadsheet does.
 
     `set_aside` gives, by reason, the rows that hold no data. `unread` names the file's parts that are not in `cells`.
+    `shapes` is a map file's geometry, if it has any areas.
     """
 
     name: str
     cells: pd.DataFrame
     set_aside: tuple[tuple[str, Array], ...] = ()
     unread: tuple[str, ...] = ()
+    shapes: Any = None
 
 
 def check_size(name: str, rows: int, columns: int) -> None:
@@ -54,7 +57,10 @@ def sheet_from_frame(frame: pd.DataFrame, name: str, unread: Sequence[str] = ())
     names = _distinct(column.name for column in (*placed, *plain))
     cells = pd.DataFrame(dict(zip(names, (*placed, *plain), strict=True)), pd.RangeIndex(len(frame)))
     cells = cells[names[len(placed) :] + names[: len(placed)]]
-    return Sheet(name, cells.set_axis(np.arange(len(cells)) + 1), unread=tuple(unread))
+    has_areas = getattr(frame, "active_geometry_name", None) in frame and frame.geom_type.str.contains("Polygon").any()
+    return Sheet(
+        name, cells.set_axis(np.arange(len(cells)) + 1), (), tuple(unread), frame.geometry if has_areas else None
+    )
 
 
 def _typed(column: pd.Series) -> pd.Series:

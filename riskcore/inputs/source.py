@@ -13,14 +13,15 @@ import pandas as pd
 from riskcore.cache import Cache
 from riskcore.errors import InputError
 from riskcore.geo import Positions
-from riskcore.inputs import ledgers, locations, values
+from riskcore.inputs import ledgers, locations, polygons, trips, values
 from riskcore.inputs.files import Sheet, open_sheet
-from riskcore.inputs.roles import Kind, Layout, Role, guess_roles, match_column
+from riskcore.inputs.roles import Given, Kind, Layout, guess_roles, match_column
 from riskcore.settings import Dataset, Settings
 from riskcore.stats import Array
-from riskcore.tables import Intake, Ledger, Points, Traces, codes, joined_intake
+from riskcore.tables import End, Intake, Ledger, Points, Traces, Trips, codes, joined_intake
+from riskcore.zones import Polygons, Zones, zones_named
 
-Table = TypeVar("Table", Points, Traces, Ledger)
+Table = TypeVar("Table", Points, Traces, Trips, Ledger)
 READERS: dict[Kind, Callable[[Sheet, Layout], Any]] = {
     "points": locations.read_points,
     "targets": partial(locations.read_points, kind="targets"),
@@ -28,13 +29,18 @@ READERS: dict[Kind, Callable[[Sheet, Layout], Any]] = {
     "marginals": locations.read_marginals,
     "traces": locations.read_traces,
     "true_traces": locations.read_traces,
+    "trips": trips.read_trips,
+    "true_trips": trips.read_trips,
+    "zones": polygons.read_zones,
     "known_pairs": locations.read_known_pairs,
     "ledger": ledgers.read_ledger,
     "public_graph": partial(ledgers.read_ledger, kind="public_graph"),
 }
+GUESSES = {"trips": trips.guess_roles, "true_trips": trips.guess_roles, "zones": polygons.guess_roles}
 AIDS: dict[Dataset, tuple[Kind, ...]] = {
     "points": ("targets", "addresses", "marginals"),
     "traces": ("known_pairs", "true_traces"),
+    "trips": ("true_trips",),
     "ledger": ("public_graph",),
 }
 
@@ -54,12 +60,19 @@ class Input(Named):
     """`accepted` attributes may be published although no adversary knows them.
 
     In a table of targets, `paired` gives its own column for each of the release's attributes that it names otherwise.
+    An exported file is `made_from` another kind of dataset if traces were cut into its trips.
     """
 
     kind: Kind
     layout: Layout
     accepted: tuple[str, ...] = ()
     paired: dict[str, str] = {}  # noqa: RUF012
+    made_from: Dataset | None = None
+
+    @property
+    def slot(self) -> Kind:
+        """Its place in the review."""
+        return self.made_from or self.kind
 
 
 class File:
@@ -84,9 +97,10 @@ class File:
         table = self.table(kind, layout)
         return table[0] if isinstance(table, tuple) else table.intake
 
-    def entry(self, kind: Kind, named: Mapping[Role, str | None] | None = None, layout: Layout | None = None) -> Input:
+    def entry(self, kind: Kind, named: Given | None = None, layout: Layout | None = None) -> Input:
         """This file as a review's input, with a guessed role for every column that isn't named."""
-        columns = guess_roles(self.sheet.name, self.sheet.cells, kind, named or {})
+        guess: Any = GUESSES.get(kind, partial(guess_roles, kind=kind))
+        columns = guess(self.sheet.name, self.sheet.cells, named=named or {})
         layout = (layout or Layout()).replace(columns=columns)
         return Input(kind=kind, name=self.sheet.name, sha256=self.sha256, layout=layout)
 
@@ -118,8 +132,11 @@ class Part:
         """The roles in force. One that the reader passes over, such as a lone latitude, is as good as withheld."""
         layout = self.entry.layout.over(self.cells.columns)
         roles = set(layout.columns.values())
-        ways: list[set[Role]] = [{"cell"}, {"lat", "lon"}, {"x", "y"}, {"position"}]
+        ways: list[set[str]] = [{"cell"}, {"zone"}, {"lat", "lon"}, {"x", "y"}, {"position"}]
         idle = set().union(*ways) - next((way for way in ways if way <= roles), set())
+        for side in trips.SIDES:
+            own = [{f"{side}_{role}" for role in way} for way in ways]
+            idle |= set().union(*own) - next((way for way in own if way <= roles), set())
         idle |= {"time"} if {"cell", "window"} <= roles else set() if "cell" in roles else {"window"}
         return layout.replace(
             columns={name: "withhold" if role in idle else role for name, role in layout.columns.items()}
@@ -128,7 +145,11 @@ class Part:
 
 @dataclass(frozen=True, eq=False)
 class Source(Generic[Table]):
-    """`part_of` is the file that each row came from. In `linked` files, equal identifiers are one person."""
+    """`part_of` is the file that each row came from. In `linked` files, equal identifiers are one person.
+
+    `zoning` is the review's file of polygons, and `placed` the zones that the table's own labels name. A source that
+    was cut into trips or put in zones keeps the `raw` one that it came from.
+    """
 
     dataset: Dataset
     parts: tuple[Part, ...]
@@ -137,6 +158,13 @@ class Source(Generic[Table]):
     finished: bool
     linked: bool
     cache: Cache
+    zoning: Part | None = None
+    placed: Zones | None = None
+    raw: "Source[Any] | None" = None
+
+    @property
+    def zones(self) -> Polygons | None:
+        return self.zoning and self.zoning.table
 
     @cached_property
     def rows_read(self) -> int:
@@ -144,7 +172,9 @@ class Source(Generic[Table]):
         return sum(part.table.intake.used + part.table.intake.unusable for part in self.parts)
 
 
-def read_source(dataset: Dataset, parts: Sequence[Part], finished: bool, linked: bool, cache: Cache) -> Source[Any]:
+def read_source(
+    dataset: Dataset, parts: Sequence[Part], finished: bool, linked: bool, zoning: Part | None, cache: Cache
+) -> Source[Any]:
     tables = [part.table for part in parts]
     table, part_of = tables[0], np.repeat(np.arange(len(tables)), list(map(len, tables)))
     linked = linked and len(tables) > 1
@@ -155,15 +185,21 @@ def read_source(dataset: Dataset, parts: Sequence[Part], finished: bool, linked:
         if dataset == "points":
             linked = linked and all(one.pseudonyms is not None for one in tables)
             table = _joined_points(tables, linked)
+        elif isinstance(table, Trips):
+            table = _joined_trips(tables, parts)
         else:
             table = _joined_traces(tables, linked).sorted()
             part_of = part_of[table.rows]
             table = replace(table, rows=np.concatenate([one.rows for one in tables])[table.rows])
-    return Source(dataset, tuple(parts), table, part_of, finished, linked, cache)
+    names = getattr(table, "zone_names", None)
+    placed = None if names is None else zones_named(names, zoning and zoning.table)
+    return Source(dataset, tuple(parts), table, part_of, finished, linked, cache, zoning, placed)
 
 
 def check_same_form(tables: Sequence[Any]) -> None:
     def form(table: Any) -> str:
+        if not isinstance(table, Traces) and table.zone_names is not None:
+            return "zones"
         if table.positions is None:
             return "cells and times" if table.window_names is None else "cells and window labels"
         return "positions on Earth" if table.positions.geographic else "x and y in no known coordinate system"
@@ -172,7 +208,7 @@ def check_same_form(tables: Sequence[Any]) -> None:
         if form(table) != form(tables[0]):
             raise InputError(
                 f"{tables[0].intake.name} has {form(tables[0])}, but {table.intake.name} has {form(table)}. "
-                "Give them in one form, or give the coordinate system of x and y (--crs)."
+                "Give them in one form, or give the zones' polygons or the coordinate system of x and y (--crs)."
             )
 
 
@@ -211,6 +247,7 @@ def _joined_points(tables: Sequence[Points], linked: bool) -> Points:
         ids=_identifiers(tables, lambda table: table.ids),
         pseudonyms=_identifiers(tables, lambda table: table.pseudonyms if linked else table.people, linked),
         sensitive=_identifiers(tables, lambda table: table.sensitive),
+        zones=_identifiers(tables, lambda table: table.zones),
     )
 
 
@@ -228,3 +265,34 @@ def _joined_traces(tables: Sequence[Traces], linked: bool) -> Traces:
         window_names=None if windows is None else windows.categories,
         households=_identifiers(tables, lambda table: table.households, linked),
     )
+
+
+def _joined_trips(tables: Sequence[Trips], parts: Sequence[Part]) -> Trips:
+    def end(side: int) -> End:
+        ends = [table.ends[side] for table in tables]
+        positions = [one.positions for one in ends if one.positions]
+        zones = _identifiers(tables, lambda table: table.ends[side].zones)
+        return End(
+            np.concatenate([one.time for one in ends]), Positions.joined(positions) if positions else None, zones
+        )
+
+    def whole(column: Callable[[Trips], Any]) -> Any:
+        return None if any(column(table) is None for table in tables) else np.concatenate(list(map(column, tables)))
+
+    if len({tuple(sorted(table.attributes.columns)) for table in tables}) > 1:
+        raise InputError(f"{parts[0].name} and the other files of trips differ in their columns. Give all the same.")
+    attributes = pd.concat([table.attributes for table in tables], ignore_index=True).astype("str").astype("category")
+    riders = {
+        part.table: part.cells[name].loc[part.table.rows] for part in parts for name in part.layout.all("subject")
+    }
+    people = codes(values.identifiers(pd.concat(riders.values()))) if len(riders) == len(tables) else None
+    return replace(
+        tables[0],
+        intake=joined_intake([table.intake for table in tables]),
+        rows=whole(lambda table: table.rows),
+        start=end(0),
+        end=end(1),
+        attributes=attributes,
+        window_s=whole(lambda table: table.window_s),
+        people=people,
+    ).with_shared_zones()

@@ -204,6 +204,16 @@ def on_local_clock(seconds: Array, timezone: Zone) -> Array:
     return np.asarray(seconds + _ahead_at(seconds, timezone)).astype(seconds.dtype)
 
 
+def window_shown(times: Array, stated_s: int) -> tuple[int, int]:
+    """The width of the windows that these times are the starts of, and where one starts."""
+    seen = pd.unique(times[~np.isnan(times)]).astype(np.int64)
+    if len(seen) >= 10:
+        step = int(np.gcd.reduce(seen - seen[0]))
+    else:
+        step = stated_s if stated_s and not (seen % stated_s).any() else int(np.gcd.reduce([*seen, DAY_S]))
+    return step, seen[0] % step if len(seen) else 0
+
+
 def written(seconds: Array, zone: Zone) -> Array:
     """ISO text on the zone's clock, with its offset if there is a zone. Blank for NaN."""
     row, moments = pd.factorize(np.floor(np.asarray(seconds, float)))

@@ -5,23 +5,31 @@ from typing import Any
 from riskcore.cache import cached
 from riskcore.inputs.source import Source
 from riskcore.protect.ledger import LedgerRelease
+from riskcore.protect.placing import prepared
 from riskcore.protect.points import PointRelease
 from riskcore.protect.release import Release
 from riskcore.protect.traces import TraceRelease
-from riskcore.settings import Blur, Controls, Dataset, LedgerControls
+from riskcore.protect.trips import TripRelease
+from riskcore.settings import Blur, Controls, Form, LedgerControls
 
-RELEASES: dict[Dataset, type[Release[Any]]] = {"points": PointRelease, "traces": TraceRelease, "ledger": LedgerRelease}
+RELEASES: dict[Form, type[Release[Any]]] = {
+    "points": PointRelease,
+    "traces": TraceRelease,
+    "trips": TripRelease,
+    "ledger": LedgerRelease,
+}
 UNPROTECTED = Controls(blur=Blur(radius_m=1, window_min=0), ledger=LedgerControls(band_ratio=1))
 
 
 def protect(source: Source[Any], controls: Controls, seed: int) -> Any:
     """Settings that don't bear on this dataset are left out, so that changing them recomputes nothing."""
-    own = Controls().put(source.dataset, controls.get(source.dataset))
+    source, own = source.raw or source, Controls().put(source.dataset, controls.get(source.dataset))
     if source.dataset == "ledger":
         return _release(source, own, seed)
-    return _release(source, own.replace(blur=controls.blur), seed)
+    own = own.replace(blur=controls.blur)
+    return _release(prepared(source, own), own, seed)
 
 
 @cached
 def _release(source: Source[Any], controls: Controls, seed: int) -> Release[Any]:
-    return RELEASES[source.dataset](source, controls, seed)
+    return RELEASES[controls.form(source.dataset)](source, controls, seed)

@@ -14,14 +14,16 @@ from riskcore.stats import Array
 from riskcore.tables import Points, Traces
 
 
-def mask(positions: Positions, blur: Blur, rng: np.random.Generator) -> Positions:
+def mask(positions: Positions, blur: Blur, rng: np.random.Generator, stretch: Array | None = None) -> Positions:
     """One seed gives the same offsets at any radius, only scaled, so that curves move smoothly under a slider."""
-    return MASKS[blur.mask].move(positions, blur.radius_m, rng) if blur.radius_m else positions
+    moved = MASKS[blur.mask].move(positions, blur.radius_m, rng) if blur.radius_m else positions
+    return moved if stretch is None else positions.moved(*(stretch * offset for offset in moved.offset_m(positions)))
 
 
 def cloak(seconds: Array, window_min: int) -> Array:
     """Windows are counted from 1970 in UTC, so one instant has one window however it was written."""
-    return seconds // (60 * window_min) * (60 * window_min) if window_min else seconds
+    width_s = 60 * window_min
+    return (np.floor(seconds / width_s) * width_s).astype(seconds.dtype, copy=False) if window_min else seconds
 
 
 def blur_traces(traces: Traces, blur: Blur, rng: np.random.Generator) -> Traces:
@@ -36,10 +38,15 @@ def generalise(points: Points, window_min: int, rules: tuple[Coarsening, ...]) -
     attributes = points.attributes.copy()
     for name in filter(points.is_time, attributes.columns):
         attributes[name] = cloak(attributes[name].to_numpy(), window_min)
+    return replace(points, attributes=coarsened_attributes(attributes, rules))
+
+
+def coarsened_attributes(attributes: pd.DataFrame, rules: tuple[Coarsening, ...]) -> pd.DataFrame:
+    attributes = attributes.copy(deep=False)
     for how in rules:
         if column := match_column(how.column, attributes.columns):
             attributes[column] = coarsened(attributes[column], how)
-    return replace(points, attributes=attributes)
+    return attributes
 
 
 def coarsened(column: pd.Series, how: Coarsening) -> pd.Categorical:
@@ -52,6 +59,8 @@ def coarsened(column: pd.Series, how: Coarsening) -> pd.Categorical:
         coarse = names.str[: how.size].str.strip()
     else:
         low = pd.to_numeric(names, errors="coerce") // how.size * how.size
+        if len(names) and not np.isfinite(low).any() and not names.str.fullmatch(r"-?\d+ to -?\d+").any():
+            raise InputError(f"'{how.column}' holds no numbers to put in bands. Cut it to a prefix, or withhold it.")
         bands = [f"{start:.0f} to {start + how.size - 1:.0f}" for start in low]
         coarse = names.where(~np.isfinite(low), pd.Series(bands, dtype="str"))
     return pd.Categorical(coarse).take(column.cat.codes.to_numpy(), allow_fill=True)

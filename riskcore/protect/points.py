@@ -7,21 +7,25 @@ import numpy as np
 import pandas as pd
 
 from riskcore.cache import cached
+from riskcore.errors import InputError
 from riskcore.geo import Grid
 from riskcore.inputs import times
 from riskcore.inputs.roles import Role, find_column, match_column
 from riskcore.inputs.source import Part, Source
+from riskcore.masks import MASKS
+from riskcore.protect.adaptive import density
 from riskcore.protect.blur import generalise, mask
-from riskcore.protect.release import Columns, Published, Release
+from riskcore.protect.release import Columns, Published, Release, zone_heading
 from riskcore.settings import Blur, Coarsening
 from riskcore.stats import Array, class_ids, class_sizes, generator
-from riskcore.tables import Points
+from riskcore.tables import Points, codes
 from riskcore.usefulness import Cost, located_cost
 
 
 def point_classes(points: Points, blur: Blur) -> Array:
-    """Records that share a suppression cell and every attribute."""
-    cells = Grid(blur.cell_m, points.positions.geographic).cells(points.positions)
+    """Records that share a zone or suppression cell, and every attribute."""
+    grid = Grid(blur.cell_m, points.positions.geographic)
+    cells = grid.cells(points.positions) if points.zones is None else codes(points.zones)
     columns = (c.to_numpy() if points.is_time(n) else c.cat.codes.to_numpy() for n, c in points.attributes.items())
     return class_ids(cells, *columns)
 
@@ -45,15 +49,22 @@ class PointRelease(Release[Points]):
     def blurred(self) -> Points:
         if self.source.finished:
             return self.generalised
-        positions = mask(self.generalised.positions, self.controls.blur, generator(self.seed, 1))
-        return replace(self.generalised, positions=positions)
+        positions = self.generalised.positions
+        stretch = density(self.source, self.blur.radius_m).stretch(positions) if self.adaptive else None
+        return replace(self.generalised, positions=mask(positions, self.blur, generator(self.seed, 1), stretch))
+
+    @property
+    def adaptive(self) -> bool:
+        if self.chosen.places == "adaptive" and not MASKS[self.blur.mask].scatter:
+            raise InputError("A grid can't grow where addresses are sparse. Choose another shape of mask.")
+        return bool(self.chosen.places == "adaptive" and self.blur.radius_m)
 
     @cached_property
     def rows(self) -> Array:
         """Each file is suppressed on its own."""
         if self.controls.points.k == 1:
             return np.arange(len(self.source.table))
-        classes = class_ids(point_classes(self.blurred, self.controls.blur), self.source.part_of)
+        classes = class_ids(point_classes(self.blurred, self.blur), self.source.part_of)
         return np.flatnonzero(class_sizes(classes, self.blurred.people) >= self.controls.points.k)
 
     @cached_property
@@ -62,7 +73,9 @@ class PointRelease(Release[Points]):
 
     @cached_property
     def cost(self) -> Cost:
-        return located_cost(self.source.table, self.blurred, self.rows, self.share_kept, self.window_min)
+        return located_cost(
+            (self.source.raw or self.source).table, self.blurred, self.rows, self.share_kept, self.window_min
+        )
 
     @property
     def altered(self) -> bool:
@@ -71,17 +84,10 @@ class PointRelease(Release[Points]):
         withholds = any(not how.size for how in self.controls.points.coarsen)
         return not stands or withholds or not self.generalised.attributes.equals(self.source.table.attributes)
 
-    def coarsening(self, column: str) -> Coarsening | None:
-        return next((how for how in self.controls.points.coarsen[::-1] if match_column(how.column, [column])), None)
-
     def published_columns(self, part: Part) -> dict[str, Role]:
         """The truth is published only as a new pseudonym, and only where there is no other."""
-        withheld = [how.column for how in self.controls.points.coarsen if not how.size]
-        return {
-            name: role
-            for name, role in super().published_columns(part).items()
-            if not match_column(name, withheld) and not (role == "id" and part.layout.one("pseudonym"))
-        }
+        columns = super().published_columns(part).items()
+        return {name: role for name, role in columns if not (role == "id" and part.layout.one("pseudonym"))}
 
     def files(self) -> list[Published]:
         names, files = self.pseudonyms(self.table.people, "p"), []
@@ -100,5 +106,7 @@ class PointRelease(Release[Points]):
                     columns[name] = "attribute", times.written(cells, records.zone_of(held))
                 elif self.coarsening(name):
                     columns[name] = "attribute", cells
-            files.append(Published(part, columns, records.positions))
+            if records.zones is not None:
+                columns = {zone_heading(columns): ("zone", np.asarray(records.zones))} | columns
+            files.append(Published(part, columns, records.positions if records.zones is None else None))
         return files

@@ -9,13 +9,17 @@ import numpy as np
 
 from riskcore.geo import Positions
 from riskcore.inputs import values
-from riskcore.inputs.roles import Role
+from riskcore.inputs.roles import Role, match_column
 from riskcore.inputs.source import Part, Source, Table
-from riskcore.settings import Controls
+from riskcore.settings import Blur, Coarsening, Controls, Form
 from riskcore.stats import Array, generator
 from riskcore.usefulness import Cost
 
 Columns = dict[str, tuple[Role, Any]]
+
+
+def zone_heading(columns: Columns) -> str:
+    return "published zone" if match_column("zone", columns) else "zone"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +58,27 @@ class Release(ABC, Generic[Table]):
         """What an export writes: `table`, under new pseudonyms."""
 
     @property
+    def form(self) -> Form:
+        return self.controls.form(self.source.dataset)
+
+    @property
+    def chosen(self) -> Any:
+        """This dataset's own controls."""
+        return self.controls.get(self.source.dataset)
+
+    @cached_property
+    def blur(self) -> Blur:
+        """Zones take the place of the mask."""
+        return self.controls.blur if self.source.placed is None else self.controls.blur.replace(radius_m=0)
+
+    @property
+    def coarsen(self) -> tuple[Coarsening, ...]:
+        return getattr(self.chosen, "coarsen", ())
+
+    def coarsening(self, column: str) -> Coarsening | None:
+        return next((how for how in self.coarsen[::-1] if match_column(how.column, [column])), None)
+
+    @property
     def totals(self) -> bool:
         """Whether the files hold sums over `table`, and not its rows."""
         return False
@@ -65,7 +90,16 @@ class Release(ABC, Generic[Table]):
     @property
     def as_it_stands(self) -> Controls:
         """The controls that only state how a finished file was made."""
-        return Controls(blur=self.controls.blur)
+        kept = {name: value for name, value in self.chosen if name in ("places", "form")}
+        return Controls(blur=self.controls.blur).put(self.source.dataset, kept)
+
+    @property
+    def as_exported(self) -> Any:
+        """This dataset's controls in the audit of its export. Bands tell the adversary how to band their own table."""
+        stated = self.as_it_stands.get(self.source.dataset)
+        left = [name for part in self.source.parts for name in self.published_columns(part)]
+        rules = [how for how in self.coarsen if match_column(how.column, left)]
+        return stated.replace(coarsen=rules) if rules else stated
 
     @property
     def window_min(self) -> int:
@@ -78,7 +112,9 @@ class Release(ABC, Generic[Table]):
 
     def published_columns(self, part: Part) -> dict[str, Role]:
         """The columns of a source file that reach the release, in any form."""
-        return {name: role for name, role in part.layout.columns.items() if role != "withhold"}
+        withheld = [how.column for how in self.coarsen if not how.size]
+        columns = part.layout.columns.items()
+        return {name: role for name, role in columns if role != "withhold" and not match_column(name, withheld)}
 
     def rows_of(self, part: int) -> Array:
         """The rows of `table` that go into one file."""

@@ -15,7 +15,7 @@ from riskcore.inputs.roles import Role
 from riskcore.inputs.source import Part, Source
 from riskcore.inputs.times import DAY_S, on_local_clock
 from riskcore.protect.blur import blur_traces, cloak
-from riskcore.protect.release import Columns, Published, Release
+from riskcore.protect.release import Columns, Published, Release, zone_heading
 from riskcore.settings import Blur, Rotation
 from riskcore.stats import Array, class_ids, class_sizes, first_of_each, generator
 from riskcore.tables import Traces, codes
@@ -66,7 +66,7 @@ class TraceRelease(Release[Traces]):
     @cached_property
     def blurred(self) -> Traces:
         """Every event under its published pseudonym, before any is removed."""
-        chosen, events = self.controls.traces, _blurred(self.source, self.controls.blur, self.seed)
+        chosen, events = self.controls.traces, _blurred(self.source, self.blur, self.seed)
         if chosen.rotate == "never" or self.totals:
             return events
         subjects, households = _rotated(self.source, self.window_min, chosen.rotate, chosen.anchor_m)
@@ -115,7 +115,10 @@ class TraceRelease(Release[Traces]):
     def cost(self) -> Cost:
         if self.totals:
             return Cost(kept=0, usefulness=0, figures={"kept": 0})
-        cost = located_cost(self.source.table, self.blurred, self.rows, self.share_kept, self.window_min)
+        source, blurred = self.source, self.blurred
+        if source.raw and source.placed:
+            blurred = replace(blurred, positions=source.placed.centres(blurred.zone_names)[codes(blurred.cells)])
+        cost = located_cost((source.raw or source).table, blurred, self.rows, self.share_kept, self.window_min)
         if self.controls.traces.rotate == "never":
             return cost
         return rotated_cost(cost, codes(self.source.table.subjects)[self.rows], codes(self.table.subjects))
@@ -147,6 +150,8 @@ class TraceRelease(Release[Traces]):
             events = self.table.take(rows)
             columns: Columns = {layout.all("subject")[0]: ("subject", subjects[rows])}
             columns |= self.copied(part, events.rows, "cell", "publish")
+            if self.source.raw:
+                columns[zone_heading(columns)] = "cell", np.asarray(events.cells)
             role: Role = "window" if events.cells is not None and layout.one("window") else "time"
             when = layout.all(role)[0]
             if events.window_names is None:

@@ -9,6 +9,7 @@ from riskcore.attacks.outcome import Outcome
 from riskcore.controls import describe
 from riskcore.review.file import Account, Review
 from riskcore.review.workspace import NO_SOURCE, Workspace
+from riskcore.settings import Dataset
 from riskcore.stats import listed
 from riskcore.verdict import EFFECT_OF, SEVERITY, VERDICT_OF, Finding, Objection, Verdict, worst
 
@@ -24,6 +25,14 @@ class Result:
     account: Account
     what_if: bool
 
+    @property
+    def dataset(self) -> Dataset:
+        return self.outcome.source.dataset
+
+    @property
+    def title(self) -> str:
+        return self.outcome.title if self.dataset == self.outcome.form else f"{self.outcome.title} of {self.dataset}"
+
     def figures(self) -> dict[str, Any]:
         found, cost = self.finding, self.account.cost
         head = {"verdict": found.verdict, "reason": found.reason, "what_if": self.what_if, "kept": cost.kept}
@@ -31,25 +40,35 @@ class Result:
         return head | self.outcome.figures() | {"cost": cost.figures}
 
 
-def run(kind: type[Outcome[Any]], review: Review, workspace: Workspace) -> Result:
-    outcome, origin = workspace.outcome(review, kind), review.origin
-    if origin is None or kind.dataset not in origin.accounts:
+def attacks_on(review: Review, dataset: Dataset) -> list[type[Outcome[Any]]]:
+    return [kind for kind in ATTACKS if kind.form == review.controls.form(dataset)]
+
+
+def attack_key(kind: type[Outcome[Any]], dataset: Dataset) -> str:
+    """One attack can meet two datasets, such as trips and the traces that were cut into trips."""
+    return kind.key if dataset == kind.form else f"{kind.key}_of_{dataset}"
+
+
+def run(kind: type[Outcome[Any]], review: Review, workspace: Workspace, dataset: Dataset | None = None) -> Result:
+    outcome, origin = workspace.outcome(review, kind, dataset=dataset), review.origin
+    dataset, key = outcome.source.dataset, attack_key(kind, outcome.source.dataset)
+    if origin is None or dataset not in origin.accounts:
         return Result(outcome, gate.finding(outcome), account(outcome), outcome.what_if)
-    carried = [Objection(EFFECT_OF[one.verdict], one.text) for one in origin.carried if one.attack == kind.key]
+    carried = [Objection(EFFECT_OF[one.verdict], one.text) for one in origin.carried if one.attack == key]
     for file in review.totals:
-        if file.dataset == kind.dataset and workspace.file(file).sha256 != file.sha256:
+        if file.dataset == dataset and workspace.file(file).sha256 != file.sha256:
             carried.append(Objection("doubt", f"{file.name} has changed since it was exported. Export it again."))
     if outcome.knowledge.origin is None:
         carried.append(Objection("note", "The source is not at hand, so the exported files were judged on their own."))
     what_if = outcome.what_if and not outcome.release.totals
     found = gate.finding(outcome, *carried, exporting=outcome.release.totals)
-    return Result(outcome, found, account(outcome) if what_if else origin.accounts[kind.dataset], what_if)
+    return Result(outcome, found, account(outcome) if what_if else origin.accounts[dataset], what_if)
 
 
 def run_with_later_lines(kind: type[Outcome[Any]], review: Review, workspace: Workspace) -> Result:
     """One attack, also held to the budget lines that other attacks on its dataset add under a strict budget."""
     result = run(kind, review, workspace)
-    later = [one for one in ATTACKS if one.dataset == kind.dataset and one.strict_only and not kind.strict_only]
+    later = [one for one in ATTACKS if one.form == kind.form and one.strict_only and not kind.strict_only]
     objections = [one for other in later for one in run(other, review, workspace).finding.objections]
     return replace(result, finding=gate.finding(result.outcome, *objections)) if objections else result
 
@@ -65,7 +84,7 @@ def account(outcome: Outcome[Any]) -> Account:
         settings=f"as it stands, stated to have {settings}" if source.finished else settings,
         cost=release.cost,
         rows_read=source.rows_read,
-        rows_set_aside=source.rows_read - len(source.table),
+        rows_set_aside=source.rows_read - len((source.raw or source).table),
         rows_removed=len(source.table) - len(release.rows),
         columns_removed=tuple(dict.fromkeys(removed)),
         columns_accepted=tuple(
@@ -92,9 +111,15 @@ class Assessment:
     def what_if(self) -> bool:
         return any(result.what_if for result in self.results)
 
+    @property
+    def not_assessed(self) -> list[type[Outcome[Any]]]:
+        return [kind for kind in ATTACKS if not any(type(result.outcome) is kind for result in self.results)]
+
     def figures(self) -> dict[str, Any]:
         attacks = {kind.key: {"verdict": "not assessed"} for kind in ATTACKS}
-        attacks |= {result.outcome.key: result.figures() for result in self.results}
+        for result in reversed(self.results):
+            key = attack_key(type(result.outcome), result.dataset)
+            attacks[key] = attacks[result.outcome.key] = result.figures()
         warnings = [one.text for one in self.objections]
         for found in (result.finding for result in self.results):
             warnings += [one.text for one in found.objections]
@@ -103,10 +128,13 @@ class Assessment:
 
 def assess(review: Review, workspace: Workspace) -> Assessment:
     datasets = [name for name in review.datasets if review.of(name) or workspace.origin(review, name)]
-    results = tuple(run(kind, review, workspace) for kind in ATTACKS if kind.dataset in datasets)
+    pairs = [(kind, name) for kind in ATTACKS for name in review.published_as(kind.form) if name in datasets]
+    results = tuple(run(kind, review, workspace, name) for kind, name in pairs)
     objections = [*decision_objections(review, workspace), *(found for one in results for found in _as_it_stands(one))]
     if not review.datasets:
-        objections.append(Objection("doubt", "The review has no points, traces or ledger, so nothing was attacked."))
+        objections.append(
+            Objection("doubt", "The review has no points, traces, trips or ledger, so nothing was attacked.")
+        )
     if len(datasets) < len(review.datasets):
         objections.append(Objection("doubt", NO_SOURCE))
     return Assessment(review, workspace, results, tuple(objections))
@@ -143,5 +171,5 @@ def _as_it_stands(result: Result) -> Iterator[Objection]:
     if outcome.source.finished and outcome.release.altered and result.what_if:
         found = gate.finding(outcome.under(outcome.release.as_it_stands))
         if SEVERITY.index(found.verdict) > SEVERITY.index(result.finding.verdict):
-            text = f"The finished {outcome.dataset} only do better under controls that the files lack. Export them."
+            text = f"The finished {result.dataset} only do better under controls that the files lack. Export them."
             yield Objection(EFFECT_OF[found.verdict], f"{text} As they stand: {found.discreet_reason}")

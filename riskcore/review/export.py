@@ -4,17 +4,18 @@ import datetime
 import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, cast
 
-from riskcore.attacks import ATTACKS, gate
+from riskcore.attacks import gate
 from riskcore.errors import InputError
 from riskcore.inputs.roles import Layout, Role, match_column
 from riskcore.inputs.source import AIDS, File, Input
-from riskcore.protect.release import Published
+from riskcore.protect.release import Published, Release
 from riskcore.review import assessment
 from riskcore.review.file import Carried, Decision, Origin, Review, Written
 from riskcore.review.workspace import Workspace
 from riskcore.review.writing import Format, written
-from riskcore.settings import Dataset, PointControls, TraceControls
+from riskcore.settings import ZONED, Dataset
 from riskcore.stats import generator
 from riskcore.verdict import VERDICT_OF
 
@@ -36,8 +37,13 @@ class Export:
 
 def seeded_draws(review: Review, dataset: Dataset) -> range:
     """The draws of the mask that every export of this review is also judged on, so that trying again can't help."""
-    masked = dataset != "ledger" and dataset not in review.finished
-    return range(review.seed, review.seed + (DRAWS if masked else 1))
+    return range(review.seed, review.seed + (DRAWS if _masked(review, dataset) else 1))
+
+
+def _masked(review: Review, dataset: Dataset) -> bool:
+    if dataset == "ledger" or dataset in review.finished:
+        return False
+    return review.controls.get(dataset).places not in ZONED
 
 
 def as_exported(review: Review) -> Review:
@@ -49,7 +55,7 @@ def notes(review: Review) -> list[str]:
     """What an export of this review does to positions."""
     located = [name for name in review.datasets if name != "ledger"]
     unmoved = "The {} are a finished release, so nothing is moved or cloaked: the export gives them no new mask."
-    masked = [SECOND_RELEASE] if set(located) - set(review.finished) else []
+    masked = [SECOND_RELEASE] if any(_masked(review, name) for name in located) else []
     return masked + [unmoved.format(name) for name in located if name in review.finished]
 
 
@@ -62,20 +68,20 @@ def export(review: Review, workspace: Workspace, form: Format, seed: int | None 
     audit = Workspace({(name, f.sha256): f for (name, _), f in workspace.files.items()})
     files, inputs, records, accounts, controls = {}, [], [], {}, plan.controls
     for dataset in plan.datasets:
-        outcome = drawing.outcome(plan, next(kind for kind in ATTACKS if kind.dataset == dataset), seed)
+        outcome = drawing.outcome(plan, assessment.attacks_on(plan, dataset)[0], seed, dataset)
         release, tables = outcome.release, outcome.release.files() if len(outcome.release.rows) else []
         if not tables or any(not len(release.rows_of(number)) for number in range(len(release.source.parts))):
             raise InputError(f"The controls leave nothing of {dataset} to export. Lower the suppression threshold.")
         accounts[dataset] = assessment.account(outcome)
-        controls = controls.put(dataset, release.as_it_stands.get(dataset))
+        controls = controls.put(dataset, release.as_exported)
         for number, table in enumerate(tables, 1):
-            stem = f"{dataset}_{'totals' if release.totals else 'release'}{f'_{number}' if len(tables) > 1 else ''}"
+            stem = f"{dataset}_{_holding(release)}{f'_{number}' if len(tables) > 1 else ''}"
             name, data, roles = written(stem, table, form, generator(seed, 9, number))
             file = File.open(name, data, list(roles))
             files[name], audit.files[name, file.sha256] = data, file
             records.append(Written(name=name, sha256=file.sha256, dataset=dataset, totals=release.totals))
             if not release.totals:
-                inputs.append(_finished_input(dataset, file, roles, table))
+                inputs.append(_finished_input(release, file, roles, table))
 
     def as_found(entries: tuple[Input, ...]) -> list[Input]:
         return [entry.replace(sha256=workspace.file(entry).sha256) for entry in entries]
@@ -91,13 +97,12 @@ def export(review: Review, workspace: Workspace, form: Format, seed: int | None 
         files=tuple(records),
         carried=tuple(dict.fromkeys(_carried(review, workspace))),
     )
-    aids = as_found(plan.of(*(kind for dataset in plan.datasets for kind in AIDS[dataset] if kind not in BY_NAME)))
+    aids = as_found(plan.of("zones", *(kind for name in plan.datasets for kind in AIDS[name] if kind not in BY_NAME)))
     left = [column for entry in inputs if entry.kind == "points" for column in entry.layout.all("attribute")]
-    rules = tuple(how for how in plan.controls.points.coarsen if match_column(how.column, left))
     knows = plan.adversary.knows and tuple(name for name in plan.adversary.knows if match_column(name, left))
     audited = plan.replace(
-        finished=[dataset for dataset in plan.datasets if any(entry.kind == dataset for entry in inputs)],
-        controls=controls.replace(points=PointControls(coarsen=rules), traces=TraceControls()),
+        finished=[dataset for dataset in plan.datasets if any(entry.slot == dataset for entry in inputs)],
+        controls=controls,
         adversary=plan.adversary.replace(knows=knows),
         inputs=inputs + aids,
         pinned=(),
@@ -107,27 +112,38 @@ def export(review: Review, workspace: Workspace, form: Format, seed: int | None 
     return Export(files, assessment.assess(audited, audit))
 
 
-def _finished_input(dataset: Dataset, file: File, roles: dict[str, Role], table: Published) -> Input:
+def _holding(release: Release[Any]) -> str:
+    if release.form != release.source.dataset:
+        return release.form
+    return "totals" if release.totals else "release"
+
+
+def _finished_input(release: Release[Any], file: File, roles: dict[str, Role], table: Published) -> Input:
     """The entry for a file that was just written, which leaves its reader nothing to ask."""
-    local = table.positions is not None and not table.positions.geographic
+    local, dataset = not {"x", "start_x"}.isdisjoint(roles.values()), release.source.dataset
     layout = Layout(columns=roles, crs="local" if local else None, decimal=".", payments_negative=False)
-    layout = layout.over(file.sheet.cells.columns).replace(timezone=table.part.layout.timezone)
     return Input(
-        kind=dataset, name=file.sheet.name, sha256=file.sha256, layout=layout, accepted=table.part.entry.accepted
+        kind=cast(Dataset, release.form),
+        name=file.sheet.name,
+        sha256=file.sha256,
+        layout=layout.over(file.sheet.cells.columns).replace(timezone=table.part.layout.timezone),
+        accepted=table.part.entry.accepted,
+        made_from=None if dataset == release.form else dataset,
     )
 
 
 def _carried(review: Review, workspace: Workspace) -> Iterator[Carried]:
     """The worst that `check` says of the review itself, and of its settings on each seeded draw."""
     plan = as_exported(review)
-    for kind in (kind for kind in ATTACKS if kind.dataset in plan.datasets):
+    for dataset, kind in ((name, kind) for name in plan.datasets for kind in assessment.attacks_on(plan, name)):
+        key = assessment.attack_key(kind, dataset)
         for one in assessment.decision_objections(review, workspace):
-            yield Carried(attack=kind.key, verdict=VERDICT_OF[one.effect], text=one.text)
-        yield from (one for one in (review.origin.carried if review.origin else ()) if one.attack == kind.key)
-        for seed in seeded_draws(plan, kind.dataset) if plan.budget.strict or not kind.strict_only else ():
-            found = gate.finding(workspace.outcome(plan, kind, seed), exporting=True)
+            yield Carried(attack=key, verdict=VERDICT_OF[one.effect], text=one.text)
+        yield from (one for one in (review.origin.carried if review.origin else ()) if one.attack == key)
+        for seed in seeded_draws(plan, dataset) if plan.budget.strict or not kind.strict_only else ():
+            found = gate.finding(workspace.outcome(plan, kind, seed, dataset), exporting=True)
             if found.verdict != "pass":
                 draw = "On another draw of the same mask: " if seed != plan.seed else ""
-                yield Carried(attack=kind.key, verdict=found.verdict, text=draw + found.discreet_reason)
+                yield Carried(attack=key, verdict=found.verdict, text=draw + found.discreet_reason)
             if found.verdict == "fail":
                 break

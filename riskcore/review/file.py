@@ -13,7 +13,19 @@ from riskcore.errors import InputError
 from riskcore.inputs.files import decode
 from riskcore.inputs.roles import Kind, match_column
 from riskcore.inputs.source import Input, Named
-from riskcore.settings import DATASETS, Adversary, Budget, Controls, Dataset, Facts, Meetings, Seed, Settings, explain
+from riskcore.settings import (
+    DATASETS,
+    Adversary,
+    Budget,
+    Controls,
+    Dataset,
+    Facts,
+    Form,
+    Meetings,
+    Seed,
+    Settings,
+    explain,
+)
 from riskcore.usefulness import Cost
 from riskcore.verdict import Verdict
 
@@ -105,7 +117,7 @@ class Review(Settings):
     origin: Origin | None = None
 
     def of(self, *kinds: Kind) -> tuple[Input, ...]:
-        return tuple(entry for entry in self.inputs if entry.kind in kinds)
+        return tuple(entry for entry in self.inputs if entry.slot in kinds)
 
     @property
     def totals(self) -> list[Written]:
@@ -125,6 +137,10 @@ class Review(Settings):
     @property
     def datasets(self) -> list[Dataset]:
         return [name for name in DATASETS if self.of(name) or any(file.dataset == name for file in self.totals)]
+
+    def published_as(self, form: Form) -> list[Dataset]:
+        """A dataset that is of this form by nature comes first."""
+        return sorted((name for name in self.datasets if self.controls.form(name) == form), key=form.__ne__)
 
     @property
     def digests(self) -> dict[str, str]:

@@ -4,13 +4,14 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from riskcore.attacks import ATTACKS, gate
+from riskcore.attacks import gate
 from riskcore.errors import InputError
 from riskcore.inputs.source import AIDS
 from riskcore.protect import protect
 from riskcore.protect.blur import generalise
 from riskcore.protect.ledger import detail_kept
 from riskcore.review import options
+from riskcore.review.assessment import attacks_on
 from riskcore.review.export import DRAWS, as_exported, export, seeded_draws
 from riskcore.review.file import Decision, Review
 from riskcore.review.workspace import Workspace
@@ -57,8 +58,8 @@ class Recommendation:
 def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int | None = None) -> Candidate:
     """Attacks are run until one fails."""
     findings, marginal = [], False
-    kinds = [kind for kind in ATTACKS if kind.dataset == dataset and (review.budget.strict or not kind.strict_only)]
-    for outcome in (workspace.outcome(review, kind, seed) for kind in kinds):
+    kinds = [kind for kind in attacks_on(review, dataset) if review.budget.strict or not kind.strict_only]
+    for outcome in (workspace.outcome(review, kind, seed, dataset) for kind in kinds):
         findings.append(gate.finding(outcome, exporting=True))
         if findings[-1].verdict == "fail":
             break
@@ -160,7 +161,7 @@ class Search:
 
     def _first_confirmed(self, datasets: Sequence[Dataset], settings: Iterable[Controls]) -> Controls | None:
         """The first that passes a rehearsal of its export."""
-        inputs = self.review.of(*datasets, *(kind for dataset in datasets for kind in AIDS[dataset]))
+        inputs = self.review.of("zones", *datasets, *(kind for dataset in datasets for kind in AIDS[dataset]))
         for controls in settings:
             if all((found := self._try(dataset, controls)) and found.safe for dataset in datasets):
                 review = self.review.replace(controls=controls, inputs=inputs)

@@ -14,6 +14,7 @@ from riskcore.inputs.source import AIDS, File, Input, Named, Part, Source, read_
 from riskcore.protect import protect
 from riskcore.review.file import Review
 from riskcore.settings import Dataset
+from riskcore.zones import Polygons
 
 AnyOutcome = TypeVar("AnyOutcome", bound=Outcome[Any])
 NO_SOURCE = "Totals can't be judged without their source. Supply it, or name its folder with --inputs."
@@ -59,27 +60,41 @@ class Workspace:
     def parts(self, entries: Sequence[Input]) -> tuple[Part, ...]:
         return tuple(Part(entry, self.file(entry)) for entry in entries)
 
+    def zones(self, review: Review) -> Polygons | None:
+        return (part := self._zoning(review)) and part.table
+
+    def _zoning(self, review: Review) -> Part | None:
+        if len(entries := review.of("zones")) > 1:
+            raise InputError("A review takes one file of zones. Put the shapes in one file.")
+        return next(iter(self.parts(entries)), None)
+
     def source(self, review: Review, dataset: Dataset) -> Source[Any]:
-        return self._source(dataset, review.of(dataset), dataset in review.finished, review.releases_linked, False)
+        return self._source(review, dataset, review.of(dataset), dataset in review.finished, False)
 
     def origin(self, review: Review, dataset: Dataset) -> Source[Any] | None:
-        """The source that an exported release was made from, if it is at hand."""
-        entries = [entry for entry in review.sources if entry.kind == dataset]
+        """The source that an exported release was made from, if it is at hand, in the release's form and zones."""
+        entries = [entry for entry in review.sources if entry.slot == dataset]
         if not review.origin or not entries or any(entry.key not in self.files for entry in entries):
             return None
-        return self._source(dataset, entries, dataset in review.origin.finished, review.releases_linked, True)
+        source = self._source(review, dataset, entries, dataset in review.origin.finished, True)
+        return protect(source, review.origin.controls, review.seed).source
 
     def _source(
-        self, dataset: Dataset, entries: Sequence[Input], finished: bool, linked: bool, origin: bool
+        self, review: Review, dataset: Dataset, entries: Sequence[Input], finished: bool, origin: bool
     ) -> Source[Any]:
-        key = self.parts(entries), finished, linked
+        zoning = None if dataset == "ledger" else self._zoning(review)
+        key = self.parts(entries), finished, review.releases_linked, zoning
         if self._sources.get((dataset, origin), (None,))[0] != key:
             self._sources[dataset, origin] = key, read_source(dataset, *key, self.cache)
         return self._sources[dataset, origin][1]
 
-    def outcome(self, review: Review, kind: type[AnyOutcome], seed: int | None = None) -> AnyOutcome:
-        """`seed` draws another mask. The adversary stays the same."""
-        dataset, origin, seed = kind.dataset, self.origin(review, kind.dataset), review.seed if seed is None else seed
+    def outcome(
+        self, review: Review, kind: type[AnyOutcome], seed: int | None = None, dataset: Dataset | None = None
+    ) -> AnyOutcome:
+        """On `dataset`, or else the first of the attack's form. `seed` draws another mask for the same adversary."""
+        if not (dataset := dataset or next(iter(review.published_as(kind.form)), None)):
+            raise InputError(f"The review publishes no {kind.form}.")
+        origin, seed = self.origin(review, dataset), review.seed if seed is None else seed
         if review.of(dataset):
             release = protect(self.source(review, dataset), review.controls, seed)
         elif origin and review.origin:
@@ -88,9 +103,10 @@ class Workspace:
             raise InputError(NO_SOURCE)
         account = review.origin.accounts.get(dataset) if review.origin else None
         thinned = bool(account and account.rows_removed)
+        promised_k = review.origin.controls.get(dataset).k if review.origin else 1
         aids = self.parts(review.of(*AIDS[dataset]))
         settings = review.seed, review.budget, review.adversary, review.facts, review.meetings
-        return attack(release, kind, Knowledge(*settings, aids, origin, thinned))
+        return attack(release, kind, Knowledge(*settings, aids, origin, thinned, promised_k))
 
 
 def locate(entry: Named, review: Review, folders: Sequence[Path]) -> Path | None:

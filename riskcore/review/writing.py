@@ -26,10 +26,8 @@ def written(stem: str, table: Published, form: Format, rng: np.random.Generator)
     if positions is not None:
         axes: tuple[Role, Role] = ("lon", "lat") if positions.geographic else ("x", "y")
         x, y = (f"geometry {axis}" if mapped or axis in frame else axis for axis in axes)
-        digits = 7 if positions.geographic else 2
-        frame = frame.reindex(range(len(positions))).assign(
-            **{y: positions.y.round(digits), x: positions.x.round(digits)}
-        )
+        positions = positions.rounded()
+        frame = frame.reindex(range(len(positions))).assign(**{y: positions.y, x: positions.x})
         roles |= {x: axes[0], y: axes[1]}
     frame = frame.iloc[rng.permutation(len(frame))].reset_index(drop=True)
     if positions is not None and mapped:

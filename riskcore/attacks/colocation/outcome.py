@@ -34,7 +34,7 @@ TIPS = {
 
 
 def setup_of(release: TraceRelease, events: Traces, meetings: Meetings, threshold: float) -> Setup:
-    blur = release.controls.blur
+    blur = release.blur
     clock = clock_of(events, blur.window_min)
     return Setup(blur, meetings, threshold, events.positions is None, clock, *scoring.units_of(events))
 
@@ -65,7 +65,7 @@ class Colocation(Outcome[TraceRelease]):
 
     part: int | None = None
 
-    key, title, question, dataset = "colocation", "Co-location", "Who meets whom?", "traces"
+    key, title, question, form = "colocation", "Co-location", "Who meets whom?", "traces"
     tests = ("Inference",)
 
     def _score(self, release: TraceRelease, joining: bool) -> Scored:

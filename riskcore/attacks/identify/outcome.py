@@ -27,7 +27,7 @@ NO_TRUTH = (
 
 
 class Identify(Outcome[TraceRelease]):
-    key, title, question, dataset = "identify", "Singling out", "Whose trace is this?", "traces"
+    key, title, question, form = "identify", "Singling out", "Whose trace is this?", "traces"
     tests = ("Singling out", "Linkability")
     strict_only = True
 

@@ -12,7 +12,7 @@ from riskcore.attacks.identify.fitting import Events
 from riskcore.attacks.outcome import Knowledge
 from riskcore.attacks.relinking import joined, relinked
 from riskcore.inputs import values
-from riskcore.inputs.source import check_same_form
+from riskcore.protect.placing import like
 from riskcore.protect.traces import TraceRelease
 from riskcore.stats import Array, first_of_each, generator, offsets
 from riskcore.tables import Traces, codes
@@ -112,8 +112,9 @@ def truth_of(release: TraceRelease, knowledge: Knowledge) -> Truth:
     if true is None and origin is not None and origin is not source:
         true, exact = origin.table, not origin.finished
     if true is not None:
-        check_same_form([source.table, true])
-        return Truth(release, knowledge.seed, _in_cells_of(true, source.table), exact or not release.reach_m)
+        return Truth(
+            release, knowledge.seed, _in_cells_of(like(true, source), source.table), exact or not release.reach_m
+        )
     subject = codes(release.blurred.subjects)
     key, exact = codes(source.table.subjects)[first_of_each(subject)], not (source.finished and release.reach_m)
     # In a file whose pseudonyms rotate already, the joined traces are the nearest thing to people.

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from riskcore.inputs.times import DAY_S, on_local_clock
+from riskcore.inputs.times import DAY_S, on_local_clock, window_shown
 from riskcore.stats import Array, drift
 from riskcore.tables import Points
 
@@ -53,19 +53,9 @@ def _aligned_times(records: Points, targets: Points, name: str, stated_s: int) -
         times = [seconds % DAY_S for seconds in local]
     elif name not in records.clocks and not all((seconds % DAY_S > 0).any() for seconds in local):
         times = [seconds // DAY_S * DAY_S for seconds in local]  # a date is a whole day, on the local clock
-    released, known = _windows(times[0], stated_s), _windows(times[1], 1)
+    released, known = window_shown(times[0], stated_s), window_shown(times[1], 1)
     step, origin = known if known[0] > released[0] and not known[0] % released[0] else released
     return [(seconds - origin) // step * step + origin for seconds in times]
-
-
-def _windows(times: Array, stated_s: int) -> tuple[int, int]:
-    """The width of the windows that these times are the starts of, and where one starts."""
-    seen = pd.unique(times[~np.isnan(times)]).astype(np.int64)
-    if len(seen) >= 10:
-        step = int(np.gcd.reduce(seen - seen[0]))
-    else:
-        step = stated_s if stated_s and not (seen % stated_s).any() else int(np.gcd.reduce([*seen, DAY_S]))
-    return step, seen[0] % step if len(seen) else 0
 
 
 def _as_labels(table: Points, name: str) -> pd.Series:

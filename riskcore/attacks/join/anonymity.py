@@ -82,7 +82,7 @@ def hiding_places(release: PointRelease, addresses: Positions) -> pd.DataFrame:
     release it counts all within the mask's reach.
     """
     masked, source = release.table.positions, release.source
-    found = around = spatial_k(masked, release.controls.blur.reach_m, addresses)
+    found = around = spatial_k(masked, release.blur.reach_m, addresses)
     if not source.finished:
         found = spatial_k(masked, masked.distance_m(source.table.positions[release.rows]), addresses)
     table = pd.DataFrame({"row": release.table.rows, "spatial_k": np.maximum(found, 1), "within_reach": around})

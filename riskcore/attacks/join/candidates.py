@@ -47,6 +47,7 @@ class _Arrays(NamedTuple):
     target_xyz: Array
     target_codes: Array
     target_cell: Array
+    target_stretch_sq: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,10 @@ class Search:
 
     def __init__(self, records: Points, targets: Points, attributes: Sequence[str], reach_m: float | Array) -> None:
         self.records, self.targets, self.steps = records, targets, len(attributes) + 1
-        grid = Grid(max(float(np.max(reach_m, initial=0)) * 1.001, SMALLEST_CELL_M), records.positions.geographic)
+        reach_m = reach_m if records.stretch is None else reach_m * records.stretch
+        stretch = np.ones(len(targets)) if targets.stretch is None else targets.stretch
+        widest_m = float(np.max(reach_m, initial=0) * np.max(stretch, initial=0))
+        grid = Grid(max(widest_m * 1.001, SMALLEST_CELL_M), records.positions.geographic)
         cell, cells = pd.factorize(np.concatenate([grid.cells(t.positions) for t in (records, targets)]), sort=True)
         record_cell, target_cell = cell[: len(records)], cell[len(records) :]
         touching, starts = grid.touching(cells), offsets(record_cell, len(cells))
@@ -90,6 +94,7 @@ class Search:
             targets.positions.xyz,
             theirs,
             target_cell,
+            stretch**2,
         )
 
     def count(self, truth: Array | None, release: Array | None = None) -> Counts:
@@ -132,10 +137,12 @@ def _matches(on: _Arrays, target: int, record: Array, depth: Array) -> np.int64:
     """Fill in the records within reach, and how many attributes in a row each agrees on."""
     x, y, z = on.target_xyz[target]
     found, cell, wanted = np.uint64(0), on.target_cell[target], on.target_codes[target]
+    stretch_sq = on.target_stretch_sq[target]
     for other in on.linked[on.links[cell] : on.links[cell + 1]]:
         for r in range(np.uint64(on.starts[other]), np.uint64(on.starts[other + 1])):
             record[found] = r
-            found += np.uint64((on.x[r] - x) ** 2 + (on.y[r] - y) ** 2 + (on.z[r] - z) ** 2 <= on.reach_sq[r])
+            square = (on.x[r] - x) ** 2 + (on.y[r] - y) ** 2 + (on.z[r] - z) ** 2
+            found += np.uint64(square <= on.reach_sq[r] * stretch_sq)
     for i in range(found):
         row, agreed, so_far = np.uint64(record[i]), 0, True
         for step in range(len(wanted)):

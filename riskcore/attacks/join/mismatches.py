@@ -7,10 +7,12 @@ import numpy as np
 
 from riskcore.attacks.join.candidates import Search, encode
 from riskcore.geo import Positions
+from riskcore.inputs import values
 from riskcore.inputs.times import DAY_S
 from riskcore.stats import Array, percent
 from riskcore.tables import Points
 from riskcore.verdict import Objection
+from riskcore.zones import OUTSIDE
 
 HOURS_OFF = (*range(-14, 0), *range(1, 15), 5.5, -5.5, 9.5, -9.5)
 CLOCK_SAMPLE = 400
@@ -26,6 +28,11 @@ def in_space(records: Points, targets: Points, reach_m: float) -> Iterator[Objec
 
     if swapped := [table.intake for table in (records, targets) if table.intake.swapped]:
         yield Objection("broken", swapped[0].doubts[0])
+    elif records.zones is not None and targets.zones is not None:
+        shared = targets.zones.categories[values.locate(targets.zones.categories, records.zones.categories) >= 0]
+        if not len(shared.drop(OUTSIDE, errors="ignore")):
+            tables = f"{records.intake.name} and {targets.intake.name}"
+            yield Objection("broken", f"{tables} have no zone in common. Check which column names the zones.")
     elif not overlaps(there := targets.positions):
         cause = "one has the wrong coordinate system, or covers another area"
         if overlaps(Positions(there.y, there.x, there.geographic)):

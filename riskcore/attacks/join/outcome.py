@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskcore.attacks.join import anonymity, areas, mismatches, strategies, stronger
+from riskcore.attacks import areas
+from riskcore.attacks.join import anonymity, mismatches, strategies, stronger
 from riskcore.attacks.join.candidates import Counts, Search
 from riskcore.attacks.join.curve import JoinResult, best_per_target, knowledge, steps_of
 from riskcore.attacks.join.lines import best_step, budget_lines
@@ -18,6 +19,8 @@ from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome, attack
 from riskcore.inputs import values
 from riskcore.inputs.roles import find_column, match_column
 from riskcore.inputs.source import Part
+from riskcore.inputs.times import zone_name
+from riskcore.protect.adaptive import Density, density
 from riskcore.protect.points import PointRelease
 from riskcore.settings import Adversary, Blur
 from riskcore.stats import Array, listed, percent
@@ -38,7 +41,7 @@ CURVE = {
 
 
 class Join(Outcome[PointRelease]):
-    key, title, question, dataset = "join", "Join", "Who can be named?", "points"
+    key, title, question, form = "join", "Join", "Who can be named?", "points"
     tests = ("Singling out", "Linkability")
 
     @property
@@ -48,17 +51,18 @@ class Join(Outcome[PointRelease]):
     @cached_property
     def assumed(self) -> Blur:
         """The mask as the adversary believes it to be."""
-        blur, radius_m = self.release.controls.blur, self.who.assumed_radius_m
+        blur, radius_m = self.release.blur, self.who.assumed_radius_m
         return blur if radius_m is None else blur.replace(radius_m=radius_m)
 
     @property
     def what_if(self) -> bool:
-        return self.release.altered or self.assumed != self.release.controls.blur
+        return self.release.altered or self.assumed != self.release.blur
 
     @cached_property
     def _raw(self) -> tuple[Points, Array, Array | None]:
         table = replace(self.knowledge, adversary=self.who.replace(knows=None, assumed_radius_m=None))
-        return raw_targets(self.source, table, self.release.controls.blur if self.source.finished else None)
+        stated = (self.release.blur, self.release.adaptive) if self.source.finished else None
+        return raw_targets(self.source, table, stated)
 
     @property
     def truth(self) -> Array | None:
@@ -71,9 +75,16 @@ class Join(Outcome[PointRelease]):
         rules = controls.points.replace(k=1)
         return compared(self.source, self.release.generalised, self._raw[0], rules, controls.blur.window_min, copied)
 
-    @property
+    @cached_property
+    def rule(self) -> Density | None:
+        """The adaptive mask's rule, which the adversary knows. With no source at hand, the file shows the density."""
+        adapts = self.release.adaptive and self.assumed.radius_m
+        return density(self.knowledge.origin or self.source, self.assumed.radius_m) if adapts else None
+
+    @cached_property
     def targets(self) -> Points:
-        return self._compared[1]
+        targets = self._compared[1]
+        return replace(targets, stretch=self.rule.stretch(targets.positions)) if self.rule else targets
 
     @cached_property
     def records(self) -> Points:
@@ -81,7 +92,7 @@ class Join(Outcome[PointRelease]):
         ids = pd.Categorical.from_codes(identity[rows], pd.RangeIndex(identity.max() + 1))
         attributes = self._compared[0].attributes.iloc[rows].reset_index(drop=True)
         records = replace(self.release.table, ids=ids, attributes=attributes)
-        return strategies.without_repeats(records, self.release.controls.blur) if self.source.finished else records
+        return strategies.without_repeats(records, self.release.blur) if self.source.finished else records
 
     @cached_property
     def known(self) -> list[str]:
@@ -189,7 +200,8 @@ class Join(Outcome[PointRelease]):
             add("Counting each spot once", strategies.one_person_each(records, spot), blur.reach_m)
         add("Allowing for geocoding error", records, blur.reach_m + strategies.GEOCODING_M)
         claimed = self.source.finished and self.knowledge.origin is None
-        if self.knowledge.aid("targets") is not None and (claimed or blur.radius_m < strategies.GEOCODING_M):
+        doubted = (claimed or blur.radius_m < strategies.GEOCODING_M) and records.zones is None
+        if self.knowledge.aid("targets") is not None and doubted:
             real_m = strategies.real_reach_m(records, self.targets, self.attributes, blur, self.truth)
             if real_m is not None:
                 name = "Exact positions" if real_m <= 1 else f"Searching the {real_m:,.0f} m that the mask really has"
@@ -210,6 +222,9 @@ class Join(Outcome[PointRelease]):
             for file in files
             for one in stronger.attack_file(file, self.targets, self.known, self.assumed, self.truth, sizes)
         ]
+        if self.rule:
+            known = self.targets, self.known, self.assumed, self.truth
+            found += [stronger.knowing_the_rule(self.rule, file, *known) for file in files]
         if self.source.linked and files:
             alone = best_per_target(
                 [Search(file, self.targets, self.known, self.assumed.reach_m).count(self.truth) for file in files]
@@ -228,11 +243,17 @@ class Join(Outcome[PointRelease]):
         """Under the best strategy and among the targets with any record in reach: by place, and by time of day."""
         sizes = self.best_strategy.counts.candidates
         rows = np.flatnonzero(sizes[:, 0]) if sizes.any() else np.arange(len(sizes))
-        targets, picked = self._raw[0].take(rows), best_step(sizes)[1][rows]
-        places = areas.by_area(targets.positions, picked)
-        return places.assign(members=[rows[its] for its in places["members"]]), areas.by_time_of_day(
-            targets, self.known, picked
-        )
+        targets, picked = self._raw[0].take(rows), np.flatnonzero(best_step(sizes)[1][rows])
+        places = areas.areas_of(targets.positions, targets.zones, self.source.zones)
+        hours = [
+            areas.hours_of(targets.attributes[name].to_numpy(), zone, f" of '{name}' ({zone_name(zone)})")
+            for name in filter(targets.is_time, self.known)
+            for zone in [targets.zone_of(name)]
+        ]
+        by_place, by_hour = (areas.rates(groupings, picked, picked[:0]) for groupings in (places, hours))
+        members = [pd.Series(rows).groupby(groups.number).indices for groups in places]
+        found = [rows[members[grouping][number]] for grouping, number in by_place[["grouping", "number"]].to_numpy()]
+        return by_place.assign(members=found), by_hour
 
     @cached_property
     def worst_subgroup(self) -> dict[str, Any] | None:
@@ -254,7 +275,7 @@ class Join(Outcome[PointRelease]):
         """The adversary's own table stands for the population where it is the larger of the two."""
         whole = self.knowledge.aid("targets") is not None and len(self.targets) >= len(self.source.table)
         population = self.targets if whole else None
-        return anonymity.anonymity(self.records, self.release.controls.blur, population) if len(self.records) else None
+        return anonymity.anonymity(self.records, self.release.blur, population) if len(self.records) else None
 
     @cached_property
     def hiding_places(self) -> pd.DataFrame:
@@ -262,7 +283,7 @@ class Join(Outcome[PointRelease]):
         return anonymity.hiding_places(self.release, (self.knowledge.aid("addresses") or self.source.table).positions)
 
     def mismatches(self) -> Iterator[Objection]:
-        yield from mismatches.in_space(self.source.table, self.targets, self.release.controls.blur.reach_m)
+        yield from mismatches.in_space(self.source.table, self.targets, self.release.blur.reach_m)
         yield from mismatches.in_values(*self._compared, self.attributes, len(self.known))
 
     def measures(self) -> Measures:
@@ -271,7 +292,7 @@ class Join(Outcome[PointRelease]):
         yield from self._basis()
         yield from (Objection("note", text) for text in self._notes())
         yield from budget_lines(self)
-        if self.assumed != self.release.controls.blur:  # a wrong guess protects nobody from an adversary who knows
+        if self.assumed != self.release.blur:  # a wrong guess protects nobody from an adversary who knows
             informed = replace(self.knowledge, adversary=self.who.replace(assumed_radius_m=None))
             yield from attack(self.release, Join, informed).measures()
 
@@ -283,7 +304,7 @@ class Join(Outcome[PointRelease]):
             failed = (
                 f"The self-check failed: only {percent(matched)} of the targets in the release match their own record."
             )
-            if located < 0.5 and self.assumed == self.release.controls.blur:
+            if located < 0.5 and self.assumed == self.release.blur:
                 fix = "Check the radius, the coordinate system and that the truth column means the same in both tables."
                 yield Objection("doubt", f"{failed} {fix}")
             elif matched < 0.5 * located:
@@ -313,7 +334,7 @@ class Join(Outcome[PointRelease]):
             yield f"Not tested, as the targets lack them: {listed(lacking)}. {cure}"
         if self.source.table.ids is not None and self.targets.ids is not None and self.truth is None:
             yield "The two tables share no identifier, so right and wrong matches can't be told apart."
-        if self.assumed != self.release.controls.blur:
+        if self.assumed != self.release.blur:
             yield f"What-if: the curve is for a guess of {self.assumed.radius_m:g} m. The true radius is judged too."
         if len(self.source.parts) > 1:
             how = "intersected over the releases" if self.source.linked else "taken from each target's best release"

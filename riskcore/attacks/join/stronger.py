@@ -9,8 +9,10 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from riskcore.attacks.join.candidates import Counts, Search
+from riskcore.attacks.join.strategies import MOST_PAIRS
 from riskcore.geo import at_main_place
 from riskcore.masks import MASKS
+from riskcore.protect.adaptive import MOST, Density
 from riskcore.settings import Blur
 from riskcore.stats import Array, class_ids, first_of_each
 from riskcore.tables import Points, codes
@@ -48,30 +50,53 @@ def attack_file(
     """`sizes` are the targets' numbers of candidates, if they have been counted."""
     search = Search(records, targets, known, blur.reach_m)
     sizes = search.count(truth).candidates[:, -1] if sizes is None else sizes
-    matches = search.listed(np.flatnonzero((sizes > 0) & (sizes <= FEW_CANDIDATES)), len(known))
-    matches["person"] = records.people[matches["record"]]
-    matches["own"] = False if truth is None else (codes(records.ids)[matches["record"]] == truth[matches["target"]])
-    if truth is not None:
-        matches["own"] &= truth[matches["target"]] >= 0
-    matches["likelihood"] = _likelihood(matches, blur)
-    pairs = matches.groupby(["target", "person"], as_index=False)[["own", "likelihood"]].max()
-
-    def claims(attack: str, chosen: pd.DataFrame) -> Stronger:
-        named, right = np.zeros((2, len(targets)), bool)
-        named[chosen["target"]], right[chosen["target"]] = True, chosen["own"]
-        return scored(attack, named, right, truth is not None)
-
+    pairs = _pairs(search, np.flatnonzero((sizes > 0) & (sizes <= FEW_CANDIDATES)), blur, truth, np.ones(len(records)))
     alone = sizes[pairs["target"]] == 1
-    total = pairs.groupby("target")["likelihood"].transform("sum")
     possible = pairs[pairs["likelihood"] > 0]
     forced = pairs.index.isin(possible.index[_forced(possible["target"].to_numpy(), possible["person"].to_numpy())])
     found = [
-        claims("Ranking by likelihood", pairs[(total > 0) & (pairs["likelihood"] >= CONFIDENT * total)]),
-        claims("Elimination", pairs[forced | alone]),
+        _claims("Ranking by likelihood", _confident(pairs), targets, truth),
+        _claims("Elimination", pairs[forced | alone], targets, truth),
     ]
     if np.bincount(records.people).max(initial=0) > 1 and MASKS[blur.mask].scatter:
         found.append(_averaging(records, targets, known, blur, truth))
     return found
+
+
+def knowing_the_rule(
+    rule: Density, records: Points, targets: Points, known: Sequence[str], blur: Blur, truth: Array | None
+) -> Stronger:
+    """A lone house's wide mask reaches into town, but a record out in the fields can hardly be anyone else's."""
+    search = Search(records, targets, known, blur.reach_m)
+    sizes = search.count(truth).candidates[:, -1]
+    widest = np.argsort(-rule.stretch(targets.positions))
+    crowding = rule.crowding(records.positions, blur.reach_m) + 0.5 / MOST**2
+    pairs = _pairs(search, widest[np.cumsum(sizes[widest]) <= MOST_PAIRS], blur, truth, 1 / crowding)
+    return _claims("Ranking by who else could have put a record there", _confident(pairs), targets, truth)
+
+
+def _pairs(search: Search, targets: Array, blur: Blur, truth: Array | None, weight: Array) -> pd.DataFrame:
+    """Each `target` and `person` that match, whether that is its `own`, and the `likelihood` by the record's weight."""
+    matches, records = search.listed(targets, search.steps - 1), search.records
+    matches["person"] = records.people[matches["record"]]
+    matches["own"] = False if truth is None else (codes(records.ids)[matches["record"]] == truth[matches["target"]])
+    if truth is not None:
+        matches["own"] &= truth[matches["target"]] >= 0
+    if search.targets.stretch is not None:
+        matches["distance_m"] /= search.targets.stretch[matches["target"]]
+    matches["likelihood"] = _likelihood(matches, blur) * weight[matches["record"]]
+    return matches.groupby(["target", "person"], as_index=False)[["own", "likelihood"]].max()
+
+
+def _confident(pairs: pd.DataFrame) -> pd.DataFrame:
+    total = pairs.groupby("target")["likelihood"].transform("sum")
+    return pairs[(total > 0) & (pairs["likelihood"] >= CONFIDENT * total)]
+
+
+def _claims(attack: str, chosen: pd.DataFrame, targets: Points, truth: Array | None) -> Stronger:
+    named, right = np.zeros((2, len(targets)), bool)
+    named[chosen["target"]], right[chosen["target"]] = True, chosen["own"]
+    return scored(attack, named, right, truth is not None)
 
 
 def _likelihood(matches: pd.DataFrame, blur: Blur) -> Array:

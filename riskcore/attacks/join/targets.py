@@ -11,10 +11,12 @@ from riskcore.cache import cached
 from riskcore.errors import InputError
 from riskcore.inputs import values
 from riskcore.inputs.roles import heading_key, match_column
-from riskcore.inputs.source import AIDS, Source, check_same_form, renamed
+from riskcore.inputs.source import AIDS, Source, renamed
 from riskcore.inputs.times import clock_seconds, instants
 from riskcore.masks import MASKS
+from riskcore.protect.adaptive import density
 from riskcore.protect.blur import generalise, mask
+from riskcore.protect.placing import like
 from riskcore.settings import Adversary, Blur, PointControls, Preset
 from riskcore.stats import Array, first_of_each, generator
 from riskcore.tables import Intake, Points, codes
@@ -36,12 +38,15 @@ def usual_knowledge(records: Points, preset: Preset | None) -> list[str]:
 
 @cached
 def raw_targets(
-    source: Source[Points], knowledge: Knowledge, stated: Blur | None
+    source: Source[Points], knowledge: Knowledge, stated: tuple[Blur, bool] | None
 ) -> tuple[Points, Array, Array | None]:
-    """The targets, each record's identity, and each target's, or -1. A finished release is masked as `stated`."""
+    """The targets, each record's identity, and each target's, or -1.
+
+    A finished release has the `stated` mask, and says whether that adapts.
+    """
     records, rng, adversary = source.table, generator(knowledge.seed, 3), knowledge.adversary
     given, addresses, marginals = map(knowledge.aid, AIDS["points"])
-    check_same_form([table for table in (records, given, addresses) if table is not None])
+    given, addresses = (None if table is None else like(table, source) for table in (given, addresses))
     if marginals is not None and addresses is None:
         raise InputError("Marginals need address points to stand on. Add a file of addresses.")
     identity, truth = records.people if records.ids is None else codes(records.ids), None
@@ -56,7 +61,9 @@ def raw_targets(
         targets = _from_marginals(people, addresses, marginals and marginals[1], adversary, rng)
     else:
         unmasked = knowledge.origin is not None and not knowledge.origin.finished
-        targets, copied = _from_records(people, adversary, rng, None if unmasked else stated)
+        if stated and stated[1] and not unmasked:
+            people = replace(people, stretch=density(source, stated[0].radius_m).stretch(people.positions))
+        targets, copied = _from_records(people, adversary, rng, stated[0] if stated and not unmasked else None)
         truth = None if knowledge.origin else np.append(identity, -1)[copied]
     return renamed(targets, records), identity, truth if truth is not None and (truth >= 0).any() else None
 
@@ -79,13 +86,17 @@ def _from_records(
     # Stale and absent targets live next door to someone else; absent ones are also strangers to the release.
     absent = rng.random(size) < adversary.absent_share
     elsewhere = absent | (rng.random(size) < adversary.stale_share)
-    other = mask(records.positions[rng.integers(len(records), size=size)], Blur(radius_m=NEXT_DOOR_M), rng)
-    own = records.positions[rows]
+    others, targets = records.take(rng.integers(len(records), size=size)), records.take(rows)
+    other, own = (
+        mask(others.positions, Blur(radius_m=NEXT_DOOR_M if records.zones is None else 0), rng),
+        targets.positions,
+    )
     if masked_by is not None:
         inside_a_cell = Blur(radius_m=0.69 * masked_by.radius_m)
-        own = mask(own, masked_by if MASKS[masked_by.mask].scatter else inside_a_cell, rng)
+        own = mask(own, masked_by if MASKS[masked_by.mask].scatter else inside_a_cell, rng, targets.stretch)
     positions = replace(own, x=np.where(elsewhere, other.x, own.x), y=np.where(elsewhere, other.y, own.y))
-    targets = replace(records.take(rows), intake=Intake("simulated targets", size), positions=positions, ids=None)
+    zones = None if records.zones is None else pd.Series(targets.zones).mask(elsewhere, pd.Series(others.zones)).array
+    targets = replace(targets, intake=Intake("simulated targets", size), positions=positions, ids=None, zones=zones)
     return targets, np.where(absent, -1, rows)
 
 

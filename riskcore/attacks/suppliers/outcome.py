@@ -59,7 +59,7 @@ def _worst(readings: list[Reading], name: str) -> Reading:
 
 
 class Suppliers(Outcome[LedgerRelease]):
-    key, title, question, dataset = "suppliers", "Suppliers", "Which suppliers stand out?", "ledger"
+    key, title, question, form = "suppliers", "Suppliers", "Which suppliers stand out?", "ledger"
     tests = ("Singling out", "Linkability")
 
     @property

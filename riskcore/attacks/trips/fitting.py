@@ -1,0 +1,201 @@
+"""Count the published trips that fit each true one, for several sets of facts in one pass."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+
+from riskcore.compiled import CORES, in_parallel, kernel
+from riskcore.geo import Grid, Positions
+from riskcore.stats import Array, class_ids, class_sizes, generator, offsets
+
+MOST_COMPARISONS = 2_000_000_000  # past this, crowded places are tried on a sample of their trips
+FEWEST_IN_CROWD = 50
+SMALLEST_CELL_M = 100
+SLACK_M = 0.02
+FAR = 2**31 - 128  # the largest value that an int32 and a float32 share
+
+
+def _whole(values: Array, unknown: int) -> Array:
+    if values.dtype.kind == "f":
+        values = np.fmin(np.fmax(values, -FAR), FAR) if unknown < 0 else np.fmax(np.fmin(values, FAR), -FAR)
+    return values.astype(np.int32, copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Within:
+    """A target's whole number must lie in a record's range, both ends included. NaN leaves a range open."""
+
+    value: Array
+    low: Array
+    high: Array
+
+    def holds(self, target: Array, record: Array) -> Array:
+        value = self.value[target]
+        return np.asarray(~((value < self.low[record]) | (value > self.high[record])))
+
+
+@dataclass(frozen=True, eq=False)
+class Near:
+    """A target's position must lie so far from a record's. NaN rules nothing out."""
+
+    at: Positions
+    centre: Positions
+    most_m: Array | float
+    least_m: Array | float = 0
+
+    @cached_property
+    def squares(self) -> Array:
+        least_m, most_m, _ = np.broadcast_arrays(self.least_m, self.most_m, self.centre.x)
+        return np.stack([np.maximum(least_m, 0), most_m + SLACK_M]) ** 2
+
+    def holds(self, target: Array, record: Array) -> Array:
+        square = ((self.at.xyz[target] - self.centre.xyz[record]) ** 2).sum(axis=1)
+        return np.asarray(~((square < self.squares[0, record]) | (square > self.squares[1, record])))
+
+
+Fact = Within | Near
+Question = tuple[Fact, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    """Targets in `order` of cell and time. One that stands for several has their `weight`, and one left out has 0."""
+
+    order: Array
+    cell: Array
+    cells: Array
+    weight: Array | None
+
+    @classmethod
+    def of(cls, cell: Array, time: Array, window_s: int, records: int) -> "Index":
+        """Where few trips start together all are tried, since that is where the risk is."""
+        number, cells = pd.factorize(cell, sort=True)
+        crowd = class_sizes(class_ids(number, time // max(window_s, 1)))
+        chance = np.minimum(max(MOST_COMPARISONS / max(records, 1), FEWEST_IN_CROWD) / crowd, 1)
+        order = np.lexsort((time, number))
+        if chance.min() == 1:
+            return cls(order, number[order], cells, None)
+        tried = np.zeros(len(order), bool)
+        tried[order] = generator(0, 11).random(len(order)) < chance[order]
+        order = order[tried[order]]
+        return cls(order, number[order], cells, tried / chance)
+
+
+def grid_for(place: Near) -> Grid:
+    return Grid(max(float(np.max(place.most_m)) * 1.001 + 1, SMALLEST_CELL_M), place.at.geographic)
+
+
+def count(index: Index, place: Fact, time: Within, questions: Sequence[Question], rank: Array) -> tuple[Array, Array]:
+    """For each question and target: the records that fit it, and those among them of the lowest `rank`.
+
+    Every question takes the place and the time as known. A place in zones is a range of one.
+    """
+    order, (record_cell, starts, links, linked) = index.order, _cells(index, place)
+    steps, facts, answers = _plan([(place, *one) if isinstance(place, Near) else one for one in questions])
+    ranges = [fact for fact in facts if isinstance(fact, Within)]
+    rings = [fact for fact in facts if isinstance(fact, Near)]
+    values, bounds = (
+        np.empty((len(ranges) + 1, len(order)), np.int32),
+        np.empty((len(ranges) + 1, 2, len(rank)), np.int32),
+    )
+    for number, fact in enumerate([time, *ranges]):
+        values[number] = _whole(fact.value, -1)[order]
+        bounds[number, 0], bounds[number, 1] = _whole(fact.low, -1), _whole(fact.high, 1)
+    at, discs = np.empty((len(rings), 3, len(order))), np.empty((len(rings), 5, len(rank)))
+    for number, ring in enumerate(rings):
+        at[number], discs[number, :3], discs[number, 3:] = ring.at.xyz[order].T, ring.centre.xyz.T, ring.squares
+    kinds = np.array([0, *(1 + ranges.index(f) if isinstance(f, Within) else -1 - rings.index(f) for f in facts)])
+    plan = np.array([(0, 0, -1), *((after, kinds[fact + 1], -1) for after, fact in steps)], np.int64)
+    tallied, answer = np.unique(answers, return_inverse=True)
+    plan[tallied, 2] = np.arange(len(tallied))
+
+    found = np.zeros((2, len(tallied), len(order)), np.int32)
+    for level in np.sort(pd.unique(rank)):
+        records = np.flatnonzero((rank == level) & (record_cell >= 0))
+        work = partial(_tally, plan, values, bounds, at, discs, records, record_cell, starts, links, linked, found[0])
+        in_parallel(work, np.arange(CORES))
+        np.copyto(found[1], found[0], where=found[1] == 0)
+    position = np.full(len(time.value), len(order))
+    position[order] = np.arange(len(order))
+    every, finest = np.pad(found, ((0, 0), (0, 0), (0, 1))).take(position, axis=2)
+    return every[answer], finest[answer]
+
+
+def _cells(index: Index, place: Fact) -> tuple[Array, Array, Array, Array]:
+    """Each record's cell or -1, where each cell's targets start, and the cells that each must be compared with."""
+    if isinstance(place, Within):
+        each = np.arange(len(index.cells) + 1)
+        return pd.Index(index.cells).get_indexer(place.low), offsets(index.cell, len(index.cells)), each, each
+    grid = grid_for(place)
+    cell, cells = pd.factorize(np.concatenate([index.cells, grid.cells(place.centre)]), sort=True)
+    touching, starts = grid.touching(cells), offsets(cell[index.cell], len(cells))
+    return cell[len(index.cells) :], starts, touching.indptr.astype(np.int64), touching.indices.astype(np.int64)
+
+
+def _plan(questions: Sequence[Question]) -> tuple[list[tuple[int, int]], list[Fact], list[int]]:
+    """Questions that begin alike share steps. Step 0 has no fact; each other is an earlier step and one fact more."""
+    facts = list(dict.fromkeys(fact for question in questions for fact in question))
+    steps: dict[tuple[int, int], int] = {}
+    answers = []
+    for question in questions:
+        step = 0
+        for fact in question:
+            step = steps.setdefault((step, facts.index(fact)), len(steps) + 1)
+        answers.append(step)
+    return list(steps), facts, answers
+
+
+@kernel
+def _tally(
+    plan: Array,
+    values: Array,
+    bounds: Array,
+    at: Array,
+    discs: Array,
+    records: Array,
+    record_cell: Array,
+    starts: Array,
+    links: Array,
+    linked: Array,
+    found: Array,
+    turn: Array,
+) -> None:
+    """The targets in a record's cell and window lie side by side. Each thread takes every so many cells."""
+    fits = np.ones((len(plan), np.diff(starts).max() + 1), np.int32)
+    first, last, run = np.full(len(starts), 1), np.zeros(len(starts), np.int64), np.zeros((len(starts), 2), np.int64)
+    for r in records:
+        for link in range(links[record_cell[r]], links[record_cell[r] + 1]):
+            cell = linked[link]
+            if cell % CORES != turn[0]:
+                continue
+            if first[cell] != bounds[0, 0, r] or last[cell] != bounds[0, 1, r]:
+                first[cell], last[cell], times = (
+                    bounds[0, 0, r],
+                    bounds[0, 1, r],
+                    values[0, starts[cell] : starts[cell + 1]],
+                )
+                run[cell, 0], run[cell, 1] = np.searchsorted(times, first[cell]), np.searchsorted(times, last[cell] + 1)
+            if run[cell, 1] <= run[cell, 0]:
+                continue
+            begin, size = np.uint64(starts[cell] + run[cell, 0]), np.uint64(run[cell, 1] - run[cell, 0])
+            for step in range(len(plan)):
+                after, fact, answer = plan[step, 0], plan[step, 1], plan[step, 2]
+                if fact > 0:
+                    low, high = bounds[fact, 0, r], bounds[fact, 1, r]
+                    for i in range(size):
+                        value = values[fact, begin + i]
+                        fits[step, i] = fits[after, i] if (value >= low) & (value <= high) else 0
+                elif fact < 0:
+                    ring = -1 - fact
+                    x, y, z = discs[ring, 0, r], discs[ring, 1, r], discs[ring, 2, r]
+                    least, most = discs[ring, 3, r], discs[ring, 4, r]
+                    for i in range(size):
+                        t = begin + i
+                        square = (at[ring, 0, t] - x) ** 2 + (at[ring, 1, t] - y) ** 2 + (at[ring, 2, t] - z) ** 2
+                        fits[step, i] = 0 if (square < least) | (square > most) else fits[after, i]
+                if answer >= 0:
+                    for i in range(size):
+                        found[answer, begin + i] += fits[step, i]

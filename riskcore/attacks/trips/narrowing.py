@@ -1,0 +1,166 @@
+"""What a trip's other columns say of its times and places.
+
+A duration, a distance or a fare is known by its values and not its heading: the adversary learns from true trips how
+each column goes with a trip's length in time and in space.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskcore.attacks.trips.fitting import Fact, Near, Question, Within
+from riskcore.attacks.trips.scene import Scene, centres
+from riskcore.inputs.source import Source
+from riskcore.stats import Array
+from riskcore.tables import Trips, codes
+
+TAILS = (0.005, 0.2)  # an adversary who wants to be sure, and one who bets on the usual
+RELATED = 0.5  # rank correlation
+IN_A_BIN, MOST_BINS, MOST_LEARNT = 200, 50, 50_000
+PARKING_M = 25
+
+
+def numbers(column: pd.Series) -> Array:
+    """A band stands for its middle."""
+    ends = pd.Series(column.cat.categories, dtype="str").str.extract(r"^(\S+)(?: to (\S+))?$")
+    middles = ends.apply(pd.to_numeric, errors="coerce").mean(axis=1).to_numpy(float)
+    return np.append(np.where(np.isfinite(middles), middles, np.nan), np.nan)[column.cat.codes]
+
+
+def learnt(value: Array, measured: Array, asked: Array) -> Array:
+    """For each tail and each value `asked`, the least and the most that is `measured` of trips with such a value."""
+    rows = np.flatnonzero(np.isfinite(value + measured))
+    rows = rows[np.lexsort((measured[rows], value[rows]))][:: 1 + len(rows) // MOST_LEARNT]
+    value, measured = value[rows], measured[rows]
+    if not len(rows):
+        return np.full((len(TAILS), 2, len(asked)), np.nan)
+    slope = np.median(measured) / np.median(value) if np.median(value) > 0 else 0
+    edges = np.unique(value[:: max(IN_A_BIN, len(value) // MOST_BINS)][1:-1])
+    edges = edges[edges > value[0]]
+    rests = np.split(measured - slope * value, np.searchsorted(value, edges))
+    bounds = np.stack([np.quantile(rest, [(tail, 1 - tail) for tail in TAILS]) for rest in rests], axis=-1)
+    return np.asarray(bounds[:, :, np.searchsorted(edges, np.nan_to_num(asked), "right")] + slope * asked)
+
+
+def _narrowest(found: list[Array]) -> Array:
+    best = found[0]
+    for other in found[1:]:
+        best = np.where(np.isnan(best[:, :1]) | (np.diff(other, axis=1) < np.diff(best, axis=1)), other, best)
+    return best
+
+
+@dataclass(frozen=True, eq=False)
+class Clues:
+    """What `true` trips teach about the `shown` ones, which are all the source's at their published places."""
+
+    source: Source[Any]
+    shown: Trips
+    true: Trips
+
+    @cached_property
+    def centres(self) -> list[Any]:
+        return [centres(end, self.source.placed) for end in self.shown.ends]
+
+    @cached_property
+    def lasted_s(self) -> Array:
+        return np.asarray(np.floor(self.true.end.time) - np.floor(self.true.start.time))
+
+    @cached_property
+    def went_m(self) -> Array | None:
+        start, end = (one.positions for one in self.true.ends)
+        return None if start is None or end is None else np.round(start.distance_m(end))
+
+    def _telling(self, measured: Array | None) -> Iterator[tuple[str, Array]]:
+        some = slice(None, None, 1 + len(self.true) // 5000)
+        for name in self.shown.attributes.columns.intersection(self.true.attributes.columns):
+            value = numbers(self.true.attributes[name])
+            ranks = pd.DataFrame({"value": value[some], "measured": None if measured is None else measured[some]})
+            if measured is not None and ranks.corr("spearman").iloc[0, 1] > RELATED:
+                yield name, learnt(value, measured, numbers(self.shown.attributes[name]))
+
+    @cached_property
+    def _durations(self) -> tuple[list[str], Array]:
+        """The distance between the two published places says something too."""
+        apart_m = [np.zeros(len(self.true)), np.zeros(len(self.shown))]
+        if all(ends := [centres(end, self.source.placed) for end in self.true.ends] + self.centres):
+            apart_m = [np.nan_to_num(ends[n][0].distance_m(ends[n + 1][0])) for n in (0, 2)]  # type: ignore[index]
+        found = dict(self._telling(self.lasted_s))
+        bounds = _narrowest([learnt(apart_m[0], self.lasted_s, apart_m[1]), *found.values()])
+        return list(found), np.stack([np.floor(bounds[:, 0]).clip(0), np.ceil(bounds[:, 1]).clip(0)], axis=1)
+
+    @cached_property
+    def _lengths(self) -> tuple[list[str], Array | None]:
+        found = dict(self._telling(self.went_m))
+        return list(found), _narrowest(list(found.values())) if found else None
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that narrow a trip down."""
+        vehicle = [name] if (name := self.shown.vehicle) and self.shown.attributes[name].notna().any() else []
+        return list(dict.fromkeys([*self._durations[0], *self._lengths[0], *vehicle]))
+
+    def only(self, names: list[str]) -> "Clues":
+        vehicle = self.shown.vehicle if self.shown.vehicle in names else None
+        return replace(self, shown=replace(self.shown, attributes=self.shown.attributes[names], vehicle=vehicle))
+
+    def facts(self, scene: Scene, rows: Array, side: int, both_ends: bool) -> list[Question]:
+        """For each tail, what a record must also satisfy. The scene's records are these `rows` of the shown trips."""
+        questions, linked = [], chain(scene, self.shown.vehicle)
+        for tail in range(len(TAILS)):
+            shortest, longest = self._durations[1][tail].take(rows, axis=1)
+            time, other = scene.times[side], scene.times[1 - side]
+            low, high = (
+                (other.low + shortest, other.high + longest) if side else (other.low - longest, other.high - shortest)
+            )
+            facts: list[Fact] = [Within(time.value, low, high)]
+            if both_ends:
+                facts.append(Within(self.lasted_s, shortest, longest))
+            if (lengths := self._lengths[1]) is not None:
+                facts += self._by_length(scene, rows, side, both_ends, *lengths[tail].take(rows, axis=1))
+            questions.append((*linked[side], *(linked[1 - side] if both_ends else ()), *facts))
+        return questions
+
+    def _by_length(
+        self, scene: Scene, rows: Array, side: int, both_ends: bool, least_m: Array, most_m: Array
+    ) -> list[Fact]:
+        if both_ends and self.went_m is not None:
+            return [Within(self.went_m, np.floor(least_m), np.ceil(most_m))]
+        if (at := self.true.ends[side].positions) is None or self.centres[1 - side] is None:
+            return []
+        centre, off_m = self.centres[1 - side]
+        off_m = scene.reach_m if off_m is None else off_m[rows]
+        return [Near(at, centre[rows], most_m + off_m, least_m - off_m)]
+
+
+def chain(scene: Scene, vehicle: str | None) -> list[list[Fact]]:
+    """For each end, what the same vehicle's trip before or after says of it.
+
+    One trip ends before the next starts. Where most vehicles stay put in between, it also ends where the next starts.
+    """
+    records, (started, ended) = scene.records, scene.times
+    if vehicle is None or not len(records) or (number := codes(records.attributes[vehicle].array)).max() < 0:
+        return [[], []]
+    order = np.lexsort((ended.low, started.low, number))
+    before, after = order[:-1], order[1:]
+    follows = (number[before] == number[after]) & (number[before] >= 0) & (started.high[before] < started.low[after])
+    follows &= ended.low[before] <= started.high[after]
+    before, after = before[follows], after[follows]
+    earliest, latest, unknown = np.full((3, len(records)), np.nan)
+    earliest[after], latest[before] = ended.low[before], started.high[after]
+    facts: list[list[Fact]] = [[Within(started.value, earliest, unknown)], [Within(ended.value, unknown, latest)]]
+    start, end = scene.places
+    if isinstance(start, Near) and isinstance(end, Near) and len(before):
+        parked = end.centre[before].distance_m(start.centre[after]) <= 2 * scene.reach_m + PARKING_M
+        for its, own, other, rows, others in (
+            (facts[0], start, end, after, before),
+            (facts[1], end, start, before, after),
+        ):
+            beside = np.full(len(records), -1)
+            beside[rows[parked]] = others[parked]
+            reach_m = np.where(beside < 0, np.nan, scene.reach_m + PARKING_M)
+            its += [Near(own.at, other.centre[beside], reach_m)] if parked.mean() > 0.5 else []
+    return facts

@@ -1,0 +1,108 @@
+"""The published trips beside the true ones, as the facts that a witness can hold one against the other."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskcore.attacks.trips import fitting
+from riskcore.attacks.trips.fitting import Fact, Index, Near, Question, Within
+from riskcore.cache import cached
+from riskcore.geo import Positions
+from riskcore.inputs import values
+from riskcore.inputs.source import Source
+from riskcore.stats import Array
+from riskcore.tables import End, Trips, codes
+from riskcore.zones import Zones
+
+LONG = 0.995  # a trip dated by its start alone is taken to have ended within this quantile of durations
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A record began within `window_s` of `early_s` before its time, and within `reach_m` of its position.
+
+    `own` is each target's record, or -1, where that is known. Both tables have zones, or neither.
+    """
+
+    source: Source[Any]
+    records: Trips
+    targets: Trips
+    window_s: Array
+    reach_m: float
+    own: Array | None
+    early_s: Array | int = 0
+
+    @cached_property
+    def _clock(self) -> tuple[float, list[Array], float]:
+        return _clock(self.source, self.targets)
+
+    @cached_property
+    def places(self) -> list[Fact]:
+        return [self._place(true, shown) for true, shown in zip(self.targets.ends, self.records.ends, strict=True)]
+
+    def _place(self, true: End, shown: End) -> Fact:
+        if true.zones is None or shown.zones is None:
+            assert true.positions is not None and shown.positions is not None
+            return Near(true.positions, shown.positions, self.reach_m)
+        zone = shown.zones.codes
+        if not shown.zones.categories.equals(true.zones.categories):
+            zone = values.locate(shown.zones.categories, true.zones.categories)[zone]
+        return Within(true.zones.codes, zone, zone)
+
+    @cached_property
+    def times(self) -> list[Within]:
+        """In seconds from the middle of the data."""
+        zero, (started, ended), longest_s = self._clock
+        start, end = (np.floor(one.time - zero - self.early_s) for one in self.records.ends)
+        rest_s, undated = np.maximum(self.window_s, 1) - 1, np.isnan(end)
+        end = np.where(undated, start, end)
+        return [Within(started, start, start + rest_s), Within(ended, end, end + rest_s + undated * longest_s)]
+
+    def index(self, side: int) -> Index:
+        place, usual_s = self.places[side], int(self.window_s.min()) if len(self.window_s) else 0
+        side_m = fitting.grid_for(place).side_m if isinstance(place, Near) else None
+        return _index(self.source, self.targets, side, side_m, usual_s, len(self.source.table))
+
+    def count(self, side: int, questions: list[Question]) -> tuple[Array, Array]:
+        """Each target's candidates to one who saw this end: all of them, and those in the narrowest windows."""
+        return fitting.count(self.index(side), self.places[side], self.times[side], questions, self.window_s)
+
+    def other_end(self, side: int) -> Question:
+        return self.places[1 - side], self.times[1 - side]
+
+    def fits_own(self, facts: Question) -> Array:
+        fits = np.zeros(len(self.targets), bool)
+        if self.own is not None:
+            present = np.flatnonzero(self.own >= 0)
+            fits[present] = np.all([fact.holds(present, self.own[present]) for fact in facts], axis=0)
+        return fits
+
+    def sampled(self, most: int) -> "Scene":
+        rows = np.unique(np.linspace(0, len(self.targets) - 1, most).astype(np.int64))
+        return replace(self, targets=self.targets.take(rows), own=None if self.own is None else self.own[rows])
+
+
+@cached
+def _clock(source: Source[Any], targets: Trips) -> tuple[float, list[Array], float]:
+    zero, longest_s = np.floor(np.median(targets.start.time)), np.quantile(targets.end.time - targets.start.time, LONG)
+    times = [np.floor(end.time - zero).clip(-fitting.FAR, fitting.FAR).astype(np.int32) for end in targets.ends]
+    return float(zero), times, float(np.ceil(longest_s))
+
+
+@cached
+def _index(source: Source[Any], targets: Trips, side: int, side_m: float | None, window_s: int, records: int) -> Index:
+    end, time = targets.ends[side], _clock(source, targets)[1][side]
+    if side_m is None or end.positions is None:
+        return Index.of(codes(end.zones), time, window_s, records)
+    return Index.of(fitting.Grid(side_m, end.positions.geographic).cells(end.positions), time, window_s, 9 * records)
+
+
+def centres(end: End, zones: Zones | None) -> tuple[Positions, Array | None] | None:
+    """Where a reader puts each trip's end and, for a zone, how far off that can be. None if names are all there is."""
+    if end.zones is None or zones is None:
+        return None if end.positions is None else (end.positions, None)
+    names: pd.Index = end.zones.categories
+    return zones.centres(names)[codes(end.zones)], zones.radii_m(names)[codes(end.zones)]

@@ -1,0 +1,169 @@
+"""What someone gets who saw one end of each trip."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskcore.attacks import areas
+from riskcore.attacks.curve import JoinResult, step_of
+from riskcore.attacks.trips import fitting
+from riskcore.attacks.trips.fitting import Question, Within
+from riskcore.attacks.trips.narrowing import Clues
+from riskcore.attacks.trips.scene import Scene
+from riskcore.cache import cached
+from riskcore.inputs.source import Source
+from riskcore.stats import Array
+from riskcore.tables import Trips
+
+SIDES = ("start", "end")
+PLACE_ALONE = 10_000  # masked trips tried by place alone, where everything in reach is a candidate
+
+
+@cached
+def groupings(source: Source[Any], true: Trips, side: int) -> list[areas.Groups]:
+    """The areas, the finest first, and last the hours. Spots are no areas."""
+    end = true.ends[side]
+    labels = None if source.table.zone_names is None else end.zones
+    return [*areas.areas_of(end.positions, labels, source.zones), areas.hours_of(end.time, true.timezone)]
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """One way of counting. Its shares are of the trips that have any candidate: the absent protect nobody."""
+
+    witness: "Witness"
+    narrowed: bool
+    knows_attributes: bool
+    sizes: Array
+
+    @cached_property
+    def _tally(self) -> Array:
+        return np.bincount(self.sizes, self.witness.weight, 2)
+
+    @cached_property
+    def pi_unique(self) -> float:
+        return float(self._tally[1] / self.witness.in_reach) if self.witness.in_reach else 0.0
+
+    @cached_property
+    def pi_guess(self) -> float:
+        """The mean of 1 / candidates."""
+        odds = self._tally[1:] @ (1 / np.arange(1, len(self._tally)))
+        return float(odds / self.witness.in_reach) if self.witness.in_reach else 0.0
+
+    @cached_property
+    def by_group(self) -> pd.DataFrame:
+        witness = self.witness
+        return areas.rates(witness.groupings, np.flatnonzero(self.sizes == 1), witness.absent, witness.weight)
+
+
+@dataclass(frozen=True, eq=False)
+class Witness:
+    """`attributes` is the one fact that they all agree. The scene's records are these `rows` of the source."""
+
+    scene: Scene
+    side: int
+    rows: Array
+    clues: Clues
+    attributes: Within | None
+    both_ends: bool
+
+    @property
+    def name(self) -> str:
+        return SIDES[self.side]
+
+    @property
+    def step_names(self) -> list[str]:
+        return [f"{end} {what}" for end in (self.name, SIDES[1 - self.side]) for what in ("place", "time")]
+
+    @cached_property
+    def weight(self) -> Array | None:
+        return self.scene.index(self.side).weight
+
+    @property
+    def groupings(self) -> list[areas.Groups]:
+        return groupings(self.scene.source, self.clues.true, self.side)
+
+    @cached_property
+    def _counted(self) -> tuple[Array, list[Attempt]]:
+        """The curve's steps from the time on, and every way of counting. The first is the plain count."""
+        other = self.scene.other_end(self.side)
+        seen = other if self.both_ends else ()
+        bases = [seen] if self.attributes is None else [seen, (*seen, self.attributes)]
+        narrowings = [(), *self.clues.facts(self.scene, self.rows, self.side, self.both_ends)]
+        ways = [(base, more) for base in bases for more in narrowings]
+        curve: list[Question] = [(), other[:1], other, *([(*other, self.attributes)] if self.attributes else [])]
+        every, finest = self.scene.count(self.side, [*curve, *((*base, *more) for base, more in ways)])
+        attempts = [Attempt(self, False, False, every[len(seen)])]
+        for (base, more), sizes in zip(ways, finest[len(curve) :], strict=True):
+            attempts.append(Attempt(self, bool(more) or base is seen, base is not seen, sizes))
+        return every[: len(curve)], attempts
+
+    @property
+    def sizes(self) -> Array:
+        """Candidates by the time, the other place, the other time and, if there are any, every attribute."""
+        return self._counted[0]
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        return self._counted[1]
+
+    @cached_property
+    def absent(self) -> Array:
+        return np.flatnonzero(self.attempts[0].sizes == 0)
+
+    @property
+    def tried(self) -> int:
+        return len(self.scene.targets) - len(self.absent)
+
+    @cached_property
+    def in_reach(self) -> float:
+        return self.tried if self.weight is None else float(self.weight.sum() - self.weight[self.absent].sum())
+
+    def share(self, marked: Array) -> float:
+        return float(
+            np.count_nonzero(marked) / len(marked) if self.weight is None else np.average(marked, weights=self.weight)
+        )
+
+    @cached_property
+    def _by_place(self) -> tuple[Scene, Array]:
+        scene, place = self.scene, self.scene.places[self.side]
+        if isinstance(place, Within):
+            return scene, np.bincount(place.low + 1, minlength=int(place.value.max()) + 2)[1:][place.value]
+        some = scene.sampled(PLACE_ALONE)
+        ever = Within(np.zeros(len(some.targets), np.int32), *np.zeros((2, len(some.records)), np.int32))
+        near = some.places[self.side]
+        assert isinstance(near, fitting.Near)
+        index = fitting.Index.of(fitting.grid_for(near).cells(near.at), ever.value, 0, 1)
+        return some, fitting.count(index, near, ever, [()], ever.low)[0][0]
+
+    @cached_property
+    def picked_out(self) -> list[float]:
+        """The curve in brief: the four steps, and then every attribute at once."""
+        return [float(np.mean(self._by_place[1] == 1)), *(self.share(sizes == 1) for sizes in self.sizes)]
+
+    @cached_property
+    def same_other_end(self) -> float:
+        """How often all candidates share their other end, which gives it away with nobody picked out."""
+        return self.share((self.sizes[0] > 0) & (self.sizes[0] == self.sizes[1]))
+
+    def curve(self, attributes: dict[str, Within]) -> tuple[JoinResult, ...]:
+        """Every figure at every step. Each of the `attributes` is the fact that it and those before it agree."""
+        scene, (some, by_place), names = self.scene, self._by_place, [*self.step_names, *attributes]
+        other, seen = scene.other_end(self.side), (scene.places[self.side], scene.times[self.side])
+        questions: list[Question] = [(), other[:1], other, *((*other, fact) for fact in attributes.values())]
+        sizes = [*self.sizes[:3], *(scene.count(self.side, questions[3:])[0] if attributes else ())]
+        steps = [_step(some, names[:1], by_place, (some.places[self.side],), None)]
+        for number, (question, size) in enumerate(zip(questions, sizes, strict=True), 2):
+            steps.append(_step(scene, names[:number], size, (*seen, *question), self.weight))
+        return tuple(steps)
+
+
+def _step(scene: Scene, known: list[str], sizes: Array, facts: Question, weight: Array | None) -> JoinResult:
+    rows = np.arange(len(sizes)) if weight is None else np.flatnonzero(weight)
+    present = None if scene.own is None else scene.own[rows] >= 0
+    return step_of(
+        known, sizes[rows], scene.fits_own(facts)[rows], present, None, None if weight is None else weight[rows]
+    )

@@ -1,0 +1,108 @@
+"""Sheets to trips. Each end is read as a trace's event is."""
+
+import re
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from riskcore.inputs import clues, values
+from riskcore.inputs.locations import moments
+from riskcore.inputs.positions import read_positions
+from riskcore.inputs.reading import Reading
+from riskcore.inputs.roles import HEADINGS, Given, Layout, Role, heading_key, named_columns
+from riskcore.inputs.sheets import Sheet
+from riskcore.tables import End, Trips, codes
+
+SIDES = {
+    "start": "start(?:ed|ing)?|pickup|origin|begin|depart(?:ure)?|from|pu|o",
+    "end": "end(?:ed|ing)?|dropoff|dest(?:ination)?|stop|finish|arriv(?:al|e)|to|do|d",
+}
+# What is left of a heading once its side is taken away. The first column to fit a form has the role.
+PARTS = {
+    "lat": [r".*lat(?:itude)?"],
+    "lon": [r".*(?:lon|lng|long|longitude)"],
+    "x": [r"x|xm|xcoord|eastings?"],
+    "y": [r"y|ym|ycoord|northings?"],
+    "time": [r"(?:date|datetime|timestamp|at|ts)(?:utc|local)?", r"time(?:utc|local)?"],
+    "clock": [r"time|clock"],
+    "zone": [r"zone(?:name|id)?", r"(?:locationid|h3|cell|area|district|.*tract|communityarea|(?:station|hub).*)?"],
+}
+WHOLE_TRIP: dict[Role, str] = {
+    "window_min": r"windowmin",
+    "vehicle": r"(?:vehicle|bike|bicycle|scooter|taxi|cab|car|device)(?:id|number|no)?|medallion",
+    "subject": "|".join([*HEADINGS["pseudonym"], "rider", "riderid", "customerid"]),
+}
+ROW_NUMBER = r"(?:trip|route|ride|rental|feature|row)?(?:id|index)|fid"
+SPAN = r"(\d+):(\d\d):(\d\d)"
+
+
+def guess_roles(file: str, cells: pd.DataFrame, named: Given) -> dict[str, Role]:
+    """A column that nothing claims is an attribute, unless it only numbers the rows."""
+    chosen = named_columns(file, cells.columns, named)
+    keys = {column: heading_key(column) for column in cells.columns if column not in chosen.values()}
+    for side, words in SIDES.items():
+        given = {role.removeprefix(f"{side}_"): name for role, name in chosen.items() if role.startswith(side)}
+        found = (re.fullmatch(rf"(?:[tl]pep|trip)?(?:{words})(.*)|(.+?)(?:{words})", key) for key in keys.values())
+        rests = {name: fit[1] or fit[2] or "" for name, fit in zip(keys, found, strict=True) if fit}
+        chosen |= {cast(Role, f"{side}_{part}"): name for part, name in _guess_end(cells, rests, given).items()}
+    for role, form in WHOLE_TRIP.items():
+        if fits := [name for name, key in keys.items() if re.fullmatch(form, key) and name not in chosen.values()]:
+            chosen.setdefault(role, fits[0])
+    numbering = [name for name in cells.columns if re.fullmatch(ROW_NUMBER, heading_key(name))]
+    roles: dict[str, Role] = {name: "withhold" if name in numbering else "attribute" for name in cells.columns}
+    return roles | {column: role for role, column in chosen.items()}
+
+
+def _guess_end(cells: pd.DataFrame, rests: dict[str, str], given: dict[str, str]) -> dict[str, str]:
+    """One way of giving the place is kept: the one that the user named, or else the most exact."""
+    chosen = dict(given)
+    if pairs := [name for name in rests if clues.holds_positions(cells[name])]:
+        chosen.setdefault("position", pairs[0])
+    for part, forms in PARTS.items():
+        fits = [name for form in forms for name, rest in rests.items() if re.fullmatch(form, rest)]
+        if free := [name for name in fits if name not in chosen.values()]:
+            chosen.setdefault(part, free[0])
+    ways = [way for way in ({"lat", "lon"}, {"x", "y"}, {"position"}, {"zone"}) if way <= chosen.keys()]
+    way = max(ways, key=lambda way: bool(way & given.keys()), default=set())
+    return {part: name for part, name in chosen.items() if part in (*way, *given, "time", "clock")}
+
+
+def read_trips(sheet: Sheet, layout: Layout) -> Trips:
+    """Beside a column of windows, a blank end time is that of a trip dated by its start alone."""
+    reading = Reading(sheet, layout, "trips")
+    whole, window_s, ends = reading.layout, None, []
+    if reading.has("window_min"):
+        minutes = values.coordinates(column := reading.column("window_min"))
+        reading.drop(~((minutes >= 0) & (minutes < 1e6)), f"no usable number of minutes in '{column.name}'")
+        window_s = np.nan_to_num(60 * minutes).clip(0, 6e7).astype(np.int64)
+    for side in SIDES:
+        own = {name: role.removeprefix(f"{side}_") for name, role in whole.columns.items() if role.startswith(side)}
+        reading.layout = whole.replace(columns=own)
+        if not reading.has("time") or not set(own.values()) - {"time", "clock"}:
+            usual = f"{side}_time, with {side}_lat and {side}_lon or {side}_zone"
+            raise reading.missing(f"when and where a trip {side}s (usually called {usual})")
+        positions = None if reading.has("zone") else read_positions(reading)
+        zones = reading.identifiers("zone") if positions is None else None
+        time, zone = moments(reading, reading.column("time"), may_be_blank=side == "end" and window_s is not None)
+        ends.append(End(time, positions, zones))
+    reading.layout, (start, end) = whole, ends
+    if (start.positions is None) != (end.positions is None):
+        raise reading.missing("both ends in one form (two positions, or two zones)")
+    reading.drop(end.time < start.time, "it ends before it starts")
+    people = codes(reading.identifiers("subject")) if reading.has("subject") else None
+    names = [name for name, role in whole.columns.items() if role in ("attribute", "vehicle", "publish")]
+    attributes = pd.DataFrame({name: _labels(sheet.cells[name]) for name in names}, pd.RangeIndex(len(sheet.cells)))
+    intake = reading.finish()[0]
+    rows = sheet.cells.index.to_numpy()
+    trips = Trips(intake, rows, start, end, attributes, window_s, people, whole.one("vehicle"), zone)
+    return trips.take(np.flatnonzero(reading.keep)).with_shared_zones()
+
+
+def _labels(column: pd.Series) -> pd.Categorical:
+    """A duration such as `1:05:30` is its number of seconds, so that it can be banded and compared."""
+    if not values.mostly(column, SPAN):
+        return values.labels(column)
+    row, texts = values.distinct(column)
+    seconds = texts.str.extract(f"^{SPAN}$").astype(float) @ np.array([3600, 60, 1])
+    return values.labels(seconds.astype("str").fillna(texts))[row]

@@ -1,0 +1,49 @@
+"""A mask that grows where addresses are sparse, so that each point hides among about as many others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from riskcore.cache import cached
+from riskcore.geo import Positions
+from riskcore.inputs.source import Source
+from riskcore.stats import Array, generator
+from riskcore.tables import Points
+
+LEAST, MOST = 0.25, 10  # times the stated radius
+MOST_NEIGHBOURS = 64  # where more lie within the radius, a sample of the addresses stands for them
+PROBES = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Density:
+    """A point's radius reaches the `neighbours` nearest `addresses`. For the median address, that is `radius_m`."""
+
+    addresses: Positions
+    tree: KDTree
+    neighbours: int
+    radius_m: float
+
+    def stretch(self, positions: Positions) -> Array:
+        """Each point's own radius, over the stated one."""
+        reach_m = self.tree.query(positions.xyz, [self.neighbours], workers=-1)[0][:, 0]
+        return np.asarray(np.clip(reach_m / self.radius_m, LEAST, MOST))
+
+    def crowding(self, positions: Positions, reach_m: float) -> Array:
+        """How readily the addresses' own masks put a record at each position: 1 for each that has the stated radius."""
+        stretch = self.stretch(self.addresses)
+        reached = KDTree(positions.xyz).query_ball_point(self.addresses.xyz, stretch * reach_m, workers=-1)
+        weights = np.repeat(stretch**-2, list(map(len, reached)))
+        return np.bincount(np.concatenate(reached).astype(np.int64), weights, len(positions))
+
+
+@cached
+def density(source: Source[Points], radius_m: float) -> Density:
+    """The data's own positions are the addresses, since it is the other records that hide one."""
+    at = source.table.positions
+    at = at[np.lexsort((at.y, at.x))[generator(0).permutation(len(at))]]  # whatever the order of the file's rows
+    usual = max(np.median(KDTree(at.xyz).query_ball_point(at.xyz[:PROBES], radius_m, return_length=True)), 2)
+    sampled = min(MOST_NEIGHBOURS / usual, 1)
+    at = at[: round(sampled * len(at))]
+    return Density(at, KDTree(at.xyz), min(round(sampled * usual), len(at)), radius_m)

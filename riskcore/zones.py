@@ -1,0 +1,137 @@
+"""Named areas that stand in for positions: the user's polygons, or H3 hexagons."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import h3.api.basic_int as h3
+import numpy as np
+import pandas as pd
+import shapely
+
+from riskcore.errors import InputError
+from riskcore.geo import Positions
+from riskcore.inputs import values
+from riskcore.stats import Array
+from riskcore.tables import Intake
+
+OUTSIDE = "Outside the zones"
+RESOLUTIONS = range(3, 13)
+
+
+class Zones(ABC):
+    geographic: bool
+
+    @property
+    @abstractmethod
+    def label(self) -> str: ...
+
+    @abstractmethod
+    def of(self, positions: Positions) -> pd.Categorical:
+        """The name of each position's zone."""
+
+    @abstractmethod
+    def outlines(self, names: pd.Index) -> Array:
+        """Each zone's shape, or None for a name that has none."""
+
+    def centres(self, names: pd.Index) -> Positions:
+        """A point inside each zone, or NaN."""
+        inside = shapely.point_on_surface(self.outlines(names))
+        return Positions(shapely.get_x(inside), shapely.get_y(inside), self.geographic)
+
+    def radii_m(self, names: pd.Index) -> Array:
+        """How far each zone reaches from its centre, or NaN."""
+        corners, zone = shapely.get_coordinates(shapely.convex_hull(self.outlines(names)), return_index=True)
+        away_m = Positions(corners[:, 0], corners[:, 1], self.geographic).distance_m(self.centres(names)[zone])
+        return np.asarray(pd.Series(away_m).groupby(zone).max().reindex(range(len(names))))
+
+
+@dataclass(frozen=True, eq=False)
+class Polygons(Zones):
+    """One valid shape to a name. `parents` names the larger area, such as a borough, that each lies in."""
+
+    intake: Intake
+    names: pd.Index
+    shapes: Array
+    parents: pd.Index | None
+    geographic: bool
+
+    @property
+    def label(self) -> str:
+        return f"{len(self.names):,} zones"
+
+    def of(self, positions: Positions) -> pd.Categorical:
+        """Where zones overlap, the smallest has the point. All that none covers is one more zone."""
+        if positions.geographic != self.geographic:
+            unplaced = "The data" if self.geographic else self.intake.name
+            raise InputError(
+                f"{unplaced} has no coordinate system, so the zones can't be laid over the data. Give it one, "
+                "such as EPSG:27700."
+            )
+        order = np.argsort(positions.x)
+        x, y, found = positions.x[order], positions.y[order], np.full(len(order), len(self.names))
+        shapely.prepare(self.shapes)
+        for zone in np.argsort(shapely.area(self.shapes), kind="stable"):
+            west, south, east, north = self.shapes[zone].bounds
+            strip = slice(np.searchsorted(x, west), np.searchsorted(x, east, "right"))
+            free = (y[strip] >= south) & (y[strip] <= north) & (found[strip] == len(self.names))
+            rows = strip.start + np.flatnonzero(free)
+            found[rows[shapely.intersects_xy(self.shapes[zone], x[rows], y[rows])]] = zone
+        found[order] = found.copy()
+        return pd.Categorical.from_codes(found, self.names.append(pd.Index([OUTSIDE])))
+
+    def outlines(self, names: pd.Index) -> Array:
+        return np.append(self.shapes, np.array([None]))[values.locate(names, self.names)]
+
+    def parents_of(self, names: pd.Index) -> pd.Index | None:
+        return None if self.parents is None else self.parents.append(pd.Index([""]))[values.locate(names, self.names)]
+
+
+@dataclass(frozen=True)
+class Hexagons(Zones):
+    resolution: int
+    geographic: bool = True
+
+    @classmethod
+    def of_size(cls, radius_m: float) -> "Hexagons":
+        """Those whose corners lie nearest to this far from their centre."""
+        return min(map(cls, RESOLUTIONS), key=lambda one: abs(np.log(one.radius_m / max(radius_m, 1))))
+
+    @classmethod
+    def named(cls, names: pd.Index) -> "Hexagons | None":
+        """The grid that these are all cells of, if there is one."""
+        if not names.astype("str").str.fullmatch(r"(?i)8[0-9a-f]{14}").all():
+            return None
+        found = {h3.get_resolution(cell) if h3.is_valid_cell(cell) else -1 for cell in map(h3.str_to_int, names)}
+        return cls(found.pop()) if len(found) == 1 and -1 not in found else None
+
+    @cached_property
+    def radius_m(self) -> float:
+        return float(h3.average_hexagon_edge_length(self.resolution, "m"))
+
+    @property
+    def label(self) -> str:
+        return f"hexagons {float(f'{2 * self.radius_m:.2g}'):,.0f} m across (H3 resolution {self.resolution})"
+
+    def of(self, positions: Positions) -> pd.Categorical:
+        if not positions.geographic:
+            raise InputError("Hexagons need positions on Earth. Give the coordinate system of x and y.")
+        row, spots = pd.factorize(positions.x + 1j * positions.y)
+        cells = [h3.latlng_to_cell(spot.imag, spot.real, self.resolution) for spot in spots.tolist()]
+        cell, distinct = pd.factorize(np.array(cells, np.int64), sort=True)
+        return pd.Categorical.from_codes(cell[row], pd.Index(map(h3.int_to_str, distinct.tolist()), dtype="str"))
+
+    def outlines(self, names: pd.Index) -> Array:
+        rings = (np.array(h3.cell_to_boundary(h3.str_to_int(name)))[:, ::-1] for name in names)
+        return np.array([shapely.Polygon(np.unwrap(ring, period=360, axis=0)) for ring in rings], object)
+
+    def centres(self, names: pd.Index) -> Positions:
+        lat, lon = np.array([h3.cell_to_latlng(h3.str_to_int(name)) for name in names]).reshape(-1, 2).T
+        return Positions(lon, lat, True)
+
+
+def zones_named(names: pd.Index, polygons: Polygons | None) -> Zones | None:
+    """The zones that a file's own labels refer to, if they are at hand."""
+    if polygons is not None and (values.locate(names, polygons.names) >= 0).mean() >= 0.5:
+        return polygons
+    return Hexagons.named(names)
