@@ -12,8 +12,8 @@ from riskcore.ui.state import Session
 
 
 def card(kind: type[Outcome[Any]], session: Session) -> None:
-    if kind.dataset not in session.review.datasets:
-        show.banner("none", f"The review has no {kind.dataset}.", style="card")
+    if not session.in_view(kind.form):
+        show.banner("none", f"The review publishes no {kind.form}.", style="card")
         return
     result = session.result(kind)
     show.finding(result, style="card")

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from riskcore.attacks.colocation.outcome import Colocation
-from riskcore.attacks.join.curve import JoinResult
+from riskcore.attacks.curve import JoinResult
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.outcome import Outcome
 from riskcore.attacks.suppliers.outcome import Suppliers

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from riskcore.masks import MASKS
-from riskcore.settings import ZONED, Controls, Dataset
+from riskcore.settings import ZONED, Controls, Dataset, Form
 from riskcore.zones import Hexagons
 
 RADII_M = (0, 10, 25, 50, 75, 100, 125, 150, 175, 200, 250, 300, 350, 400, 450, 500, 600, 750, 1000, 1250, 1500, 2000)
@@ -54,9 +54,11 @@ class Control:
     widget: Literal["slider", "choice", "switch", "number"]
     stops: Sequence[Any] = ()
     text: Callable[[Any], str] = str
+    forms: Sequence[Form] = ()  # the forms of release that it bears on, if not all
 
-    def applies_to(self, dataset: Dataset) -> bool:
-        return self.path.startswith(dataset) or (self.path.startswith("blur") and dataset != "ledger")
+    def applies_to(self, dataset: Dataset, controls: Controls) -> bool:
+        own = self.path.startswith(dataset) or (self.path.startswith("blur") and dataset != "ledger")
+        return own and (not self.forms or controls.form(dataset) in self.forms)
 
 
 def _metres(radius_m: float) -> str:
@@ -89,11 +91,12 @@ CONTROLS = (
     Control("places_trips", "trips.places", "Places", "choice", tuple(PLACES), PLACES.__getitem__),
     Control("form_traces", "traces.form", "Publish as", "choice", tuple(FORMS), FORMS.__getitem__),
     Control("widen", "trips.widen", "Widen before dropping", "switch"),
+    Control("widen_traces", "traces.widen", "Widen before dropping", "switch", forms=["trips"]),
     Control("mask", "blur.mask", "Mask shape", "choice", tuple(MASKS), lambda name: MASKS[name].label),
-    Control("anchors", "traces.remove_anchors", "Remove homes and workplaces", "switch"),
-    Control("stays", "traces.remove_stays", "Remove every place where people stay", "switch"),
-    Control("rotate", "traces.rotate", "New pseudonyms", "choice", tuple(ROTATIONS), ROTATIONS.__getitem__),
-    Control("totals", "traces.aggregates_only", "Publish totals per person only", "switch"),
+    Control("anchors", "traces.remove_anchors", "Remove homes and workplaces", "switch", forms=["traces"]),
+    Control("stays", "traces.remove_stays", "Remove every place where people stay", "switch", forms=["traces"]),
+    Control("rotate", "traces.rotate", "New pseudonyms", "choice", tuple(ROTATIONS), ROTATIONS.__getitem__, ["traces"]),
+    Control("totals", "traces.aggregates_only", "Publish totals per person only", "switch", forms=["traces"]),
     Control("treatment", "ledger.treatment", "Rare suppliers", "choice", tuple(TREATMENTS), TREATMENTS.__getitem__),
     Control("covers", "ledger.k_covers", "Rare by", "choice", tuple(FINGERPRINTS), FINGERPRINTS.__getitem__),
     Control("pseudonyms", "ledger.pseudonyms", "Pseudonyms", "choice", tuple(PSEUDONYMS), PSEUDONYMS.__getitem__),
@@ -110,7 +113,7 @@ def describe(controls: Controls, dataset: Dataset) -> str:
 
 
 def _located_parts(controls: Controls, dataset: Dataset) -> list[str]:
-    if dataset == "traces" and controls.traces.aggregates_only:
+    if controls.form(dataset) == "traces" and controls.traces.aggregates_only:
         return ["totals per person only"]
     blur, chosen, form = controls.blur, controls.get(dataset), controls.form(dataset)
     parts = ["cut into trips"] if form == "trips" != dataset else []

@@ -1,7 +1,7 @@
 """Every setting, checked when it is made. The review file stores these as they are."""
 
 from functools import reduce
-from typing import Annotated, Any, Literal, Self, cast
+from typing import Annotated, Any, Literal, Self, cast, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -143,6 +143,12 @@ class Controls(Settings):
     def form(self, dataset: Dataset) -> Form:
         chosen = getattr(self.get(dataset), "form", "rows")
         return dataset if chosen == "rows" else cast(Form, chosen)
+
+
+def forms_of(dataset: Dataset) -> list[Form]:
+    """The forms that a dataset can be published in, its own first."""
+    field = type(Controls().get(dataset)).model_fields.get("form")
+    return [dataset, *(get_args(field.annotation)[1:] if field else ())]
 
 
 class Budget(Settings):

@@ -10,7 +10,7 @@ import pandas as pd
 import shapely
 
 from riskcore.errors import InputError
-from riskcore.geo import Positions
+from riskcore.geo import Grid, Positions
 from riskcore.inputs import values
 from riskcore.stats import Array
 from riskcore.tables import Intake
@@ -38,6 +38,10 @@ class Zones(ABC):
         """A point inside each zone, or NaN."""
         inside = shapely.point_on_surface(self.outlines(names))
         return Positions(shapely.get_x(inside), shapely.get_y(inside), self.geographic)
+
+    def spoken(self, names: pd.Index) -> pd.Index:
+        """Names for a sentence. A cell's own name is a position."""
+        return names
 
     def radii_m(self, names: pd.Index) -> Array:
         """How far each zone reaches from its centre, or NaN."""
@@ -125,9 +129,51 @@ class Hexagons(Zones):
         rings = (np.array(h3.cell_to_boundary(h3.str_to_int(name)))[:, ::-1] for name in names)
         return np.array([shapely.Polygon(np.unwrap(ring, period=360, axis=0)) for ring in rings], object)
 
+    def spoken(self, names: pd.Index) -> pd.Index:
+        return pd.Index(["a hexagon"] * len(names))
+
     def centres(self, names: pd.Index) -> Positions:
         lat, lon = np.array([h3.cell_to_latlng(h3.str_to_int(name)) for name in names]).reshape(-1, 2).T
         return Positions(lon, lat, True)
+
+
+@dataclass(frozen=True)
+class Squares(Zones):
+    """For maps and measures, where the review has no zones."""
+
+    side_m: float
+    geographic: bool
+
+    @classmethod
+    def over(cls, positions: Positions, across: int = 16) -> "Squares":
+        """Of a round size, about so many to the width of the data."""
+        low, high = np.percentile(positions[:: 1 + len(positions) // 10_000].xyz, [2, 98], axis=0)
+        side_m = max(float(np.linalg.norm(high - low)) / np.sqrt(2) / across, 100)
+        sizes_m = (first * 10.0**power for power in range(2, 7) for first in (1, 2, 5))
+        return cls(min(sizes_m, key=lambda size_m: abs(np.log(size_m / side_m))), positions.geographic)
+
+    @property
+    def size(self) -> str:
+        return f"{self.side_m / 1000:g} km" if self.side_m >= 1000 else f"{self.side_m:g} m"
+
+    @property
+    def label(self) -> str:
+        return f"{self.size} squares"
+
+    def of(self, positions: Positions) -> pd.Categorical:
+        cell, cells = pd.factorize(Grid(self.side_m, self.geographic).cells(positions), sort=True)
+        return pd.Categorical.from_codes(cell, pd.Index(cells).astype("str"))
+
+    def centres(self, names: pd.Index) -> Positions:
+        return Grid(self.side_m, self.geographic).centres(names.to_numpy().astype(np.int64))
+
+    def outlines(self, names: pd.Index) -> Array:
+        half_m = np.full(len(names), self.side_m / 2)
+        low, high = (self.centres(names).moved(sign * half_m, sign * half_m) for sign in (-1, 1))
+        return np.asarray(shapely.box(low.x, low.y, high.x, high.y))
+
+    def spoken(self, names: pd.Index) -> pd.Index:
+        return pd.Index([f"a {self.size} square"] * len(names))
 
 
 def zones_named(names: pd.Index, polygons: Polygons | None) -> Zones | None:

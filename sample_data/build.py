@@ -1,4 +1,4 @@
-"""Rebuild the samples: `python sample_data/build.py [FOLDER]`.
+"""Rebuild the samples: `python -m sample_data.build [FOLDER]`.
 
 Everyone and everything in them is invented, from a fixed seed, and laid over the map of Leeds.
 """
@@ -10,15 +10,14 @@ import numpy as np
 import pandas as pd
 
 from riskcore.attacks.join.targets import PRESETS
-from riskcore.geo import Positions
 from riskcore.inputs.roles import Kind, Layout
 from riskcore.inputs.source import File
 from riskcore.review.file import Provenance, Review, to_toml
-from riskcore.settings import Budget
+from riskcore.settings import Budget, Controls
 from riskcore.stats import Array
+from sample_data import town
+from sample_data.town import CENTRE, SEED, SUBURBS
 
-SEED = 2026
-CENTRE = Positions(np.array([-1.549]), np.array([53.800]), True)
 FIRST_DAY, DAYS = pd.Timestamp("2025-04-07"), 90  # a Monday
 AGE_BANDS = {"16-24": 0.16, "25-34": 0.21, "35-44": 0.18, "45-54": 0.16, "55-64": 0.14, "65+": 0.15}
 PURPOSES = {"work": 0.34, "shopping": 0.22, "leisure": 0.2, "education": 0.1, "visiting": 0.09, "medical": 0.05}
@@ -30,10 +29,9 @@ BUYERS = (
 
 def addresses(count: int, rng: np.random.Generator, scale: int = 1) -> Array:
     """Metres from the centre: a dense core, suburbs and a thin countryside. Each unit of scale adds such a city."""
-    suburbs = np.random.default_rng(SEED).normal(0, 3200, (40, 2))
     kind = rng.choice(3, count, p=[0.3, 0.65, 0.05])
     spread = np.array([1500, 520, 5000])[kind, None]
-    at = rng.normal(0, 1, (count, 2)) * spread + suburbs[rng.integers(40, size=count)] * (kind == 1)[:, None]
+    at = rng.normal(0, 1, (count, 2)) * spread + SUBURBS[rng.integers(40, size=count)] * (kind == 1)[:, None]
     return at + np.outer(rng.integers(scale, size=count), [30_000, 0])
 
 
@@ -98,6 +96,25 @@ def traces(rng: np.random.Generator, people: int = 2000) -> pd.DataFrame:
     return pd.DataFrame({"subject": who + 1, "timestamp": when, **on_map(at, 4)}).sort_values(["subject", "timestamp"])
 
 
+def trips(rng: np.random.Generator, count: int = 40_000) -> pd.DataFrame:
+    """Two days of 900 taxis. Most rides are in the centre, and the fare follows the distance and the time."""
+    central = rng.random((2, count, 1)) < 0.7
+    start, end = np.where(central, rng.normal(0, 1100, (2, count, 2)), [addresses(count, rng) for _ in range(2)])
+    rush = rng.choice([8.5, 13, 18, 22], count, p=[0.25, 0.25, 0.3, 0.2])
+    began_s = 3600 * (24 * rng.integers(2, size=count) + rng.normal(rush, np.where(rush == 13, 3, 1.6)) % 24)
+    road_km = np.linalg.norm(end - start, axis=1) / 1000 * rng.uniform(1.15, 1.5, count) + 0.1
+    lasted_s = 60 + 3600 * road_km / rng.lognormal(np.log(24), 0.25, count)
+    when = [FIRST_DAY + pd.to_timedelta(seconds.round(), unit="s") for seconds in (began_s, began_s + lasted_s)]
+    table = pd.DataFrame({"start_time": when[0], "end_time": when[1]})
+    for side, metres in {"start": start, "end": end}.items():
+        table = table.join(pd.DataFrame(on_map(metres, 5)).add_prefix(f"{side}_"))
+    table["passengers"] = rng.choice([1, 2, 3, 4], count, p=[0.7, 0.18, 0.07, 0.05])
+    table["distance_km"] = road_km.round(1)
+    table["fare"] = (5 * (3 + 1.5 * road_km + lasted_s / 300)).round() / 5
+    table = table.sort_values("start_time", ignore_index=True)
+    return table.assign(vehicle=[f"T{number % 900 + 1:03}" for number in range(count)])
+
+
 def ledger(rng: np.random.Generator, suppliers: int = 400) -> pd.DataFrame:
     """Degrees are Zipf(2.8), big buyers are more popular, and broad suppliers tend to send larger invoices."""
     degrees, popularity = np.arange(1, len(BUYERS) + 1), 1 / np.arange(2, len(BUYERS) + 2)
@@ -126,19 +143,24 @@ def build(folder: Path) -> None:
         ("targets", "synthetic_targets.csv.gz", targets),
         ("traces", "synthetic_traces_1.parquet", events[early]),
         ("traces", "synthetic_traces_2.parquet", events[~early]),
+        ("trips", "synthetic_trips.parquet", trips(np.random.default_rng([SEED, 4]))),
         ("ledger", "synthetic_ledger.csv.gz", ledger(np.random.default_rng([SEED, 3]))),
     ]
     inputs = []
     for kind, name, table in tables:
-        if kind == "traces":
+        if name.endswith(".parquet"):
             table.to_parquet(folder / name, index=False, compression="zstd", compression_level=19)
         else:
             table.to_csv(folder / name, index=False, lineterminator="\n", compression={"method": "gzip", "mtime": 0})
-        layout = Layout(timezone="Europe/London" if kind == "traces" else None)
+        layout = Layout(timezone="Europe/London" if kind in ("traces", "trips") else None)
         inputs.append(File.open(name, (folder / name).read_bytes()).entry(kind, layout=layout))
+    town.write(folder)
+    districts = folder / "synthetic_districts.geojson"
+    inputs.append(File.open(districts.name, districts.read_bytes()).entry("zones"))
     review = Review(
         title="Synthetic sample",
         inputs=tuple(inputs),
+        controls=Controls().put("trips.places", "zones"),
         adversary=PRESETS["colleague"],
         budget=Budget(strict=True),
         provenance=Provenance(source="Invented by sample_data/build.py"),

@@ -5,7 +5,6 @@ import oracle_join
 import pandas as pd
 import pytest
 from makers import draft, people
-from riskcore.attacks.join.areas import by_area
 
 from riskcore import mask_points
 from riskcore.attacks.join.outcome import Join
@@ -172,7 +171,7 @@ def test_the_outskirts_fail_a_strict_budget_and_are_named(cli):
 
 def test_every_target_is_in_one_area_of_at_least_a_hundred():
     x, y = RNG.exponential(2000, (2, 3000))
-    found = by_area(Positions(x, y, False), x > 5000)
+    found = areas.rates(areas.areas_of(Positions(x, y, False), None, None), np.flatnonzero(x > 5000), np.arange(0))
     assert (found["targets"].sum(), (found["targets"] * found["pi_unique"]).sum()) == (
         3000,
         pytest.approx((x > 5000).sum()),

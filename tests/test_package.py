@@ -39,7 +39,7 @@ def test_an_unexpected_failure_quotes_no_data():
 def test_the_samples_are_what_their_script_builds(tmp_path):
     build.build(tmp_path)
     for path in tmp_path.glob("synthetic_*"):
-        load = pd.read_parquet if path.suffix == ".parquet" else pd.read_csv
+        load = {".parquet": pd.read_parquet, ".geojson": pd.read_json}.get(path.suffix, pd.read_csv)
         pd.testing.assert_frame_equal(load(path), load(SAMPLE_REVIEW.parent / path.name))
 
 

@@ -63,7 +63,8 @@ def _squares(positions: Positions) -> Groups:
         full = class_sizes(class_ids(cells)) >= ENOUGH
         side_m[left[full]], cell[left[full]], left = side, cells[full], left[~full]
     number = class_ids(side_m, cell)
-    middle = Positions(*np.median([positions.x, positions.y], axis=1, keepdims=True), geographic=positions.geographic)
+    x, y = np.median([positions.x, positions.y], axis=1, keepdims=True)
+    middle = Positions(x, y, positions.geographic)
     east_m, north_m = positions.offset_m(middle)
     members = pd.Series(number).groupby(number).indices.values()
     return Groups(number, [_area_name(east_m[its] + 1j * north_m[its]) for its in members])

@@ -1,10 +1,11 @@
 """`riskcore trips`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from riskcore.attacks.trips import follow_up
 from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.cli import flags
 from riskcore.errors import InputError
@@ -48,7 +49,8 @@ def trips(
     as_json: flags.AsJson = False,
 ) -> None:
     """Pick out a trip from where and when it started or ended."""
-    command, dataset = flags.Command(apply, seed, strict, save), cast(Dataset, "traces" if from_traces else "trips")
+    command = flags.Command(apply, seed, strict, save)
+    dataset: Dataset = "traces" if from_traces else "trips"
     layout = Layout().replace(crs=crs, timezone=timezone, day_first=day_first, lat_first=lat_first)
     named = flags.roles(column, dataset)
     for file in files:
@@ -66,6 +68,7 @@ def trips(
     command.require_blur(dataset, radius_m, window_min)
 
     def more(result: TripJoin) -> dict[str, Any]:
-        return {"columns": result.giveaways()} if details else {}
+        found = {"kept_by_area": follow_up.kept_by_area(result)} if min_subjects > 1 else {}
+        return found | ({"columns": result.giveaways()} if details else {})
 
     command.finish(TripJoin, more, as_json)

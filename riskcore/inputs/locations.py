@@ -18,7 +18,8 @@ def read_points(sheet: Sheet, layout: Layout, kind: Kind = "points") -> Points:
     """With no pseudonym column, the truth column is what ties one person's records together."""
     reading = Reading(sheet, layout, kind)
     zones = reading.identifiers("zone") if reading.has("zone") else None
-    positions = read_positions(reading) if zones is None else Positions(*np.zeros((2, len(zones))), geographic=False)
+    nowhere = np.zeros(len(sheet.cells))  # until the zones' polygons are at hand
+    positions = read_positions(reading) if zones is None else Positions(nowhere, nowhere, False)
     pseudonyms = reading.identifiers("pseudonym") if reading.has("pseudonym") else None
     attributes, clocks, as_written, zone = _attributes(reading)
     ids = reading.kept(values.identifiers(reading.column("id"))) if reading.has("id") else None

@@ -36,7 +36,8 @@ def guess_roles(file: str, cells: pd.DataFrame, named: Given) -> dict[str, Role]
         chosen["zone"] = max(
             free, key=lambda name: values.text(cells[name]).nunique() * (1 + values.mostly(cells[name], r".*[^\d.].*"))
         )
-    return dict.fromkeys(cells.columns, "withhold") | {column: role for role, column in chosen.items()}
+    roles: dict[str, Role] = dict.fromkeys(cells.columns, "withhold")
+    return roles | {column: role for role, column in chosen.items()}
 
 
 def read_zones(sheet: Sheet, layout: Layout) -> Polygons:
@@ -45,7 +46,7 @@ def read_zones(sheet: Sheet, layout: Layout) -> Polygons:
     drawn, geographic = _shapes(reading)
     shapes = shapely.make_valid(drawn, method="structure", keep_collapsed=False)
     reading.drop(~(shapely.area(shapes) > 0), "the shape is not an area")
-    if mended := np.count_nonzero(~shapely.is_valid(drawn) & reading.keep):
+    if mended := int((~shapely.is_valid(drawn) & reading.keep).sum()):
         reading.notes.append(f"{sheet.name}: mended {counted(mended, 'shape')} with crossing or broken edges.")
     table = _named(reading).assign(shape=shapes)[reading.keep]
     zones = table.groupby("name", observed=True).agg({"shape": shapely.union_all, "parent": "first"})
@@ -53,9 +54,7 @@ def read_zones(sheet: Sheet, layout: Layout) -> Polygons:
         reading.notes.append(f"{sheet.name}: joined {counted(joined, 'shape')} to others of the same name.")
     shapes = zones["shape"].to_numpy(object)
     if overlaps := _overlaps(shapes):
-        reading.notes.append(
-            f"{sheet.name}: {counted(overlaps, 'pair')} of zones overlap. The smaller takes the point."
-        )
+        reading.notes.append(f"{sheet.name}: {counted(overlaps, 'pair')} of zones overlap. The smaller one counts.")
     parents = pd.Index(zones["parent"]) if reading.has("parent") else None
     return Polygons(reading.finish()[0], pd.Index(zones.index, dtype="str"), shapes, parents, geographic)
 

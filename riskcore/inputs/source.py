@@ -164,7 +164,7 @@ class Source(Generic[Table]):
 
     @property
     def zones(self) -> Polygons | None:
-        return self.zoning and self.zoning.table
+        return self.zoning.table if self.zoning else None
 
     @cached_property
     def rows_read(self) -> int:
@@ -192,7 +192,7 @@ def read_source(
             part_of = part_of[table.rows]
             table = replace(table, rows=np.concatenate([one.rows for one in tables])[table.rows])
     names = getattr(table, "zone_names", None)
-    placed = None if names is None else zones_named(names, zoning and zoning.table)
+    placed = None if names is None else zones_named(names, zoning.table if zoning else None)
     return Source(dataset, tuple(parts), table, part_of, finished, linked, cache, zoning, placed)
 
 

@@ -85,7 +85,7 @@ def in_zones(table: Any, zones: Zones) -> Any:
         return replace(table, zones=names, positions=_apart(zones, names.categories)[codes(names)])
     if table.zone_names is not None:
         return table
-    if isinstance(table, Traces):
+    if isinstance(table, Traces) and table.positions is not None:
         return replace(table, cells=zones.of(table.positions).remove_unused_categories(), positions=None)
     start, end = (replace(one, zones=zones.of(one.positions)) for one in table.ends)
     return replace(table, start=start, end=end).with_shared_zones()

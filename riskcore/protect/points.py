@@ -107,6 +107,6 @@ class PointRelease(Release[Points]):
                 elif self.coarsening(name):
                     columns[name] = "attribute", cells
             if records.zones is not None:
-                columns = {zone_heading(columns): ("zone", np.asarray(records.zones))} | columns
+                columns[zone_heading(columns)] = "zone", np.asarray(records.zones)
             files.append(Published(part, columns, records.positions if records.zones is None else None))
         return files

@@ -132,9 +132,7 @@ def assess(review: Review, workspace: Workspace) -> Assessment:
     results = tuple(run(kind, review, workspace, name) for kind, name in pairs)
     objections = [*decision_objections(review, workspace), *(found for one in results for found in _as_it_stands(one))]
     if not review.datasets:
-        objections.append(
-            Objection("doubt", "The review has no points, traces, trips or ledger, so nothing was attacked.")
-        )
+        objections.append(Objection("doubt", "The review has no dataset, so nothing was attacked."))
     if len(datasets) < len(review.datasets):
         objections.append(Objection("doubt", NO_SOURCE))
     return Assessment(review, workspace, results, tuple(objections))

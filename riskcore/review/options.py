@@ -59,15 +59,15 @@ def publishing_less(controls: Controls) -> list[list[Controls]]:
     return [[controls.replace(traces=one) for one in ladder] for ladder in ladders]
 
 
-def withholding(controls: Controls, columns: Sequence[str]) -> Controls:
+def withholding(controls: Controls, dataset: Dataset, columns: Sequence[str]) -> Controls:
     for column in dict.fromkeys(columns):
-        controls = with_rule(controls, column, Coarsening(column=column, rule="prefix", size=0))
+        controls = with_rule(controls, column, Coarsening(column=column, rule="prefix", size=0), dataset)
     return controls
 
 
-def with_rule(controls: Controls, column: str, rule: Coarsening | None) -> Controls:
-    others = [how for how in controls.points.coarsen if how.column != column]
-    return controls.put("points.coarsen", [*others, rule] if rule else others)
+def with_rule(controls: Controls, column: str, rule: Coarsening | None, dataset: Dataset = "points") -> Controls:
+    others = [how for how in controls.get(dataset).coarsen if how.column != column]
+    return controls.put(f"{dataset}.coarsen", [*others, rule] if rule else others)
 
 
 def coarser_columns(source: Source[Points], controls: Controls, blur: Blur) -> Iterator[Controls]:
@@ -87,4 +87,4 @@ def coarser_columns(source: Source[Points], controls: Controls, blur: Blur) -> I
             width = next((w for w in BAND_WIDTHS if w * BANDS >= numbers.quantile(0.95) - numbers.quantile(0.05)), 0)
             yield (controls := with_rule(controls, name, Coarsening(column=name, rule="bands", size=width)))
     for name in most_telling().columns:
-        yield (controls := withholding(controls, [name]))
+        yield (controls := withholding(controls, "points", [name]))

@@ -89,7 +89,7 @@ class Search:
         self.start, self._lock = review.controls, threading.Lock()
         if "points" in self.located:
             objections = candidate("points", self.review, workspace).objections
-            self.start = options.withholding(self.start, [name for one in objections for name in one.columns])
+            self.start = options.withholding(self.start, "points", [name for one in objections for name in one.columns])
         sources = [workspace.source(self.review, dataset) for dataset in review.datasets]
         self.blurs = options.blurs(sources, review.controls.blur)
         self.to_try = options.ladders(sources, self.start, self.blurs)

@@ -61,7 +61,7 @@ class Workspace:
         return tuple(Part(entry, self.file(entry)) for entry in entries)
 
     def zones(self, review: Review) -> Polygons | None:
-        return (part := self._zoning(review)) and part.table
+        return part.table if (part := self._zoning(review)) else None
 
     def _zoning(self, review: Review) -> Part | None:
         if len(entries := review.of("zones")) > 1:

@@ -28,6 +28,9 @@ UPLOADS: dict[Kind, tuple[str, str]] = {
     "traces": ("Traces to publish", "A row per event: subject, position and time, or subject, cell and window."),
     "known_pairs": ("Known pairs", "subject_a, subject_b and optionally related (yes or no), to check the attack on."),
     "true_traces": ("True traces", "Unmasked events of some of the people, which the adversary knows a few of."),
+    "trips": ("Trips to publish", "A row per trip: when and where it started and ended, as positions or zones."),
+    "true_trips": ("True trips", "Unprotected trips that a witness saw. For auditing a finished release."),
+    "zones": ("Zones", "Named polygons, such as districts. They name the areas at risk, and can replace the mask."),
     "ledger": ("Ledger to publish", "A row per payment: supplier and buyer, with date and amount if there are any."),
     "public_graph": (
         "A public graph",
@@ -45,6 +48,9 @@ ROLE_NAMES = {
     "name": "attribute name",
     "position": "position, in one cell",
     "clock": "time of day",
+    "zone": "zone's name",
+    "parent": "larger area, such as a borough",
+    "window_min": "window in minutes",
     "refund": "refund flag",
 }
 HARMLESS = (
@@ -115,7 +121,7 @@ def dataset_panel(dataset: Dataset, session: Session) -> None:
     with left:
         _kind_uploader(session, dataset, beside)
     _files(session, dataset)
-    for kind in AIDS[dataset]:
+    for kind in (*AIDS[dataset], *(() if dataset == "ledger" else ("zones",))):
         with st.expander(f"{UPLOADS[kind][0]} (optional)", expanded=kind == "targets" or bool(session.review.of(kind))):
             _kind_uploader(session, kind, False)
             _files(session, kind)
@@ -126,7 +132,10 @@ def dataset_panel(dataset: Dataset, session: Session) -> None:
 def _kind_uploader(session: Session, kind: Kind, beside: bool) -> None:
     label, hint = UPLOADS[kind]
     uploader(
-        session, label, lambda files: uploads.upload(session, kind, files, beside), several=kind in ("points", "traces")
+        session,
+        label,
+        lambda files: uploads.upload(session, kind, files, beside),
+        several=kind in ("points", "traces", "trips"),
     )
     st.caption(hint)
 
@@ -167,7 +176,7 @@ def _roles(session: Session, entry: Input) -> None:
         others = {c: "withhold" if r == role and role not in SHARED_ROLES else r for c, r in roles.items()}
         uploads.replace_input(session, entry, entry.put("layout.columns", others | {column: role}))
 
-    names = {role: ROLE_NAMES.get(role, role) for role in ROLES[entry.kind]}
+    names = {role: ROLE_NAMES.get(role, role.replace("_", " ")) for role in ROLES[entry.kind]}
     choice = partial(
         control, st.selectbox, options=names, format_func=names.get, placeholder="not classified", width=210
     )
@@ -218,13 +227,16 @@ def _reading_options(session: Session, entry: Input) -> None:
         )
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        if entry.layout.one("position"):
+        parts = {role.rpartition("_")[2] for role in entry.layout.columns.values()}
+        if "position" in parts and entry.kind != "zones":
             choice("Order of the pair", "lat_first", {True: "latitude first", False: "longitude first"})
-        if entry.layout.one("x") or entry.layout.one("position"):
+        if entry.kind == "zones":
+            option(st.text_input, "Coordinate system", "crs", placeholder="as the file says")
+        elif parts & {"x", "position"}:
             option(st.text_input, "Coordinate system of x and y", "crs", placeholder="local metres, or EPSG:27700")
-        if entry.kind in ("points", "targets", "traces", "true_traces"):
+        if entry.kind in ("points", "targets", "traces", "true_traces", "trips", "true_trips"):
             choice("Time zone", "timezone", {zone: zone for zone in sorted(available_timezones())})
-        if entry.kind in ("points", "targets", "traces", "true_traces", "ledger"):
+        if entry.kind in ("points", "targets", "traces", "true_traces", "trips", "true_trips", "ledger"):
             choice("Date order", "day_first", DATE_ORDERS)
         if entry.layout.one("amount"):
             choice("Decimal mark", "decimal", DECIMAL_MARKS)
@@ -256,6 +268,6 @@ def _account(entry: Input, session: Session) -> None:
             reasons = pd.DataFrame([(why, len(rows), listed(rows, 30)) for why, rows in intake.set_aside.items()])
             st.dataframe(reasons.set_axis(["Set aside because", "Rows", "Row numbers"], axis=1), hide_index=True)
         show.notes([*intake.doubts, *(note for note in intake.notes if "set aside" not in note)])
-    if (positions := getattr(table, "positions", None)) is not None:
+    if (positions := getattr(table, "positions", None)) is not None and table.zone_names is None:
         with right:
             maps.draw(session, positions, f"map {entry.kind} {entry.name}", height=240)

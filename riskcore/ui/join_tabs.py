@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from riskcore.attacks.join import anonymity, areas, follow_up, stronger
-from riskcore.attacks.join.curve import JoinResult
+from riskcore.attacks import areas
+from riskcore.attacks.curve import JoinResult
+from riskcore.attacks.join import anonymity, follow_up, stronger
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.join.targets import PRESETS
 from riskcore.review.options import with_rule

@@ -44,7 +44,8 @@ def draw(session: Session, dataset: Dataset | None) -> None:
             session.put(PATHS[name], value)
 
     datasets = [dataset] if dataset else session.review.datasets or DATASETS
-    controls = [control for control in CONTROLS if any(map(control.applies_to, datasets))]
+    now = session.review.controls
+    controls = [control for control in CONTROLS if any(control.applies_to(one, now) for one in datasets)]
     sliders = [_slider(session, control, len(datasets) > 1) for control in controls if control.widget == "slider"]
     _component("sliders", {"sliders": sliders}, on_move_change=guarded(moved))
     for control in controls if dataset else ():

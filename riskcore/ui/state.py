@@ -17,7 +17,7 @@ from riskcore.review.export import Export
 from riskcore.review.file import Review, from_toml
 from riskcore.review.recommend import Recommendation, Search
 from riskcore.review.workspace import SAMPLE_REVIEW, AnyOutcome, Workspace
-from riskcore.settings import Settings
+from riskcore.settings import Dataset, Form, Settings
 
 
 class View(Settings):
@@ -25,6 +25,7 @@ class View(Settings):
 
     reveal: bool = False
     basemap: bool = False
+    dataset: Dataset | None = None
     extension: Extension = Extension()
     epsilon: float = 3.0
 
@@ -34,7 +35,7 @@ class Session:
     review: Review
     workspace: Workspace
     view: View = field(default_factory=View)
-    outline: dict[str, Any] | None = None
+    outline: Any = None
     search: Search | None = None
     recommendation: Recommendation | None = None
     exports: int = 0
@@ -53,10 +54,15 @@ class Session:
         setattr(self, name, getattr(self, name).put(rest, value) if rest else value)
 
     def outcome(self, kind: type[AnyOutcome]) -> AnyOutcome:
-        return self.workspace.outcome(self.review, kind)
+        return self.workspace.outcome(self.review, kind, dataset=self.in_view(kind.form))
+
+    def in_view(self, form: Form) -> Dataset | None:
+        """Of the datasets that are published in this form, the one that its page shows."""
+        datasets = self.review.published_as(form)
+        return self.view.dataset if self.view.dataset in datasets else next(iter(datasets), None)
 
     def result(self, kind: type[Outcome[Any]]) -> Result:
-        return run(kind, self.review, self.workspace)
+        return run(kind, self.review, self.workspace, self.in_view(kind.form))
 
     def assessment(self) -> Assessment:
         return assess(self.review, self.workspace)

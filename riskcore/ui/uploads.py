@@ -25,9 +25,13 @@ def set_inputs(session: Session, inputs: Sequence[Input]) -> None:
     columns = [column for entry in review.of("points") for column in entry.layout.columns]
 
     def fitted(controls: Controls) -> Controls:
-        return controls.put(
-            "points.coarsen", [how for how in controls.points.coarsen if match_column(how.column, columns)]
-        )
+        for name in DATASETS:
+            own, its = controls.get(name), [column for entry in review.of(name) for column in entry.layout.columns]
+            if rules := getattr(own, "coarsen", None):
+                controls = controls.put(f"{name}.coarsen", [how for how in rules if match_column(how.column, its)])
+            if getattr(own, "places", None) == "zones" and not review.of("zones"):
+                controls = controls.put(f"{name}.places", "masked")
+        return controls
 
     who, attributes = (
         review.adversary,
@@ -68,6 +72,8 @@ def upload(session: Session, kind: Kind, uploads: Sequence[tuple[str, bytes]], b
         session.workspace.files[entry.key] = file
         inputs.append(entry)
     set_inputs(session, inputs)
+    if kind in ("trips", "zones") and session.review.of("zones"):
+        session.put("review.controls.trips.places", "zones")
 
 
 def use_sample(session: Session, dataset: Dataset) -> None:
@@ -76,7 +82,8 @@ def use_sample(session: Session, dataset: Dataset) -> None:
     session.put("review.origin", None)
     others = [entry for entry in session.review.inputs if entry.kind not in (dataset, *AIDS[dataset])]
     session.put("review.finished", tuple(name for name in session.review.finished if name != dataset))
-    set_inputs(session, [*others, *review.of(dataset, *AIDS[dataset])])
+    districts = () if session.review.of("zones") or not all(map(is_sample, others)) else review.of("zones")
+    set_inputs(session, [*others, *review.of(dataset, *AIDS[dataset]), *districts])
 
 
 def open_review(session: Session, name: str, data: bytes) -> None:

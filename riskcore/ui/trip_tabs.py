@@ -1,0 +1,151 @@
+"""The trips' curve and map, and the depth below them."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from riskcore.attacks import areas
+from riskcore.attacks.trips import follow_up
+from riskcore.attacks.trips.outcome import STEPS, TripJoin
+from riskcore.review.options import with_rule
+from riskcore.settings import Coarsening
+from riskcore.stats import in_100, percent
+from riskcore.ui import charts, maps, show, uploads
+from riskcore.ui.state import Session, control, number, setting
+
+SAW = {"one-end": "One end of a trip", "both-ends": "Both ends"}
+WAYS = ("Known to the witness", "Accepted as unknown", "Withheld")
+
+
+def curve(result: TripJoin) -> None:
+    budget, steps = result.knowledge.budget.pi_unique, list(range(len(STEPS)))
+    traces = []
+    if before := result.unprotected:
+        shares = before.chart().values
+        traces.append(charts.line("Unprotected", steps, shares, line={"color": charts.GREY, "dash": "dot"}))
+    for witness, colour, symbol in zip(
+        result.witnesses, (charts.BLUE, charts.AMBER), ("circle", "square"), strict=True
+    ):
+        style = {"mode": "lines+markers", "line": {"color": colour, "width": 3}, "hovertemplate": "%{y:.1%}"}
+        traces.append(charts.dots(f"Saw the {witness.name}", steps, witness.picked_out, colour, symbol, **style))
+    worse = result.chart().values
+    labels: charts.Spec = {
+        "mode": "text",
+        "text": list(map(percent, worse)),
+        "textposition": "top center",
+        "showlegend": False,
+    }
+    traces.append(charts.line("", steps, worse, **labels, hoverinfo="skip"))
+    x = {"tickvals": steps, "ticktext": [step.replace(" ", "<br>", 2).replace("+<br>", "+ ") for step in STEPS]}
+    x |= {"range": [-0.4, len(worse) - 0.6], "tickangle": 0}
+    y, limit = charts.share_axis("Trips picked out"), (budget, f"Budget {percent(budget)}")
+    charts.draw("trip curve", traces, x=x, y=y, limit=limit, height=350)
+
+
+def risk_map(session: Session, result: TripJoin) -> None:
+    hours = follow_up.hour_names(result)
+    hour = st.session_state.get("trip hour") if st.session_state.get("trip hour") in hours else None
+    if (found := follow_up.risk_by_zone(result, hour)) is None:
+        show.text("These zones are only names, so there is no map. Add their polygons on the Data page.")
+        return
+    positions, table = found
+    limit = result.knowledge.budget.pi_unique_area
+    tips = [f"{name}: {in_100(rate)} picked out" for name, rate in table[["name", "pi_unique"]].to_numpy()]
+    drawn = pd.DataFrame({"value": table["pi_unique"], "ringed": table["low"] > limit, "tip": tips})
+    maps.draw_zones(session, positions, "trip risk", table["shape"].to_numpy(), drawn, height=270)
+    maps.legend("Picked out", "0", "100 %", f"Outlined: surely over {percent(limit)}.")
+    st.selectbox("Hours", hours, None, str.capitalize, "trip hour", placeholder="All day", label_visibility="collapsed")
+
+
+def witness_and_columns(session: Session, result: TripJoin) -> None:
+    with st.container(horizontal=True):
+        setting(st.radio, "The witness saw", "review.facts.of_trips", options=SAW, format_func=SAW.get)
+        number("Budget: share picked out", "review.budget.pi_unique", 0.0, 1.0, 0.01)
+        number("Budget: share guessed", "review.budget.pi_guess", 0.0, 1.0, 0.01)
+        number("Budget: in any area or hour", "review.budget.pi_unique_area", 0.0, 1.0, 0.01)
+    if not len(names := result.source.table.attributes.columns):
+        return
+    st.caption("A witness sees how many got in, but not the tip. The report lists each column that you accept.")
+    with st.container(horizontal=True):
+        for name in names:
+            with st.container(width=215):
+                _column(session, result, name)
+    if st.toggle("Show what each column gives away"):
+        headings = {"column": "Column", "read": "Picked out by reading it %", "known": "By knowing its value %"}
+        show.table(result.giveaways(), headings)
+        st.caption("A duration, distance, fare or vehicle narrows a trip down even for a witness who never knew it.")
+
+
+def _column(session: Session, result: TripJoin, name: str) -> None:
+    rule = result.release.coarsening(name)
+
+    def use(size: int | None, how: str = "bands") -> None:
+        new = None if size is None else Coarsening.model_validate({"column": name, "rule": how, "size": size})
+        session.put("review.controls", with_rule(session.review.controls, name, new, "trips"))
+
+    def choose(way: str) -> None:
+        if way == WAYS[2] or (rule and not rule.size):
+            use(0 if way == WAYS[2] else None, "prefix")
+        for entry in session.review.of("trips"):
+            accepted = [other for other in entry.accepted if other != name] + ([name] if way == WAYS[1] else [])
+            uploads.replace_input(session, entry, entry.replace(accepted=accepted))
+
+    way = WAYS[0 if name in result.known else 2 if rule and not rule.size else 1]
+    control(st.selectbox, show.code(name), way, choose, f"trip column {name}", options=WAYS)
+    if way != WAYS[2] and follow_up.holds_numbers(result.source, name):
+        width = partial(control, st.number_input, min_value=1, value=None, label_visibility="collapsed")
+        width("Band width", rule and rule.size, use, f"trip band {name}", placeholder="Width of bands")
+
+
+def areas_and_hours(session: Session, result: TripJoin) -> None:
+    groups = result.by_group
+    for column, hours in zip(st.columns(2), (False, True), strict=True):
+        with column:
+            show.table(groups[groups["hours"] == hours], {"end": "Seen at"} | areas.HEADINGS, height=330)
+    same = max(witness.same_other_end for witness in result.witnesses)
+    show.text(f"For {in_100(same)} trips, all candidates share their other end, so a witness learns it anyway.")
+
+
+def flows(session: Session, result: TripJoin) -> None:
+    if (found := follow_up.flows(result)) is None:
+        show.text("These zones are only names, so there is no map. Add their polygons on the Data page.")
+        return
+    positions, table = found
+    for column, (title, name) in zip(
+        st.columns(2), {"In the source": "before", "As published": "after"}.items(), strict=True
+    ):
+        tips = [
+            f"{start} to {end}: {trips:,.0f} trips" for start, end, trips in table[["start", "end", name]].to_numpy()
+        ]
+        arcs = table.assign(weight=table[name] / max(table["before"].max(), 1), tip=tips)[table[name] > 0]
+        with column:
+            st.markdown(f"**{title}**")
+            nothing = pd.DataFrame(columns=["value", "ringed", "tip"])
+            maps.draw_zones(session, positions, f"flows {name}", np.zeros(0, object), nothing, arcs)
+    st.caption("The busiest flows between two zones. Those of fewer than 5 trips are not drawn.")
+
+
+def what_is_kept(session: Session, result: TripJoin) -> None:
+    if result.release.chosen.k == 1:
+        show.text("Nothing is widened or dropped until the suppression threshold is raised.")
+        return
+    headings = {"name": "Trips that start in", "trips": "Trips", "widening": "Kept by widening %"}
+    headings |= {"finest": "In the finest window %", "dropping": "Kept by dropping only %"}
+    left, right = st.columns([3, 2])
+    with left:
+        show.table(follow_up.kept_by_area(result), headings)
+    with right:
+        show.table(result.release.windows, {"window_min": "Window, minutes", "trips": "Trips", "share": "Of all %"})
+    st.caption(
+        "A widened trip is dated by its start alone: its end time would tell that it began near a window's edge."
+    )
+
+
+TABS = {
+    "Witness and columns": witness_and_columns,
+    "Areas and hours": areas_and_hours,
+    "Flows": flows,
+    "What is kept": what_is_kept,
+}
