@@ -83,6 +83,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def spoken(heading: str) -> str:
+    """A column's heading, for a sentence."""
+    return heading.replace("_", " ")
+
+
 def listed(names: Iterable[object], most: int = 12) -> str:
     items = [str(name) for name in names]
     return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")

@@ -231,6 +231,13 @@ def codes(column: pd.Categorical | None) -> Array:
     return np.zeros(0, np.int64) if column is None else np.asarray(column.codes, np.int64)
 
 
+def numbers(column: pd.Series) -> Array:
+    """A band stands for its middle."""
+    ends = pd.Series(column.cat.categories, dtype="str").str.extract(r"^(\S+)(?: to (\S+))?$")
+    middles = ends.apply(pd.to_numeric, errors="coerce").mean(axis=1).to_numpy(float)
+    return np.append(np.where(np.isfinite(middles), middles, np.nan), np.nan)[column.cat.codes]
+
+
 def joined_intake(intakes: Sequence[Intake]) -> Intake:
     return Intake(
         " + ".join(intake.name for intake in intakes),

@@ -7,6 +7,7 @@ import pytest
 from makers import draft, people
 
 from riskcore import mask_points
+from riskcore.attacks import areas
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.join.strategies import unique_both_ways
 from riskcore.geo import Positions

@@ -38,7 +38,8 @@ def test_functions_keep_their_parameters_and_new_ones_are_optional(name):
 @pytest.mark.parametrize("command", released("flags"))
 def test_commands_keep_their_flags_and_new_ones_are_optional(command):
     then, now = released("flags")[command], interface.flags()[command]
-    assert then.items() <= now.items()
+    assert then.keys() <= now.keys()
+    assert {flag: now[flag] for flag in then if then[flag] not in ("required", now[flag])} == {}
     assert "required" not in [now[flag] for flag in now.keys() - then.keys()]
 
 

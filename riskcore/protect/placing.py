@@ -12,6 +12,7 @@ from riskcore.errors import InputError
 from riskcore.geo import Positions
 from riskcore.inputs.source import Source, check_same_form
 from riskcore.settings import ZONED, Controls
+from riskcore.stats import Array
 from riskcore.tables import End, Points, Traces, Trips, codes
 from riskcore.zones import OUTSIDE, Hexagons, Zones
 
@@ -34,25 +35,32 @@ def prepared(source: Source[Any], controls: Controls) -> Source[Any]:
 
 
 @cached
-def cut(source: Source[Traces]) -> Source[Any]:
-    """A trip runs from a person's last event at one stop to their first at the next. What lies between is left out."""
+def journeys(source: Source[Traces]) -> tuple[Array, Array]:
+    """A person's last event at each stop, and their first at the next."""
     traces = source.table
-    if traces.window_names is not None:
-        raise InputError("Trips can't be cut from window labels that are not times.")
     stops, person, places = np.flatnonzero(at_stops(traces, SAME_STOP_M / 2)), codes(traces.subjects), places_of(traces)
     a, b = stops[:-1], stops[1:]
     moved = (person[a] == person[b]) & (places[a].distance_m(places[b]) > SAME_STOP_M)
     moved &= (traces.time[b] - traces.time[a] <= LONGEST_TRIP_S) & (source.part_of[a] == source.part_of[b])
-    if not moved.any():
+    return a[moved], b[moved]
+
+
+@cached
+def cut(source: Source[Traces]) -> Source[Any]:
+    """Each journey is a trip. What lies between its ends is left out."""
+    traces = source.table
+    if traces.window_names is not None:
+        raise InputError("Trips can't be cut from window labels that are not times.")
+    (a, b), events = journeys(source), End(traces.time.astype(float), traces.positions, traces.cells)
+    if not len(a):
         raise InputError(f"Nobody in {traces.intake.name} goes from one stop to another within 12 hours.")
-    a, b, events = a[moved], b[moved], End(traces.time.astype(float), traces.positions, traces.cells)
     table = Trips(
         traces.intake,
         traces.rows[a],
         events.take(a),
         events.take(b),
         pd.DataFrame(index=pd.RangeIndex(len(a))),
-        people=person[a],
+        people=codes(traces.subjects)[a],
         timezone=traces.timezone,
     )
     return replace(source, table=table, part_of=source.part_of[a], raw=source)  # type: ignore[arg-type]

@@ -73,9 +73,7 @@ class PointRelease(Release[Points]):
 
     @cached_property
     def cost(self) -> Cost:
-        return located_cost(
-            (self.source.raw or self.source).table, self.blurred, self.rows, self.share_kept, self.window_min
-        )
+        return located_cost(self.source.table, self.blurred, self.rows, self.share_kept, self.window_min)
 
     @property
     def altered(self) -> bool:

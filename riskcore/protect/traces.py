@@ -114,11 +114,8 @@ class TraceRelease(Release[Traces]):
     @cached_property
     def cost(self) -> Cost:
         if self.totals:
-            return Cost(kept=0, usefulness=0, figures={"kept": 0})
-        source, blurred = self.source, self.blurred
-        if source.raw and source.placed:
-            blurred = replace(blurred, positions=source.placed.centres(blurred.zone_names)[codes(blurred.cells)])
-        cost = located_cost((source.raw or source).table, blurred, self.rows, self.share_kept, self.window_min)
+            return Cost(kept=0, figures={"kept": 0})
+        cost = located_cost(self.source.table, self.blurred, self.rows, self.share_kept, self.window_min)
         if self.controls.traces.rotate == "never":
             return cost
         return rotated_cost(cost, codes(self.source.table.subjects)[self.rows], codes(self.table.subjects))

@@ -18,7 +18,7 @@ from riskcore.protect.widening import DROPPED, windows_min
 from riskcore.settings import Blur, Coarsening
 from riskcore.stats import Array, class_ids, generator
 from riskcore.tables import End, Trips, codes
-from riskcore.usefulness import Cost, trip_cost
+from riskcore.usefulness import Cost
 
 
 @cached
@@ -102,7 +102,7 @@ class TripRelease(Release[Trips]):
 
     @cached_property
     def cost(self) -> Cost:
-        return trip_cost(self.source.table, self.table, self.rows, self.share_kept)
+        return Cost(kept=self.share_kept, figures={"kept": self.share_kept})
 
     def published_columns(self, part: Part) -> dict[str, Role]:
         """Who made a trip is never published."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from riskcore.attacks.curve import JoinResult, step_of
 from riskcore.attacks.join.candidates import Counts
-from riskcore.stats import Array
+from riskcore.stats import Array, spoken
 
 
 def steps_of(
@@ -32,4 +32,5 @@ def best_per_target(releases: Sequence[Counts]) -> Counts:
 def knowledge(attributes: Sequence[str]) -> str:
     if not attributes:
         return "the address alone"
-    return ", ".join(["the address", *attributes[:-1]]) + f" and {attributes[-1]}"
+    names = list(map(spoken, attributes))
+    return ", ".join(["the address", *names[:-1]]) + f" and {names[-1]}"

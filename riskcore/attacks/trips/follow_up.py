@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from riskcore.attacks import areas
-from riskcore.attacks.trips.narrowing import numbers
 from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.attacks.trips.scene import centres
 from riskcore.attacks.trips.witness import groupings
@@ -16,7 +15,7 @@ from riskcore.inputs.source import Source
 from riskcore.protect import protect
 from riskcore.protect.widening import DROPPED
 from riskcore.stats import Array
-from riskcore.tables import End, Trips, codes
+from riskcore.tables import End, Trips, codes, numbers
 from riskcore.zones import Squares, Zones
 
 FEWEST_SHOWN = 5

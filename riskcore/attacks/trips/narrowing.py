@@ -16,19 +16,12 @@ from riskcore.attacks.trips.fitting import Fact, Near, Question, Within
 from riskcore.attacks.trips.scene import Scene, centres
 from riskcore.inputs.source import Source
 from riskcore.stats import Array
-from riskcore.tables import Trips, codes
+from riskcore.tables import Trips, codes, numbers
 
 TAILS = (0.005, 0.2)  # an adversary who wants to be sure, and one who bets on the usual
 RELATED = 0.5  # rank correlation
 IN_A_BIN, MOST_BINS, MOST_LEARNT = 200, 50, 50_000
 PARKING_M = 25
-
-
-def numbers(column: pd.Series) -> Array:
-    """A band stands for its middle."""
-    ends = pd.Series(column.cat.categories, dtype="str").str.extract(r"^(\S+)(?: to (\S+))?$")
-    middles = ends.apply(pd.to_numeric, errors="coerce").mean(axis=1).to_numpy(float)
-    return np.append(np.where(np.isfinite(middles), middles, np.nan), np.nan)[column.cat.codes]
 
 
 def learnt(value: Array, measured: Array, asked: Array) -> Array:

@@ -22,7 +22,7 @@ from riskcore.inputs.source import Part, Source
 from riskcore.protect.blur import coarsened_attributes
 from riskcore.protect.trips import TripRelease, places_at
 from riskcore.settings import Coarsening
-from riskcore.stats import Array, class_ids, in_100, listed, percent
+from riskcore.stats import Array, class_ids, in_100, listed, percent, spoken
 from riskcore.tables import Trips
 from riskcore.verdict import Line, Objection
 
@@ -147,9 +147,9 @@ class TripJoin(Outcome[TripRelease]):
 
     def _who(self, attempt: Attempt) -> str:
         saw = "both ends of a trip" if self.both_ends else f"a trip {attempt.witness.name}"
-        more = [f"knows its {listed(self.known, 3)}"] if attempt.knows_attributes else []
+        more = [f"knows its {listed(map(spoken, self.known), 3)}"] if attempt.knows_attributes else []
         if attempt.narrowed:
-            read = listed(self.clues.columns, 3) or "the windows"
+            read = listed(map(spoken, self.clues.columns), 3) or "the windows"
             more.append(f"works out from {read} when and where each row could have been")
         return f"Someone who saw {saw}" + "".join(f" and {words}" for words in more)
 

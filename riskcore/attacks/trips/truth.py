@@ -8,7 +8,6 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from riskcore.attacks.outcome import Knowledge
-from riskcore.attacks.trips.narrowing import numbers
 from riskcore.attacks.trips.scene import Scene
 from riskcore.cache import cached
 from riskcore.geo import DEGREE_M, Positions
@@ -21,7 +20,7 @@ from riskcore.protect.placing import like
 from riskcore.protect.trips import TripRelease
 from riskcore.settings import Blur
 from riskcore.stats import Array, first_of_each, generator
-from riskcore.tables import Trips
+from riskcore.tables import Trips, numbers
 
 GEOCODING_M = 25
 PROBES = 3000
