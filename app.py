@@ -7,26 +7,36 @@ import streamlit as st
 
 from riskcore.attacks import ATTACKS
 from riskcore.attacks.outcome import Outcome
-from riskcore.ui import frame, show
+from riskcore.review.assessment import run
+from riskcore.settings import Dataset
+from riskcore.stats import percent
+from riskcore.ui import frame, next_steps, show
 from riskcore.ui.state import Session
 
 
-def card(kind: type[Outcome[Any]], session: Session) -> None:
-    if not session.in_view(kind.form):
-        show.banner("none", f"The review publishes no {kind.form}.", style="card")
-        return
-    result = session.result(kind)
-    show.finding(result, style="card")
-    show.bars(result.outcome)
-    show.figures(result.account.cost.shown()[:2])
+def row(kind: type[Outcome[Any]], dataset: Dataset, session: Session) -> None:
+    name, words, figure = st.columns([3, 10, 4], vertical_alignment="center")
+    name.page_link(frame.PAGES[kind.title], label=f"**{kind.title}**", icon=":material/chevron_right:")
+    name.caption(kind.question)
+    with words:
+        found = (result := run(kind, session.review, session.workspace, dataset)).finding
+        kept = f"{percent(result.account.cost.kept)} of the {dataset} kept."
+        show.banner(found.verdict, found.reason, kept, style="row")
+    with figure:
+        deciding = next((line for line in found.lines if line.sentence in found.reason), None)
+        if deciding and 0 < deciding.limit < 1 and deciding.value <= 1:
+            show.gauge(deciding)
+        next_steps.buttons(session, result, most=1, lead="Try: ")
 
 
 def overview(session: Session) -> None:
     top = st.container()
-    for kind, column in zip(ATTACKS, st.columns(len(ATTACKS)), strict=True):
-        with column:
-            st.page_link(frame.PAGES[kind.title], label=f"**{kind.title}:** {kind.question}")
-            frame.safely(partial(card, kind), session)
+    with st.container(key="attacks"):
+        for kind in ATTACKS:
+            for dataset in session.review.published_as(kind.form):
+                frame.safely(partial(row, kind, dataset), session)
+    if not session.review.datasets:
+        st.page_link(frame.PAGES["Data"], label="Upload a file, or take the sample", icon=":material/upload:")
     with top:
         frame.safely(lambda session: show.overall(session.assessment()), session)
 

@@ -15,7 +15,7 @@ def map_options(session: Session) -> None:
     st.caption(
         "Its tiles come from Carto, which learns what area you are looking at. Nothing else ever leaves this machine."
     )
-    data_panel.uploader(
+    uploads.uploader(
         session,
         "An outline to draw instead",
         lambda files: session.put("outline", read_outline(*files[0])),
@@ -26,12 +26,14 @@ def map_options(session: Session) -> None:
 
 
 def data(session: Session) -> None:
-    st.caption("Files stay in this app's memory. Uploading a release of your own ends the sample.")
     with st.container():
         if uploads.missing(session):
-            data_panel.ask_for_missing(session)
+            frame.ask_for_missing(session)
     panels = {dataset.capitalize(): partial(data_panel.dataset_panel, dataset) for dataset in DATASETS}
-    frame.tabs(session, "data tab", {**panels, "Open a review": data_panel.reopen, "Maps": map_options})
+    others = {"Zones": data_panel.zones_panel, "Maps": map_options, "Open a review": data_panel.reopen}
+    frame.tabs(session, "data tab", panels | others)
+    data_panel.memory(session)
 
 
-frame.page("Data", "Data", data)
+tab = st.session_state.get("data tab", "Points")
+frame.page("Data", "Data", data, sliders_of=next((name for name in DATASETS if name == tab.lower()), None))

@@ -76,6 +76,15 @@ class Visitor:
         self.page.get_by_role(role, name=name, exact=True).click()
         return self.settle()
 
+    def more(self):
+        self.page.get_by_test_id("stSidebar").get_by_text("More controls").click()
+        return self.settle()
+
+    def reload(self):
+        self.page.reload()
+        self.page.wait_for_selector("h1")
+        return self.settle()
+
     def choose(self, label, option):
         self.page.get_by_role("combobox", name=label).click()
         return self.click(option, "option")

@@ -28,11 +28,13 @@ def read_ledger(sheet: Sheet, layout: Layout, kind: Kind = "ledger") -> Ledger:
     if reading.has("buyer"):
         buyers = reading.identifiers("buyer")
     elif layout.one_buyer is False:
-        raise reading.missing("the buyer (if all payments come from one buyer, say so with --one-buyer)")
+        raise reading.missing("the buyer, and it is not marked as paid by one buyer (--one-buyer)")
     else:
         buyers = pd.Categorical.from_codes(np.zeros(len(suppliers), int), ["The only buyer"])
         if layout.one_buyer is None:
-            reading.doubts.append(f"{sheet.name} has no buyer column. Name it, or confirm that there is --one-buyer.")
+            reading.doubts.append(
+                f"{sheet.name} has no buyer column. Name it, or say that one buyer paid (--one-buyer)."
+            )
     if amount is not None:
         reading.drop(np.isnan(amount), f"no usable amount in '{reading.layout.one('amount')}'")
         amount = _as_spend(reading, amount[reading.keep])
@@ -98,8 +100,8 @@ def _as_spend(reading: Reading, amount: Array) -> Array:
         if negative:
             reading.note(column, f"{said} the payments.")
         else:
-            flags = "--payments-negative or --payments-positive"
-            reading.doubt(column, f"{said} refunds. Say which sign is a payment ({flags}).")
+            fix = "Say which sign is a payment (--payments-negative or --payments-positive)."
+            reading.doubt(column, f"{said} refunds. {fix}")
     return 0 - amount if negative else amount
 
 

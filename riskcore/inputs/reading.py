@@ -49,7 +49,7 @@ class Reading:
     def missing(self, what: str) -> InputError:
         return InputError(
             f"{self.sheet.name} has no column for {what}. {choices(self.sheet.cells.columns)} "
-            "Rename the right one, or name it on the Data page or with the command's flag."
+            "Rename the right one, or give it that role (--help has the flags, or on the Data page)."
         )
 
     def where(self, column: pd.Series) -> str:

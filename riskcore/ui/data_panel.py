@@ -1,40 +1,39 @@
 """The Data page's parts: an uploader, and for each file its columns, its preview and the account of its rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 from zoneinfo import available_timezones
 
 import pandas as pd
 import streamlit as st
-from starlette.formparsers import MultiPartParser
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from riskcore.errors import MAX_FILE_BYTES
-from riskcore.inputs.files import TABLE_TYPES
 from riskcore.inputs.roles import ROLES, SHARED_ROLES, Kind, Role, match_column
 from riskcore.inputs.source import AIDS, Input
 from riskcore.inputs.times import zone_name
+from riskcore.review.file import from_toml
 from riskcore.settings import Dataset
 from riskcore.stats import counted, listed
-from riskcore.ui import frame, maps, show, uploads
+from riskcore.ui import browser, frame, maps, personal, show, undo, uploads
+from riskcore.ui.meetings import KEPT_HOURS
 from riskcore.ui.state import Session, control, guarded, setting
+from riskcore.ui.uploads import uploader
 
 UPLOADS: dict[Kind, tuple[str, str]] = {
     "points": ("Points to publish", "A row per record: a position, and attributes such as age."),
     "targets": ("The adversary's table", "Named people with a position and attributes. Without one, it is simulated."),
-    "addresses": ("Address points", "For spatial k, and to simulate targets on when there is no adversary's table."),
-    "marginals": ("Marginals", "Rows of attribute, value and share, for the targets simulated on address points."),
+    "addresses": ("Address points", "The homes that each point hides among. Simulated targets live at them."),
+    "marginals": ("Population shares", "Rows of attribute, value and share, for the simulated targets."),
     "traces": ("Traces to publish", "A row per event: subject, position and time, or subject, cell and window."),
-    "known_pairs": ("Known pairs", "subject_a, subject_b and optionally related (yes or no), to check the attack on."),
+    "known_pairs": ("Known pairs", "Two people to a row, and perhaps whether they are related, to check the attack."),
     "true_traces": ("True traces", "Unmasked events of some of the people, which the adversary knows a few of."),
     "trips": ("Trips to publish", "A row per trip: when and where it started and ended, as positions or zones."),
     "true_trips": ("True trips", "Unprotected trips that a witness saw. For auditing a finished release."),
     "zones": ("Zones", "Named polygons, such as districts. They name the areas at risk, and can replace the mask."),
     "ledger": ("Ledger to publish", "A row per payment: supplier and buyer, with date and amount if there are any."),
     "public_graph": (
-        "A public graph",
-        "Rows of supplier and buyer, for seed and extend. Without one, it is simulated.",
+        "Known suppliers and buyers",
+        "Rows of supplier and buyer that are public already. Without them, they are simulated.",
     ),
 }
 ROLE_NAMES = {
@@ -53,9 +52,6 @@ ROLE_NAMES = {
     "window_min": "window in minutes",
     "refund": "refund flag",
 }
-HARMLESS = (
-    "attribute date time clock window credit refund currency amount category buyer name value weight related".split()
-)
 STATES = {
     False: "source data: try the controls on them",
     True: "a finished release: the sliders state how it was masked",
@@ -66,42 +62,29 @@ PROVENANCE = {"source": "Where it came from", "cost": "What it cost", "lawful_ba
 PROVENANCE |= {"authorised_by": "Who authorised the test"}
 
 
-def uploader(
-    session: Session,
-    label: str,
-    take: Callable[[list[tuple[str, bytes]]], object],
-    *,
-    several: bool = False,
-    types: Sequence[str] = TABLE_TYPES,
-) -> None:
-    """Hands its files over and empties itself: from then on they are in the session, whatever page is open."""
-    key = f"upload {label} {session.uploads}"
-
-    def uploaded() -> None:
-        held, context = st.session_state[key], get_script_run_ctx()
-        files = held if several else list(filter(None, [held]))
-        session.uploads += 1
-        for file in files if context else ():  # Streamlit's own copy would last as long as the session
-            context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[union-attr]
-        if files:
-            take([(file.name, file.getvalue()) for file in files])
-
-    MultiPartParser.spool_max_size = 2 * MAX_FILE_BYTES  # otherwise an upload over 1 MB goes through a file on disk
-    st.file_uploader(label, accept_multiple_files=several, key=key, on_change=guarded(uploaded), type=types)
-
-
 def reopen(session: Session) -> None:
-    uploader(session, "A saved review", lambda files: uploads.open_review(session, *files[0]), types=["toml"])
+    def take(files: list[tuple[str, bytes]]) -> None:
+        name, data = files[0]
+        undo.take(session, f"opening {name}", uploads.open_review, session, from_toml(data, name))
+
+    uploader(session, "A saved review", take, types=["toml"])
     st.caption("A review file holds settings and the decision, and no data. Its files are asked for again.")
 
 
-def ask_for_missing(session: Session) -> None:
-    show.text(f"This review needs {listed(entry.name for entry in uploads.missing(session))}.")
-    uploader(session, "The review's files", partial(uploads.supply, session), several=True)
+def memory(session: Session) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(
+            f"Files stay in this app's memory, for this browser tab only, until {KEPT_HOURS} hours after it closes. "
+            "The page's address carries the settings and the names of files and columns, but no data."
+        )
+        with st.popover("End the meeting", type="tertiary"):
+            st.write("This clears the files, the settings and the decision. It can't be undone.")
+            st.button("Clear everything", on_click=browser.end_meeting)
 
 
 def dataset_panel(dataset: Dataset, session: Session) -> None:
     left, right = st.columns([3, 2], gap="large")
+    own = [entry for entry in session.review.of(dataset) if not uploads.is_sample(entry)]
     with right:
         others = [name for name in session.review.finished if name != dataset]
 
@@ -110,33 +93,40 @@ def dataset_panel(dataset: Dataset, session: Session) -> None:
 
         now = dataset in session.review.finished
         control(st.radio, "These files are", now, mark, f"finished {dataset}", options=STATES, format_func=STATES.get)
-        beside = dataset != "ledger" and st.checkbox(
-            "Add the next upload as a further release", key=f"beside {dataset}"
-        )
+        further = bool(own) and dataset != "ledger"
+        beside = further and st.checkbox("Add the next upload as a further release", key=f"beside {dataset}")
         if len(session.review.of(dataset)) > 1:
             setting(st.checkbox, "Equal identifiers in two releases are one person", "review.releases_linked")
-        st.button(
-            "Use the sample", key=f"sample {dataset}", on_click=guarded(uploads.use_sample), args=(session, dataset)
-        )
+        if own or not session.review.of(dataset):
+            take = undo.undoable(session, "taking the sample", uploads.use_sample, session, dataset)
+            st.button("Use the sample", key=f"sample {dataset}", on_click=take)
     with left:
         _kind_uploader(session, dataset, beside)
     _files(session, dataset)
-    for kind in (*AIDS[dataset], *(() if dataset == "ledger" else ("zones",))):
-        with st.expander(f"{UPLOADS[kind][0]} (optional)", expanded=kind == "targets" or bool(session.review.of(kind))):
+    for kind in AIDS[dataset]:
+        with st.expander(f"{UPLOADS[kind][0]} (optional)", key=f"aid {kind}", icon=_tick(session, kind)):
             _kind_uploader(session, kind, False)
             _files(session, kind)
             if kind == "targets" and session.review.of(kind):
                 _provenance()
 
 
+def zones_panel(session: Session) -> None:
+    _kind_uploader(session, "zones", False)
+    _files(session, "zones")
+
+
+def _tick(session: Session, kind: Kind) -> str:
+    return ":material/check:" if session.review.of(kind) else ":material/add:"
+
+
 def _kind_uploader(session: Session, kind: Kind, beside: bool) -> None:
+    def take(files: list[tuple[str, bytes]]) -> None:
+        step = f"uploading {listed((name for name, _ in files), 2)}"
+        undo.take(session, step, uploads.upload, session, kind, files, beside)
+
     label, hint = UPLOADS[kind]
-    uploader(
-        session,
-        label,
-        lambda files: uploads.upload(session, kind, files, beside),
-        several=kind in ("points", "traces", "trips"),
-    )
+    uploader(session, label, take, several=kind in ("points", "traces", "trips"))
     st.caption(hint)
 
 
@@ -150,10 +140,10 @@ def _provenance() -> None:
 def _files(session: Session, kind: Kind) -> None:
     for number, entry in enumerate(session.review.of(kind)):
         with st.container(border=True):
-            name, remove = st.columns([6, 1], vertical_alignment="center")
-            name.markdown(f"**{show.code(entry.name)}**")
-            replace = guarded(partial(uploads.replace_input, session, entry))
-            remove.button("Remove", key=f"remove {kind} {number}", on_click=replace, args=(None,))
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.markdown(f"**{show.code(entry.name)}**", width="stretch")
+                remove = undo.undoable(session, f"removing {entry.name}", uploads.replace_input, session, entry, None)
+                st.button("Remove", key=f"remove {kind} {number}", type="tertiary", on_click=remove)
             if entry in uploads.missing(session):
                 continue
             if (sha256 := session.workspace.file(entry).sha256) != entry.sha256:
@@ -162,27 +152,42 @@ def _files(session: Session, kind: Kind) -> None:
                 )
                 changed = entry.replace(sha256=sha256)
                 session.workspace.files[changed.key] = session.workspace.file(entry)
-                st.button("Accept the changed file", key=f"accept {kind} {number}", on_click=replace, args=(changed,))
+                accept = guarded(partial(uploads.replace_input, session, entry, changed))
+                st.button("Accept the changed file", key=f"accept {kind} {number}", on_click=accept)
+            troubled = not frame.safely(partial(_account, entry), session)
             _roles(session, entry)
-            _reading_options(session, entry)
-            frame.safely(partial(_account, entry), session)
+            if troubled:
+                _reading_options(session, entry)
+            further = st.expander(
+                "How it is read, its rows and its map", key=f"rows {kind} {number}", on_change="rerun"
+            )
+            if further.open:
+                with further:
+                    if not troubled:
+                        _reading_options(session, entry)
+                    frame.safely(partial(_preview, entry), session)
 
 
 def _roles(session: Session, entry: Input) -> None:
-    columns = session.workspace.file(entry).sheet.cells.columns
-    roles, key = entry.layout.over(columns).columns, f"role {entry.kind} {entry.key}"
+    cells = session.workspace.file(entry).sheet.cells
+    roles, key = entry.layout.over(cells.columns).columns, f"role {entry.kind} {entry.key}"
 
     def assign(column: str, role: Role) -> None:
         others = {c: "withhold" if r == role and role not in SHARED_ROLES else r for c, r in roles.items()}
         uploads.replace_input(session, entry, entry.put("layout.columns", others | {column: role}))
 
     names = {role: ROLE_NAMES.get(role, role.replace("_", " ")) for role in ROLES[entry.kind]}
-    choice = partial(
-        control, st.selectbox, options=names, format_func=names.get, placeholder="not classified", width=210
-    )
+    choice = partial(control, st.selectbox, options=names, format_func=names.get, placeholder="not classified")
     with st.container(horizontal=True):
-        for column in columns:
-            choice(show.code(column), roles.get(column), partial(assign, column), f"{key} {column}")
+        for column in cells.columns:
+            label = f"**{show.code(column)}** :gray[{show.code(_example(session, cells[column]))}]"
+            choice(label, roles.get(column), partial(assign, column), f"{key} {column}", width=230)
+
+
+def _example(session: Session, column: pd.Series) -> str:
+    """Any column may hold names or positions, whatever its role, so only the form of a cell is shown."""
+    first = next((str(cell) for cell in column.head(100).dropna() if str(cell)), "(empty)")
+    return (first if session.view.reveal or first == "(empty)" else personal.outline(first))[:20]
 
 
 def accepted_columns(session: Session, entry: Input) -> None:
@@ -219,7 +224,7 @@ def _reading_options(session: Session, entry: Input) -> None:
         def change(value: Any) -> None:
             uploads.replace_input(session, entry, entry.put(f"layout.{name}", None if value == "" else value))
 
-        control(widget, label, entry.layout.get(name), change, f"{name} {entry.kind} {entry.key}", width=210, **options)
+        control(widget, label, entry.layout.get(name), change, f"{name} {entry.kind} {entry.key}", width=230, **options)
 
     def choice(label: str, name: str, names: dict[Any, str]) -> None:
         option(
@@ -249,25 +254,27 @@ def _reading_options(session: Session, entry: Input) -> None:
         paired_columns(session, entry)
 
 
-def _account(entry: Input, session: Session) -> None:
+def _account(entry: Input, session: Session) -> bool:
+    """True if nothing about it is in doubt."""
     file = session.workspace.file(entry)
-    preview = file.sheet.cells.head(5).astype("str")
+    table, intake = file.table(entry.kind, entry.layout), file.intake(entry.kind, entry.layout)
+    read = f"{counted(intake.read, 'row')} read: {intake.used:,} used, {intake.read - intake.used:,} set aside."
+    zone = getattr(table, "timezone", None)
+    show.text(f"{read} Times and habits follow this clock: {zone_name(zone)}." if zone else read)
+    if intake.set_aside:
+        reasons = pd.DataFrame([(why, len(rows), listed(rows, 30)) for why, rows in intake.set_aside.items()])
+        show.grid(reasons.set_axis(["Set aside because", "Rows", "Row numbers"], axis=1))
+    show.notes([*intake.doubts, *(note for note in intake.notes if "set aside" not in note)])
+    return not intake.doubts
+
+
+def _preview(entry: Input, session: Session) -> None:
+    file, (left, right) = session.workspace.file(entry), st.columns([3, 2])
+    rows = file.sheet.cells.head(5).astype("str").fillna("")
+    left.dataframe(rows if session.view.reveal else rows.map(personal.outline))
     if not session.view.reveal:
-        roles = entry.layout.over(preview.columns).columns
-        preview = preview.assign(**{column: "•••" for column in preview.columns if roles.get(column) not in HARMLESS})
-    left, right = st.columns([3, 2])
-    with left:
-        st.dataframe(preview)
-        if not session.view.reveal:
-            st.caption("Switch on “Show identifiers” in the sidebar to see the hidden cells.")
-        table, intake = file.table(entry.kind, entry.layout), file.intake(entry.kind, entry.layout)
-        show.text(f"{counted(intake.read, 'row')} read: {intake.used:,} used, {intake.read - intake.used:,} set aside.")
-        if zone := getattr(table, "timezone", None):
-            show.text(f"Times are shown, and habits are followed, on this clock: {zone_name(zone)}.")
-        if intake.set_aside:
-            reasons = pd.DataFrame([(why, len(rows), listed(rows, 30)) for why, rows in intake.set_aside.items()])
-            st.dataframe(reasons.set_axis(["Set aside because", "Rows", "Row numbers"], axis=1), hide_index=True)
-        show.notes([*intake.doubts, *(note for note in intake.notes if "set aside" not in note)])
-    if (positions := getattr(table, "positions", None)) is not None and table.zone_names is None:
+        left.caption("Only the form of each cell is shown. Switch on “Show identifiers” to see what it holds.")
+    table = file.table(entry.kind, entry.layout)
+    if (positions := getattr(table, "positions", None)) is not None and getattr(table, "zone_names", None) is None:
         with right:
             maps.draw(session, positions, f"map {entry.kind} {entry.name}", height=240)

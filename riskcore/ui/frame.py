@@ -9,47 +9,91 @@ import streamlit as st
 
 from riskcore.attacks import ATTACKS
 from riskcore.errors import InputError, unexpected
-from riskcore.review.assessment import lapsed
+from riskcore.review.assessment import Result, lapsed
 from riskcore.review.workspace import AnyOutcome
 from riskcore.settings import DATASETS, Dataset, Form, forms_of
 from riskcore.stats import listed
-from riskcore.ui import show, sliders, uploads
-from riskcore.ui.state import Session, control, current, guarded, setting
+from riskcore.ui import browser, next_steps, show, sliders, undo, uploads
+from riskcore.ui.state import Session, control, setting
 
 PAGES = {"Overview": "app.py", "Data": "pages/data.py"}
 PAGES |= {kind.title: f"pages/{kind.key}.py" for kind in ATTACKS} | {"Decision": "pages/decision.py"}
-STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
-Body = Callable[[Session], None]
+STYLE = "".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("style.css", "frame.css"))
+Body = Callable[[Session], object]
 Panel = Callable[[Session, AnyOutcome], None]
 
 
-def page(name: str, heading: str, body: Body, form: Form | None = None) -> None:
-    """A page about one `form` of release has its dataset's controls only."""
+def page(name: str, heading: str, body: Body, form: Form | None = None, sliders_of: Dataset | None = None) -> None:
+    """A page about one `form` of release has that dataset's controls."""
     st.set_page_config(f"{name} · Riskcore", layout="wide", initial_sidebar_state=270)
     st.html(f"<style>{STYLE}</style>")
-    session = current()
-    sliders.follow_url(session)
+    with st.container(key="unseen"):
+        browser.follow(session := browser.meeting())
     dataset = form and (session.in_view(form) or next((name for name in DATASETS if name == form), None))
     with st.sidebar:
-        with st.container(gap=None):
-            for label, path in PAGES.items():
-                st.page_link(path, label=label)
-        if form and len(several := session.review.published_as(form)) > 1:
-            control(st.radio, f"The {form} of", dataset, partial(session.put, "view.dataset"), "of", options=several)
-        sliders.draw(session, dataset)
-        setting(st.toggle, "Show identifiers", "view.reveal", help="A screen in a meeting is a release too.")
-        if session.review.decision.approves and (parts := lapsed(session.review, session.workspace)):
-            st.warning(f"The approval has lapsed: the {listed(parts)} changed.")
-    st.title(f"{heading} (synthetic sample)" if uploads.uses_sample(session, dataset) else heading, anchor=False)
+        _sidebar(session, name, form, dataset or sliders_of)
+    with st.container(horizontal=True, vertical_alignment="center", key="heading"):
+        st.title(f"{heading} (synthetic sample)" if uploads.uses_sample(session, dataset) else heading, anchor=False)
+        undo.buttons(session)
+    with st.container(key="problem"):
+        if problem := session.problem:
+            show.problem(problem)
     with st.container():
-        if session.problem:
-            show.problem(session.problem)
-            session.problem = None
         if form and not session.in_view(form):
             _nothing_in(form, dataset, session)
+        elif name != "Data" and uploads.lacks_files(session, dataset):
+            show.banner("none", "The settings are here, but the files are not: links and review files hold no data.")
+            ask_for_missing(session)
         else:
             safely(body, session)
     sliders.drawn()
+    if session.problem == problem:
+        session.problem = None
+
+
+def _sidebar(session: Session, name: str, form: Form | None, given: Dataset | None) -> None:
+    with st.container(gap=None, key="pages"):
+        for label, path in PAGES.items():
+            st.page_link(path, label=label)
+    review = session.review_for(form) if form else session.review
+    choices = review.published_as(form) if form else review.datasets
+    dataset = given or next((name for name in choices if name == session.view.dataset), (choices or DATASETS)[0])
+    if form and session.in_view(form):
+        session.put("view.dataset", dataset)
+    with st.container():
+        if len(choices) > 1 and (form or not given):
+            choose = partial(session.put, "view.dataset")
+            options = {"options": choices, "format_func": "Controls for the {}".format, "label_visibility": "collapsed"}
+            control(st.selectbox, "Dataset", dataset, choose, "dataset in view", **options)
+    sliders.draw(session, review.controls, dataset, name)
+    setting(st.toggle, "Show identifiers", "view.reveal", help="A screen in a meeting is a release too.")
+    if session.review.decision.approves and (parts := lapsed(session.review, session.workspace)):
+        st.warning(f"The approval has lapsed: the {listed(parts)} changed.")
+
+
+def ask_for_missing(session: Session) -> None:
+    show.text(f"This review needs {listed((entry.name for entry in uploads.missing(session)), 30)}.")
+    uploads.uploader(session, "The review's files", partial(uploads.supply, session), several=True)
+
+
+def what_next(session: Session, result: Result) -> None:
+    """One row whatever the verdict, so that the picture below stays still."""
+    dataset, form = result.dataset, result.outcome.form
+    with st.container(horizontal=True, vertical_alignment="center", key="next"):
+        if (published := session.review.controls.form(dataset)) != form:
+            st.markdown(f"**A trial.** The review still publishes {published}.", width="content")
+            _publish_as(session, dataset, form)
+            next_steps.buttons(session, result, most=2, lead="Try: ")
+            return
+        if result.finding.verdict == "pass":
+            st.page_link(PAGES["Decision"], label="Next: sign and export", icon=":material/arrow_forward:")
+            return
+        st.markdown("Try:", width="content")
+        next_steps.buttons(session, result, most=3)
+        if result.finding.verdict == "fail":
+            st.page_link(PAGES["Decision"], label="Search for the best", icon=":material/search:")
+        else:
+            st.page_link(PAGES["Data"], label="Check the files and columns", icon=":material/table:")
 
 
 def _nothing_in(form: Form, dataset: Dataset | None, session: Session) -> None:
@@ -60,12 +104,16 @@ def _nothing_in(form: Form, dataset: Dataset | None, session: Session) -> None:
     else:
         show.banner("none", f"This review has no {form}. Upload a file on the Data page, or try the sample.")
         if dataset:
-            st.button("Use the sample", on_click=guarded(uploads.use_sample), args=(session, dataset))
+            take = undo.undoable(session, "taking the sample", uploads.use_sample, session, dataset)
+            st.button("Use the sample", on_click=take)
     for name in (name for name in review.datasets if form in forms_of(name)):
-        choice = "rows" if name == form else form
-        st.button(
-            f"Publish the {name} as {choice}", on_click=session.put, args=(f"review.controls.{name}.form", choice)
-        )
+        _publish_as(session, name, form)
+
+
+def _publish_as(session: Session, dataset: Dataset, form: Form) -> None:
+    choice = "rows" if dataset == form else form
+    change = undo.undoable(session, f"publishing as {choice}", session.put, f"review.controls.{dataset}.form", choice)
+    st.button(f"Publish the {dataset} as {choice}", on_click=change)
 
 
 def attack_page(
@@ -80,9 +128,10 @@ def attack_page(
         if first:
             first(session, session.outcome(kind))
         show.finding(result := session.result(kind))
+        what_next(session, result)
         picture(session, session.outcome(kind))
         show.figures(result.account.cost.shown())
-        show.notes(result.finding.warnings)
+        show.notes(filter(None, [result.account.cost.loses_most, *result.finding.warnings]))
 
     def tab(panel: Panel[AnyOutcome], session: Session) -> None:
         panel(session, session.outcome(kind))
@@ -95,15 +144,16 @@ def attack_page(
     page(kind.title, f"{kind.title}: {kind.question.lower()}", body, kind.form)
 
 
-def safely(body: Body, session: Session) -> None:
-    """Bad input gets its message. Any other failure gets one that quotes no data."""
+def safely(body: Body, session: Session) -> object:
+    """Bad input gets its message. Any other failure gets one that quotes no data. Either returns None."""
     try:
-        body(session)
+        return body(session)
     except InputError as error:
         show.problem(str(error))
     except Exception as error:
         logging.getLogger("riskcore").error(unexpected(error))
         show.problem(unexpected(error))
+    return None
 
 
 def tabs(session: Session, key: str, bodies: Mapping[str, Body]) -> None:

@@ -1,5 +1,6 @@
 """Words, figures and tables on a page. Everything goes through here as text, so users' text is never markup."""
 
+import re
 from collections.abc import Iterable, Mapping
 from html import escape
 from typing import Any
@@ -7,23 +8,30 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from riskcore.attacks.outcome import Listing, Outcome
+from riskcore.attacks.outcome import Listing
 from riskcore.review.assessment import Assessment, Result
 from riskcore.stats import percent
+from riskcore.verdict import Line
 
 MARKS = {"pass": "✓ Pass", "fail": "✗ Fail", "inconclusive": "? Inconclusive", "none": "Not assessed"}
+FLAGS = re.compile(r" ?\(--[a-z][^()]*?(?:, or (on the [^()]*))?\)")
+
+
+def worded(words: str) -> str:
+    """Messages give the command line's flags in brackets, which a page leaves out."""
+    return FLAGS.sub(lambda found: f" ({found[1]})" if found[1] else "", words)
 
 
 def text(words: str) -> None:
-    st.html(f'<p class="plain">{escape(words)}</p>')
+    st.html(f'<p class="plain">{escape(worded(words))}</p>')
 
 
 def problem(words: str) -> None:
-    st.html(f'<div class="problem" role="alert">{escape(words)}</div>')
+    st.html(f'<div class="problem" role="alert">{escape(worded(words))}</div>')
 
 
 def notes(lines: Iterable[str]) -> None:
-    if items := "".join(f"<li>{escape(line)}</li>" for line in lines):
+    if items := "".join(f"<li>{escape(worded(line))}</li>" for line in lines):
         st.html(f'<ul class="notes">{items}</ul>')
 
 
@@ -33,25 +41,25 @@ def code(words: str) -> str:
 
 
 def banner(verdict: str, reason: str, small: str = "", *, style: str = "") -> None:
-    words = f"<p><b>{MARKS[verdict]}</b>{escape(reason)}</p><small>{escape(small)}</small>"
+    words = f"<p><b>{MARKS[verdict]}</b>{escape(worded(reason))}</p><small>{escape(small)}</small>"
     st.html(f'<div class="verdict {verdict} {style}" role="status">{words}</div>')
 
 
-def finding(result: Result, *, style: str = "") -> None:
+def finding(result: Result) -> None:
     basis = "A what-if: only an audit of the exported file approves it." if result.what_if else "The file as it stands."
-    more = " See the notes below." if result.finding.warnings and not style else ""
+    more = " See the notes below." if result.finding.warnings else ""
     small = f"{percent(result.account.cost.kept)} of the data kept. {basis}{more}"
-    banner(result.finding.verdict, result.finding.reason, small, style=style)
+    banner(result.finding.verdict, result.finding.reason, small)
 
 
 def overall(assessment: Assessment) -> None:
     """The worst verdict, and anything wrong with the review itself."""
     verdict, reasons = assessment.verdict, [one.text for one in assessment.objections]
-    if names := [one.outcome.title for one in assessment.results if one.finding.verdict == verdict]:
+    if names := [one.title for one in assessment.results if one.finding.verdict == verdict]:
         state = {"pass": "Within the budget", "fail": "Fails on", "inconclusive": "No conclusion"}[verdict]
         reasons.append(f"{state}: {', '.join(names)}.")
     if assessment.what_if:
-        reasons.append("This is a what-if.")
+        reasons.append("This is a what-if: only an audit of the exported files approves them.")
     banner(verdict, " ".join(reasons), style="overall")
 
 
@@ -64,22 +72,22 @@ def figures(rows: Iterable[tuple[str, str, str]]) -> None:
     st.html(f'<div class="figures">{"".join(cells)}</div>')
 
 
-def bars(outcome: Outcome[Any], most: int = 7) -> None:
-    """Any attack's chart in little room: the first steps and the last, with the unprotected data's behind them."""
-    if (now := outcome.chart()) is None:
-        return
-    earlier = outcome.unprotected and outcome.unprotected.chart()
-    before = dict(zip(earlier.labels, earlier.values, strict=True)) if earlier else {}
-    top, steps = (
-        1 if now.shares else max(now.limit, *now.values, *before.values()),
-        list(zip(now.labels, now.values, strict=True)),
-    )
-    rows = []
-    for label, value in steps[: most - 1] + steps[most - 1 :][-1:]:
-        widths = f"--before: {before.get(label, 0) / top:.1%}; --now: {value / top:.1%}; --limit: {now.limit / top:.1%}"
-        rows.append(f'<span>{escape(label)}</span><b>{now.text(value)}</b><i style="{widths}"></i>')
-    key = f"{now.measure}. Red mark: the budget, {now.text(now.limit)}.{' Grey: unprotected.' if before else ''}"
-    st.html(f'<div class="bars">{"".join(rows)}</div><div class="legend">{escape(key)}</div>')
+def gauge(line: Line) -> None:
+    """A share against its budget."""
+    marks = f"--now: {line.value:.1%}; --limit: {line.limit:.1%}"
+    words = f"<b>{percent(line.value)}</b> (budget {percent(line.limit)})"
+    st.html(f'<div class="gauge" title="{escape(line.name)}">{words}<i style="{marks}"></i></div>')
+
+
+def grid(rows: pd.DataFrame, *, index: bool = False) -> None:
+    """A small table of words. Its cells wrap, so nothing is cut off."""
+    st.html(rows.to_html(index=index, na_rep="–", classes="grid", border=0, justify="left"))
+
+
+def _number_format(numbers: pd.Series) -> str:
+    """With the places that keep small numbers apart."""
+    sizes = numbers.abs()
+    return "%,.0f" if sizes.median() > 100 else "%.3f" if ((sizes > 0) & (sizes < 0.05)).any() else "%.2f"
 
 
 def table(
@@ -93,8 +101,7 @@ def table(
             shown[name] = 100 * shown[name].astype(float)
             config[name] = st.column_config.NumberColumn(heading.removesuffix(" %"), format="%.1f %%", help=tip)
         elif pd.api.types.is_float_dtype(shown[name]):
-            form = "%,.0f" if shown[name].median() > 100 else "%.2f"
-            config[name] = st.column_config.NumberColumn(heading, format=form, help=tip)
+            config[name] = st.column_config.NumberColumn(heading, format=_number_format(shown[name]), help=tip)
         else:
             config[name] = st.column_config.Column(heading, help=tip)
     st.dataframe(shown, column_config=config, hide_index=True, placeholder="–", **options)

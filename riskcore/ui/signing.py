@@ -1,6 +1,7 @@
 """Sign the review, save it, and export the release."""
 
-from collections.abc import Callable
+from collections import Counter
+from functools import partial
 from typing import get_args
 
 import streamlit as st
@@ -10,15 +11,20 @@ from riskcore.review import export as exporting
 from riskcore.review.assessment import lapsed
 from riskcore.review.file import Conclusion, to_toml
 from riskcore.review.writing import Format
+from riskcore.settings import DATASETS
 from riskcore.stats import listed
 from riskcore.ui import show
+from riskcore.ui.browser import save_button
 from riskcore.ui.state import Session, control, setting
 
 FORMATS: dict[Format, str] = {"csv": "CSV", "geoparquet": "GeoParquet", "gpkg": "GeoPackage"}
 
 
-def _download(label: str, name: str, data: bytes | str | Callable[[], str]) -> None:
-    st.download_button(label, data, name, on_click="ignore")
+def _take_what_is_typed(session: Session) -> None:
+    """A click can overtake the callback of the box that it took the cursor from."""
+    for path, text in st.session_state.to_dict().items():
+        if isinstance(text, str) and path.startswith(("review.title", "review.decision.")):
+            session.put(path, text)
 
 
 def sign(session: Session) -> None:
@@ -43,15 +49,12 @@ def sign(session: Session) -> None:
     setting(
         st.checkbox, "Gate every line of the budget", "review.budget.strict", help="Otherwise the later ones only warn."
     )
-    # Each is made when it is clicked, so that it holds what was typed a moment before.
+    save = partial(save_button, before=partial(_take_what_is_typed, session))
     with st.container(horizontal=True):
-        _download("Save the review", "review.toml", lambda: to_toml(session.review))
-        _download("Download the report", "report.html", lambda: report.render(session.assessment()))
-        _download(
-            "Download the internal report",
-            "report_internal.html",
-            lambda: report.render(session.assessment(), internal=True),
-        )
+        save("Save the review", "review.toml", lambda: to_toml(session.review))
+        save("Download the report", "report.html", lambda: report.render(session.assessment()))
+        internal = partial(report.render, internal=True)
+        save("Download the internal report", "report_internal.html", lambda: internal(session.assessment()))
     st.caption(
         "The report is safe to circulate. The internal one names the worst records, pairs and suppliers. "
         "Keep the review beside its files, so that it can be checked again."
@@ -61,24 +64,29 @@ def sign(session: Session) -> None:
 def export(session: Session) -> None:
     show.notes(exporting.notes(session.review))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        form = st.selectbox("Format", list(FORMATS), format_func=FORMATS.__getitem__, width=200)
-        current = session.export is not None and session.export[:2] == (session.review, form)
+        setting(st.selectbox, "Format", "view.export_format", options=FORMATS, format_func=FORMATS.get, width=200)
+        wanted = session.review, (form := session.view.export_format)
+        current = session.export is not None and session.export[:2] == wanted
         if st.button("Export the release", type="primary", disabled=not session.review.datasets) and not current:
-            with st.spinner("Writing the release, and auditing it"):
-                session.export = session.review, form, exporting.export(session.review, session.workspace, form)
-            session.exports, current = session.exports + 1, True
-    if session.export is None or not current:
+            with st.spinner("Writing the release, and auditing it"), session.exporting:
+                if not session.export or session.export[:2] != wanted:  # a double click runs this twice at once
+                    session.export = *wanted, exporting.export(wanted[0], session.workspace, form)
+                    session.exported += tuple(wanted[0].of(*wanted[0].datasets))
+    if session.export is None or session.export[:2] != wanted:
         return
     done = session.export[2]
-    if session.exports > 1:
-        show.problem(f"This is export number {session.exports} of this meeting. Publish only one of each dataset.")
+    times = Counter(entry.sha256 for entry in session.exported)
+    if again := [entry.name for entry in session.review.of(*DATASETS) if times[entry.sha256] > 1]:
+        show.problem(f"This meeting has exported {listed(again)} before. Publish only one export of each.")
     st.markdown("**The audit of the exported files**")
     show.overall(done.assessment)
     findings = [result.finding for result in done.assessment.results]
     show.notes(dict.fromkeys(text for found in findings for text in (found.reason, *found.warnings)))
+    audit = done.assessment.review
     with st.container(horizontal=True):
         for name, data in done.files.items():
-            _download(f"Download {show.code(name)}", name, data)
-        _download("Its report", "release_report.html", lambda: report.render(done.assessment))
-        _download("Its review file", "release_review.toml", to_toml(done.assessment.review))
-    st.caption("To check it again against the same adversary, keep the source files and any table of targets at hand.")
+            st.download_button(f"Download {show.code(name)}", data, name, on_click="ignore")
+        save_button("Its report", "release_report.html", lambda: report.render(done.assessment))
+        save_button("Its review file", "release_review.toml", lambda: to_toml(audit))
+    private = dict.fromkeys(entry.name for entry in (*audit.files, *audit.sources) if entry.name not in done.files)
+    show.text(f"To check this release again, its review file also needs {listed(private, 30)}. Keep them to yourself.")

@@ -1,6 +1,6 @@
 // Range inputs that report while they are dragged. One move is in flight at a time, so reruns never pile up,
 // and the page is marked stale from the first movement until it has been drawn for the last one.
-const live = (window.riskcore ??= { sent: null, waiting: {}, send: null });
+const live = (window.riskcore ??= { sent: null, waiting: {}, moved: {}, send: null });
 
 export default function ({ data, parentElement, setStateValue }) {
   if ("drawn" in data) {
@@ -15,13 +15,16 @@ export default function ({ data, parentElement, setStateValue }) {
   }
 
   const root = parentElement.querySelector(".sliders");
-  if (live.root !== root) Object.assign(live, { root, sent: null, waiting: {}, moved: {} });
+  const arrived = live.root !== root || live.page !== data.page;
+  Object.assign(live, { root, page: data.page });
   live.send = () => {
     live.moved = { ...(live.sent === null ? {} : live.moved), ...live.waiting };
     live.waiting = {};
     live.sent = `${Date.now()}-${Math.random()}`;
     setStateValue("move", { id: live.sent, values: live.moved });
   };
+  // A change of page can overtake a move, so whatever has not been drawn yet is sent again.
+  if (arrived && live.sent !== null) live.send();
   const show = (row) => {
     const input = row.querySelector("input");
     row.querySelector("output").textContent = row.slider.texts[input.value];

@@ -6,8 +6,8 @@ from typing import Any
 import streamlit as st
 
 from riskcore.controls import CONTROLS, HELP, Control
-from riskcore.settings import DATASETS, Dataset
-from riskcore.ui.state import Session, guarded, setting
+from riskcore.settings import Controls, Dataset
+from riskcore.ui.state import Session, guarded, reported, setting
 
 HTML = """<div class="sliders"></div>
 <template><label><span></span><output></output><input type="range" min="0" step="1"></label></template>"""
@@ -23,49 +23,45 @@ def _component(key: str, data: dict[str, Any], **options: Any) -> None:
     st.components.v2.component("riskcore_sliders", html=HTML, css=CSS, js=SCRIPT)(key=key, data=data, **options)
 
 
-def follow_url(session: Session) -> None:
-    """A new session takes its settings from the URL. From then on the URL follows the session."""
-    if not st.session_state.get("read_url"):
-        st.session_state["read_url"] = True
-        for name in PATHS.keys() & st.query_params.keys():
-            guarded(session.put)(PATHS[name], st.query_params[name])
-    wanted = {name: str(session.get(path)).removesuffix(".0") for name, path in PATHS.items()}
-    if st.query_params.to_dict() != wanted:
-        st.query_params.from_dict(wanted)
-
-
-def draw(session: Session, dataset: Dataset | None) -> None:
-    """One dataset's controls, or the sliders of all."""
+def draw(session: Session, now: Controls, dataset: Dataset, page: str) -> None:
+    """One dataset's sliders, with its other controls a step further in."""
 
     def moved() -> None:
-        move = st.session_state["sliders"].get("move") or {"id": None, "values": {}}
-        st.session_state["last_move"] = move["id"]
+        move = reported("sliders").get("move") or {"id": None, "values": {}}
         for name, value in move["values"].items():
             session.put(PATHS[name], value)
+        st.session_state["last_move"] = move["id"]
 
-    datasets = [dataset] if dataset else session.review.datasets or DATASETS
-    now = session.review.controls
-    controls = [control for control in CONTROLS if any(control.applies_to(one, now) for one in datasets)]
-    sliders = [_slider(session, control, len(datasets) > 1) for control in controls if control.widget == "slider"]
-    _component("sliders", {"sliders": sliders}, on_move_change=guarded(moved))
-    for control in controls if dataset else ():
-        label, path, tip = control.label, PATHS[control.name], HELP.get(control.name)
-        if control.widget == "choice":
-            setting(st.selectbox, label, path, options=control.stops, format_func=control.text, help=tip)
-        elif control.widget == "switch":
-            setting(st.checkbox, label, path, help=tip)
-        elif control.widget == "number":
-            setting(st.number_input, label, path, min_value=0, help=tip)
+    controls = [control for control in CONTROLS if control.applies_to(dataset, now)]
+    sliders = [_slider(session, control) for control in controls if control.widget == "slider"]
+    _component("sliders", {"sliders": sliders, "page": page}, on_move_change=guarded(moved))
+    further = [control for control in controls if control.widget != "slider"]
+    with st.expander("More controls", key="more controls"):
+        for control in further:
+            label, path, tip = control.label, PATHS[control.name], HELP.get(control.name)
+            if control.widget == "choice":
+                setting(st.selectbox, label, path, options=control.stops, format_func=control.text, help=tip)
+            elif control.widget == "switch":
+                setting(st.checkbox, label, path, help=tip)
+            else:
+                setting(st.number_input, label, path, min_value=0, help=tip)
+    in_use = [_in_words(one, now.get(one.path)) for one in further if now.get(one.path) != Controls().get(one.path)]
+    if in_use:
+        st.caption(" · ".join(in_use))
 
 
-def _slider(session: Session, control: Control, several: bool) -> dict[str, Any]:
+def _in_words(control: Control, value: Any) -> str:
+    if control.widget == "switch":
+        return control.label if value else f"{control.label}: off"
+    return f"{control.label}: {control.text(value)}"
+
+
+def _slider(session: Session, control: Control) -> dict[str, Any]:
     value, stops = session.get(PATHS[control.name]), list(control.stops)
     if value not in stops:
         stops.insert(sum(stop < value for stop in stops if stop or stop is stops[0]), value)
-    dataset, _, name = control.path.partition(".")
-    label = f"Suppression: {dataset}" if several and name == "k" else control.label
     positions = {"stops": stops, "texts": list(map(control.text, stops)), "at": stops.index(value)}
-    return {"name": control.name, "label": label, "help": HELP.get(control.name, ""), **positions}
+    return {"name": control.name, "label": control.label, "help": HELP.get(control.name, ""), **positions}
 
 
 def drawn() -> None:

@@ -2,22 +2,28 @@
 
 import hashlib
 import secrets
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from riskcore.attacks.outcome import Outcome
 from riskcore.attacks.suppliers.extend import Extension
 from riskcore.errors import InputError, unexpected
-from riskcore.inputs.source import File
+from riskcore.inputs.source import File, Input
 from riskcore.review.assessment import Assessment, Result, assess, run
 from riskcore.review.export import Export
 from riskcore.review.file import Review, from_toml
 from riskcore.review.recommend import Recommendation, Search
 from riskcore.review.workspace import SAMPLE_REVIEW, AnyOutcome, Workspace
-from riskcore.settings import Dataset, Form, Settings
+from riskcore.review.writing import Format
+from riskcore.settings import DATASETS, Dataset, Form, Settings, forms_of
+from riskcore.ui import personal
+
+TRIED_FIRST: tuple[Dataset, ...] = ("traces", "trips", "points")
 
 
 class View(Settings):
@@ -28,6 +34,16 @@ class View(Settings):
     dataset: Dataset | None = None
     extension: Extension = Extension()
     epsilon: float = 3.0
+    export_format: Format = "csv"
+
+
+@dataclass(frozen=True)
+class Step:
+    """Something that was done, with the review and the files as they were on its other side."""
+
+    name: str
+    review: Review
+    files: dict[tuple[str, str], File]
 
 
 @dataclass
@@ -38,8 +54,11 @@ class Session:
     outline: Any = None
     search: Search | None = None
     recommendation: Recommendation | None = None
-    exports: int = 0
+    exported: tuple[Input, ...] = ()
     export: tuple[Review, str, Export] | None = None
+    exporting: threading.Lock = field(default_factory=threading.Lock)
+    done: tuple[Step, ...] = ()
+    undone: tuple[Step, ...] = ()
     problem: str | None = None  # from a callback, for the next page drawn
     uploads: int = 0
     _salt: bytes = field(default_factory=secrets.token_bytes)
@@ -54,15 +73,24 @@ class Session:
         setattr(self, name, getattr(self, name).put(rest, value) if rest else value)
 
     def outcome(self, kind: type[AnyOutcome]) -> AnyOutcome:
-        return self.workspace.outcome(self.review, kind, dataset=self.in_view(kind.form))
+        return self.workspace.outcome(self.review_for(kind.form), kind, dataset=self.in_view(kind.form))
+
+    def review_for(self, form: Form) -> Review:
+        """Until some dataset is published as counts, their page tries them on one."""
+        review = self.review
+        sources = [name for name in TRIED_FIRST if review.of(name) and name not in review.finished]
+        able = [name for name in sources if form in forms_of(name)]
+        if form in DATASETS or review.published_as(form) or not able:
+            return review
+        return review.put(f"controls.{able[0]}.form", form)
 
     def in_view(self, form: Form) -> Dataset | None:
         """Of the datasets that are published in this form, the one that its page shows."""
-        datasets = self.review.published_as(form)
+        datasets = self.review_for(form).published_as(form)
         return self.view.dataset if self.view.dataset in datasets else next(iter(datasets), None)
 
     def result(self, kind: type[Outcome[Any]]) -> Result:
-        return run(kind, self.review, self.workspace, self.in_view(kind.form))
+        return run(kind, self.review_for(kind.form), self.workspace, self.in_view(kind.form))
 
     def assessment(self) -> Assessment:
         return assess(self.review, self.workspace)
@@ -74,6 +102,14 @@ class Session:
         alias = hashlib.blake2b(str(identifier).encode(), key=self._salt, digest_size=3).hexdigest().upper()
         return f"{noun} {alias}".strip()
 
+    def label(self, value: object) -> str:
+        """The name of a buyer, category or zone: as it is, unless it is a person's contact details or position."""
+        return self.shown("Hidden", value) if personal.is_detail(str(value)) else str(value)
+
+    def value(self, column: pd.Series, value: object) -> str:
+        """One of a column's values: as it is, unless it could be a name or a position."""
+        return self.shown("Value", value) if personal.could_identify(column, str(value)) else str(value)
+
 
 @st.cache_resource(show_spinner="Opening the sample")
 def sample() -> tuple[Review, dict[tuple[str, str], File]]:
@@ -82,21 +118,29 @@ def sample() -> tuple[Review, dict[tuple[str, str], File]]:
     return review, Workspace.beside(review, [SAMPLE_REVIEW.parent]).files
 
 
+def fresh() -> Session:
+    review, files = sample()
+    return Session(review, Workspace(files))
+
+
 def current() -> Session:
-    if "session" not in st.session_state:
-        review, files = sample()
-        st.session_state["session"] = Session(review, Workspace(files))
     return st.session_state["session"]
+
+
+def reported(key: str) -> Any:
+    """A widget's value, for its callback. Indexing the state would let the next click end the run, and lose it."""
+    return st.session_state.to_dict()[key]
 
 
 def guarded(action: Callable[..., object]) -> Callable[..., None]:
     """For callbacks, which run before the page and so outside its error handling."""
+    session = current()
 
     def callback(*args: Any) -> None:
         try:
             action(*args)
         except Exception as error:
-            current().problem = str(error) if isinstance(error, InputError) else unexpected(error)
+            session.problem = str(error) if isinstance(error, InputError) else unexpected(error)
 
     return callback
 
@@ -106,7 +150,7 @@ def control(
 ) -> Any:
     """A widget that shows `value` and reports changes, so that the session alone holds the truth."""
     st.session_state[key] = value
-    widget(label, key=key, on_change=guarded(lambda: change(st.session_state[key])), **options)
+    widget(label, key=key, on_change=guarded(lambda: change(reported(key))), **options)
     return value
 
 
@@ -117,4 +161,6 @@ def setting(widget: Callable[..., Any], label: str, path: str, **options: Any) -
 
 
 def number(label: str, path: str, least: float, most: float | None, step: float, **options: Any) -> Any:
+    """A fraction is shown with all its places, as 0.005 would otherwise read 0.01."""
+    options = {"format": "%g"} | options if isinstance(step, float) else options
     return setting(st.number_input, label, path, min_value=least, max_value=most, step=step, **options)

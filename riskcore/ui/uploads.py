@@ -1,13 +1,42 @@
 """Put files into the session's review, and take them out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from riskcore.errors import InputError
+import streamlit as st
+from starlette.formparsers import MultiPartParser
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from riskcore.errors import MAX_FILE_BYTES, InputError
+from riskcore.inputs.files import TABLE_TYPES
 from riskcore.inputs.roles import Kind, match_column
 from riskcore.inputs.source import AIDS, File, Input, Named
-from riskcore.review.file import Provenance, Review, from_toml
+from riskcore.review.file import Provenance, Review
 from riskcore.settings import DATASETS, Adversary, Controls, Dataset
-from riskcore.ui.state import Session, sample
+from riskcore.ui.state import Session, guarded, reported, sample
+
+
+def uploader(
+    session: Session,
+    label: str,
+    take: Callable[[list[tuple[str, bytes]]], object],
+    *,
+    several: bool = False,
+    types: Sequence[str] = TABLE_TYPES,
+) -> None:
+    """Hands its files over and empties itself: from then on they are in the session, whatever page is open."""
+    key = f"upload {label} {session.uploads}"
+
+    def uploaded() -> None:
+        held, context = reported(key), get_script_run_ctx()
+        files = held if several else list(filter(None, [held]))
+        session.uploads += 1
+        for file in files if context else ():  # Streamlit's own copy would last as long as the session
+            context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[union-attr]
+        if files:
+            take([(file.name, file.getvalue()) for file in files])
+
+    MultiPartParser.spool_max_size = 2 * MAX_FILE_BYTES  # otherwise an upload over 1 MB goes through a file on disk
+    st.file_uploader(label, accept_multiple_files=several, key=key, on_change=guarded(uploaded), type=types)
 
 
 def is_sample(entry: Input) -> bool:
@@ -86,21 +115,26 @@ def use_sample(session: Session, dataset: Dataset) -> None:
     set_inputs(session, [*others, *review.of(dataset, *AIDS[dataset]), *districts])
 
 
-def open_review(session: Session, name: str, data: bytes) -> None:
+def open_review(session: Session, review: Review) -> None:
     """Files already at hand are used again if their bytes are the same; the rest are asked for."""
-    review = from_toml(data, name)
     at_hand = {file.sha256: file for file in (*session.workspace.files.values(), *sample()[1].values())}
-    session.workspace.files = {
-        e.key: at_hand[e.sha256] for e in (*review.files, *review.sources) if e.sha256 in at_hand
-    }
+    wanted = (*review.files, *review.sources)
+    session.workspace.files |= {entry.key: at_hand[entry.sha256] for entry in wanted if entry.sha256 in at_hand}
     session.workspace.keep(review)
-    session.review, session.search, session.recommendation, session.export = review, None, None, None
+    session.review, session.search, session.recommendation = review, None, None
 
 
 def missing(session: Session) -> list[Named]:
     return [
         entry for entry in (*session.review.files, *session.review.sources) if entry.key not in session.workspace.files
     ]
+
+
+def lacks_files(session: Session, dataset: Dataset | None) -> bool:
+    """Whether a verdict on one dataset, or on all, has to wait for a file."""
+    review = session.review
+    needed = review.of(dataset, *AIDS[dataset], "zones") if dataset else review.files
+    return any(entry.key not in session.workspace.files for entry in needed)
 
 
 def supply(session: Session, uploads: Sequence[tuple[str, bytes]]) -> None:
@@ -114,4 +148,4 @@ def supply(session: Session, uploads: Sequence[tuple[str, bytes]]) -> None:
         session.workspace.files |= {entry.key: file for entry in fits}
         strays += [] if fits else [name]
     if strays:
-        raise InputError(f"The review does not ask for {', '.join(strays)}. It needs the files listed below.")
+        raise InputError(f"The review does not ask for {', '.join(strays)}. It needs the files that are listed.")

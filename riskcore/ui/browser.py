@@ -1,0 +1,128 @@
+"""Between a session and its browser tab: finding it again after a reload, its address, and files to save."""
+
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+from streamlit.runtime import Runtime
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from riskcore.settings import DATASETS
+from riskcore.ui import link, undo, uploads
+from riskcore.ui.meetings import KEPT_HOURS, Meetings
+from riskcore.ui.state import Session, current, fresh, guarded, reported, sample
+
+SCRIPT = Path(__file__).with_name("browser.js").read_text(encoding="utf-8")
+SWEEP_S = 30
+GONE = (
+    "This tab's meeting is no longer in memory: the app was restarted, or the tab was away for too long "
+    f"(at most {KEPT_HOURS} hours). Its settings were read from the address."
+)
+
+
+@st.cache_resource(show_spinner=False)
+def meetings() -> Meetings:
+    runtime, usual = Runtime.instance(), sample()[0]
+    kept = Meetings(
+        runtime.is_active_session,
+        lambda session: session.review.replace(controls=usual.controls) != usual or bool(session.done),
+    )
+
+    def sweep() -> None:
+        while True:
+            time.sleep(SWEEP_S)
+            runtime._session_mgr.num_sessions()  # Streamlit lets go of closed tabs only when it next counts them
+            kept.sweep()
+
+    threading.Thread(target=sweep, daemon=True).start()
+    return kept
+
+
+def _component(key: str, data: dict[str, Any], **options: Any) -> Any:
+    return st.components.v2.component("riskcore_browser", js=SCRIPT)(key=key, data=data, height=0, **options)
+
+
+def _connection() -> str:
+    context = get_script_run_ctx()
+    return context.session_id if context else ""
+
+
+def meeting() -> Session:
+    """This tab's session. A new connection first asks the tab for its secret, which ends the run."""
+    state = st.session_state
+    if "secret" in state and not meetings().holds(state["secret"], _connection()):
+        state.clear()
+    if st.context.url is None:  # no browser, as under a test
+        if "session" not in state:
+            state["session"] = _opened(fresh(), new=True)
+        return current()
+    if "secret" not in state:
+        held = _component("greeting", {"ask": _connection()}, on_answer_change=lambda: None).get("answer") or {}
+        if held.get("to") != _connection():
+            st.stop()
+        found = meetings().resume(str(held.get("secret")), _connection())
+        session = _opened(found[0] if found else fresh(), new=not found)
+        if held.get("secret") and not found and uploads.missing(session):
+            session.problem = GONE
+        state.update(session=session, secret=found[1] if found else meetings().keep(session, _connection()))
+    return current()
+
+
+def _opened(session: Session, *, new: bool) -> Session:
+    """An address that is not the meeting's own is a link to follow."""
+    asked = st.query_params.to_dict()
+    if asked.get("of") in DATASETS:
+        session.put("view.dataset", asked["of"])
+    asked.pop("of", None)
+    if not link.is_link(asked) or asked == link.address(session.review, sample()[0]):
+        return session
+    review, session.problem = link.read(asked, sample()[0])
+    if review.files and [entry.key for entry in review.files] == [entry.key for entry in session.review.files]:
+        unsaid = [name for name in link.WRITTEN_UP if name != "decision" or review.decision.outcome != "rejected"]
+        review = review.replace(**{name: session.review.get(name) for name in unsaid})
+    if new:
+        uploads.open_review(session, review)
+    else:
+        undo.take(session, "following the link", uploads.open_review, session, review)
+    return session
+
+
+def follow(session: Session) -> None:
+    """The tab is given its secret, and the address follows the settings."""
+    if "secret" in st.session_state:
+        _component("secret keeper", {"secret": st.session_state["secret"]})
+    review, chosen = session.review, session.view.dataset
+    several = chosen and chosen in review.published_as(review.controls.form(chosen))[1:]
+    wanted = ({"of": str(chosen)} if several else {}) | link.address(review, sample()[0])
+    if st.query_params.to_dict() != wanted:
+        st.query_params.from_dict(wanted)
+
+
+def end_meeting() -> None:
+    """A button's callback. The next run finds no meeting under the secret, and starts afresh."""
+    meetings().forget(st.session_state.get("secret", ""))
+    st.query_params.clear()
+
+
+def save_button(label: str, name: str, make: Callable[[], str], before: Callable[[], None] | None = None) -> None:
+    """Streamlit's own button fetches its file while the page is still taking in what was typed. This one waits."""
+    key, pending = f"save {name}", st.session_state.setdefault("saving", {})
+
+    def clicked() -> None:
+        if before:
+            before()
+        pending[name] = secrets.token_hex(8)
+
+    def saved() -> None:
+        if (reported(f"{key} file") or {}).get("saved") == pending.get(name):
+            pending.pop(name, None)
+
+    with st.container(width="content", gap=None):
+        st.button(label, key=key, on_click=guarded(clicked))
+        if name in pending:
+            file = {"id": pending[name], "name": name, "text": make()}
+            _component(f"{key} file", {"file": file}, on_saved_change=saved)

@@ -1,0 +1,89 @@
+"""A page's address: every setting that bears on a verdict, and no data.
+
+Each control that has been moved has a parameter of its own. All else is packed into the last one: `changes` to the
+sample's review, or a `review` of other files, which it names by their hashes and columns.
+"""
+
+import base64
+import json
+import zlib
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any
+
+from riskcore.controls import CONTROLS
+from riskcore.errors import InputError
+from riskcore.review.file import Decision, Review
+
+PATHS = {control.name: f"controls.{control.path}" for control in CONTROLS}
+# These may name people, and change no verdict.
+WRITTEN_UP = ("title", "provenance", "decision", "pinned")
+LONGEST, LONGEST_UNPACKED = 8000, 2**20
+TOO_LONG = "too-long"
+Document = dict[str, Any]
+
+
+def address(review: Review, sample: Review) -> dict[str, str]:
+    packed_as = "changes" if {entry.key for entry in review.inputs} & {e.key for e in sample.inputs} else "review"
+    then, now, named = _document(sample if packed_as == "changes" else Review()), _document(review), {}
+    for name, path in PATHS.items():
+        *parents, last = path.split(".")
+        own, usual = (reduce(dict.__getitem__, parents, document) for document in (now, then))
+        if own[last] not in (usual[last], None):
+            named[name], own[last] = str(own[last]).removesuffix(".0"), usual[last]
+    if (rest := _difference(now, then)) or packed_as == "review":
+        text = json.dumps(rest, separators=(",", ":"))
+        packed = base64.urlsafe_b64encode(zlib.compress(text.encode(), 9)).decode().rstrip("=")
+        named[packed_as] = packed if len(packed) <= LONGEST and len(text) < LONGEST_UNPACKED else TOO_LONG
+    return named
+
+
+def is_link(parameters: Mapping[str, str]) -> bool:
+    return not parameters.keys().isdisjoint([*PATHS, "changes", "review"])
+
+
+def read(parameters: Mapping[str, str], sample: Review) -> tuple[Review, str | None]:
+    """The review, and what was wrong with the link. A damaged one gives an empty review, and never the sample."""
+    review, problems = Review() if "review" in parameters else sample, []
+    if (packed := parameters.get("review", parameters.get("changes"))) == TOO_LONG:
+        return Review(), "This review has too many columns for a link. Ask for its review file, and open that."
+    if packed is not None:
+        try:
+            text = zlib.decompressobj().decompress(base64.urlsafe_b64decode(packed + "=="), LONGEST_UNPACKED)
+            review = Review.model_validate(_merged(_document(review), json.loads(text)))
+        except (ValueError, zlib.error, RecursionError):
+            return Review(), "This link is cut short or damaged, so there is no verdict. Ask for it again."
+        review = review.replace(decision=_rejection(review.decision))
+    for name in (name for name in PATHS if name in parameters):
+        try:
+            review = review.put(PATHS[name], parameters[name])
+        except InputError as error:
+            problems.append(f"The link's “{name}” was not used. {error}")
+    return review, " ".join(problems) or None
+
+
+def _rejection(decision: Decision) -> Decision:
+    """A rejection fails a review, so it travels. An approval is only ever in a review file."""
+    return Decision(outcome="rejected") if decision.outcome == "rejected" else Decision()
+
+
+def _document(review: Review) -> Document:
+    document = review.model_dump(mode="json", exclude={*WRITTEN_UP, "inputs", "origin"})
+    document["decision"] = {"outcome": _rejection(review.decision).outcome}
+    document["inputs"] = [entry.model_dump(mode="json", exclude_defaults=True) for entry in review.inputs]
+    origin = review.origin and review.origin.replace(decision=Decision(), folders=())
+    return document | {"origin": origin and origin.model_dump(mode="json", exclude_defaults=True)}
+
+
+def _difference(now: Document, then: Document) -> Document:
+    changed = {key: value for key, value in now.items() if json.dumps(value) != json.dumps(then.get(key))}
+    return {
+        key: _difference(value, then[key]) if isinstance(value, dict) and isinstance(then.get(key), dict) else value
+        for key, value in changed.items()
+    }
+
+
+def _merged(then: Any, changes: Any) -> Any:
+    if not (isinstance(then, dict) and isinstance(changes, dict)):
+        return changes
+    return then | {key: _merged(then.get(key), value) for key, value in changes.items()}

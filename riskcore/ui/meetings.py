@@ -1,0 +1,83 @@
+"""The meetings in the server's memory, each under a secret that only its browser tab holds."""
+
+import gc
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from riskcore.review.workspace import Workspace
+from riskcore.ui.state import Session
+
+KEPT_HOURS = 2  # after the tab has gone
+MOST_KEPT = 8  # of those whose tab has gone
+LINGER_S = 300  # Streamlit holds on to a closed tab's widgets, and so to its results, for some minutes
+
+
+@dataclass
+class Kept:
+    session: Session
+    connection: str
+    seen: float
+
+
+class Meetings:
+    """`is_open` says whether a connection is. When there are too many, those that are not `precious` go first."""
+
+    def __init__(
+        self,
+        is_open: Callable[[str], bool],
+        precious: Callable[[Session], bool],
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._is_open, self._precious, self._clock = is_open, precious, clock
+        self._kept: dict[str, Kept] = {}
+        self._lock = threading.RLock()
+        self._collect_until = 0.0
+
+    def keep(self, session: Session, connection: str) -> str:
+        with self._lock:
+            self._kept[secret := secrets.token_urlsafe(32)] = Kept(session, connection, self._clock())
+            self._drop_the_old()
+        return secret
+
+    def resume(self, secret: str, connection: str) -> tuple[Session, str] | None:
+        """A duplicate of an open tab gets a copy, so that neither changes under the other's eyes."""
+        with self._lock:
+            self._drop_the_old()
+            if (kept := self._kept.get(secret)) is None:
+                return None
+            if kept.connection == connection or not self._is_open(kept.connection):
+                kept.connection, kept.seen = connection, self._clock()
+                return kept.session, secret
+            workspace = Workspace(kept.session.workspace.files)
+            copy = replace(kept.session, workspace=workspace, search=None, recommendation=None)
+            return copy, self.keep(copy, connection)
+
+    def holds(self, secret: str, connection: str) -> bool:
+        return (kept := self._kept.get(secret)) is not None and kept.connection == connection
+
+    def forget(self, secret: str) -> None:
+        with self._lock:
+            self._kept.pop(secret, None)
+            self._collect_until = self._clock() + LINGER_S
+
+    def sweep(self) -> None:
+        """Results refer to one another, so only a collection frees them."""
+        self._drop_the_old()
+        if self._clock() <= self._collect_until:
+            gc.collect()
+
+    def _drop_the_old(self) -> None:
+        with self._lock:
+            now, left = self._clock(), {}
+            for secret, kept in list(self._kept.items()):
+                if self._is_open(kept.connection):
+                    kept.seen = now
+                elif now - kept.seen > KEPT_HOURS * 3600:
+                    self.forget(secret)
+                else:
+                    left[secret] = self._precious(kept.session), kept.seen
+            for secret in sorted(left, key=left.__getitem__)[:-MOST_KEPT]:
+                self.forget(secret)

@@ -1,0 +1,111 @@
+"""What to try when a verdict is not a pass. Nothing is attacked here: a click does that."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import streamlit as st
+
+from riskcore.controls import CONTROLS, Control
+from riskcore.review.assessment import Result
+from riskcore.review.file import Review
+from riskcore.review.options import withholding
+from riskcore.settings import ZONED, Form
+from riskcore.stats import listed
+from riskcore.ui import show, undo, uploads
+from riskcore.ui.state import Session
+
+# Tried after the sliders, or before them where they seldom help: a control's name, its value, and the words for that.
+FIRST: dict[str, list[tuple[str, object, str]]] = {
+    "identify": [("rotate", "outing", "New pseudonyms every outing"), ("totals", True, "Totals only")]
+}
+LAST: dict[Form, list[tuple[str, object, str]]] = {
+    "traces": [("stays", True, "Remove where people stay"), ("totals", True, "Totals only")],
+    "ledger": [("pseudonyms", "totals", "Totals only")],
+}
+WORDS = {"radius": "Mask {}", "window": "Windows of {}", "bands": "Amounts: {}", "period": "Dates: {}"}
+
+
+@dataclass(frozen=True)
+class Try:
+    label: str  # in Markdown
+    review: Review
+
+
+def suggestions(result: Result, review: Review) -> list[Try]:
+    """The likeliest first. Each changes one thing, and none lets the adversary know less."""
+    if result.finding.verdict == "pass":
+        return []
+    found = [*_columns(result, review)]
+    if any(line.interval(line.value)[1] > line.limit for line in result.finding.lines):
+        found += _controls(result, review)
+    return list({one.label: one for one in found if one.review != review}.values())
+
+
+def _columns(result: Result, review: Review) -> Iterator[Try]:
+    """A finished file is judged by all that it holds, so only its owner can take a column out."""
+    names = dict.fromkeys(name for one in result.finding.objections if one.effect != "note" for name in one.columns)
+    dataset = result.dataset
+    if not names or dataset in review.finished:
+        return
+    inputs, has_rules = [], hasattr(review.controls.get(dataset), "coarsen")
+    for entry in review.inputs:
+        held = [name for name in names if name in entry.layout.columns and entry.slot == dataset]
+        ruled = [name for name in held if has_rules and entry.layout.columns[name] == "attribute"]
+        review = review.replace(controls=withholding(review.controls, dataset, ruled))
+        roles = entry.layout.columns | dict.fromkeys((name for name in held if name not in ruled), "withhold")
+        inputs.append(entry.put("layout.columns", roles))
+    yield Try(f"Withhold {show.code(listed(names, 2))}", review.replace(inputs=inputs))
+
+
+def _controls(result: Result, review: Review) -> Iterator[Try]:
+    controls = {one.name: one for one in CONTROLS if one.applies_to(result.dataset, result.outcome.release.controls)}
+
+    def choices(listing: list[tuple[str, object, str]]) -> Iterator[Try]:
+        for name, value, words in listing:
+            if name in controls:
+                yield Try(words, review.put(f"controls.{controls[name].path}", value))
+
+    yield from choices(FIRST.get(result.outcome.key, []))
+    ledger = review.controls.ledger
+    if result.dataset == "ledger" and ledger.k_covers != (known := review.facts.of_suppliers):
+        k = max(ledger.k, 3)
+        yield Try(f"Hide each supplier among {k}", review.put("controls.ledger", ledger.replace(k=k, k_covers=known)))
+        del controls["k_ledger"]
+    sliders = [one for one in controls.values() if one.widget == "slider" and _bears(one, result, review)]
+    for control in sorted(sliders, key=lambda one: not one.name.startswith("k_")):
+        if (value := _further(control, review.controls.get(control.path))) is not None:
+            words = WORDS.get(control.name, f"{control.label}: {{}}").format(control.text(value))
+            words = f"Suppress groups under {value}" if control.name.startswith("k_") else words
+            yield Try(words, review.put(f"controls.{control.path}", value))
+    yield from choices(LAST.get(result.outcome.form, []))
+
+
+def _bears(control: Control, result: Result, review: Review) -> bool:
+    """For a finished file, the blur's sliders say what was done. To move them would only misstate it."""
+    source = result.outcome.source
+    if control.name in ("radius", "window", "bands", "period") and source.finished:
+        return False
+    if control.name == "radius":
+        places = review.controls.get(result.dataset).places
+        return places == "hexagons" or (places not in ZONED and not source.placed)
+    if control.name == "window" and result.dataset == "points":
+        return any(map(source.table.is_time, source.table.attributes.columns))
+    return True
+
+
+def _further(control: Control, now: object) -> object:
+    """A quarter of the way along the slider, or to its end."""
+    stops = list(control.stops)
+    ahead = stops[stops.index(now) + 1 :] if now in stops else [stop for stop in stops if stop > now]
+    return ahead[: max(len(stops) // 4, 1)][-1] if ahead else None
+
+
+def buttons(session: Session, result: Result, most: int, lead: str = "") -> None:
+    for number, one in enumerate(suggestions(result, session.review)[:most]):
+
+        def change(one: Try = one) -> None:
+            session.review = one.review
+            uploads.set_inputs(session, one.review.inputs)
+
+        key = f"try {result.title} {number}"
+        st.button(lead + one.label, key=key, on_click=undo.undoable(session, one.label.replace("`", ""), change))
