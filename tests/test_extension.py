@@ -70,7 +70,7 @@ for page in ("app.py", "pages/stayers.py"):
     pages.append(" ".join(element.proto.body for element in app.switch_page(page).run().get("html")))
 found = {"json": riskcore.check_review(path).figures["stayers"], "radius_m": search.recommend().controls.blur.radius_m}
 found |= {"shown": ["100% hardly moved." in text for text in (*pages, report.render(session.assessment()))]}
-print(json.dumps(found | {"masks": app.selectbox[0].options}))
+print(json.dumps(found | {"masks": app.selectbox("review.controls.blur.mask").options}))
 """
 
 
