@@ -1,14 +1,7 @@
-"""Singling out: how many people each attack picks out of the traces."""
+"""Singling out: one trace found, and how many people each attack picks out."""
 
 from riskcore.attacks.identify.outcome import Identify
-from riskcore.ui import charts, frame, identify_tabs, show
-from riskcore.ui.state import Session
+from riskcore.ui import charts, frame, identify_tabs, panels, trace_walks
 
-
-def picture(session: Session, result: Identify) -> None:
-    if result.release.totals:
-        show.text("The release is one row a person. It says how much and how widely, never where or when.")
-    charts.before_and_now(result)
-
-
+picture = panels.beside(trace_walks.one_person, lambda _, result: charts.before_and_now(result))
 frame.attack_page(Identify, picture, identify_tabs.TABS)

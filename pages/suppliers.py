@@ -1,20 +1,10 @@
-"""Suppliers: the uniqueness chart and the graph."""
-
-import streamlit as st
+"""Suppliers: one among its twins, and how much spend each piece of knowledge exposes."""
 
 from riskcore.attacks.suppliers.outcome import Suppliers
-from riskcore.ui import charts, frame, network, supplier_tabs
-from riskcore.ui.state import Session, current
+from riskcore.ui import charts, frame, panels, supplier_tabs, supplier_walk
+from riskcore.ui.state import current
 
-
-def picture(session: Session, result: Suppliers) -> None:
-    left, right = st.columns(2)
-    with left:
-        charts.before_and_now(result)
-    with right:
-        network.draw(result, {"Exposed": (result.falls(result.gated), charts.RED, "diamond")}, "graph")
-
-
-frame.attack_page(Suppliers, picture, supplier_tabs.TABS, supplier_tabs.adversary)
+picture = panels.beside(supplier_walk.draw, lambda _, result: charts.before_and_now(result))
+frame.attack_page(Suppliers, picture, supplier_tabs.TABS)
 if not current().review.of("ledger"):
     supplier_tabs.calculator()

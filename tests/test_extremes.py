@@ -1,14 +1,11 @@
 """The smallest files and the furthest sliders get a verdict or a message, and never a failure."""
 
-from pathlib import Path
-
 import pytest
 from makers import Village, draft, payments, people
-from streamlit.testing.v1 import AppTest
+from paging import Page
 
 from riskcore.settings import Blur, Controls, LedgerControls, PointControls, TraceControls
 from riskcore.ui import colocation_tabs, decision_tabs, identify_tabs, join_tabs, supplier_tabs
-from riskcore.ui.state import Session
 
 TABLES = {"points": people(200), "traces": Village(20, 30).live().meet(0, 1).frame(), "ledger": payments(30)}
 PAGES = {
@@ -46,13 +43,5 @@ def test_commands_pass_nothing_on_next_to_no_data(cli, rows, flags):
 @pytest.mark.parametrize("setting", SETTINGS)
 @pytest.mark.parametrize("page", PAGES)
 def test_every_tab_at_the_sliders_ends(page, setting):
-    made = draft(TABLES, controls=SETTINGS[setting])
-    app = AppTest.from_file(Path(__file__).parent.parent / "app.py", default_timeout=120)
-    app.session_state["session"] = Session(made.review, made.workspace)
-    app.switch_page(f"pages/{page}.py")
-    for tab in PAGES[page].TABS:
-        app.session_state[f"{page} tab"] = tab
-        shown = " ".join(element.proto.body for element in app.run().get("html"))
-        assert not app.exception
-        assert 'class="verdict' in shown
-        assert 'class="problem"' not in shown, (tab, shown[shown.find('class="problem"') :][:200])
+    for one in Page(page, draft(TABLES, controls=SETTINGS[setting])).visit(PAGES[page].TABS):
+        assert 'class="verdict' in one.html

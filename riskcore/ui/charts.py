@@ -1,6 +1,7 @@
 """Plotly charts. Plotly reads tags in its text, so users' text is escaped on the way in."""
 
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
@@ -8,13 +9,31 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from riskcore.attacks.outcome import Outcome
+from riskcore.ui.stepper import HEIGHT
 
 BLUE, GREY, RED, GREEN, AMBER, PURPLE = "#1f5f8b", "#a9b1bd", "#b3261e", "#17663a", "#b97800", "#6b4c9a"
+INK = "#1c2430"
 Spec = dict[str, Any]
 
 
 def plain(words: object) -> str:
     return escape(str(words), quote=False)
+
+
+def wrapped(words: object, width: int, lines: int = 2) -> str:
+    return "<br>".join(map(plain, textwrap.wrap(str(words), width, max_lines=lines, placeholder="…")))
+
+
+def label(x: float, y: float, words: str, **more: Any) -> Spec:
+    """On white, so that no line runs through it."""
+    return {
+        "x": x,
+        "y": y,
+        "text": plain(words),
+        "showarrow": False,
+        "bgcolor": "white",
+        "font": {"size": 15, "color": INK},
+    } | more
 
 
 def axis(title: str, **more: Any) -> Spec:
@@ -53,29 +72,59 @@ def draw(
     x: Spec | None = None,
     y: Spec | None = None,
     limit: tuple[float, str] | None = None,
+    sideways: bool = False,
     height: int = 330,
     layout: Spec | None = None,
     **options: Any,
 ) -> None:
-    """`limit` is a dashed line across the chart, and its name in the legend."""
+    """`limit` is a dashed line across the chart, and its name in the legend. If `sideways`, it marks x."""
     whole: Spec = {"xaxis": x or {}, "yaxis": y or {}, "height": height, "uirevision": key, "template": {}}
     whole |= {"margin": {"l": 10, "r": 10, "t": 30, "b": 10}, "showlegend": True}
     whole |= {"legend": {"orientation": "h", "y": 1, "yanchor": "bottom"}, **(layout or {})}
     if limit:
-        rule = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": limit[0], "y1": limit[0], "name": limit[1]}
+        along, at = "yx" if sideways else "xy"
+        rule = {"type": "line", f"{along}ref": "paper", f"{along}0": 0, f"{along}1": 1, "name": limit[1]}
+        rule |= {f"{at}0": limit[0], f"{at}1": limit[0]}
         rule |= {"showlegend": True, "line": {"color": RED, "dash": "dash", "width": 2}}
         whole["shapes"] = [*whole.get("shapes", ()), rule]
     figure = go.Figure({"data": traces, "layout": whole}, _validate=False)
     st.plotly_chart(figure, key=key, config={"displayModeBar": False}, height=height, **options)
 
 
-def before_and_now(outcome: Outcome[Any], height: int = 370) -> None:
+def rows(
+    key: str,
+    names: Sequence[str],
+    values: Iterable[float],
+    texts: Iterable[str],
+    measure: Spec,
+    limit: tuple[float, str],
+    before: Sequence[float] = (),
+    height: int = 370,
+) -> None:
+    """Bars on their side, so that many long names stay readable. Each has its text at the right."""
+    at, values = list(range(len(names))), list(values)
+    traces = [bars("Unprotected", before, at[: len(before)], GREY, opacity=0.6, orientation="h")] if before else []
+    traces.append(bars("Now", values, at, width=0.5, orientation="h"))
+    labels = [label(1, row, text, xref="paper", xanchor="left", xshift=4) for row, text in enumerate(texts)]
+    ticks = {"tickvals": at, "ticktext": [wrapped(name, 18, 2 if len(at) < 9 else 1) for name in names]}
+    y = ticks | {
+        "range": [len(at) - 0.5, -0.5],
+        "tickfont": {"size": 14, "color": INK},
+        "zeroline": False,
+        "showgrid": False,
+    }
+    room = 16 + 8 * max((len(one["text"]) for one in labels), default=0)
+    layout = {"barmode": "overlay", "annotations": labels, "margin": {"l": 10, "r": room, "t": 30, "b": 10}}
+    draw(key, traces, x=measure, y=y, limit=limit, sideways=True, height=height, layout=layout)
+
+
+def before_and_now(outcome: Outcome[Any], height: int = HEIGHT) -> None:
     """Any attack's chart, with the unprotected data's behind it."""
     if (now := outcome.chart()) is None:
         return
-    labels = list(map(plain, now.labels))
-    traces = [bars("Now", labels, now.values, text=list(map(now.text, now.values)), width=0.5)]
-    if before := outcome.unprotected and outcome.unprotected.chart():
-        traces.insert(0, bars("Unprotected", map(plain, before.labels), before.values, GREY, opacity=0.6))
-    y, limit = (share_axis if now.shares else axis)(now.measure), (now.limit, f"Budget {now.text(now.limit)}")
-    draw(outcome.key, traces, x={"type": "category"}, y=y, limit=limit, height=height, layout={"barmode": "overlay"})
+    earlier = outcome.unprotected and outcome.unprotected.chart()
+    was = dict(zip(earlier.labels, earlier.values, strict=True)) if earlier else {}
+    before = [was.get(name, 0) for name in now.labels] if was else []
+    measure = axis(now.measure, tickformat=".0%", range=[0, 1.02]) if now.shares else axis(now.measure)
+    names, limit = [name.replace("_", " ") for name in now.labels], (now.limit, f"Budget {now.text(now.limit)}")
+    rows(outcome.key, names, now.values, map(now.text, now.values), measure, limit, before, height)

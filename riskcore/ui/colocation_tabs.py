@@ -1,19 +1,18 @@
 """The depth below the co-location map."""
 
 from functools import partial
-from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from riskcore.attacks.colocation import evidence, follow_up
-from riskcore.attacks.colocation.outcome import SCORES, TIPS, Colocation
-from riskcore.attacks.colocation.pairs import CHANCE, CORESIDENTS, EXPOSED, LIKELY
+from riskcore.attacks.colocation.outcome import Colocation
+from riskcore.attacks.colocation.pairs import CORESIDENTS
 from riskcore.inputs.times import zone_name
 from riskcore.stats import counted, listed, percent
-from riskcore.ui import charts, maps, show
+from riskcore.ui import colocation_pairs, panels, show
+from riskcore.ui.colocation_pairs import SCORES, TIPS, described
 from riskcore.ui.frame import Panel
-from riskcore.ui.state import Session, number, setting
+from riskcore.ui.state import Session, guarded, number, setting
 
 KNOWN_PAIRS = {
     "ranking": "Ranking",
@@ -25,56 +24,20 @@ KNOWN_PAIRS = {
 }
 
 
-def _named(session: Session, result: Colocation, pairs: pd.DataFrame) -> pd.DataFrame:
-    names = result.before.setup.names
-    both = zip(names[pairs["a"]], names[pairs["b"]], strict=True)
-    return pairs.assign(pair=[f"{session.shown('', a)} & {session.shown('', b)}" for a, b in both])
-
-
-def pair_table(session: Session, result: Colocation, pairs: pd.DataFrame, **options: Any) -> None:
-    show.table(_named(session, result, pairs), {"pair": "Pair", "status": "Finding", **SCORES}, TIPS, **options)
-
-
-def _choose_pair(session: Session, result: Colocation, pairs: pd.DataFrame) -> pd.DataFrame:
-    """The choice follows the pair, not its rank, as the sliders move."""
-    names = _named(session, result, pairs.head(50)).set_index(["a", "b"])["pair"].to_dict()
-    if not names:
-        show.text("No two people meet in this release.")
-        return pairs
-    chosen = st.selectbox("Pair", names, format_func=names.__getitem__, key=f"pair {session.view.reveal}", width=320)
-    return pairs.iloc[[list(names).index(chosen)]]
-
-
-def one_pair(session: Session, result: Colocation) -> None:
-    if not len(pair := _choose_pair(session, result, result.ranking)):
-        return
-    met, positions = evidence.meetings_of(result, pair), result.source.table.positions
-    show.text(evidence.explain(pair.iloc[0], met))
-    left, right = st.columns(2)
-    with left:
-        shown = met if session.view.reveal else met.assign(place=[f"Place {site}" for site in met["site"]])
-        show.table(shown, {"when": f"When ({zone_name(result.source.table.timezone)})", "place": "Where"}, height=260)
-    with right:
-        if positions is not None and st.toggle("Show where on the map"):
-            cells = met["cell"].value_counts()
-            found = pd.DataFrame({"cell": cells.index, "tip": [counted(n, "meeting") for n in cells]})
-            found = found.assign(value=pair["ppi"].iloc[0], solid=True, ringed=True)
-            maps.draw(session, positions, "pair map", result.before.models[0].stays.grid, found, height=220)
-
-
 def each_control(session: Session, result: Colocation) -> None:
-    earlier = result.before.pairs
-    if not len(pair := _choose_pair(session, result, earlier[earlier["status"].isin([EXPOSED, LIKELY, CHANCE])])):
+    if not len(pair := colocation_pairs.chosen(session, result)):
+        show.text("No two people meet in this release.")
         return
     with st.spinner("Attacking again under each control"):
         cases = follow_up.pair_under_controls(result, int(pair["a"].iloc[0]), int(pair["b"].iloc[0]))
-    labels = [
-        f"{ppi:.2f}, {'exposed' if exposed else 'not exposed'}" for ppi, exposed in cases[["ppi", "exposed"]].to_numpy()
-    ]
-    bars = charts.bars("This pair's PPI", cases["control"], cases["ppi"], text=labels)
-    charts.draw("controls", [bars], y={"range": [0, 1.1]}, limit=(result.knowledge.budget.ppi, "Threshold"), height=280)
-    show.table(cases, {"control": "Control", **SCORES, "exposed": "Exposed", "kept": "Events kept %"}, TIPS)
-    st.caption("A mask's offsets average out over many meetings, so blur does little. Suppression removes the place.")
+    show.text(f"{colocation_pairs.names(session, result, pair)[0]}, as each control is turned up from where it is now.")
+    cases = cases.assign(finding=cases["exposed"].map({True: "Exposed", False: "Not exposed"}))
+    cases["ppi"] = cases["ppi"].where(cases["exposed"])
+    show.table(cases, {"control": "Control", "finding": "Finding", **SCORES, "kept": "Events kept %"}, TIPS)
+    st.caption(
+        "A mask's offsets average out over many meetings, so blur does little. Suppression removes the place, unless "
+        "wider cells or longer windows let enough people into it."
+    )
 
 
 def suppression(session: Session, result: Colocation) -> None:
@@ -86,12 +49,14 @@ def suppression(session: Session, result: Colocation) -> None:
     k, kept, left_exposed = sweep.iloc[-1]
     clears = f"The smallest threshold that clears every pair is k = {k:.0f}, which removes {percent(1 - kept)}."
     show.text(f"No threshold up to {k:.0f} clears every pair." if left_exposed else clears)
+    if not left_exposed and k != session.review.controls.traces.k:
+        st.button(f"Use k = {k:.0f}", on_click=guarded(session.put), args=("review.controls.traces.k", int(k)))
     left, right = st.columns(2)
     with left:
         show.table(sweep, {"k": "Threshold", "exposed_pairs": "Pairs still exposed", "kept": "Events kept %"})
     with right:
         headings = {"pair": "Exposed before", "observed": "Met", "still_exposed": "Exposed now"}
-        show.table(_named(session, result, former.head(200)), headings)
+        show.table(described(session, result, former), headings)
     show.text(
         f"At this setting {former['still_exposed'].sum():,} of {len(former):,} remain, and suppression makes "
         f"{counted(result.artefacts, 'other pair')} look related by keeping only the moments when people coincide."
@@ -102,15 +67,13 @@ def set_apart(session: Session, result: Colocation) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         homes = result.having(CORESIDENTS)
-        show.text(f"Likely co-residents: {counted(len(homes), 'pair')} who share a home on 20 days or more.")
-        pair_table(session, result, homes.head(200), height=220)
-        setting(st.checkbox, "Showing who lives together is acceptable", "review.meetings.accept_coresidents")
+        show.text(f"{counted(len(homes), 'pair')} seem to share a home, on 20 days or more.")
+        show.table(described(session, result, homes), {"pair": "Pair", **SCORES}, TIPS, height=220)
     with right:
-        show.text(f"Cohorts, such as shifts: {listed(f'{size} people' for size in result.cohorts) or 'none'}.")
+        show.text(f"Shifts and crews: {listed(f'{size} people' for size in result.cohorts) or 'none'}.")
         show.text(f"Crowd events: {len(result.crowds)}. Attending one adds nothing to a pair's score.")
         crowds = evidence.stays_table(result.before, result.crowds["stay"].to_numpy()).join(result.crowds["people"])
-        if not session.view.reveal:
-            crowds["place"] = [session.shown("Place", cell) for cell in crowds["cell"]]
+        crowds["place"] = colocation_pairs.places(session, result, crowds)
         show.table(
             crowds, {"when": f"When ({zone_name(result.source.table.timezone)})", "place": "Where", "people": "People"}
         )
@@ -123,13 +86,20 @@ def releases(session: Session, result: Colocation) -> None:
     found = result.file_by_file()
     show.text(f"{found.title}. {counted(result.shared_subjects, 'subject')} are in more than one.")
     exposed = [one.exposed_pairs for one in (*result.each_file, result)]
-    show.table(found.rows.assign(exposed=exposed), {**found.headings, "exposed": "Exposed pairs"})
+    show.table(
+        found.rows.assign(exposed=exposed, verdict=found.rows["verdict"].map(show.MARKS)),
+        {**found.headings, "exposed": "Exposed pairs"},
+    )
 
 
 def reliability(session: Session, result: Colocation) -> None:
     everywhere, rare = ("too few" if value is None else f"{value:.2f}" for value in result.null_lambdas)
     figures = [
-        ("a planted pair", "found" if result.before.finds_planted_pair else "not found", ""),
+        (
+            "a planted pair",
+            "found" if result.before.finds_planted_pair else "not found",
+            "Two invented people who meet 12 times.",
+        ),
         (
             "unrelated pairs × chance",
             everywhere,
@@ -139,8 +109,8 @@ def reliability(session: Session, result: Colocation) -> None:
         ("pairs", f"{result.before.setup.pairs:,}", ""),
         ("over the threshold", f"{result.pairs_over_threshold:,}", "Mostly by chance."),
         (
-            "tail share",
-            f"{result.tail_share:.2g}",
+            "of pairs probably related",
+            percent(result.tail_share),
             "The share of pairs over the threshold at a 5 % false discovery rate.",
         ),
     ]
@@ -154,13 +124,14 @@ def reliability(session: Session, result: Colocation) -> None:
     )
 
 
-def settings(session: Session, result: Colocation) -> None:
+def adversary(session: Session, result: Colocation) -> None:
     with st.container(horizontal=True):
-        tip = "Count one person following another to a rare place within this."
-        number("Dead drops: lag (min)", "review.meetings.lag_min", 0, 1440, 15, help=tip)
-        number("Meeting distance (m)", "review.meetings.distance_m", 1.0, 10_000.0, 10.0)
-        number("PPI threshold", "review.budget.ppi", 0.01, 0.99, 0.05)
-        number("Budget: tail share", "review.budget.tail_share", 0.0, 1.0, 0.0005, format="%.4f")
+        number("People meet within (m)", "review.meetings.distance_m", 1.0, 10_000.0, 10.0, format="%g")
+        tip = "Also count one person following another to a rare place within this, as at a dead drop."
+        number("Or follow each other within (min)", "review.meetings.lag_min", 0, 1440, 15, help=tip)
+        number("Budget: strongest tie (PPI)", "review.budget.ppi", 0.01, 0.99, 0.05, format="%g", help=TIPS["ppi"])
+        panels.share(session, "Budget: pairs probably related", "review.budget.tail_share", 0.05)
+    setting(st.checkbox, "Showing who lives together is acceptable", "review.meetings.accept_coresidents")
 
 
 def _on_events(panel: Panel[Colocation], session: Session, result: Colocation) -> None:
@@ -170,13 +141,15 @@ def _on_events(panel: Panel[Colocation], session: Session, result: Colocation) -
         panel(session, result)
 
 
-_PANELS = {
-    "One pair": one_pair,
-    "Each control": each_control,
-    "Suppression": suppression,
-    "Homes and crowds": set_apart,
-    "Releases": releases,
-    "Reliability": reliability,
-    "Settings": settings,
+def _one_of(key: str, bodies: dict[str, Panel[Colocation]]) -> panels.OneOf:
+    return panels.OneOf(key, {name: partial(_on_events, panel) for name, panel in bodies.items()})
+
+
+TABS: dict[str, Panel[Colocation]] = {
+    "Who is exposed": partial(_on_events, colocation_pairs.pairs_and_meetings),
+    "What would help": _one_of("colocation help", {"Suppression": suppression, "Each control": each_control}),
+    "Adversary": adversary,
+    "For specialists": _one_of(
+        "colocation depth", {"Homes and crowds": set_apart, "Releases": releases, "Reliability": reliability}
+    ),
 }
-TABS = {name: partial(_on_events, panel) for name, panel in _PANELS.items()}

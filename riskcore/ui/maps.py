@@ -1,67 +1,149 @@
-"""Maps that need no tiles: the data's own density, a scale bar, and squares coloured by risk."""
+"""Maps that need no tiles: places coloured by risk, over streets and names."""
 
 import json
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Sequence
+from html import escape
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 import pydeck
 import shapely
 import streamlit as st
-from cachetools import cached
 
 from riskcore.geo import DEGREE_M, Grid, Positions
 from riskcore.stats import Array
-from riskcore.ui.state import Session
+from riskcore.ui import bearings
+from riskcore.ui.map_view import Backdrop, Window, backdrop
+from riskcore.ui.state import Session, guarded
 
-SQUARES_ACROSS = 40
-FEWEST_SHOWN = 5  # a square with fewer points would show where somebody is
-SCALE = np.array([[255, 247, 188], [254, 178, 76], [240, 59, 32], [103, 0, 60]])
-INK = [28, 36, 48]
-STREET_MAP = {"map_provider": "carto", "map_style": "light"}
-
-
-@dataclass(frozen=True, eq=False)
-class Backdrop:
-    """What stays still while the sliders move, which is also what lets the map keep its view."""
-
-    centre: Positions
-    span_m: float
-    grid: Grid
-    density: pd.Series
-
-    def lonlat(self, positions: Positions) -> list[list[float]]:
-        """Local metres are laid out around (0°, 0°), where degrees are square."""
-        x, y = (
-            (positions.x, positions.y) if positions.geographic else np.array(positions.offset_m(self.centre)) / DEGREE_M
-        )
-        return np.column_stack([x, y]).round(5).tolist()
-
-    def corners(self, grid: Grid, cells: Array) -> list[list[float]]:
-        half = np.full(len(cells), -grid.side_m / 2)
-        return self.lonlat(grid.centres(cells).moved(half, half))
+SCALE = np.array([[255, 247, 188], [254, 178, 76], [240, 59, 32], [140, 0, 45]])
+INK, WHITE, BLUE = [28, 36, 48], [255, 255, 255], [0, 102, 204]
+LINES = {
+    "minor": ([205, 208, 214], 1),
+    "outline": ([150, 140, 175], 1),
+    "main": ([160, 165, 174], 2),
+    "water": ([120, 180, 225], 4),
+}
+FEW = 12  # so many discs can be large, and keep clear of the names
+CARTO = "https://basemaps.cartocdn.com/gl/positron-gl-style/style.json"
+PIXELS = "'pixels'"  # pydeck takes a bare string for a column's name
+Choose = Callable[[int], object]
+Layers = list[pydeck.Layer]
 
 
-@cached(WeakKeyDictionary(), key=lambda positions: positions)
-def backdrop(positions: Positions) -> Backdrop:
-    centre = Positions(np.array([np.median(positions.x)]), np.array([np.median(positions.y)]), positions.geographic)
-    span_m = max(2 * float(np.percentile(np.abs(positions.offset_m(centre)), 99.7)), 1000)
-    grid = Grid(float(f"{span_m / SQUARES_ACROSS:.1g}"), positions.geographic)
-    counts = pd.Series(grid.cells(positions)).value_counts().head(1500)
-    return Backdrop(centre, span_m, grid, counts[counts >= min(FEWEST_SHOWN, 1 + len(positions) // 500)])
+def basemap() -> str:
+    """The style of the street map that a user may switch on."""
+    return os.environ.get("RISKCORE_BASEMAP", CARTO)
 
 
-def _layer(kind: str, rows: Any, name: str, **options: Any) -> pydeck.Layer:
-    return pydeck.Layer(f"{kind}Layer", rows, name, get_position="p", **options)
+def draw(
+    session: Session,
+    positions: Any,
+    key: str,
+    grid: Grid | None = None,
+    found: pd.DataFrame | None = None,
+    height: int = 370,
+    choose: Choose | None = None,
+) -> None:
+    """Where the data is or, with `found`, squares coloured by risk. A click on one gives `choose` its row.
+
+    `found` has `cell` (on `grid`), `value` from 0 to 1, `solid`, `ringed` and `tip`. A ringed place gets a large disc,
+    with its `label` on it if there is that column. Those that are `chosen` get a blue ring.
+    """
+    back = backdrop(positions)
+    if grid is None or found is None:
+        _show(session, positions, _window(key, back, height, positions[:0]), key, [], [], None)
+        return
+    cells, solid = found["cell"].to_numpy(np.int64), found["solid"].to_numpy(bool)
+    rows = found.reindex(columns=["label", "chosen"], fill_value="").assign(row=np.arange(len(found)))
+    rows["c"] = _colours(found["value"].to_numpy(float), np.where(solid, 245, 150))
+    rows["tip"], rows["p"] = list(map(_text, found["tip"])), back.lonlat(grid.centres(cells)).tolist()
+    ringed, chosen = rows[found["ringed"].to_numpy(bool)][::-1], rows[rows["chosen"].astype(bool)]
+    size = 17 if len(ringed) <= FEW else 11 if len(ringed) <= 40 else 7
+    disc = {"radius_units": PIXELS, "line_width_units": PIXELS, "stroked": True}
+    marks = [
+        _layer(
+            "Scatterplot", ringed, "glow", get_fill_color=[240, 59, 32, 70], get_radius=1.7 * size, radius_units=PIXELS
+        ),
+        _layer(
+            "Scatterplot",
+            chosen,
+            "chosen",
+            filled=False,
+            get_line_color=BLUE,
+            get_radius=size + 5,
+            get_line_width=4,
+            **disc,
+        ),
+        _layer(
+            "Scatterplot",
+            ringed,
+            _clickable(key, "rings"),
+            get_fill_color="c",
+            get_line_color=WHITE,
+            get_line_width=2,
+            get_radius=size,
+            pickable=True,
+            **disc,
+        ),
+        _words(ringed if size > 7 else [], "numbers", size + 1, WHITE, get_text="label", font_weight=700),
+    ]
+    squares = _squares(back, grid, cells, _clickable(key, "risk"), rows[["c", "tip", "row"]])
+    window = _window(key, back, height, grid.centres(cells[solid | rows["chosen"].to_numpy(bool)]))
+    _show(session, positions, window, key, [squares], marks, choose)
 
 
-def _squares(back: Backdrop, grid: Grid, cells: Array, name: str, **columns: list[Any]) -> pydeck.Layer:
-    rows = pd.DataFrame({"p": back.corners(grid, cells), **columns}).to_dict("records")
-    return _layer(
-        "GridCell", rows, name, get_fill_color="c", cell_size=grid.side_m, extruded=False, pickable="tip" in columns
+def draw_zones(
+    session: Session,
+    positions: Positions,
+    key: str,
+    shapes: Array,
+    found: pd.DataFrame,
+    arcs: pd.DataFrame | None = None,
+    height: int = 370,
+    choose: Choose | None = None,
+) -> None:
+    """Polygons coloured by risk, and flows between places, all in the coordinates of `positions`.
+
+    `found` has a row for each shape: `value` from 0 to 1 (NaN for no data), `ringed`, `tip` and perhaps `chosen`.
+    `arcs` has `x0`, `y0`, `x1`, `y1`, `weight` from 0 to 1, and `tip`. A click on a shape gives `choose` its row.
+    """
+
+    def at(x: Any, y: Any) -> Positions:
+        return Positions(np.asarray(x, float), np.asarray(y, float), positions.geographic)
+
+    back, value = backdrop(positions), found["value"].to_numpy(float)
+    ringed, chosen = found.reindex(columns=["ringed", "chosen"], fill_value=False).to_numpy(bool).T
+    window = _window(key, back, height, at(*shapely.get_coordinates(shapely.envelope(shapes[ringed | chosen])).T))
+    parts, owners = shapely.get_parts(
+        shapely.simplify(back.placed(shapes), window.pixel_m / DEGREE_M / 2), return_index=True
     )
+    rows = pd.DataFrame({"row": np.arange(len(found)), "tip": list(map(_text, found["tip"]))})
+    rows["c"] = _colours(np.nan_to_num(value), np.where(np.isnan(value), 0, 170))
+    rows["w"] = np.where(ringed, 1.5, 0.3)
+    rows = rows.iloc[owners].assign(
+        p=[[shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(part)] for part in parts]
+    )
+    style = {"get_polygon": "p", "line_width_units": PIXELS}
+    fill = {"get_fill_color": "c", "get_line_color": INK, "get_line_width": "w", "pickable": True}
+    zones = _layer("Polygon", rows, _clickable(key, "zones"), **fill, **style)
+    marks = [
+        _layer("Polygon", rows[chosen[owners]], "chosen", filled=False, get_line_color=BLUE, get_line_width=3, **style)
+    ]
+    if arcs is not None:
+        flows = pd.DataFrame({"w": 1 + 7 * arcs["weight"].to_numpy(float), "tip": list(map(_text, arcs["tip"]))})
+        flows["p"], flows["q"] = (back.lonlat(at(arcs[f"x{end}"], arcs[f"y{end}"])).tolist() for end in "01")
+        ends = {"get_source_position": "p", "get_target_position": "q"}
+        marks.append(_layer("Line", flows, "flows", get_color=[31, 95, 139, 190], get_width="w", pickable=True, **ends))
+    _show(session, positions, window, key, [zones], marks, choose)
+
+
+def legend(what: str, low: str, high: str, rest: str) -> None:
+    stops = ", ".join(f"rgb({r} {g} {b})" for r, g, b in SCALE)
+    ramp = f'<i style="background: linear-gradient(to right, {stops})"></i>'
+    st.html(f'<div class="legend">{escape(what)}: {escape(low)}{ramp}{escape(high)}. {escape(rest)}</div>')
 
 
 def _text(words: object) -> str:
@@ -74,109 +156,102 @@ def _colours(values: Array, opacity: Array) -> list[list[int]]:
     return np.column_stack([*channels, opacity]).astype(int).tolist()
 
 
-def _risk(back: Backdrop, grid: Grid, found: pd.DataFrame) -> list[pydeck.Layer]:
-    cells, tips = found["cell"].to_numpy(np.int64), found["tip"].tolist()
-    colours = _colours(found["value"].to_numpy(float), np.where(found["solid"], 240, 45))
-    rings = pd.DataFrame({"p": back.lonlat(grid.centres(cells)), "c": colours, "tip": tips})[
-        found["ringed"].to_numpy(bool)
+def _layer(kind: str, rows: Any, name: str, **options: Any) -> pydeck.Layer:
+    records = rows.to_dict("records") if isinstance(rows, pd.DataFrame) else rows
+    return pydeck.Layer(f"{kind}Layer", records, name, get_position="p", **options)
+
+
+def _words(rows: Any, name: str, size: int, colour: Sequence[int], **options: Any) -> pydeck.Layer:
+    font = {"font_family": "'sans-serif'", "character_set": "'auto'", "font_settings": {"fontSize": 2 * size}}
+    return _layer("Text", rows, name, get_size=size, get_color=colour, **font, **options)
+
+
+def _squares(back: Backdrop, grid: Grid, cells: Array, name: str, rows: pd.DataFrame) -> pydeck.Layer:
+    half = np.full(len(cells), -grid.side_m / 2)
+    rows = rows.assign(p=back.lonlat(grid.centres(cells).moved(half, half)).tolist())
+    style = {"get_fill_color": "c", "cell_size": grid.side_m, "extruded": False, "pickable": "tip" in rows}
+    return _layer("GridCell", rows, name, **style)
+
+
+def _clickable(key: str, name: str) -> str:
+    """A layer takes a new name after each click. Streamlit would otherwise keep its own selection, and dim the rest."""
+    return f"{name} {st.session_state.get(f'{key} clicks', 0)}"
+
+
+def _window(key: str, back: Backdrop, height: int, focus: Positions) -> Window:
+    window = st.session_state.get(f"{key} window")
+    if window is None or window.back is not back:
+        window = Window(back, back.box, height)
+    window = st.session_state[f"{key} window"] = window.holding(focus)
+    return window
+
+
+def _lines(window: Window, around: bearings.Bearings) -> Layers:
+    lines = around.lines(window)
+    return [_path([line.tolist() for line in lines.get(kind, ())], kind, *style) for kind, style in LINES.items()]
+
+
+def _names(labels: pd.DataFrame) -> pydeck.Layer:
+    rows = [
+        {"p": [round(x, 5), round(y, 5)], "t": _text(name), "o": [0, down]} for name, x, y, down in labels.to_numpy()
     ]
-    style = {"get_fill_color": "c", "get_radius": grid.side_m / 2, "radius_min_pixels": 7, "pickable": True}
-    style |= {"stroked": True, "get_line_color": INK, "line_width_min_pixels": 2.5}
-    squares = _squares(back, grid, cells, "risk", c=colours, tip=tips)
-    return [squares, _layer("Scatterplot", rings.to_dict("records"), "rings", **style)]
+    paper = {"background": True, "get_background_color": [*WHITE, 170], "background_padding": [2, 0]}
+    return _words(rows, "names", 13, INK, get_text="t", get_pixel_offset="o", **paper)
 
 
-def _scale_bar(back: Backdrop) -> list[pydeck.Layer]:
-    bar_m = float(f"{back.span_m / 5:.1g}")
-    ends = back.lonlat(back.centre.moved(-0.55 * back.span_m + np.array([0, bar_m]), np.full(2, -0.44 * back.span_m)))
-    label = [{"p": ends[0], "t": f"{bar_m / 1000:,g} km" if bar_m >= 1000 else f"{bar_m:g} m"}]
-    font = {"get_size": 13, "get_color": INK, "font_family": "'sans-serif'"}
+def _scale_bar(window: Window) -> Layers:
+    bar_m = float(f"{60 * window.pixel_m:.1g}")
+    start = window.box.mean(axis=0) - np.array([0.41, 0.48]) * window.height * window.pixel_m
+    left, middle, right = window.back.at(start + np.outer([0, 0.5, 1], [bar_m, 0])).tolist()
+    length = [{"p": middle, "t": f"{bar_m / 1000:,g} km" if bar_m >= 1000 else f"{bar_m:g} m"}]
     return [
-        pydeck.Layer(
-            "PathLayer", [{"p": ends}], "bar", get_path="p", get_color=INK, width_min_pixels=3, width_max_pixels=3
-        ),
-        _layer("Text", label, "length", get_text="t", get_pixel_offset=[22, -11], **font),
+        _path([[left, right]], "bar", INK, 3),
+        _words(length, "length", 13, INK, get_text="t", get_pixel_offset=[0, -11]),
     ]
+
+
+def _path(lines: list[Any], name: str, colour: Sequence[int], width: int) -> pydeck.Layer:
+    style = {"get_color": colour, "get_width": width, "width_units": PIXELS}
+    return _layer("Path", [{"p": line} for line in lines], name, get_path="p", **style)
 
 
 class _Deck(pydeck.Deck):
     def to_json(self) -> str:
         """Without pydeck's indentation, which takes longer to write than a slider step may."""
-        return json.dumps(self, default=pydeck.bindings.json_tools.default_serialize)
+        return json.dumps(self, default=pydeck.bindings.json_tools.default_serialize, separators=(",", ":"))
 
 
-def draw(
-    session: Session,
-    positions: Any,
-    key: str,
-    grid: Grid | None = None,
-    found: pd.DataFrame | None = None,
-    height: int = 370,
-) -> None:
-    """`found` has `cell` (on `grid`), `value` from 0 to 1, `solid`, `ringed`, and a `tip` that holds no user's text."""
-    back = backdrop(positions)
-    _show(session, positions, key, _risk(back, grid, found) if grid and found is not None else [], height)
-
-
-def draw_zones(
+def _show(
     session: Session,
     positions: Positions,
+    window: Window,
     key: str,
-    shapes: Array,
-    found: pd.DataFrame,
-    arcs: pd.DataFrame | None = None,
-    height: int = 370,
+    fills: Layers,
+    marks: Layers,
+    choose: Choose | None,
 ) -> None:
-    """Polygons coloured by risk, and flows between places, all in the coordinates of `positions`.
+    back, around = window.back, bearings.of(session, positions)
+    if st.session_state.get(f"{key} ground", [None])[0] != (window, around):
+        st.session_state[f"{key} ground"] = (window, around), _lines(window, around), around.labels(window)
+    _, lines, labels = st.session_state[f"{key} ground"]
+    discs = [row["p"] for layer in marks if layer.id == "glow" and len(layer.data) <= FEW for row in layer.data]
+    names = [_names(bearings.apart(labels, window, np.reshape(discs, (-1, 2)))), *_scale_bar(window)]
+    if not fills or not any(layer.data for layer in lines):
+        shades = [[70, 110, 160, int(20 + 70 * np.sqrt(share))] for share in back.density / back.density.max()]
+        fills = [
+            _squares(back, back.grid, back.density.index.to_numpy(), "density", pd.DataFrame({"c": shades})),
+            *fills,
+        ]
+    online = session.view.basemap and positions.geographic
+    tiles = {"map_provider": "carto", "map_style": basemap()} if online else {"map_provider": None}
+    view = pydeck.ViewState(longitude=window.middle[0], latitude=window.middle[1], zoom=window.zoom)
+    layers = [layer for layer in (*fills, *lines, *names, *marks) if layer.data]
+    deck = _Deck(layers, initial_view_state=view, tooltip={"text": "{tip}"}, **tiles)
 
-    `found` has a row for each shape: `value` from 0 to 1 (NaN for no data), `ringed` and `tip`.
-    `arcs` has `x0`, `y0`, `x1`, `y1`, `weight` from 0 to 1, and `tip`.
-    """
-    back, value = backdrop(positions), found["value"].to_numpy(float)
+    def clicked() -> None:
+        for one, *_ in st.session_state[key]["selection"]["objects"].values():
+            st.session_state[f"{key} clicks"] = st.session_state.get(f"{key} clicks", 0) + 1
+            if choose and "row" in one:
+                choose(one["row"])
 
-    def placed(x: Array, y: Array) -> list[list[float]]:
-        return back.lonlat(Positions(np.asarray(x, float), np.asarray(y, float), positions.geographic))
-
-    colours, ringed = _colours(np.nan_to_num(value), np.where(np.isnan(value), 0, 190)), found["ringed"].to_numpy(bool)
-    slack = back.span_m / 1500 / (DEGREE_M if positions.geographic else 1)
-    parts, owners = shapely.get_parts(shapely.simplify(shapes, slack), return_index=True)
-    rows = [
-        {
-            "p": [placed(*shapely.get_coordinates(ring).T) for ring in shapely.get_rings(part)],
-            "c": colours[owner],
-            "w": 3 if ringed[owner] else 0.5,
-            "tip": _text(found["tip"].iloc[owner]),
-        }
-        for part, owner in zip(parts, owners, strict=True)
-    ]
-    style = {"get_line_color": INK, "get_line_width": "w", "line_width_units": "'pixels'", "pickable": True}
-    layers = [pydeck.Layer("PolygonLayer", rows, "zones", get_polygon="p", get_fill_color="c", **style)]
-    if arcs is not None:
-        ends = {"a": placed(arcs["x0"], arcs["y0"]), "b": placed(arcs["x1"], arcs["y1"])}
-        flows = pd.DataFrame(ends | {"w": 1 + 7 * arcs["weight"].to_numpy(), "tip": list(map(_text, arcs["tip"]))})
-        style = {"get_source_position": "a", "get_target_position": "b", "get_width": "w", "pickable": True}
-        layers.append(pydeck.Layer("LineLayer", flows.to_dict("records"), "flows", get_color=[31, 95, 139], **style))
-    _show(session, positions, key, layers, height)
-
-
-def _show(session: Session, positions: Positions, key: str, findings: list[pydeck.Layer], height: int) -> None:
-    back = backdrop(positions)
-    shades = [[70, 90, 120, int(25 + 95 * np.sqrt(share))] for share in back.density / back.density.max()]
-    layers = [_squares(back, back.grid, back.density.index.to_numpy(), "density", c=shades)]
-    if session.outline and positions.geographic:
-        style = {"filled": False, "get_line_color": INK, "line_width_min_pixels": 1}
-        layers.append(pydeck.Layer("GeoJsonLayer", session.outline, "outline", **style))
-    ((lon, lat),) = back.lonlat(back.centre)
-    zoom = float(np.log2(78_271 * np.cos(np.radians(lat)) * height / back.span_m))
-    tiles = STREET_MAP if session.view.basemap and positions.geographic else {"map_provider": None}
-    view = pydeck.ViewState(longitude=lon, latitude=lat, zoom=zoom)
-    deck = _Deck(layers + findings + _scale_bar(back), initial_view_state=view, tooltip={"text": "{tip}"}, **tiles)
-    st.pydeck_chart(deck, height=height, key=key)
-
-
-def legend(what: str, low: str, high: str, rest: str) -> None:
-    stops = ", ".join(f"rgb({r} {g} {b})" for r, g, b in SCALE)
-    st.html(
-        f'<div class="legend">{what}: {low}<i style="background: linear-gradient(to right, {stops})"></i>'
-        f"{high}. {rest}</div>"
-    )
+    st.pydeck_chart(deck, height=window.height, key=key, on_select=guarded(clicked) if choose else "ignore")

@@ -14,7 +14,8 @@ from riskcore.inputs.source import Source
 from riskcore.protect.ledger import untreated
 from riskcore.stats import Array, class_ids, counted, first_of_each
 from riskcore.tables import Ledger
-from riskcore.ui import charts
+from riskcore.ui import charts, panels
+from riskcore.ui.state import Session
 
 MOST_DOTS, MOST_LINES, MOST_LABELS = 700, 250, 12
 
@@ -30,7 +31,23 @@ def buyer_layout(ledger: Source[Ledger]) -> pd.DataFrame:
     return pd.DataFrame({"x": np.cos(angle), "y": np.sin(angle)}, source.buyer_names)
 
 
-def draw(result: Suppliers, marks: Mapping[str, tuple[Array, str, str]], key: str, named: Array | None = None) -> None:
+def buyer_labels(session: Session, result: Suppliers, names: pd.Index) -> list[str]:
+    """Buyers can be people too, so they go by their rank in spend until identifiers are shown."""
+    if panels.may_quote(session, "ledger"):
+        return list(map(str, names))
+    whole = result.whole
+    spend = pd.Series(np.bincount(whole.buyer, whole.worth, whole.buyers), whole.buyer_names)
+    ranks = spend.rank(method="first", ascending=False).reindex(names)
+    return ["The merged buyers" if np.isnan(rank) else f"Buyer {rank:.0f}" for rank in ranks]
+
+
+def draw(
+    session: Session,
+    result: Suppliers,
+    marks: Mapping[str, tuple[Array, str, str]],
+    key: str,
+    named: Array | None = None,
+) -> None:
     """`marks` gives (nodes, colour, symbol) by name. `named` marks the buyers that the adversary has matched."""
     graph = result.graph
     at = buyer_layout(result.source).reindex(graph.buyer_names, fill_value=0).to_numpy()
@@ -62,18 +79,20 @@ def draw(result: Suppliers, marks: Mapping[str, tuple[Array, str, str]], key: st
         traces.append(charts.dots(name, x[rows], y[rows], colour, symbol, size[rows].tolist(), **hover))
     title = f"The {MOST_DOTS} largest of {len(members):,} groups" if len(members) > MOST_DOTS else ""
     hidden, layout = (
-        {"visible": False, "range": [-1.33, 1.33]},
+        {"visible": False, "range": [-1.45, 1.45]},
         {"title": {"text": title, "y": 0.01, "font": {"size": 11}}},
     )
-    charts.draw(key, traces + _buyers(graph, at, named), x=hidden, y=hidden, height=370, layout=layout)
+    buyers = _buyers(graph, buyer_labels(session, result, graph.buyer_names), at, named)
+    charts.draw(key, traces + buyers, x=hidden, y=hidden, height=370, layout=layout)
 
 
-def _buyers(graph: Graph, at: Array, named: Array | None) -> list[charts.Spec]:
+def _buyers(graph: Graph, shown: list[str], at: Array, named: Array | None) -> list[charts.Spec]:
     """The largest in each sector of the ring has a label."""
-    names = pd.Series(graph.buyer_names, dtype="str")
+    names = pd.Series(shown, dtype="str")
     sector = np.floor(np.arctan2(*at.T) / (2 * np.pi) * MOST_LABELS + 1e-9) % MOST_LABELS
     largest = pd.Series(np.bincount(graph.buyer, minlength=graph.buyers)).groupby(sector).idxmax()
-    labels = names.str[:18].map(charts.plain).where(names.index.isin(largest) | (graph.buyers <= MOST_LABELS), "")
+    labels = names.map(lambda name: charts.wrapped(name, 16, 3))
+    labels = labels.where(names.index.isin(largest) | (graph.buyers <= MOST_LABELS), "")
     known, traces = np.ones(graph.buyers, bool) if named is None else named, []
     for name, rows, symbol in (("Buyers", known, "square"), ("Buyers not yet named", ~known, "square-open")):
         style = {"mode": "markers+text", "text": labels[rows].tolist(), "textposition": "bottom center"}

@@ -1,8 +1,10 @@
 """The depth below the supplier chart."""
 
 import functools
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from riskcore.attacks.suppliers import follow_up, partial
@@ -10,27 +12,29 @@ from riskcore.attacks.suppliers.outcome import SPELLINGS, SUPPLIERS, UNKNOWN, Su
 from riskcore.attacks.suppliers.zipf import fit_zipf, zipf_model
 from riskcore.controls import FINGERPRINTS
 from riskcore.stats import counted, listed, percent
-from riskcore.ui import charts, network, show, uploads
+from riskcore.ui import charts, network, panels, show, stepper, supplier_walk, uploads
+from riskcore.ui.frame import Panel
 from riskcore.ui.state import Session, control, number, setting
 
 LISTED = 1000
-SETS = {name: f"Twins: {name}" for name in ("degree", "buyers", "rhythm", "amount", "contract")}
+SETS = {"buyers": "Same buyers"}
 DEGREES = {"degree": "Buyers", "measured": "Suppliers", "suppliers": "Model", "measured_unique": "Unique"}
-DEGREES |= {"unique": "Model unique", "twins": "Twins by degree", "twins_same_buyers": "Twins by buyers"}
-TWINS = {"twins": "κ: others with as many buyers.", "twins_same_buyers": "κ_N: others with the very same buyers."}
+DEGREES |= {"unique": "Model unique", "twins": "Twins by number", "twins_same_buyers": "Twins by buyers"}
+TWINS = {"twins": "Others with as many buyers.", "twins_same_buyers": "Others with the very same buyers."}
 PINNED = {
     "buyers_named": "Buyers named, at random",
-    "supplier_share": "Suppliers pinned %",
-    "spend_share": "Spend pinned %",
+    "supplier_share": "Suppliers picked out %",
+    "spend_share": "Spend picked out %",
 }
 CLAIMS = {"round": "Round", "buyers_claimed": "Buyers", "claimed": "Suppliers", "correct": "Right"}
 CLAIMS |= {"precision": "Precision %", "spend_share": "Spend %"}
-DEFENCES = {"defence": "Defence", "verdict": "Verdict", "exposed": "By buyers %", "exposed_fully": "+ rhythm, total %"}
-DEFENCES |= {"exposed_by_contract": "+ contract %", "exposed_by_two": "By 2 buyers %"}
-DEFENCES |= {"spend_kept_exact": "Spend exact %", "edges_kept_exact": "Links exact %", "rows_kept": "Rows kept %"}
-DEFENCES |= {"buyers_lost": "Buyers lost", "k_holds": "k confirmed", "false_edges": "False links"}
-SYMBOLS = "circle circle-open x-thin-open square diamond star triangle-up triangle-down pentagon cross".split()
-COLOURS = [charts.GREY, "black", "black", charts.AMBER, charts.PURPLE, charts.GREEN, charts.BLUE, charts.RED]
+DEFENCES = {"defence": "Defence", "verdict": "Verdict", "exposed_to_adversary": "Spend exposed %"}
+DEFENCES |= {"spend_kept_exact": "Spend kept exact %", "rows_kept": "Rows kept %"}
+EVERY_ADVERSARY = {"defence": "Defence", "exposed": "By buyers %", "exposed_fully": "+ rhythm, total %"}
+EVERY_ADVERSARY |= {"exposed_by_contract": "+ contract %", "exposed_by_two": "By 2 buyers %"}
+EVERY_ADVERSARY |= {"edges_kept_exact": "Links exact %", "buyers_lost": "Buyers lost"}
+EVERY_ADVERSARY |= {"k_holds": "Threshold confirmed", "false_edges": "False links"}
+MARKERS = {"fail": (charts.RED, "x"), "inconclusive": (charts.AMBER, "triangle-up"), "pass": (charts.GREEN, "circle")}
 
 
 def adversary(session: Session, result: Suppliers) -> None:
@@ -51,19 +55,15 @@ def adversary(session: Session, result: Suppliers) -> None:
         if unknown:
             label, now = "Accepted for publication, though not attacked", [c for c in unknown if c in entry.accepted]
             control(st.multiselect, label, now, accept, "accepted by the supplier attack", options=unknown)
+        panels.share(session, "Budget: spend exposed", "review.budget.spend_share", width=200)
+    press_release(session, result)
 
 
 def uniqueness(session: Session, result: Suppliers) -> None:
     show.listing(rounds_listing(result.rounds))
     if st.toggle("Add an adversary who can't name the buyers") and (rounds := follow_up.structural_rounds(result)):
         show.listing(rounds_listing(rounds))
-    number("Budget: share of spend", "review.budget.spend_share", 0.0, 1.0, 0.01, width=220)
-
-
-def by_supplier(session: Session, result: Suppliers) -> None:
     table = result.by_supplier()
-    top = table.head(10)
-    show.text(f"Of the {len(top)} largest suppliers, {top['exposed'].sum()} are exposed to this adversary.")
     ranks = np.unique(np.geomspace(1, max(len(table), 1), 300).astype(int))[: len(table)]
     traces = [
         charts.line("All spend", ranks, table["spend_so_far"].iloc[ranks - 1], charts.GREY),
@@ -71,12 +71,31 @@ def by_supplier(session: Session, result: Suppliers) -> None:
     ]
     x, limit = charts.axis("Suppliers, largest first", type="log"), (result.knowledge.budget.spend_share, "Budget")
     charts.draw("cumulative", traces, x=x, y=charts.share_axis(), limit=limit, height=260)
-    if len(table) > LISTED and not st.toggle(f"List all {len(table):,}, not the {LISTED:,} largest"):
-        table = table.head(LISTED)
-    names = [session.shown("Supplier", name) for name in table["name"]]
-    show.table(
-        table.assign(name=names), SUPPLIERS | SETS, {"degree": "How many share this fingerprint, itself included."}
-    )
+
+
+def who_is_exposed(session: Session, result: Suppliers) -> None:
+    table, (left, right) = result.by_supplier(), st.columns(2)
+    with left:
+        network.draw(session, result, {"Exposed": (result.falls(result.gated), charts.RED, "diamond")}, "graph")
+        st.caption("A mark is the suppliers who have the same buyers. Its size is their spend.")
+    with right:
+        top = table.head(10)
+        show.text(
+            f"Of the {len(top)} largest suppliers, {top['exposed'].sum()} are exposed. Click one to follow it above."
+        )
+        if len(table) > LISTED and not st.toggle(f"List all {len(table):,}, not the {LISTED:,} largest"):
+            table = table.head(LISTED)
+        names, followed = table["name"].tolist(), supplier_walk.followed(session, result)
+        rows = table.assign(name=[session.shown("Supplier", name) for name in names])
+        tips = dict.fromkeys(SETS, "How many suppliers fit, itself included.")
+
+        def follow(row: int) -> None:
+            stepper.follow(result.key, session.review.inputs, names[row])
+
+        chosen = names.index(followed) if followed in names else None
+        panels.pick(
+            "supplier list", rows, SUPPLIERS | {"falls": "Picked out by"} | SETS, chosen, follow, tips=tips, height=350
+        )
 
 
 def spellings(session: Session, result: Suppliers) -> None:
@@ -94,8 +113,9 @@ def spellings(session: Session, result: Suppliers) -> None:
 
 def model(session: Session, result: Suppliers) -> None:
     if fit := fit_zipf(result.whole):
-        quality = "poor: degrees depart from it more than chance allows" if fit.poor else "good"
+        quality = "poor: the numbers of buyers depart from it more than chance allows" if fit.poor else "good"
         show.text(
+            "The Zipf model predicts how many buyers suppliers have. "
             f"The best exponent for this ledger is {fit.alpha:.2f}. The fit is {quality} "
             f"({percent(fit.distance)} of suppliers misplaced). Undefended, {fit.measured_unique:,} suppliers are "
             f"unique on their buyers, where the model expects {fit.model.expected_unique:,.0f}."
@@ -108,11 +128,11 @@ def calculator() -> None:
     st.markdown("**Calculator**")
     with st.container(horizontal=True):
         suppliers, buyers = st.number_input("Suppliers", 1, value=400), st.number_input("Buyers", 1, 100_000, 12)
-        alpha = st.number_input("Exponent", 0.1, 20.0, 2.8, 0.1, help="α: the higher, the fewer broad suppliers.")
+        alpha = st.number_input("Exponent", 0.1, 20.0, 2.8, 0.1, help="The higher, the fewer broad suppliers.")
     found = zipf_model(suppliers, buyers, alpha)
     figures = [
         ("links", f"{found.edges:,.0f}", ""),
-        ("degree where twins run out", f"{found.critical_degree:,.1f}", ""),
+        ("buyers at which twins run out", f"{found.critical_degree:,.1f}", ""),
         ("unique on their buyers, at most", f"{found.expected_unique:,.0f}", ""),
     ]
     for least in (3, 2):
@@ -129,17 +149,31 @@ def press_release(session: Session, result: Suppliers) -> None:
     # A widget forgets its value once its tab is closed.
     buyers = [name for name in st.session_state.get("buyers asked", []) if name in graph.buyer_names]
     remember = functools.partial(st.session_state.__setitem__, "buyers asked")
-    if control(st.multiselect, question, buyers, remember, "buyers chosen", options=list(graph.buyer_names)):
+    labels = dict(zip(graph.buyer_names, network.buyer_labels(session, result, graph.buyer_names), strict=True))
+    choices = {"options": list(labels), "format_func": labels.get}
+    if control(st.multiselect, question, buyers, remember, f"buyers chosen {session.view.reveal}", **choices):
         fits = result.reading.seen.names[partial.supplying(graph, buyers)]
         names = listed((session.shown("Supplier", name) for name in fits), 5) or "none"
-        pool = " Others may be in the pool." if graph.pool >= 0 else ""
-        show.text(f"{counted(len(fits), 'supplier')} would fit: {names}.{pool}")
+        more = " Others may be in the pool." if graph.pool >= 0 else ""
+        if result.chosen.pseudonyms != "supplier":
+            more += " No pseudonym links a supplier's buyers, so naming a second one leads nowhere."
+        show.text(f"{counted(len(fits), 'supplier')} would fit: {names}.{more}")
+
+
+def partial_knowledge(session: Session, result: Suppliers) -> None:
+    if result.release.totals:
+        show.text("Totals name no supplier, so there is none to pick out.")
+        return
+    show.text("How many suppliers are picked out by someone who knows only a few of their buyers.")
     show.table(follow_up.pinned(result), PINNED)
-    st.markdown("**A planted supplier**")
-    show.text(follow_up.planted(result).in_words())
+    show.text("An adversary could also set up a supplier of its own, and look for it in the release.")
+    planted = follow_up.planted(result)
+    buyers = tuple(network.buyer_labels(session, result, pd.Index(planted.buyers)))
+    show.text(replace(planted, buyers=buyers).in_words())
 
 
 def seed_and_extend(session: Session, result: Suppliers) -> None:
+    show.text("An adversary who can name only a few buyers matches outward from them, with links that are public.")
     seeds, coverage, wrong, margin = st.columns(4)
     most = max(result.whole.buyers, session.view.extension.seeds, 2)
     simulated = {"min_value": 0.0, "format": "percent", "disabled": bool(session.review.of("public_graph"))}
@@ -160,42 +194,65 @@ def seed_and_extend(session: Session, result: Suppliers) -> None:
         marks = {"Named rightly": (claimed & found.supplier_right, charts.RED, "diamond")}
         marks["Named wrongly"] = claimed & ~found.supplier_right, charts.AMBER, "x"
     with right:
-        network.draw(result, marks, "extension", (found.buyer_round >= 0) & (found.buyer_round <= upto))
+        network.draw(session, result, marks, "extension", (found.buyer_round >= 0) & (found.buyer_round <= upto))
+
+
+def _compared(session: Session, result: Suppliers) -> pd.DataFrame:
+    with st.spinner("Attacking each defence"):
+        return follow_up.compare_defences(result, session.view.epsilon)
 
 
 def defences(session: Session, result: Suppliers) -> None:
-    tip = "ε: the lower, the more links are flipped."
-    epsilon = number("Randomised response: privacy loss", "view.epsilon", 0.0, 20.0, 0.5, width=260, help=tip)
-    with st.spinner("Attacking each defence"):
-        table = follow_up.compare_defences(result, epsilon)
-    exposed = table["exposed_to_adversary"]
-    traces = [
-        charts.dots(row.defence, [row.spend_kept_exact], [exposed[n]], COLOURS[n % 8], SYMBOLS[n % 10], 14)
-        for n, row in enumerate(table.itertuples())
-    ]
-    x, y = (charts.axis(title, tickformat=".0%") for title in ("Spend kept exact", "Spend exposed"))
-    charts.draw(
-        "defences",
-        traces,
-        x=x,
-        y=y,
-        limit=(result.knowledge.budget.spend_share, "Budget"),
-        layout={"legend": {}},
-        height=370,
+    table, options = _compared(session, result).dropna(subset="verdict"), follow_up.defences(result)
+    table.loc[[options[name].pseudonyms == "totals" for name in table["defence"]], "exposed_to_adversary"] = np.nan
+    table = table.assign(fails=table["verdict"] != "pass")
+    table = table.sort_values(["fails", "spend_kept_exact"], ascending=[True, False], kind="stable")
+    controls = [options[name] for name in table["defence"]]
+    show.text(
+        "Each defence is attacked again. Those that pass come first, and the cheapest on top. Click one to use it."
     )
-    show.table(table.astype({"buyers_lost": "Int64", "false_edges": "Int64"}), DEFENCES, height="content")
+    left, right = st.columns([3, 2])
+    with left:
+        now = controls.index(result.chosen) if result.chosen in controls else None
+        rows = table.assign(verdict=table["verdict"].map(show.MARKS))
+        panels.pick("defences", rows, DEFENCES, now, lambda row: session.put("review.controls.ledger", controls[row]))
+    traces = []
+    for verdict, marker in MARKERS.items():
+        these = table[table["verdict"] == verdict]
+        about = {"hovertext": these["defence"].tolist(), "hoverinfo": "text"}
+        at = these["spend_kept_exact"], these["exposed_to_adversary"]
+        traces.append(charts.dots(verdict.capitalize(), *at, *marker, 12, **about))
+    x, y = (charts.axis(title, tickformat=".0%") for title in ("Spend kept exact", "Spend exposed"))
+    with right:
+        charts.draw("trade-off", traces, x=x, y=y, limit=(result.knowledge.budget.spend_share, "Budget"), height=380)
+    st.caption(
+        "k is the suppression threshold: how many suppliers must look alike. The rest are pooled, or lose links. "
+        "Totals are judged by whether one gives a supplier away."
+    )
+
+
+def every_adversary(session: Session, result: Suppliers) -> None:
+    tip = "Randomised response flips links at random. The lower this is, the more are flipped."
+    number("Randomised response: privacy loss (ε)", "view.epsilon", 0.0, 20.0, 0.5, width=280, help=tip)
+    table = _compared(session, result).astype({"buyers_lost": "Int64", "false_edges": "Int64"})
+    show.table(table, EVERY_ADVERSARY, height="content")
     st.caption(
         "k counts only what “Rare by” names. An adversary who knows that still narrows a supplier to k, or places it "
         "in the pool. Randomised response is attacked by buyers alone. Node-level differential privacy is not assessed."
     )
 
 
-TABS = {
-    "Uniqueness": uniqueness,
-    "Suppliers": by_supplier,
+DEPTH = {
+    "Every figure": uniqueness,
     "Spellings": spellings,
-    "Zipf model": model,
-    "Press release": press_release,
-    "Seed and extend": seed_and_extend,
-    "Defences": defences,
+    "A few buyers known": partial_knowledge,
+    "Buyers under pseudonyms": seed_and_extend,
+    "Defences in full": every_adversary,
+    "A model of the ledger": model,
+}
+TABS: dict[str, Panel[Suppliers]] = {
+    "Who is exposed": who_is_exposed,
+    "What would help": defences,
+    "Adversary": adversary,
+    "For specialists": panels.OneOf("suppliers depth", DEPTH),
 }

@@ -8,6 +8,7 @@ from riskcore.attacks.colocation.habits import LAGGED, RARE_VISITORS, RAREST_VIS
 from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.colocation.pairs import CHANCE, EXPOSED, Scored
 from riskcore.attacks.colocation.score import encounters
+from riskcore.geo import Grid
 from riskcore.stats import Array, counted, share
 
 MAPPED_PAIRS = 50
@@ -15,14 +16,17 @@ TOPS = (100, 1000)
 CHUNK = 4_000_000
 
 
-def stays_table(scored: Scored, stay: Array) -> pd.DataFrame:
-    """Stays as `when`, `cell` (its key on the attack's grid) and `place` (a label, or the cell's centre)."""
+def stays_table(scored: Scored, stay: Array, window: Array | None = None) -> pd.DataFrame:
+    """Stays as `when`, `cell` (its key on the attack's grid) and `place` (a label, or the cell's centre).
+
+    `when` is the start of each stay, or else of its `window`.
+    """
     stays, traces = scored.models[0].stays, scored.traces
-    cell = stays.cell_keys[stays.cell[stay]]
+    cell, window = stays.cell_keys[stays.cell[stay]], stays.first[stay] if window is None else window
     if stays.clock.numbers is None:
-        when = pd.to_datetime(stays.clock.local_s(stays.first[stay]), unit="s").strftime("%a %Y-%m-%d %H:%M")
+        when = pd.to_datetime(stays.clock.local_s(window), unit="s").strftime("%a %Y-%m-%d %H:%M")
     else:
-        when = pd.Series(traces.window_names, stays.clock.numbers).groupby(level=0).first()[stays.first[stay]]
+        when = pd.Series(traces.window_names, stays.clock.numbers).groupby(level=0).first()[window]
     if stays.grid is None:
         place = [] if traces.cells is None else list(traces.cells.categories[cell])
     else:
@@ -33,12 +37,30 @@ def stays_table(scored: Scored, stay: Array) -> pd.DataFrame:
 
 
 def meetings_of(result: Colocation, pair: pd.DataFrame) -> pd.DataFrame:
-    """The stays at which one pair (a row of the table) were near each other, with touching cells as one `site`."""
-    stay = encounters(result.after.models, pair)["stay"].to_numpy()
-    stays = result.after.models[0].stays
+    """Each meeting of one pair (a row of the table), from when both were there. Touching cells are one `site`.
+
+    As in the score, company kept through one outing is one meeting, and the pair's weaker direction counts.
+    """
+    if not result.after.models:
+        return pd.DataFrame(columns=["when", "cell", "place", "site", "window"], dtype=int)
+    stays, directions = result.after.models[0].stays, []
+    for one_way in (pair, pair.rename(columns={"a": "b", "b": "a"})):
+        met = encounters(result.after.models, one_way)
+        directions.append(met[~(stays.follows[met["stay"]] & (met["stay"].diff() == 1))])
+    met = min(directions, key=lambda met: abs(len(met) - pair["observed"].iloc[0] - 0.1))
+    stay = met["stay"].to_numpy()
+    window = np.maximum(stays.first[stay], stays.first[met["other"]])
     cells, cell = np.unique(stays.cell[stay], return_inverse=True)
     site = sparse.csgraph.connected_components(stays.touching[cells][:, cells])[1][cell]
-    return stays_table(result.after, stay).assign(site=pd.factorize(site)[0] + 1)
+    return stays_table(result.after, stay, window).assign(site=pd.factorize(site)[0] + 1, window=window)
+
+
+def expected_in_words(pair: pd.Series) -> str:
+    return np.format_float_positional(pair["expected"], 2, fractional=bool(pair["expected"] > 10), trim="-")
+
+
+def odds_in_words(pair: pd.Series) -> str:
+    return f"1 in {10 ** pair['evidence']:,.0f}" if pair["evidence"] < 9 else "less than 1 in a billion"
 
 
 def explain(pair: pd.Series, meetings: pd.DataFrame) -> str:
@@ -48,24 +70,32 @@ def explain(pair: pd.Series, meetings: pd.DataFrame) -> str:
     if visitors:
         where += f" that at most {visitors} people frequent at that hour"
     did = "One followed the other" if pair["level"] // 3 == LAGGED else "They were near each other"
-    odds = f"1 in {10 ** pair['evidence']:,.0f}" if pair["evidence"] < 9 else "less than 1 in a billion"
+    odds, spare = odds_in_words(pair), len(meetings) - pair["observed"]
+    routine = f" The list also has {spare:,} that a shared routine explains." if spare > 0 else ""
     luck = f"the odds of so many by luck are {odds}" if pair["observed"] > 1 else "one encounter is no pattern"
     among = ", which does happen among this many pairs" if pair["status"] == CHANCE and pair["observed"] > 1 else ""
     return (
         f"{did} {counted(pair['observed'], 'time')}, {where}. Their own habits would give "
-        f"{pair['expected']:.2f}, and {luck}{among}."
+        f"{expected_in_words(pair)}, and {luck}{among}.{routine}"
     )
 
 
-def heat(result: Colocation) -> pd.DataFrame:
-    """For each `cell` where a leading pair met, the score of the pair with the strongest evidence there."""
+def heat(result: Colocation, grid: Grid | None = None) -> pd.DataFrame:
+    """For each `cell` where a leading pair met, the pair with the strongest evidence there, by its `rank` from 0.
+
+    A cell is `main` if an exposed pair meets there more than anywhere else. `grid` is coarser than the attack's own.
+    """
     pairs = result.ranking.head(max(MAPPED_PAIRS, min(result.exposed_pairs, 2000)))
     if not len(pairs):
-        return pairs.assign(cell=0, exposed=False)
+        return pairs.assign(cell=0, rank=0, exposed=False, main=False)
     met, stays = encounters(result.after.models, pairs), result.after.models[0].stays
-    met = met.assign(cell=stays.cell_keys[stays.cell[met["stay"]]]).sort_values("pair").drop_duplicates("cell")
-    found = pairs.iloc[met["pair"]]
-    return found.assign(cell=met["cell"].to_numpy(), exposed=found["status"] == EXPOSED)
+    cell = stays.cell_keys[stays.cell[met["stay"]]]
+    met["cell"] = grid.cells(stays.grid.centres(cell)) if grid and stays.grid else cell
+    met["exposed"] = (pairs["status"] == EXPOSED).to_numpy()[met["pair"]]
+    main = met[met["exposed"]].value_counts(["pair", "cell"]).reset_index().drop_duplicates("pair")["cell"]
+    met = met.sort_values(["exposed", "pair"], ascending=[False, True]).drop_duplicates("cell")
+    columns = {"cell": met["cell"], "rank": met["pair"], "exposed": met["exposed"], "main": met["cell"].isin(main)}
+    return pairs.iloc[met["pair"]].assign(**{name: column.to_numpy() for name, column in columns.items()})
 
 
 def check_known(result: Colocation, known: pd.DataFrame) -> pd.DataFrame:

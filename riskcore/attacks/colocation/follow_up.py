@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from riskcore.attacks.colocation.outcome import Colocation, setup_of
-from riskcore.attacks.colocation.pairs import EXPOSED
+from riskcore.attacks.colocation.pairs import CHANCE, EXPOSED
 from riskcore.attacks.outcome import attack
 from riskcore.attacks.relinking import joined
 from riskcore.cache import cached
 from riskcore.errors import MAX_RADIUS_M
 from riskcore.protect import protect
+from riskcore.stats import Array
 
 LARGEST_K = 50
 
@@ -29,6 +30,18 @@ def suppression_sweep(result: Colocation) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def events_of(result: Colocation, a: int, b: int) -> list[Array]:
+    """Each setting joins rotating pseudonyms in its own way, so a pair is followed by its events in the source."""
+    return [np.flatnonzero(result.subject_of_event == who) for who in (a, b)]
+
+
+def followed(result: Colocation, events: list[Array]) -> pd.DataFrame:
+    """That pair's row of the table at this setting, or its plain scores if it is no longer listed."""
+    a, b = sorted(np.bincount(result.subject_of_event[rows]).argmax() for rows in events)
+    listed = result.table[(result.table["a"] == a) & (result.table["b"] == b)]
+    return listed if len(listed) else result.after.of(np.array([[a, b]])).assign(status=CHANCE)
+
+
 @cached
 def pair_under_controls(result: Colocation, a: int, b: int) -> pd.DataFrame:
     """One pair's score as each control is turned up. A finished release is blurred further, like source data."""
@@ -37,20 +50,20 @@ def pair_under_controls(result: Colocation, a: int, b: int) -> pd.DataFrame:
     wider = now.put("blur.radius_m", min(3 * now.blur.radius_m, MAX_RADIUS_M))
     longer = now.put("blur.window_min", min(4 * (now.blur.window_min or 15), 527_040))
     blurrable = replace(source, finished=False) if source.finished else source
+    still = f", still with k = {now.traces.k}" if now.traces.k > 1 else ""
     cases = {
         "As set now": (source, now),
-        f"Mask × 3 ({wider.blur.radius_m:g} m)": (blurrable, wider),
-        f"Cloak × 4 ({longer.blur.window_min} min)": (blurrable, longer),
+        f"Mask × 3 ({wider.blur.radius_m:g} m){still}": (blurrable, wider),
+        f"Cloak × 4 ({longer.blur.window_min} min){still}": (blurrable, longer),
         f"Suppression (k = {k})": (source, now.put("traces.k", k)),
         "Cloak × 4 and suppression": (blurrable, longer.put("traces.k", k)),
     }
-    rows = []
+    rows, events = [], events_of(result, a, b)
     for name, (its_source, controls) in cases.items():
         one = attack(protect(its_source, controls, result.release.seed), Colocation, result.knowledge)
-        # Each setting joins rotating pseudonyms in its own way, so a subject is followed by its events.
-        low, high = sorted(np.bincount(one.subject_of_event[result.subject_of_event == who]).argmax() for who in (a, b))
-        score = one.after.of(np.array([[low, high]])).iloc[0].drop(["a", "b", "level"])
-        exposed = len(one.having(EXPOSED).query(f"a == {low} and b == {high}")) > 0
+        pair = followed(one, events)
+        score = one.after.of(pair[["a", "b"]].to_numpy()).iloc[0].drop(["a", "b", "level"])
+        exposed = bool(pair["status"].iloc[0] == EXPOSED)
         rows.append({"control": name, **score, "exposed": exposed, "kept": one.release.cost.kept})
     return pd.DataFrame(rows).astype({"observed": int})
 

@@ -1,4 +1,4 @@
-"""Questions that follow a ledger's verdict: weaker adversaries, and every defence side by side."""
+"""Questions that follow a ledger's verdict: one supplier, weaker adversaries, and every defence side by side."""
 
 from typing import Any
 
@@ -12,8 +12,37 @@ from riskcore.attacks.suppliers import extend, fingerprints, partial
 from riskcore.attacks.suppliers.outcome import Suppliers
 from riskcore.cache import cached
 from riskcore.graph import MONTHS, Graph, amounts, band, periods
+from riskcore.protect.ledger import firms
 from riskcore.settings import LedgerControls
 from riskcore.stats import Array, class_ids, class_sizes, generator, share
+
+
+def examples(result: Suppliers) -> pd.Index:
+    """The suppliers to walk through: first the exposed, and of those, large ones that have twins to begin with."""
+    graph, whole = result.graph, result.whole
+    exposed = np.bincount(graph.owner, result.reading.exposed[result.gated], whole.suppliers) > 0
+    twins = (class_sizes(whole.degree) >= 10).astype(int) + (class_sizes(whole.buyer_set) > 1) * (whole.degree > 1)
+    return result.reading.seen.names[np.lexsort((-whole.spend, -twins, ~exposed, ~whole.real))]
+
+
+def number_of(result: Suppliers, name: str) -> int:
+    """A supplier's number in the graph. Where spellings are merged, any of them finds the firm."""
+    spelling, merged = (
+        result.source.table.suppliers.categories.get_loc(name),
+        result.whole.suppliers < len(firms(result.source)),
+    )
+    return int(firms(result.source)[spelling] if merged else spelling)
+
+
+def one_supplier(result: Suppliers, supplier: int) -> pd.DataFrame:
+    """For each round, how many pseudonyms fit as well as its rarest (0 if it has none), and whether it is `exposed`."""
+    graph, reading = result.graph, result.reading
+    payments = graph.owner == supplier
+    nodes = np.unique(graph.node[payments])
+    fitting = reading.sets.iloc[nodes[graph.real[nodes]]].min().fillna(0).astype(int)
+    return pd.DataFrame(
+        {"fitting": fitting, "exposed": {name: reading.exposed[name][payments].any() for name in fitting.index}}
+    )
 
 
 @cached
@@ -46,28 +75,41 @@ def _under(result: Suppliers, chosen: LedgerControls) -> Suppliers:
 
 
 @cached
-def compare_defences(result: Suppliers, epsilon: float) -> pd.DataFrame:
-    """Every defence, attacked again: by the set of buyers, with rhythm and total, with a contract, by two buyers."""
-    k, third = result.chosen.k if result.chosen.k > 1 else 5, max(result.whole.buyers // 3, 1)
+def defences(result: Suppliers) -> dict[str, LedgerControls]:
+    """Each by name, at the bands and periods that are set. A threshold is tried at 2, and as set or else at 5."""
+    k, third = _threshold(result), max(result.whole.buyers // 3, 1)
     plain = result.chosen.replace(k=1, treatment="pool", keep_buyers=0, pseudonyms="supplier", k_covers="buyers")
-    deeper = plain.replace(k=k, k_covers=result.knowledge.facts.of_suppliers)
-    column_k, reached = _column_k(result, k)
     options = {
         "No defence": plain,
-        f"Column k-anonymity, k = {k}": column_k,
+        f"Column k-anonymity, k = {k}": _column_k(result, k)[0],
         "Yearly dates, 100× bands": plain.replace(period="year", band_ratio=100),
         "No categories": plain.replace(withhold_categories=True),
         f"Merge all but {third} buyers": plain.replace(keep_buyers=third),
-        f"Pool to k = {k}": plain.replace(k=k),
-        f"Drop edges to k = {k}": plain.replace(k=k, treatment="drop-edges"),
-        f"Pool to k = {k}, on all that is known": deeper,
-        f"Drop to k = {k}, on all that is known": deeper.replace(treatment="drop-edges"),
+    }
+    for least in sorted({2, k}):
+        deeper = plain.replace(k=least, k_covers=result.knowledge.facts.of_suppliers)
+        options[f"Pool to k = {least}"] = plain.replace(k=least)
+        options[f"Drop edges to k = {least}"] = plain.replace(k=least, treatment="drop-edges")
+        if deeper.k_covers != "buyers":
+            options[f"Pool to k = {least}, on all that is known"] = deeper
+            options[f"Drop to k = {least}, on all that is known"] = deeper.replace(treatment="drop-edges")
+    return options | {
         "A pseudonym per buyer": plain.replace(pseudonyms="buyer"),
         "A pseudonym per row": plain.replace(pseudonyms="row"),
         "Totals by buyer and category": plain.replace(pseudonyms="totals"),
     }
+
+
+def _threshold(result: Suppliers) -> int:
+    return result.chosen.k if result.chosen.k > 1 else 5
+
+
+@cached
+def compare_defences(result: Suppliers, epsilon: float) -> pd.DataFrame:
+    """Every defence, attacked again: by the set of buyers, with rhythm and total, with a contract, by two buyers."""
+    column_k, reached = _column_k(result, _threshold(result))
     rows: list[dict[str, Any]] = []
-    for name, chosen in options.items():
+    for name, chosen in defences(result).items():
         one = _under(result, chosen)
         by_two = pinned(one)["spend_share"][1] if chosen.pseudonyms == "supplier" else one.rounds[1].weight
         holds = reached if chosen is column_k else one.k_check and one.k_check.holds
@@ -88,6 +130,7 @@ def compare_defences(result: Suppliers, epsilon: float) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+@cached
 def _column_k(result: Suppliers, k: int) -> tuple[LedgerControls, bool]:
     """Coarsen dates and amounts until k rows share each (period, band). The graph stays as it was."""
     ledger = result.source.table

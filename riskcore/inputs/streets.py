@@ -1,0 +1,79 @@
+"""Streets, water and place names from a local file, to draw under the data."""
+
+import json
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from riskcore import errors
+from riskcore.errors import InputError
+from riskcore.inputs import maps
+from riskcore.inputs.files import read_outline
+
+MAX_BYTES = 100 * 2**20
+# The tags of OpenStreetMap, and of the Protomaps, OpenMapTiles and Shortbread tiles that are made from it.
+TAGS = ("highway", "waterway", "natural", "place", "kind_detail", "class", "kind")
+VALUES = {
+    "water": "river canal coastline water lake ocean",
+    "main": "motorway trunk primary secondary highway major_road",
+    "minor": "tertiary residential unclassified living_street pedestrian minor minor_road",
+    "place": "city town borough suburb village quarter neighbourhood locality macrohood hamlet",
+}
+KIND_OF = {value: kind for kind, values in VALUES.items() for value in values.split()}
+OSM_LAYERS = {
+    "lines": {"columns": ["name", "highway", "waterway"], "where": "highway IS NOT NULL OR waterway IS NOT NULL"},
+    "points": {"columns": ["name", "place"], "where": "place IS NOT NULL"},
+    "multipolygons": {"columns": ["name", "natural"], "where": "natural = 'water'"},
+}
+TILE_LAYERS = "roads transportation streets water waterway water_lines water_polygons places place place_labels".split()
+
+
+@dataclass(frozen=True, eq=False)
+class Streets:
+    """`features` have a `kind` (water, main, minor, place or outline), a `name` and a `shape` in degrees."""
+
+    name: str
+    features: pd.DataFrame
+
+
+def read_streets(name: str, data: bytes) -> Streets:
+    """An OpenStreetMap extract or PMTiles. Any other map file is an outline."""
+    if not name.lower().endswith((".pbf", ".pmtiles")):
+        shapes = shapely.get_parts(shapely.from_geojson(json.dumps(read_outline(name, data))))
+        return Streets(name, pd.DataFrame({"kind": "outline", "name": None, "shape": shapes}))
+    errors.check_limit(
+        len(data), MAX_BYTES, f"bytes in {name}", "Use an extract of just the area that the data covers."
+    )
+    try:
+        with warnings.catch_warnings(action="ignore"):  # an extract cuts through areas, and has no name in memory
+            layers = [tagged(layer) for layer in _layers(data)]
+    except Exception as error:
+        raise InputError(f"{name} is not an OpenStreetMap extract or a PMTiles file, or it is damaged.") from error
+    if not sum(map(len, layers)):
+        raise InputError(f"{name} holds no streets, water or place names. Use a map made from OpenStreetMap.")
+    return Streets(name, pd.concat(layers, ignore_index=True))
+
+
+def _layers(data: bytes) -> list[Any]:
+    """GDAL picks its driver by content, and some drivers fetch other files, so the first bytes are checked."""
+    import pyogrio
+
+    if data.startswith(b"PMTiles\x03"):
+        layers: dict[str, Any] = {name: {} for name, _ in pyogrio.list_layers(data) if name in TILE_LAYERS}
+    elif data[:3] == b"\0\0\0" and data[4:15] == b"\n\tOSMHeader":
+        layers = OSM_LAYERS
+    else:
+        raise ValueError("another format")
+    return [pyogrio.read_dataframe(data, layer, on_invalid="ignore", **options) for layer, options in layers.items()]
+
+
+def tagged(layer: Any) -> pd.DataFrame:
+    """The features of a GeoDataFrame that help people to find their way."""
+    kinds = layer.reindex(columns=TAGS).astype(object).map(KIND_OF.get).astype(object)
+    found = pd.DataFrame({"kind": kinds.bfill(axis=1).iloc[:, 0], "name": layer.get("name")})
+    found["shape"] = np.asarray(maps.in_degrees(layer.geometry))
+    return found.dropna(subset=["kind", "shape"])

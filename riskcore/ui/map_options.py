@@ -1,0 +1,28 @@
+"""The Data page's choice of what is drawn under the data."""
+
+from urllib.parse import urlsplit
+
+import streamlit as st
+
+from riskcore.inputs.streets import read_streets
+from riskcore.ui import data_panel, maps, show
+from riskcore.ui.state import Session, setting
+
+
+def panel(session: Session) -> None:
+    show.text("Maps show your zones, or else the nearest place names. For streets and water, add a file of the area.")
+    data_panel.uploader(
+        session,
+        "Streets (.osm.pbf or PMTiles), or an outline",
+        lambda files: session.put("outline", read_streets(*files[0])),
+        types=["pbf", "pmtiles", "geojson", "json", "gpkg", "zip"],
+    )
+    if session.outline:
+        show.text(f"{session.outline.name} is drawn under every map that it overlaps.")
+        st.button("Remove it", on_click=session.put, args=("outline", None))
+    setting(st.toggle, "Fetch a street map from the internet", "view.basemap")
+    st.caption(
+        f"It comes from {show.code(urlsplit(maps.basemap()).netloc)}, which learns what area you are looking at. "
+        "Nothing else ever leaves this machine."
+    )
+    st.caption("Place names: GeoNames, CC BY 4.0. Streets from an extract or tiles: © OpenStreetMap contributors.")

@@ -1,0 +1,70 @@
+"""Run a page below the browser, and read what it would send."""
+
+import json
+from pathlib import Path
+
+from streamlit.testing.v1 import AppTest
+
+from riskcore.ui.panels import OneOf
+from riskcore.ui.state import Session
+
+
+class Page:
+    def __init__(self, name, made=None, **view):
+        self.name, self.app = name, AppTest.from_file(Path(__file__).parent.parent / "app.py", default_timeout=120)
+        if made:
+            self.app.session_state["session"] = session = Session(made.review, made.workspace)
+            session.view = session.view.replace(**view)
+        self.app.switch_page(f"pages/{name}.py")
+        self.run()
+
+    @property
+    def session(self):
+        return self.app.session_state["session"]
+
+    def run(self, state=()):
+        for key, value in dict(state).items():
+            self.app.session_state[key] = value
+        self.app.run()
+        assert not self.app.exception
+        assert 'class="problem"' not in self.html, self.html[self.html.find('class="problem"') :][:200]
+        return self
+
+    def open(self, tab, **choices):
+        return self.run({f"{self.name} tab": tab} | {f"{self.name} {key}": name for key, name in choices.items()})
+
+    def put(self, path, value):
+        self.session.put(path, value)
+        return self.run()
+
+    def visit(self, tabs):
+        """Each tab in turn, and each panel further in."""
+        for tab, panel in tabs.items():
+            for state in [{panel.key: name} for name in panel.panels] if isinstance(panel, OneOf) else [{}]:
+                yield self.run({f"{self.name} tab": tab} | state)
+
+    @property
+    def html(self):
+        return " ".join(element.proto.body for element in self.app.get("html"))
+
+    @property
+    def steps(self):
+        sent = (json.loads(element.proto.json) for element in self.app.get("bidi_component"))
+        return next(data["steps"] for data in sent if "steps" in data)
+
+    @property
+    def tables(self):
+        return [element.value for element in self.app.dataframe]
+
+    @property
+    def map(self):
+        return json.loads(self.app.get("deck_gl_json_chart")[0].proto.json)
+
+    def layer(self, name):
+        return next((layer["data"] for layer in self.map["layers"] if layer["id"].split()[0] == name), [])
+
+    @property
+    def everything(self):
+        """All that reaches the browser, shown or not."""
+        protos = " ".join(str(getattr(element, "proto", "")) for element in self.app.main)
+        return protos + " ".join(table.to_csv() for table in self.tables)

@@ -1,0 +1,131 @@
+"""Maps can be recognised with no tiles, open on what the verdict is about, and show no house."""
+
+import struct
+
+import geopandas
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+from makers import Village, draft, people
+from paging import Page
+
+from riskcore.attacks.join import follow_up
+from riskcore.attacks.join.outcome import Join
+from riskcore.errors import InputError
+from riskcore.geo import DEGREE_M, Positions
+from riskcore.inputs.streets import read_streets
+from riskcore.ui import bearings
+from riskcore.ui.map_view import Window, backdrop
+
+HOBOKEN = Positions(np.array([-74.032]), np.array([40.744]), True)
+
+
+def on_earth(table):
+    placed = HOBOKEN.moved(table["x"].to_numpy() - 4000, table["y"].to_numpy() - 4000)
+    return table.drop(columns=["x", "y"]).assign(lat=placed.y, lon=placed.x)
+
+
+def village(place):
+    return draft({"traces": on_earth(Village(100).live().meet(0, 1, place=place).frame())})
+
+
+def names(page):
+    return [label["t"] for label in page.layer("names")]
+
+
+def osm_extract():
+    """A street and a suburb in OpenStreetMap's binary format."""
+
+    def number(value):
+        return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + number(value >> 7)
+
+    def field(tag, value):
+        return (
+            number(tag << 3) + number(value)
+            if isinstance(value, int)
+            else number(tag << 3 | 2) + number(len(value)) + value
+        )
+
+    def block(kind, content):
+        header = field(1, kind) + field(3, len(blob := field(1, content)))
+        return struct.pack(">I", len(header)) + header + blob
+
+    def node(identity, lon, tags=b""):  # signed numbers are doubled, and negative ones are one less
+        return field(1, field(1, 2 * identity) + tags + field(8, 2 * 407_440_000) + field(9, 2 * round(-lon * 1e7) - 1))
+
+    words = [b"", b"highway", b"primary", b"name", b"High Street", b"place", b"suburb", "Åkerby".encode()]
+    nodes = node(1, -74.07) + node(2, -74.06) + node(3, -74.02, field(2, b"\5\3") + field(3, b"\6\7"))
+    way = field(3, field(1, 1) + field(2, b"\1\3") + field(3, b"\2\4") + field(8, b"\2\2"))
+    data = field(1, b"".join(field(1, word) for word in words)) + field(2, nodes) + field(2, way)
+    return block(b"OSMHeader", field(4, b"OsmSchema-V0.6")) + block(b"OSMData", data)
+
+
+def test_the_sample_has_its_river_streets_and_districts():
+    page = Page("colocation")
+    assert all(page.layer(kind) for kind in ("water", "main", "minor", "outline"))
+    assert {"Old Market", "Wrenham"} <= set(names(page))
+    assert set(page.tables[1]["place"]) <= set(bearings.town()[1].names)
+    assert [disc["label"] for disc in page.layer("rings")] == list("4321")
+
+
+def test_a_users_map_has_the_nearest_names_and_then_their_own_streets():
+    page = Page("colocation", village([4000, 4000]))
+    assert "Hoboken" in names(page)
+    assert set(page.tables[1]["place"]) == {"near Hoboken"}
+    assert not page.layer("main")
+    page.put("outline", read_streets("city.osm.pbf", osm_extract()))
+    assert names(page) == ["Åkerby", "High Street"]
+    assert page.layer("main") == [{"p": [[-74.07, 40.744], [-74.06, 40.744]]}]
+
+
+def test_streets_are_read_from_tiles(tmp_path):
+    lines = [shapely.LineString([(-74.04, lat), (-74.03, lat)]) for lat in (40.74, 40.75, 40.76)]
+    roads = geopandas.GeoDataFrame({"kind": ["major_road", "minor_road", "path"]}, geometry=lines, crs=4326)
+    roads.to_file(path := tmp_path / "city.pmtiles", layer="roads", driver="PMTiles", MINZOOM=10, MAXZOOM=10)
+    found = read_streets(path.name, path.read_bytes()).features.sort_values("kind")
+    assert list(found["kind"]) == ["main", "minor"]
+    assert shapely.hausdorff_distance(found["shape"], lines[:2]).max() < 2e-4
+
+
+@pytest.mark.parametrize("data", [b"", b'{"type": "FeatureCollection", "features": []}', b"PMTiles\x03 cut short"])
+def test_another_file_under_a_street_files_name_is_refused(data):
+    with pytest.raises(InputError, match=r"city\.pmtiles is not an OpenStreetMap extract"):
+        read_streets("city.pmtiles", data)
+
+
+def test_a_map_opens_on_a_pair_who_meet_far_from_everyone_else():
+    page = Page("colocation", village([23_000, 4000]))
+    view, (disc,) = page.map["initialViewState"], page.layer("rings")
+    east_px = (disc["p"][0] - view["longitude"]) / 360 * 512 * 2 ** view["zoom"]
+    assert 0 < east_px < 170 - 17  # half the narrowest map, less the disc
+    assert disc["chosen"]
+    assert page.put("review.controls.blur.radius_m", 250).map["initialViewState"] == view
+
+
+def test_a_meeting_place_is_drawn_no_finer_than_a_few_streets_until_identifiers_are_shown():
+    def side_m(reveal):
+        page = Page("colocation", village([4000, 4000]).set({"controls.blur.radius_m": 0}), reveal=reveal)
+        return next(layer["cellSize"] for layer in page.map["layers"] if layer["id"].startswith("risk"))
+
+    assert (side_m(False), side_m(True)) == (250, 50)
+
+
+def test_each_target_lies_in_the_shape_of_its_area():
+    join = draft({"points": on_earth(people(3000, 6000))}).outcome(Join)
+    at, shapes = join.targets.positions, follow_up.area_shapes(join)
+    inside = [
+        shapely.intersects_xy(shape, at.x[its], at.y[its])
+        for shape, its in zip(shapes, join.by_area[0]["members"], strict=True)
+    ]
+    assert np.concatenate(inside).mean() > 0.95  # the squares overlap a little
+    assert shapely.union_all(shapes).area == pytest.approx(shapely.area(shapes).sum())
+
+
+def test_a_large_street_file_is_cut_down_to_its_main_roads():
+    rng, window = np.random.default_rng(0), Window(back := backdrop(HOBOKEN), back.box, 400)
+    lines = shapely.linestrings([HOBOKEN.x[0], HOBOKEN.y[0]] + rng.uniform(-200, 200, (20_000, 2, 2)) / DEGREE_M)
+    features = pd.DataFrame({"kind": ["minor"] * 19_900 + ["main"] * 100, "name": None, "shape": lines})
+    found = bearings.Bearings(bearings.Streets("", features), None, True).lines(window)
+    assert len(found["main"]) == 100
+    assert 2 * (100 + len(found["minor"])) == pytest.approx(bearings.MOST_VERTICES, abs=2)

@@ -1,0 +1,193 @@
+"""The walk-throughs and the tabs of the attacks' pages say what the attacks found, and no more than they may."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from makers import Village, draft, payments, people
+from paging import Page
+
+from riskcore.attacks.colocation import evidence
+from riskcore.attacks.colocation import follow_up as pairs
+from riskcore.attacks.colocation.outcome import Colocation
+from riskcore.attacks.identify import follow_up as persons
+from riskcore.attacks.identify.outcome import Identify
+from riskcore.attacks.join import follow_up as targets
+from riskcore.attacks.join.outcome import Join
+from riskcore.attacks.suppliers import follow_up as suppliers
+from riskcore.attacks.suppliers.outcome import Suppliers
+from riskcore.ui import colocation_tabs, identify_tabs, join_tabs, stepper, supplier_tabs
+
+TABS = {"join": join_tabs, "identify": identify_tabs, "colocation": colocation_tabs, "suppliers": supplier_tabs}
+
+
+def figures(page):
+    return [int(step["figure"].replace(",", "")) for step in page.steps if "fit" in step["unit"]]
+
+
+def lit(step):
+    return int(np.isin(step["dots"][2::3], [stepper.FITS, stepper.EXAMPLE]).sum())
+
+
+def test_one_person_is_narrowed_down_as_a_plain_count_would_and_then_lost_in_the_crowd():
+    table = people()
+    made = draft({"points": table})
+    page, published = Page("join", made, reveal=True), made.outcome(Join).release.table
+    name = re.match(r"Here is (\d+)\.", page.steps[0]["words"])[1]
+    one, rows = table.loc[int(name)], table.loc[published.ids.astype(int)]
+    near = np.hypot(published.positions.x - one["x"], published.positions.y - one["y"]) <= 300
+    age = near & (rows["age"] == one["age"])
+    counts = [near.sum(), age.sum(), (age & (rows["sex"] == one["sex"])).sum()]
+    assert figures(page) == [*(count - 1 for count in counts), 0]
+    assert [lit(step) for step in page.steps[2:5]] == counts
+    assert page.steps[0]["card"][0] == ["address", f"{one['x']:.0f}, {one['y']:.0f}"]
+    assert page.put("review.controls.blur.radius_m", 2000).steps[-1]["words"].startswith(f"{name} is hidden among")
+
+
+@pytest.mark.parametrize("control", [{}, {"controls__traces__k": 2}, {"controls__traces__rotate": "week"}])
+def test_the_people_walked_through_add_up_to_the_share_singled_out(control):
+    events = Village(60, 21, side_m=2000).live().frame()
+    blur = {"controls__blur__radius_m": 600, "controls__blur__window_min": 120, "facts__known_points": 2}
+    result = draft({"traces": events}, **blur, **control).outcome(Identify)
+    alone = np.mean([persons.one_person(result, one)["others"].iloc[-1] == 0 for one in result.truth.people])
+    assert 0 < alone == pytest.approx(result.known_points["singled_out"][1])
+    assert alone < 1
+
+
+def test_one_supplier_is_counted_among_its_twins_and_followed_into_the_pool():
+    ledger = payments()
+    page = Page("suppliers", draft({"ledger": ledger}), reveal=True)
+    name, sets = (
+        re.match(r"Here is (\w+),", page.steps[0]["words"])[1],
+        ledger.groupby("supplier")["buyer"].agg(frozenset),
+    )
+    assert figures(page)[:2] == [(sets.map(len) == len(sets[name])).sum() - 1, (sets == sets[name]).sum() - 1]
+    page.put("review.controls.ledger.k", 50)
+    assert page.steps[0]["words"].startswith(f"Here is {name},")
+    assert "pooled" in page.steps[1]["words"]
+
+
+def test_a_pair_stays_chosen_when_a_control_hides_it_and_the_page_says_so():
+    page = Page("colocation", draft({"traces": Village(100).live().meet(0, 1).frame()}), reveal=True)
+    assert (page.steps[2]["figure"], lit(page.steps[2])) == ("12", 12)
+    page.put("review.controls.traces.k", 3)
+    assert "p0 & p1" in page.steps[0]["words"]
+    assert "not exposed" in page.steps[-1]["words"]
+    assert "p0 &amp; p1. At this setting they are off the list." in page.html
+
+
+def test_a_meeting_is_listed_once_from_when_both_were_there():
+    village, start = Village(100).live(), np.arange(12) * 6 * 1440 + np.arange(12) * 45 + 420
+    for minute in (0, 40, 80, 120):  # one waits for two hours, and then they go on together
+        village.add(0, [12_000, 0], start + minute)
+    village.add(1, [12_000, 0], start + 120).add(0, [14_000, 0], start + 135).add(1, [14_000, 0], start + 135)
+    result = draft({"traces": village.frame()}, controls__blur__radius_m=100).outcome(Colocation)
+    pair = result.ranking.head(1)
+    met = evidence.meetings_of(result, pair)
+    assert list(pd.to_datetime(met["when"].str[4:])) == list(
+        pd.Timestamp("2024-01-01") + pd.to_timedelta(start + 120, "min")
+    )
+    assert "12 times, at one place" in evidence.explain(pair.iloc[0], met)
+
+
+def test_each_control_keeps_the_suppression_that_is_set_and_says_so():
+    result = draft({"traces": Village(100).live().meet(0, 1).frame()}, controls__traces__k=3).outcome(Colocation)
+    cases = pairs.pair_under_controls(result, *result.formerly_exposed[["a", "b"]].iloc[0])
+    assert cases["control"][1:3].str.endswith("still with k = 3").all()
+    assert (cases["kept"] < 0.9).all()
+    assert not cases["exposed"].any()
+
+
+def test_the_threshold_advised_is_one_click_away_though_the_slider_has_no_such_stop():
+    village = Village(60).live()
+    minute = village.rng.choice(84, 12, replace=False) * 1440 + village.rng.integers(40, 70, 12) * 15 + 5
+    for turn in range(12):  # each time among eight people who are never seen again
+        village.add(np.r_[0, 1, 100 + 8 * turn + np.arange(8)], [12_050, 50], minute[turn])
+    page = Page("colocation", draft({"traces": village.frame()}, controls__blur__radius_m=0)).open("What would help")
+    next(button for button in page.app.button if button.label == "Use k = 11").click()
+    assert page.run().session.outcome(Colocation).exposed_pairs == 0
+    assert page.session.review.controls.traces.k == 11
+
+
+def test_every_exposed_pair_is_listed_and_luck_has_no_score():
+    village = Village(200).live()
+    for one in range(0, 120, 2):
+        village.meet(one, one + 1, place=[12_000 + 1000 * one, 0])
+    table = Page("colocation", draft({"traces": village.frame()})).tables[0]
+    assert (table["finding"] == "Exposed").sum() == 60
+    assert table["ppi"].isna().equals(table["finding"] == "Could be luck")
+    assert table["ppi"].isna().any()
+
+
+def test_who_is_exposed_lists_those_picked_out_by_their_identifiers():
+    made = draft({"points": people().assign(id=lambda table: "no. " + table["id"].astype(str))})
+    join, listed = made.outcome(Join), Page("join", made, reveal=True).open("Who is exposed").tables[1]
+    members = join.by_area[0]["members"][0]
+    alone = members[join.counts.candidates[members, -1] == 1]
+    assert sorted(listed["name"]) == sorted(join.source.table.ids.categories[join.truth[alone]])
+    assert len(listed) == round(join.by_area[0]["pi_unique"][0] * len(members)) > 0
+    nameless = draft({"points": people().drop(columns="id")}).outcome(Join)
+    assert targets.target_names(nameless, np.array([0])) == [f"row {nameless.targets.rows[0]} of points.csv"]
+
+
+def test_bands_are_offered_for_numbers_only():
+    page = Page("join", draft({"points": people()})).open("What would help", help="Coarser columns")
+    assert "Numbers to bands" in page.app.selectbox("coarsen how").options
+    next(box for box in page.app.selectbox if box.label == "Coarsen a column").select("sex")
+    assert "Numbers to bands" not in page.open("What would help").app.selectbox("coarsen how").options
+
+
+def test_a_long_curve_lies_on_its_side():
+    rng = np.random.default_rng(0)
+    table = people(300).assign(**{f"long_heading_{n}": rng.choice(["a", "b"], 300) for n in range(11)})
+    chart = json.loads(Page("join", draft({"points": table})).app.get("plotly_chart")[0].proto.spec)
+    assert chart["layout"]["yaxis"]["ticktext"][-1] == "+ long heading 10"
+    assert len(chart["layout"]["annotations"]) == 14
+
+
+def test_a_press_release_counts_suppliers_and_keeps_its_buyers():
+    ledger = payments()
+    page = Page("suppliers", draft({"ledger": ledger}, controls__ledger__pseudonyms="row"), reveal=True)
+    next(box for box in page.open("Adversary").app.multiselect if "press release" in box.label).select("b0")
+    page.open("Adversary").open("For specialists").open("Adversary")
+    assert f"{ledger['supplier'][ledger['buyer'] == 'b0'].nunique()} suppliers would fit" in page.html
+
+
+def test_defences_follow_the_sliders_and_the_cheapest_pass_comes_first():
+    made = draft({"ledger": payments()}, controls__ledger__band_ratio=1, facts__of_suppliers="buyers")
+    result, table = made.outcome(Suppliers), Page("suppliers", made).open("What would help").tables[0]
+    assert suppliers.defences(result)["No defence"] == result.chosen
+    plain = suppliers.compare_defences(result, 3).iloc[0]
+    assert plain["exposed_fully"] == result.rounds[3].weight > 0.99
+    assert table["defence"].iloc[0].endswith("k = 2")
+    assert "Pass" in table["verdict"].iloc[0]
+
+
+@pytest.mark.parametrize("name", TABS)
+def test_no_name_or_exact_position_is_sent_until_identifiers_are_shown(name):
+    rng = np.random.default_rng(0)
+    points = people(400).assign(
+        x=lambda table: table["x"] + 731_000, id=lambda table: "secret" + table["id"].astype(str)
+    )
+    tables = {
+        "points": points.assign(carer=rng.choice(["secret@example.org", "Ann Secret"], 400)),
+        "traces": Village(40)
+        .live()
+        .meet(0, 1, place=[731_020, 20])
+        .frame()
+        .replace({"subject": {"^p": "secret"}}, regex=True),
+        "ledger": payments(60).replace({"supplier": {"^s": "secret"}, "buyer": {"^b": "Dr Secret "}}, regex=True),
+    }
+
+    def sent(reveal):
+        page = Page(name, draft(tables, controls__blur__radius_m=0), reveal=reveal)
+        return " ".join(one.everything for one in page.visit(TABS[name].TABS)).lower()
+
+    hidden, shown = sent(False), sent(True)
+    assert not re.search(r"(?<!very )secret", hidden)
+    assert re.search(r"secret ?\d", shown)
+    position = re.compile(r"\b73\d{4}, ")
+    assert not position.search(hidden)
+    assert bool(position.search(shown)) == (name in ("join", "colocation"))
