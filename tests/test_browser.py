@@ -112,7 +112,7 @@ def test_the_map_is_readable_with_no_tiles_and_keeps_its_view(visit):
     user = visit("colocation")
     start = pixels(user.map)
     assert (start.min(axis=2) < 230).mean() > 0.05
-    assert ((start[..., 0] - start[..., 1]) > 100).sum() > 200
+    assert ((start[..., 0] - start[..., 1]) > 100).sum() > 2000
     box = user.page.get_by_test_id("stDeckGlJsonChart").bounding_box()
     user.page.mouse.move(box["x"] + 30, box["y"] + 30)
     user.page.mouse.down()
@@ -142,7 +142,8 @@ def test_users_text_stays_text_and_identifiers_stay_hidden(visit, save):
         assert user.go(page).page.locator("[data-testid=stMain] img").count() == 0
         assert "secret s" not in user.page.content()
     assert hostile in user.verdict
-    assert hostile in user.page.locator(".js-plotly-plot").first.text_content()
+    assert hostile in user.page.locator(".walk").inner_text()
+    assert "<img" in user.page.locator(".js-plotly-plot").first.text_content()
 
 
 def test_bad_input_gets_a_message_and_no_verdict(visit, save):

@@ -1,5 +1,6 @@
 """Maps can be recognised with no tiles, open on what the verdict is about, and show no house."""
 
+import importlib
 import struct
 
 import geopandas
@@ -14,6 +15,8 @@ from riskcore.attacks.join import follow_up
 from riskcore.attacks.join.outcome import Join
 from riskcore.errors import InputError
 from riskcore.geo import DEGREE_M, Positions
+from riskcore.inputs.roles import Layout
+from riskcore.inputs.source import File
 from riskcore.inputs.streets import read_streets
 from riskcore.ui import bearings
 from riskcore.ui.map_view import Window, backdrop
@@ -113,7 +116,7 @@ def test_a_meeting_place_is_drawn_no_finer_than_a_few_streets_until_identifiers_
 
 def test_each_target_lies_in_the_shape_of_its_area():
     join = draft({"points": on_earth(people(3000, 6000))}).outcome(Join)
-    at, shapes = join.targets.positions, follow_up.area_shapes(join)
+    at, shapes = join.targets.positions, follow_up.area_shapes(join)["own"].to_numpy()
     inside = [
         shapely.intersects_xy(shape, at.x[its], at.y[its])
         for shape, its in zip(shapes, join.by_area[0]["members"], strict=True)
@@ -129,3 +132,23 @@ def test_a_large_street_file_is_cut_down_to_its_main_roads():
     found = bearings.Bearings(bearings.Streets("", features), None, True).lines(window)
     assert len(found["main"]) == 100
     assert 2 * (100 + len(found["minor"])) == pytest.approx(bearings.MOST_VERTICES, abs=2)
+
+
+@pytest.mark.parametrize("places", ["zones", "hexagons"])
+@pytest.mark.parametrize(("name", "dataset"), [("join", "points"), ("identify", "traces"), ("colocation", "traces")])
+def test_a_release_in_zones_is_walked_through_and_mapped_in_them(name, dataset, places):
+    table = people(1500, 8000) if name == "join" else Village(60).live().meet(0, 1, place=[9000, 9000]).frame()
+    made = draft({dataset: on_earth(table)}).set({f"controls.{dataset}.places": places})
+    corners = HOBOKEN.moved(*np.mgrid[-4100:6000:2000, -4100:6000:2000].reshape(2, -1))
+    shapes = shapely.box(corners.x, corners.y, corners.x + 0.0237, corners.y + 0.018)
+    zones = geopandas.GeoDataFrame({"name": [f"@@=<b>Ward {n}" for n in range(36)]}, geometry=shapes, crs=4326)
+    made.add(File.open("zones.geojson", zones.to_json(drop_id=True).encode()), "zones", {}, Layout())
+    page = Page(name, made)
+    assert "zone" in str(page.steps[1])
+    if name != "identify":
+        page.open("Who is exposed")
+        assert page.layer("zones")
+        assert page.layer("chosen")
+        assert {label[:11] for label in names(page)} == {" @@=<b>Ward"}
+        assert not any(zone["tip"].startswith("@@") for zone in page.layer("zones"))
+    assert len(list(page.visit(importlib.import_module(f"riskcore.ui.{name}_tabs").TABS))) >= 3

@@ -86,10 +86,9 @@ def test_a_meeting_is_listed_once_from_when_both_were_there():
     result = draft({"traces": village.frame()}, controls__blur__radius_m=100).outcome(Colocation)
     pair = result.ranking.head(1)
     met = evidence.meetings_of(result, pair)
-    assert list(pd.to_datetime(met["when"].str[4:])) == list(
-        pd.Timestamp("2024-01-01") + pd.to_timedelta(start + 120, "min")
-    )
-    assert "12 times, at one place" in evidence.explain(pair.iloc[0], met)
+    first_place = pd.to_datetime(met["when"][met["site"] == 1].str[4:])
+    assert list(first_place) == list(pd.Timestamp("2024-01-01") + pd.to_timedelta(start + 120, "min"))
+    assert len(met) == pair["observed"].iloc[0] == 13  # one outing is broken by a visit to work
 
 
 def test_each_control_keeps_the_suppression_that_is_set_and_says_so():

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distribution
@@ -12,15 +13,17 @@ import pandas as pd
 import shapely
 from scipy.spatial import KDTree
 
+from riskcore.errors import InputError
 from riskcore.geo import DEGREE_M, Positions
 from riskcore.inputs import maps
 from riskcore.inputs.streets import Streets, tagged
-from riskcore.review.workspace import SAMPLE_REVIEW
+from riskcore.review.workspace import SAMPLE_REVIEW, Workspace
 from riskcore.settings import DATASETS
 from riskcore.stats import Array
 from riskcore.ui import uploads
 from riskcore.ui.map_view import Window
-from riskcore.ui.state import Session
+from riskcore.ui.state import Session, sample
+from riskcore.zones import OUTSIDE, Polygons
 
 MOST_VERTICES = 9000  # the browser reads them again at every slider step
 MOST_LABELS = 24
@@ -28,20 +31,12 @@ LETTER_PX, LINE_PX, DISC_PX = 7.2, 24, 26
 NEAR_M = 50_000
 
 
-@dataclass(frozen=True, eq=False)
-class Districts:
-    names: Array
-    shapes: Array
-
-
 @cache
-def town() -> tuple[Streets, Districts]:
-    """The sample's own."""
-    streets, districts = (
-        maps.geojson(json.loads(SAMPLE_REVIEW.with_name(f"synthetic_{name}.geojson").read_bytes()))[0]
-        for name in ("streets", "districts")
-    )
-    return Streets("", tagged(streets)), Districts(districts["name"].to_numpy(), np.asarray(districts.geometry))
+def town() -> tuple[Streets, Polygons | None]:
+    """The sample's own streets and districts."""
+    streets = maps.geojson(json.loads(SAMPLE_REVIEW.with_name("synthetic_streets.geojson").read_bytes()))[0]
+    review, files = sample()
+    return Streets("", tagged(streets)), Workspace(files).zones(review)
 
 
 @cache
@@ -55,7 +50,7 @@ def gazetteer() -> pd.DataFrame:
 @dataclass(frozen=True)
 class Bearings:
     streets: Streets | None
-    districts: Districts | None
+    districts: Polygons | None
     geographic: bool
 
     def places(self) -> pd.DataFrame:
@@ -69,16 +64,16 @@ class Bearings:
 
     def names(self, positions: Positions) -> list[str]:
         """The zone that holds each position, or else the nearest place. Blank where there is neither."""
-        names = np.full(len(positions), "", object)
+        names = np.full(len(positions), OUTSIDE, object)
         if self.districts:
-            tree = shapely.STRtree(self.districts.shapes)
-            point, zone = tree.query(shapely.points(positions.x, positions.y), "intersects")
-            names[point] = np.asarray(self.districts.names)[zone]
-        elif self.geographic and len(positions):
+            names = np.asarray(self.districts.of(positions), object)
+        outside = np.flatnonzero(names == OUTSIDE)
+        names[outside], positions = "", positions[outside]
+        if self.geographic and len(positions):
             places = self.places()
             places = places[places["y"].between(positions.y.min() - 0.5, positions.y.max() + 0.5)]
             at = Positions(places["x"].to_numpy(), places["y"].to_numpy(), True)
-            for row, (away_m, place) in enumerate(zip(*KDTree(at.xyz).query(positions.xyz), strict=True)):
+            for row, away_m, place in zip(outside, *KDTree(at.xyz).query(positions.xyz), strict=True):
                 names[row] = f"near {places['name'].iloc[place]}" if away_m < NEAR_M else ""
         return list(map(str, names))
 
@@ -151,8 +146,10 @@ def apart(labels: pd.DataFrame, window: Window, discs: Array) -> pd.DataFrame:
 
 def of(session: Session, positions: Positions) -> Bearings:
     """The invented town is never drawn under a user's own data."""
-    located = [entry for entry in session.review.of(*DATASETS) if entry.kind != "ledger"]
+    located, streets, zones = [e for e in session.review.of(*DATASETS) if e.kind != "ledger"], None, None
     if positions.geographic and located and all(map(uploads.is_sample, located)):
-        streets, districts = town()
-        return Bearings(session.outline or streets, districts, True)
-    return Bearings(session.outline if positions.geographic else None, None, positions.geographic)
+        streets, zones = town()
+    with suppress(InputError):  # the Data page says what is wrong with the zones
+        zones = session.workspace.zones(session.review) or zones
+    zones = zones if zones and zones.geographic == positions.geographic else None
+    return Bearings((session.outline or streets) if positions.geographic else None, zones, positions.geographic)

@@ -1,5 +1,6 @@
 """The pairs that meet: the map, the list, and the one pair that both of them and the walk-through are about."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,8 @@ def described(session: Session, result: Colocation, pairs: pd.DataFrame) -> pd.D
 def places(session: Session, result: Colocation, stays: pd.DataFrame) -> pd.Series:
     """Where each row of a table of stays is: by its district or the nearest town, until identifiers are shown."""
     grid, cells = result.before.models[0].stays.grid, stays["cell"].to_numpy(np.int64)
+    if result.source.placed and not session.view.reveal:
+        return pd.Series(result.source.placed.spoken(pd.Index(stays["place"])), stays.index, str)
     if grid is None:
         return pd.Series([session.shown("Place", label) for label in stays["place"]], stays.index, str)
     around = bearings.of(session, result.source.table.positions).names(grid.centres(cells))
@@ -100,28 +103,29 @@ def _row_of(pairs: pd.DataFrame, pair: pd.DataFrame) -> int | None:
 
 
 def heatmap(session: Session, result: Colocation) -> None:
-    events, ppi = result.source.table, result.knowledge.budget.ppi
     if result.release.totals:
         st.dataframe(result.release.per_subject_totals().head(10), hide_index=True)
         return
-    if events.cells is not None:
+    if (positions := evidence.mapped_on(result.source)) is None:
         _places_as_bars(session, result)
         return
-    own, coarse = result.before.models[0].stays.grid, backdrop(events.positions).grid
-    assert own
-    grid = own if session.view.reveal or own.side_m >= coarse.side_m else coarse
+    own, coarse = result.before.models[0].stays.grid, backdrop(positions).grid
+    grid = own if own is None or session.view.reveal or own.side_m >= coarse.side_m else coarse
     heat, pair = described(session, result, evidence.heat(result, grid)), chosen(session, result)
     met = evidence.meetings_of(result, pair)["cell"].to_numpy(np.int64) if len(pair) else np.zeros(0, np.int64)
-    theirs = pd.Series(grid.cells(own.centres(met)))
+    usual = pd.Series(grid.cells(own.centres(met)) if grid and own else met).mode().head(1)
     tips = [f"{row.pair}: {row.finding.lower()}, met {counted(row.observed, 'time')}" for row in heat.itertuples()]
     found = heat.assign(value=heat["ppi"].fillna(0), solid=heat["ppi"].notna(), ringed=heat["main"], tip=tips)
-    found = found.assign(label=(heat["rank"] + 1).astype(str), chosen=heat["cell"].isin(theirs.mode().head(1)))
-
-    def click(row: int) -> None:
-        choose(session, result, heat, row)
-
-    maps.draw(session, events.positions, "heatmap", grid, found, stepper.HEIGHT - 55, click)
-    exposed = f"Disc: an exposed pair, over {ppi:g} ({ratio_at(ppi):.1f} times chance). Click one."
+    click, height, mark = partial(choose, session, result, heat), stepper.HEIGHT - 55, "Disc"
+    if placed := result.source.placed:
+        names, mark = result.source.table.cells.categories, "Outlined"
+        shapes, theirs = placed.outlines(names[heat["cell"]]), next(iter(placed.outlines(names[usual])), None)
+        maps.draw_zones(session, positions, "heatmap", shapes, found, None, height, click, theirs)
+    else:
+        found = found.assign(label=(heat["rank"] + 1).astype(str), chosen=heat["cell"].isin(usual))
+        maps.draw(session, positions, "heatmap", grid, found, height, click)
+    ppi = result.knowledge.budget.ppi
+    exposed = f"{mark}: an exposed pair, over {ppi:g} ({ratio_at(ppi):.1f} times chance). Click one."
     rest = f"{exposed if result.exposed_pairs else 'No pair is exposed.'} Pale: could be luck."
     maps.legend("Strength of the tie (PPI)", "0", "1", rest)
 

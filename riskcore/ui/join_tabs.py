@@ -1,5 +1,6 @@
 """The join's curve, and the depth below it."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -29,7 +30,6 @@ FIGURES = {
 }
 MOST_ON_CURVE = 5  # with more steps, their names don't fit side by side
 LISTED = 500
-NAMED_M = 3000  # an area that reaches further from its middle is no one place
 COLUMN_COSTS = {
     "adds": "Adds %",
     "pi_unique": "So far %",
@@ -123,7 +123,7 @@ def familiar_measures(session: Session, join: Join) -> None:
         show.text("No record is left to measure.")
         return
     show.table(pd.DataFrame([vars(join.anonymity)]), anonymity.HEADINGS, anonymity.TIPS)
-    st.caption(f"A class shares a square of {session.review.controls.blur.cell_m:,g} m and every attribute.")
+    st.caption(f"A class shares a square of {join.release.blur.cell_m:,g} m, or a zone, and every attribute.")
     k, tip = join.hiding_places["spatial_k"], "How many addresses are as close to a masked point as its true one."
     worst, mean = ("worst spatial k", f"{k.min():,}", tip), ("mean spatial k", f"{k.mean():,.1f}", tip)
     show.figures([worst, mean, ("records under k = 5", percent((k < 5).mean()), tip)])
@@ -177,6 +177,9 @@ def by_radius(session: Session, join: Join) -> None:
     if join.source.finished:
         show.text("A finished release has one radius. Load the source data to try others.")
         return
+    if join.source.placed and join.source.placed is join.source.zones:
+        show.text("Zones take the place of the mask. Raise the threshold, or try coarser columns.")
+        return
     with st.spinner("Trying every radius"):
         curve = follow_up.radius_curve(join).set_index("radius_m")
     risk, now = curve["pi_unique"], [session.review.controls.blur.radius_m]
@@ -198,23 +201,24 @@ def by_radius(session: Session, join: Join) -> None:
 
 
 def who_is_exposed(session: Session, join: Join) -> None:
-    (places, times), positions = join.by_area, join.source.table.positions
+    (places, times), positions = join.by_area, (join.source.raw or join.source).table.positions
     shapes, limit = follow_up.area_shapes(join), join.knowledge.budget.pi_unique_area
-    middles, reach_m = follow_up.area_middles(join)
-    around = np.where(reach_m < NAMED_M, bearings.of(session, positions).names(middles), "")
-    places = places.assign(
-        name=[f"{near}: {name}" if near else name for near, name in zip(around, places["name"], strict=True)]
+    compact = shapes.dropna()
+    around = bearings.of(session, positions).names(
+        replace(positions, x=compact["x"].to_numpy(), y=compact["y"].to_numpy())
     )
+    around = pd.Series([name and f"{name}: " for name in around], compact.index, str).reindex(
+        places.index, fill_value=""
+    )
+    places = places.assign(name=around + places["name"])
     scope = join_walk.scope(session), join.release.controls, join.known
-    area = stepper.followed("area", scope, lambda: 0, lambda _: False)
-    choose = partial(stepper.follow, "area", scope)
+    area, choose = stepper.followed("area", scope, lambda: 0, lambda _: False), partial(stepper.follow, "area", scope)
     tips = [f"{percent(rate)} picked out. {name}" for rate, name in places[["pi_unique", "name"]].to_numpy()]
-    found = places.assign(
-        value=places["pi_unique"], ringed=places["low"] > limit, chosen=places.index == area, tip=tips
-    )
+    found = places.assign(value=places["pi_unique"], ringed=places["low"] > limit, tip=tips)
     left, right = st.columns(2)
     with left:
-        maps.draw_zones(session, positions, "risk by area", shapes, found, height=440, choose=choose)
+        own, chosen = shapes["own"].to_numpy(), shapes["whole"][area]
+        maps.draw_zones(session, positions, "risk by area", own, found, None, 480, choose, chosen)
         maps.legend(
             "Picked out", "0", "100 %", f"Outlined: over the budget of {percent(limit)} for an area. Click one."
         )
@@ -231,7 +235,7 @@ def who_is_exposed(session: Session, join: Join) -> None:
 
 
 def _picked_out(session: Session, join: Join, area: int) -> None:
-    people = follow_up.picked_out(join).query("area == @area")
+    people = follow_up.picked_out(join, join.by_area[0]["members"][area])
     show.text(f"Picked out in the chosen area: {len(people):,}. Click one to follow them in the walk-through above.")
     targets = people["target"].head(LISTED).tolist()
     rows = people.head(LISTED).assign(name=join_walk.person(session, join, targets))

@@ -35,14 +35,16 @@ def person(session: Session, join: Join, targets: list[int]) -> list[str]:
 
 def steps(session: Session, join: Join, target: int) -> list[Step]:
     sizes, own = (part[target, : len(join.known) + 1] for part in (join.counts.candidates, join.counts.own))
-    near, reach_m = follow_up.one_target(join, target), join.assumed.reach_m
-    (name,), blur = person(session, join, [target]), join.release.controls.blur
+    near, reach_m = follow_up.one_target(join, target), follow_up.reach_of(join, target)
+    (name,), blur = person(session, join, [target]), join.release.blur
     rank = np.arange(len(near))
     drawn = (rank < 20) | (rank % (1 + len(near) // stepper.MOST_DOTS) == 0) | near["own"]
     x, y = (np.append(0, near.loc[drawn, axis] / max(reach_m, 1)) for axis in ("east", "north"))
 
     def dots(fitting: int | None, caption: str) -> Dots:
         """With None, only the address and its own record."""
+        if not reach_m:  # everyone who fits is at one spot, or in one zone
+            return stepper.crowd(max(sizes[0], 1) if fitting is not None else 1, fitting or 0, near["own"].any())
         tone = np.where(rank < (fitting or 0), stepper.FITS, stepper.HIDDEN if fitting is None else stepper.RULED_OUT)
         tone = np.where(near["own"], stepper.EXAMPLE, tone)[drawn]
         return Dots(x, y, np.append(stepper.MARK, tone), "disc", caption)
@@ -50,29 +52,40 @@ def steps(session: Session, join: Join, target: int) -> list[Step]:
     def card(table: Points, row: int) -> dict[str, str]:
         return {panels.in_words(key): value(session, table, key, table.attributes[key].iloc[row]) for key in join.known}
 
-    home, facts = join.targets.positions[target : target + 1], card(join.targets, target)
-    address = f"{home.y[0]:.5f}, {home.x[0]:.5f}" if home.geographic else f"{home.x[0]:.0f}, {home.y[0]:.0f}"
+    facts, placed = card(join.targets, target), join.source.placed
+    address = panels.coordinates(join.targets.positions, target) if session.view.reveal else "•••"
+    if placed and join.targets.zones is not None:
+        address = f"in {placed.spoken(pd.Index([join.targets.zones[target]]))[0]}"
     found = [
         Step(
             f"Here is {name}. The adversary knows their address{', and a little more' if facts else ''}.",
             Dots(x[:1], y[:1], np.array([stepper.MARK]), "disc", "Cross: their address"),
-            card={"address": address if session.view.reveal else "•••", **facts},
+            card={"address": address, **facts},
         )
     ]
     if near["own"].any():
         record = near[near["own"]].iloc[0]
         away_m = np.hypot(record["east"], record["north"])
         words = "This is what would be published: no name, and "
-        words += f"a position {away_m:,.0f} m from their address." if away_m >= 1 else "their exact position."
+        words += (
+            f"a position {away_m:,.0f} m from their address."
+            if away_m >= 1
+            else "their zone."
+            if placed
+            else "their exact position."
+        )
         found.append(Step(words, dots(None, "Red: their record"), card=card(join.records, record["record"])))
     else:
         words = f"The release has no names, and each position may be up to {blur.reach_m:,g} m from the truth."
+        words = "The release has no names, and a zone for each position." if placed else words
         missing = "" if join.truth is None else " This person's own record is left out, or out of reach."
         found.append(Step(words + missing, dots(None, "Cross: their address")))
-    knowing = [f"Within {reach_m:,g} m of the address" if reach_m else "At that very address"]
+    knowing = [
+        f"Within {reach_m:,.0f} m of the address" if reach_m else "In their zone" if placed else "At that very address"
+    ]
     knowing += [f"Knowing their {key}{'' if cell == '•••' else f' ({cell})'} too" for key, cell in facts.items()]
     for known, size, is_own in zip(knowing, sizes.tolist(), own, strict=False):
-        picture = dots(size, f"The circle is {2 * reach_m:,g} m across")
+        picture = dots(size, f"The circle is {2 * reach_m:,.0f} m across")
         unit = "record fits" if size == 1 else "records fit"
         plain = Step(f"{known}, {size:,} {unit}.", picture, f"{size:,}", unit)
         found.append(stepper.narrowed(known, size - 1, picture) if is_own else plain)

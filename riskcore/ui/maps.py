@@ -27,6 +27,7 @@ LINES = {
     "water": ([120, 180, 225], 4),
 }
 FEW = 12  # so many discs can be large, and keep clear of the names
+TOOLTIP = {"text": "{tip}", "style": {"color": "white"}}
 CARTO = "https://basemaps.cartocdn.com/gl/positron-gl-style/style.json"
 PIXELS = "'pixels'"  # pydeck takes a bare string for a column's name
 Choose = Callable[[int], object]
@@ -104,34 +105,31 @@ def draw_zones(
     arcs: pd.DataFrame | None = None,
     height: int = 370,
     choose: Choose | None = None,
+    chosen: shapely.Geometry | None = None,
 ) -> None:
     """Polygons coloured by risk, and flows between places, all in the coordinates of `positions`.
 
-    `found` has a row for each shape: `value` from 0 to 1 (NaN for no data), `ringed`, `tip` and perhaps `chosen`.
+    `found` has a row for each shape: `value` from 0 to 1 (NaN for no data), `ringed` and `tip`.
     `arcs` has `x0`, `y0`, `x1`, `y1`, `weight` from 0 to 1, and `tip`. A click on a shape gives `choose` its row.
+    The `chosen` shape gets a blue outline.
     """
 
     def at(x: Any, y: Any) -> Positions:
         return Positions(np.asarray(x, float), np.asarray(y, float), positions.geographic)
 
     back, value = backdrop(positions), found["value"].to_numpy(float)
-    ringed, chosen = found.reindex(columns=["ringed", "chosen"], fill_value=False).to_numpy(bool).T
-    window = _window(key, back, height, at(*shapely.get_coordinates(shapely.envelope(shapes[ringed | chosen])).T))
-    parts, owners = shapely.get_parts(
-        shapely.simplify(back.placed(shapes), window.pixel_m / DEGREE_M / 2), return_index=True
-    )
+    ringed, chosen = found["ringed"].to_numpy(bool), np.array([chosen], object)
+    corners = shapely.get_coordinates(shapely.envelope(np.append(shapes[ringed], chosen)))
+    window = _window(key, back, height, at(*corners.T))
     rows = pd.DataFrame({"row": np.arange(len(found)), "tip": list(map(_text, found["tip"]))})
     rows["c"] = _colours(np.nan_to_num(value), np.where(np.isnan(value), 0, 170))
     rows["w"] = np.where(ringed, 1.5, 0.3)
-    rows = rows.iloc[owners].assign(
-        p=[[shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(part)] for part in parts]
-    )
+    polygons, owners = _polygons(window, shapes)
     style = {"get_polygon": "p", "line_width_units": PIXELS}
     fill = {"get_fill_color": "c", "get_line_color": INK, "get_line_width": "w", "pickable": True}
-    zones = _layer("Polygon", rows, _clickable(key, "zones"), **fill, **style)
-    marks = [
-        _layer("Polygon", rows[chosen[owners]], "chosen", filled=False, get_line_color=BLUE, get_line_width=3, **style)
-    ]
+    zones = _layer("Polygon", rows.iloc[owners].assign(p=polygons), _clickable(key, "zones"), **fill, **style)
+    outline = [{"p": polygon} for polygon in _polygons(window, chosen)[0]]
+    marks = [_layer("Polygon", outline, "chosen", filled=False, get_line_color=BLUE, get_line_width=4, **style)]
     if arcs is not None:
         flows = pd.DataFrame({"w": 1 + 7 * arcs["weight"].to_numpy(float), "tip": list(map(_text, arcs["tip"]))})
         flows["p"], flows["q"] = (back.lonlat(at(arcs[f"x{end}"], arcs[f"y{end}"])).tolist() for end in "01")
@@ -164,6 +162,16 @@ def _layer(kind: str, rows: Any, name: str, **options: Any) -> pydeck.Layer:
 def _words(rows: Any, name: str, size: int, colour: Sequence[int], **options: Any) -> pydeck.Layer:
     font = {"font_family": "'sans-serif'", "character_set": "'auto'", "font_settings": {"fontSize": 2 * size}}
     return _layer("Text", rows, name, get_size=size, get_color=colour, **font, **options)
+
+
+def _polygons(window: Window, shapes: Array) -> tuple[list[Any], Array]:
+    """The rings of each part, as finely as the screen shows, and the shape that it is part of."""
+    simple = shapely.simplify(window.back.placed(shapes), window.pixel_m / DEGREE_M / 2)
+    parts, owners = shapely.get_parts(simple, return_index=True)
+    solid = shapely.area(parts) > 0
+    return [
+        [shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(part)] for part in parts[solid]
+    ], owners[solid]
 
 
 def _squares(back: Backdrop, grid: Grid, cells: Array, name: str, rows: pd.DataFrame) -> pydeck.Layer:
@@ -246,7 +254,7 @@ def _show(
     tiles = {"map_provider": "carto", "map_style": basemap()} if online else {"map_provider": None}
     view = pydeck.ViewState(longitude=window.middle[0], latitude=window.middle[1], zoom=window.zoom)
     layers = [layer for layer in (*fills, *lines, *names, *marks) if layer.data]
-    deck = _Deck(layers, initial_view_state=view, tooltip={"text": "{tip}"}, **tiles)
+    deck = _Deck(layers, initial_view_state=view, tooltip=TOOLTIP, **tiles)
 
     def clicked() -> None:
         for one, *_ in st.session_state[key]["selection"]["objects"].values():

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from riskcore.geo import Positions
 from riskcore.settings import Dataset
 from riskcore.ui import frame, show, uploads
 from riskcore.ui.frame import Panel
@@ -47,16 +48,21 @@ def pick(
     choose: Callable[[int], object],
     **options: Any,
 ) -> None:
-    """A table with its `chosen` row marked. A click on any cell gives `choose` that row's number."""
+    """A table with its `chosen` row marked. A click on any cell gives `choose` that row's number.
+
+    The table keeps no selection of its own, which would come back stale as the sliders reorder its rows.
+    """
 
     def clicked() -> None:
-        selection = st.session_state[key]["selection"]
-        for row in [*(cell[0] for cell in selection["cells"]), *selection["rows"]][:1]:
+        cells = st.session_state[key]["selection"]["cells"]
+        st.session_state[key] = {"selection": {"rows": [], "columns": [], "cells": []}}
+        for row, _ in cells:
             choose(row)
 
-    st.session_state[key] = {"selection": {"rows": [] if chosen is None else [chosen], "cells": []}}
-    modes = ["single-row", "single-cell"]
-    show.table(rows, headings, key=key, on_select=guarded(clicked), selection_mode=modes, **options)
+    rows = rows.assign(mark=["▶" if row == chosen else "" for row in range(len(rows))])
+    show.table(
+        rows, {"mark": " ", **headings}, key=key, on_select=guarded(clicked), selection_mode="single-cell", **options
+    )
 
 
 def share(session: Session, label: str, path: str, step: float = 1.0, **options: Any) -> None:
@@ -71,6 +77,11 @@ def share(session: Session, label: str, path: str, step: float = 1.0, **options:
 
 def in_words(heading: str) -> str:
     return heading.replace("_", " ")
+
+
+def coordinates(positions: Positions, row: int) -> str:
+    x, y = positions.x[row], positions.y[row]
+    return f"{y:.5f}, {x:.5f}" if positions.geographic else f"{x:.0f}, {y:.0f}"
 
 
 def may_quote(session: Session, dataset: Dataset) -> bool:

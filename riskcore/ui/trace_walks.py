@@ -41,12 +41,12 @@ def thinned(rows: Array) -> Array:
 
 def blurring(release: TraceRelease) -> dict[str, str]:
     """What a row of the release holds."""
-    blur, rotate, table = release.controls.blur, release.controls.traces.rotate, release.source.table
+    blur, rotate, table = release.blur, release.controls.traces.rotate, release.source.table
     where = f"moved up to {blur.reach_m:,g} m" if blur.radius_m else "exact"
     when = f"to {blur.window_min:,} minutes" if blur.window_min else "exact"
     return {
         "who": "a pseudonym" if rotate == "never" else f"a new pseudonym every {rotate}",
-        "where": "a label" if table.positions is None else where,
+        "where": where if table.positions is not None else "its zone" if release.source.placed else "a label",
         "when": when if table.window_names is None else "a label",
     }
 

@@ -8,8 +8,11 @@ from riskcore.attacks.colocation.habits import LAGGED, RARE_VISITORS, RAREST_VIS
 from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.colocation.pairs import CHANCE, EXPOSED, Scored
 from riskcore.attacks.colocation.score import encounters
-from riskcore.geo import Grid
+from riskcore.cache import cached
+from riskcore.geo import Grid, Positions
+from riskcore.inputs.source import Source
 from riskcore.stats import Array, counted, share
+from riskcore.tables import Traces
 
 MAPPED_PAIRS = 50
 TOPS = (100, 1000)
@@ -96,6 +99,16 @@ def heat(result: Colocation, grid: Grid | None = None) -> pd.DataFrame:
     met = met.sort_values(["exposed", "pair"], ascending=[False, True]).drop_duplicates("cell")
     columns = {"cell": met["cell"], "rank": met["pair"], "exposed": met["exposed"], "main": met["cell"].isin(main)}
     return pairs.iloc[met["pair"]].assign(**{name: column.to_numpy() for name, column in columns.items()})
+
+
+@cached
+def mapped_on(source: Source[Traces]) -> Positions | None:
+    """The positions that a map opens on: the events' own, or their zones' centres. Bare labels have none."""
+    events = (source.raw or source).table
+    if events.positions is not None or source.placed is None or events.cells is None:
+        return events.positions
+    centres = source.placed.centres(events.cells.categories)
+    return centres[np.isfinite(centres.x)]
 
 
 def check_known(result: Colocation, known: pd.DataFrame) -> pd.DataFrame:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from riskcore.attacks.areas import SIDES_M, areas_of
 from riskcore.attacks.gate import finding
-from riskcore.attacks.join.areas import SIDES_M
 from riskcore.attacks.join.candidates import Search
 from riskcore.attacks.join.lines import best_step
 from riskcore.attacks.join.outcome import Join
@@ -18,6 +18,7 @@ from riskcore.tables import codes
 
 RADII_M = (25, 50, 100, 150, 200, 300, 400, 500, 750, 1000, 1500, 2000)
 MOST_SQUARES = 1500
+ONE_PLACE_M = 3000
 
 
 @cached
@@ -60,10 +61,15 @@ def examples(join: Join) -> Array:
     return np.lexsort((abs(sizes[:, 0] - usual), -(sizes > 1).sum(axis=1) * alone, sizes[:, -1] == 0, ~alone))
 
 
+def reach_of(join: Join, target: int) -> float:
+    """How far from a target the adversary searches. An adaptive mask makes that differ."""
+    return float(join.assumed.reach_m * (1 if join.targets.stretch is None else join.targets.stretch[target]))
+
+
 def one_target(join: Join, target: int) -> pd.DataFrame:
     """The people in reach of a target, best fit first: their `record`, its metres `east` and `north`, and if `own`."""
     one, reach_m = join.targets.take(np.array([target])), join.assumed.reach_m
-    rows = np.flatnonzero(join.records.positions.distance_m(one.positions) <= reach_m + 1)
+    rows = np.flatnonzero(join.records.positions.distance_m(one.positions) <= reach_of(join, target) + 1)
     records = join.records.take(rows)
     near = Search(records, one, join.known, reach_m).listed(np.array([0]), 0)
     found = near["record"].to_numpy()
@@ -73,14 +79,12 @@ def one_target(join: Join, target: int) -> pd.DataFrame:
     return near.sort_values(["depth", "own"], ascending=False, kind="stable").drop_duplicates("person")
 
 
-def picked_out(join: Join) -> pd.DataFrame:
-    """Each `target` that the best strategy picks out, its `area` (a row of `by_area`), and whether it is `right`."""
-    counts, area = join.best_strategy.counts, np.full(len(join.targets), -1)
+def picked_out(join: Join, targets: Array) -> pd.DataFrame:
+    """Each `target` among these that the best strategy picks out, and whether it is `right`."""
+    counts = join.best_strategy.counts
     step, picked = best_step(counts.candidates)
-    for number, members in enumerate(join.by_area[0]["members"]):
-        area[members] = number
-    right = None if join.truth is None else counts.own[picked, step]
-    return pd.DataFrame({"target": np.flatnonzero(picked), "area": area[picked], "right": right})
+    targets = targets[picked[targets]]
+    return pd.DataFrame({"target": targets, "right": None if join.truth is None else counts.own[targets, step]})
 
 
 def target_names(join: Join, targets: Array) -> list[str]:
@@ -97,34 +101,49 @@ def target_names(join: Join, targets: Array) -> list[str]:
     return [f"row {row} of {name}" for row in table.rows[targets]]
 
 
-def area_middles(join: Join) -> tuple[Positions, Array]:
-    """The middle of each area's targets, and how far from it the furthest is."""
-    areas = [join.targets.positions[its] for its in join.by_area[0]["members"]]
-    middles = [area.means(np.zeros(len(area), int)) for area in areas]
-    reach_m = [area.distance_m(middle).max() for area, middle in zip(areas, middles, strict=True)]
-    return Positions.joined(middles), np.array(reach_m)
-
-
 @cached
-def area_shapes(join: Join) -> Array:
-    """Each area's square, less the smaller areas in it and the land, a kilometre or more across, where no target is."""
-    positions = join.targets.positions
+def area_shapes(join: Join) -> pd.DataFrame:
+    """For each area, its `whole` shape, and its `own`: what no smaller area has.
 
-    def squares(side_m: float, members: Positions) -> Array:
-        grid = Grid(side_m, members.geographic)
-        centres = grid.centres(np.unique(grid.cells(members)))
-        half = np.full(len(centres), 0.505 * side_m)  # on the globe a cell is a little wider than its side
-        low, high = centres.moved(-half, -half), centres.moved(half, half)
-        return np.asarray(shapely.box(low.x, low.y, high.x, high.y))
+    A square, which has no name, also has the `x` and `y` of its targets' middle if they lie close together.
+    """
+    members, targets, polygons = join.by_area[0]["members"], join.targets, join.source.zones
+    tried = targets.take(np.unique(np.concatenate(members.tolist())))
+    table = pd.DataFrame({"x": np.nan, "y": np.nan}, members.index)
+    if polygons and len(areas_of(tried.positions, tried.zones, polygons)) > 1:
+        zone = targets.zones if join.source.placed is polygons else polygons.of(targets.positions)
+        assert zone is not None
+        outlines = polygons.outlines(zone.categories)
+        whole = np.array([shapely.union_all(outlines[np.unique(zone.codes[its])]) for its in members])
+    else:
+        land = _land(targets.positions)
+        whole = shapely.intersection([_square_around(targets.positions[its]) or land for its in members], land)
+        for area, its in enumerate(members):
+            middle = targets.positions[its].means(np.zeros(len(its), int))
+            if targets.positions[its].distance_m(middle).max() < ONE_PLACE_M:
+                table.iloc[area] = middle.x[0], middle.y[0]
+    own, taken = whole.copy(), shapely.Polygon()
+    for area in np.argsort(shapely.area(whole), kind="stable"):
+        own[area], taken = whole[area].difference(taken), taken.union(whole[area])
+    return table.assign(whole=whole, own=own)
 
-    def around(members: Positions) -> shapely.Geometry:
-        return next((found[0] for side_m in SIDES_M if len(found := squares(side_m, members)) == 1), land)
 
-    coarse = (squares(side_m, positions) for side_m in SIDES_M if side_m >= 1000)
-    land = shapely.union_all(
-        next((found for found in coarse if len(found) <= MOST_SQUARES), squares(SIDES_M[-1], positions))
-    )
-    shapes, taken = np.array([around(positions[its]) for its in join.by_area[0]["members"]]), shapely.Polygon()
-    for area in np.argsort(shapely.area(shapes), kind="stable"):
-        shapes[area], taken = shapes[area].intersection(land).difference(taken), taken.union(shapes[area])
-    return shapes
+def _squares(side_m: float, positions: Positions) -> Array:
+    """Those of a grid that hold any of the positions. They overlap a little, so that no crack shows between them."""
+    grid = Grid(side_m, positions.geographic)
+    centres = grid.centres(np.unique(grid.cells(positions)))
+    half = np.full(len(centres), 0.505 * side_m)
+    low, high = centres.moved(-half, -half), centres.moved(half, half)
+    return np.asarray(shapely.box(low.x, low.y, high.x, high.y))
+
+
+def _square_around(positions: Positions) -> shapely.Polygon | None:
+    return next((found[0] for side_m in SIDES_M if len(found := _squares(side_m, positions)) == 1), None)
+
+
+def _land(positions: Positions) -> shapely.Geometry:
+    """Where there are targets, to a kilometre at best."""
+    for side_m in SIDES_M[SIDES_M.index(1000) :]:
+        if len(squares := _squares(side_m, positions)) <= MOST_SQUARES:
+            break
+    return shapely.union_all(squares)
