@@ -86,8 +86,11 @@ def test_a_click_on_the_map_chooses_its_pair_and_another_pair_moves_the_ring(use
 
     first, start, picture = words(user.settle().go("Co-location")), ring(), pixels(user)
     y, x = max(middles((picture[..., 0] > 130) & (picture[..., 1] < 50)), key=lambda at: np.hypot(*(at - start)))
-    user.page.get_by_test_id("stDeckGlJsonChart").click(position={"x": x, "y": y})
-    user.page.wait_for_timeout(500)
+    user.page.get_by_test_id("stDeckGlJsonChart").hover(position={"x": x, "y": y})
+    user.page.get_by_text(": exposed, met").wait_for()
+    user.page.mouse.down()
+    user.page.mouse.up()
+    user.page.wait_for_timeout(1000)
     assert words(user.settle()) != first
     assert ring() == pytest.approx([y, x], abs=8)
     user.click("Another pair")
