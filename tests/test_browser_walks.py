@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from browsing import Visitor, chromium, served
 from PIL import Image
+from playwright.sync_api import expect
 from scipy import ndimage
 
 pytestmark = pytest.mark.browser
@@ -95,8 +96,10 @@ def test_a_click_on_the_map_chooses_its_pair_and_another_pair_moves_the_ring(use
     assert ring() == pytest.approx([y, x], abs=8)
     user.click("Another pair")
     assert ring() != pytest.approx([y, x], abs=30)
-    user.page.get_by_test_id("stDataFrame").first.click(position={"x": 150, "y": 52})
-    assert words(user.settle()) == first
+    user.page.set_viewport_size({"width": 1366, "height": 1250})
+    user.settle().page.get_by_test_id("stDataFrame").first.click(position={"x": 150, "y": 52}, delay=100)
+    expect(user.page.locator(".walk .words")).to_have_text(first, timeout=30_000)
+    user.settle()
     assert ring() == pytest.approx(start, abs=2)
 
 

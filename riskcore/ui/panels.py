@@ -50,19 +50,23 @@ def pick(
 ) -> None:
     """A table with its `chosen` row marked. A click on any cell gives `choose` that row's number.
 
-    The table keeps no selection of its own, which would come back stale as the sliders reorder its rows.
+    Streamlit can't clear a clicked cell, so the table takes a new key once that cell is no longer in the chosen row.
     """
+    turn = st.session_state.get(f"{key} turn", 0)
+
+    def clicked_rows() -> list[int]:
+        held = st.session_state.get(f"{key} {turn}")
+        return [row for row, _ in held["selection"]["cells"]] if held else []
 
     def clicked() -> None:
-        cells = st.session_state[key]["selection"]["cells"]
-        st.session_state[key] = {"selection": {"rows": [], "columns": [], "cells": []}}
-        for row, _ in cells:
+        for row in clicked_rows():
             choose(row)
 
+    if clicked_rows() not in ([], [chosen]):
+        turn = st.session_state[f"{key} turn"] = turn + 1
     rows = rows.assign(mark=["▶" if row == chosen else "" for row in range(len(rows))])
-    show.table(
-        rows, {"mark": " ", **headings}, key=key, on_select=guarded(clicked), selection_mode="single-cell", **options
-    )
+    options |= {"key": f"{key} {turn}", "on_select": guarded(clicked), "selection_mode": "single-cell"}
+    show.table(rows, {"mark": " ", **headings}, **options)
 
 
 def share(session: Session, label: str, path: str, step: float = 1.0, **options: Any) -> None:
