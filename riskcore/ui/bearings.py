@@ -118,11 +118,12 @@ class Bearings:
         return seen.head(500).astype({"name": "str"})
 
     def _zone_labels(self, window: Window) -> pd.DataFrame:
-        """Those nearest to the middle first."""
+        """Those nearest to the middle of the data first."""
         assert self.districts
         points = shapely.point_on_surface(window.back.placed(self.districts.shapes))
         labels = pd.DataFrame({"name": self.districts.names, "x": shapely.get_x(points), "y": shapely.get_y(points)})
-        return labels.iloc[np.argsort(np.hypot(*window.pixels(labels[["x", "y"]].to_numpy()).T))]
+        away = window.pixels(labels[["x", "y"]].to_numpy()) - window.pixels(window.back.at(np.zeros(2)))
+        return labels.iloc[np.argsort(np.hypot(*away.T))]
 
 
 def apart(labels: pd.DataFrame, window: Window, discs: Array) -> pd.DataFrame:

@@ -126,10 +126,10 @@ def reliability(session: Session, result: Colocation) -> None:
 
 def adversary(session: Session, result: Colocation) -> None:
     with st.container(horizontal=True):
-        number("People meet within (m)", "review.meetings.distance_m", 1.0, 10_000.0, 10.0, format="%g")
+        number("People meet within (m)", "review.meetings.distance_m", 1.0, 10_000.0, 10.0)
         tip = "Also count one person following another to a rare place within this, as at a dead drop."
         number("Or follow each other within (min)", "review.meetings.lag_min", 0, 1440, 15, help=tip)
-        number("Budget: strongest tie (PPI)", "review.budget.ppi", 0.01, 0.99, 0.05, format="%g", help=TIPS["ppi"])
+        number("Budget: strongest tie (PPI)", "review.budget.ppi", 0.01, 0.99, 0.05, help=TIPS["ppi"])
         panels.share(session, "Budget: pairs probably related", "review.budget.tail_share", 0.05)
     setting(st.checkbox, "Showing who lives together is acceptable", "review.meetings.accept_coresidents")
 

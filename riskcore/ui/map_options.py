@@ -5,13 +5,13 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from riskcore.inputs.streets import read_streets
-from riskcore.ui import data_panel, maps, show
+from riskcore.ui import maps, show, uploads
 from riskcore.ui.state import Session, setting
 
 
 def panel(session: Session) -> None:
     show.text("Maps show your zones, or else the nearest place names. For streets and water, add a file of the area.")
-    data_panel.uploader(
+    uploads.uploader(
         session,
         "Streets (.osm.pbf or PMTiles), or an outline",
         lambda files: session.put("outline", read_streets(*files[0])),

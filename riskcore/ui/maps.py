@@ -16,7 +16,7 @@ from riskcore.geo import DEGREE_M, Grid, Positions
 from riskcore.stats import Array
 from riskcore.ui import bearings
 from riskcore.ui.map_view import Backdrop, Window, backdrop
-from riskcore.ui.state import Session, guarded
+from riskcore.ui.state import Session, guarded, reported
 
 SCALE = np.array([[255, 247, 188], [254, 178, 76], [240, 59, 32], [140, 0, 45]])
 INK, WHITE, BLUE = [28, 36, 48], [255, 255, 255], [0, 102, 204]
@@ -257,7 +257,7 @@ def _show(
     deck = _Deck(layers, initial_view_state=view, tooltip=TOOLTIP, **tiles)
 
     def clicked() -> None:
-        for one, *_ in st.session_state[key]["selection"]["objects"].values():
+        for one, *_ in reported(key)["selection"]["objects"].values():
             st.session_state[f"{key} clicks"] = st.session_state.get(f"{key} clicks", 0) + 1
             if choose and "row" in one:
                 choose(one["row"])

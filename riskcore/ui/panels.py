@@ -12,7 +12,7 @@ from riskcore.geo import Positions
 from riskcore.settings import Dataset
 from riskcore.ui import frame, show, uploads
 from riskcore.ui.frame import Panel
-from riskcore.ui.state import Session, control, guarded
+from riskcore.ui.state import Session, control, guarded, reported
 
 
 def beside(walk: Panel[Any], picture: Panel[Any]) -> Panel[Any]:
@@ -54,15 +54,12 @@ def pick(
     """
     turn = st.session_state.get(f"{key} turn", 0)
 
-    def clicked_rows() -> list[int]:
-        held = st.session_state.get(f"{key} {turn}")
-        return [row for row, _ in held["selection"]["cells"]] if held else []
-
     def clicked() -> None:
-        for row in clicked_rows():
+        for row, _ in reported(f"{key} {turn}")["selection"]["cells"]:
             choose(row)
 
-    if clicked_rows() not in ([], [chosen]):
+    held = st.session_state.get(f"{key} {turn}")
+    if held and any(row != chosen for row, _ in held["selection"]["cells"]):
         turn = st.session_state[f"{key} turn"] = turn + 1
     rows = rows.assign(mark=["▶" if row == chosen else "" for row in range(len(rows))])
     options |= {"key": f"{key} {turn}", "on_select": guarded(clicked), "selection_mode": "single-cell"}
