@@ -67,7 +67,10 @@ def osm_extract():
 def test_the_sample_has_its_river_streets_and_districts():
     page = Page("colocation")
     assert all(page.layer(kind) for kind in ("water", "main", "minor", "outline"))
-    assert {"Old Market", "Wrenham"} <= set(names(page))
+    assert len(set(names(page)) & set(bearings.town()[1].names)) >= 12
+    assert (
+        next(label["o"] for label in page.layer("names") if label["t"] == "Wrenham")[1] > 0
+    )  # moved from under a disc
     assert set(page.tables[1]["place"]) <= set(bearings.town()[1].names)
     assert [disc["label"] for disc in page.layer("rings")] == list("4321")
 

@@ -27,7 +27,7 @@ from riskcore.zones import OUTSIDE, Polygons
 
 MOST_VERTICES = 9000  # the browser reads them again at every slider step
 MOST_LABELS = 24
-LETTER_PX, LINE_PX, DISC_PX = 7.2, 24, 26
+LETTER_PX, LINE_PX = 7.2, 22
 NEAR_M = 50_000
 
 
@@ -126,18 +126,19 @@ class Bearings:
         return labels.iloc[np.argsort(np.hypot(*away.T))]
 
 
-def apart(labels: pd.DataFrame, window: Window, discs: Array) -> pd.DataFrame:
-    """As many labels as fit side by side. One that a disc would cover comes first, and moves `down` below it."""
-    (x, y), width = (
-        window.pixels(labels[["x", "y"]].to_numpy(float)).T,
-        LETTER_PX * labels["name"].map(len).to_numpy() + 10,
-    )
-    down = np.zeros(len(labels))
-    for east, north in window.pixels(discs):
-        covered = (abs(x - east) < width / 2 + DISC_PX / 2) & (abs(y - north) < DISC_PX)
-        down[covered] = y[covered] - north + DISC_PX + 6
+def apart(labels: pd.DataFrame, window: Window, discs: Array, disc_px: float) -> pd.DataFrame:
+    """As many labels as fit side by side. One that a disc would cover comes first, and moves `down` if it can."""
+    x, y = window.pixels(labels[["x", "y"]].to_numpy(float)).T
+    width, (east, north) = LETTER_PX * labels["name"].map(len).to_numpy() + 10, window.pixels(discs).T
+    clear = disc_px + LINE_PX / 3
+
+    def covered(y: Array) -> Array:
+        return np.asarray((abs(x[:, None] - east) < (width[:, None] + disc_px) / 2) & (abs(y[:, None] - north) < clear))
+
+    down = np.where(covered(y), y[:, None] - north + clear + 6, 0).max(axis=1, initial=0)
     y, kept = y - down, list[int]()
-    for row in np.argsort(down == 0, kind="stable"):
+    order = np.argsort(down == 0, kind="stable")
+    for row in order[~covered(y).any(axis=1)[order]]:
         if not ((abs(x[kept] - x[row]) < (width[kept] + width[row]) / 2) & (abs(y[kept] - y[row]) < LINE_PX)).any():
             kept.append(row)
         if len(kept) == MOST_LABELS:

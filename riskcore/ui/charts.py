@@ -79,8 +79,8 @@ def draw(
 ) -> None:
     """`limit` is a dashed line across the chart, and its name in the legend. If `sideways`, it marks x."""
     whole: Spec = {"xaxis": x or {}, "yaxis": y or {}, "height": height, "uirevision": key, "template": {}}
-    whole |= {"margin": {"l": 10, "r": 10, "t": 30, "b": 10}, "showlegend": True}
-    whole |= {"legend": {"orientation": "h", "y": 1, "yanchor": "bottom"}, **(layout or {})}
+    whole |= {"margin": {"l": 10, "r": 10, "t": 10, "b": 10}, "showlegend": True}
+    whole |= {"legend": {"orientation": "h", "y": 1, "yanchor": "top", "yref": "container"}, **(layout or {})}
     if limit:
         along, at = "yx" if sideways else "xy"
         rule = {"type": "line", f"{along}ref": "paper", f"{along}0": 0, f"{along}1": 1, "name": limit[1]}
@@ -114,7 +114,7 @@ def rows(
         "showgrid": False,
     }
     room = 16 + 8 * max((len(one["text"]) for one in labels), default=0)
-    layout = {"barmode": "overlay", "annotations": labels, "margin": {"l": 10, "r": room, "t": 30, "b": 10}}
+    layout = {"barmode": "overlay", "annotations": labels, "margin": {"l": 10, "r": room, "t": 10, "b": 10}}
     draw(key, traces, x=measure, y=y, limit=limit, sideways=True, height=height, layout=layout)
 
 

@@ -26,7 +26,6 @@ LINES = {
     "main": ([160, 165, 174], 2),
     "water": ([120, 180, 225], 4),
 }
-FEW = 12  # so many discs can be large, and keep clear of the names
 TOOLTIP = {"text": "{tip}", "style": {"color": "white"}}
 CARTO = "https://basemaps.cartocdn.com/gl/positron-gl-style/style.json"
 PIXELS = "'pixels'"  # pydeck takes a bare string for a column's name
@@ -62,7 +61,7 @@ def draw(
     rows["c"] = _colours(found["value"].to_numpy(float), np.where(solid, 245, 150))
     rows["tip"], rows["p"] = list(map(_text, found["tip"])), back.lonlat(grid.centres(cells)).tolist()
     ringed, chosen = rows[found["ringed"].to_numpy(bool)][::-1], rows[rows["chosen"].astype(bool)]
-    size = 17 if len(ringed) <= FEW else 11 if len(ringed) <= 40 else 7
+    size = _disc_px(len(ringed))
     disc = {"radius_units": PIXELS, "line_width_units": PIXELS, "stroked": True}
     marks = [
         _layer(
@@ -147,6 +146,10 @@ def legend(what: str, low: str, high: str, rest: str) -> None:
 def _text(words: object) -> str:
     """deck.gl would evaluate a string that starts with @@."""
     return f" {words}" if str(words).startswith("@@") else str(words)
+
+
+def _disc_px(discs: int) -> int:
+    return 17 if discs <= 12 else 11 if discs <= 30 else 7
 
 
 def _colours(values: Array, opacity: Array) -> list[list[int]]:
@@ -242,8 +245,8 @@ def _show(
     if st.session_state.get(f"{key} ground", [None])[0] != (window, around):
         st.session_state[f"{key} ground"] = (window, around), _lines(window, around), around.labels(window)
     _, lines, labels = st.session_state[f"{key} ground"]
-    discs = [row["p"] for layer in marks if layer.id == "glow" and len(layer.data) <= FEW for row in layer.data]
-    names = [_names(bearings.apart(labels, window, np.reshape(discs, (-1, 2)))), *_scale_bar(window)]
+    discs = np.reshape([row["p"] for layer in marks if layer.id == "glow" for row in layer.data], (-1, 2))
+    names = [_names(bearings.apart(labels, window, discs, _disc_px(len(discs)))), *_scale_bar(window)]
     if not fills or not any(layer.data for layer in lines):
         shades = [[70, 110, 160, int(20 + 70 * np.sqrt(share))] for share in back.density / back.density.max()]
         fills = [

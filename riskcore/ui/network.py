@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import networkx as nx
 import numpy as np
 import pandas as pd
+import streamlit as st
 from scipy import sparse
 
 from riskcore.attacks.suppliers.outcome import Suppliers
@@ -77,29 +78,26 @@ def draw(
         rows = marked[nodes]
         hover = {"hovertext": tips[rows].tolist(), "hoverinfo": "text"}
         traces.append(charts.dots(name, x[rows], y[rows], colour, symbol, size[rows].tolist(), **hover))
-    title = f"The {MOST_DOTS} largest of {len(members):,} groups" if len(members) > MOST_DOTS else ""
-    hidden, layout = (
-        {"visible": False, "range": [-1.45, 1.45]},
-        {"title": {"text": title, "y": 0.01, "font": {"size": 11}}},
-    )
-    buyers = _buyers(graph, buyer_labels(session, result, graph.buyer_names), at, named)
-    charts.draw(key, traces + buyers, x=hidden, y=hidden, height=370, layout=layout)
+    buyers, labels = _buyers(graph, buyer_labels(session, result, graph.buyer_names), at, named)
+    hidden = {"visible": False, "range": [-1.45, 1.45]}
+    charts.draw(key, traces + buyers, x=hidden, y=hidden, height=370, layout={"annotations": labels})
+    shown = f" These are the {MOST_DOTS} largest of {len(members):,}." if len(members) > MOST_DOTS else ""
+    st.caption(f"A mark is the suppliers who have the same buyers, and its size is their spend.{shown}")
 
 
-def _buyers(graph: Graph, shown: list[str], at: Array, named: Array | None) -> list[charts.Spec]:
-    """The largest in each sector of the ring has a label."""
-    names = pd.Series(shown, dtype="str")
+def _buyers(
+    graph: Graph, names: list[str], at: Array, named: Array | None
+) -> tuple[list[charts.Spec], list[charts.Spec]]:
+    """Their squares, and a label for the largest in each sector of the ring."""
     sector = np.floor(np.arctan2(*at.T) / (2 * np.pi) * MOST_LABELS + 1e-9) % MOST_LABELS
     largest = pd.Series(np.bincount(graph.buyer, minlength=graph.buyers)).groupby(sector).idxmax()
-    labels = names.map(lambda name: charts.wrapped(name, 16, 3))
-    labels = labels.where(names.index.isin(largest) | (graph.buyers <= MOST_LABELS), "")
+    style = {"font": {"size": 12, "color": charts.INK}, "yanchor": "top", "yshift": -6, "opacity": 0.85}
+    labels = [
+        charts.label(at[buyer, 0], at[buyer, 1], "") | style | {"text": charts.wrapped(names[buyer], 16, 3)}
+        for buyer in (largest if graph.buyers > MOST_LABELS else range(graph.buyers))
+    ]
     known, traces = np.ones(graph.buyers, bool) if named is None else named, []
     for name, rows, symbol in (("Buyers", known, "square"), ("Buyers not yet named", ~known, "square-open")):
-        style = {"mode": "markers+text", "text": labels[rows].tolist(), "textposition": "bottom center"}
-        style |= {"hovertext": names[rows].map(charts.plain).tolist(), "hoverinfo": "text"}
-        traces.append(
-            charts.dots(
-                name, at[rows, 0], at[rows, 1], charts.BLUE, symbol, textfont={"size": 11, "color": "#1c2430"}, **style
-            )
-        )
-    return traces
+        hover: charts.Spec = {"hovertext": [charts.plain(names[n]) for n in np.flatnonzero(rows)], "hoverinfo": "text"}
+        traces.append(charts.dots(name, at[rows, 0], at[rows, 1], charts.BLUE, symbol, **hover))
+    return traces, labels

@@ -17,7 +17,6 @@ from riskcore.ui.frame import Panel
 from riskcore.ui.state import Session, control, number, setting
 
 LISTED = 1000
-SETS = {"buyers": "Same buyers"}
 DEGREES = {"degree": "Buyers", "measured": "Suppliers", "suppliers": "Model", "measured_unique": "Unique"}
 DEGREES |= {"unique": "Model unique", "twins": "Twins by number", "twins_same_buyers": "Twins by buyers"}
 TWINS = {"twins": "Others with as many buyers.", "twins_same_buyers": "Others with the very same buyers."}
@@ -77,7 +76,6 @@ def who_is_exposed(session: Session, result: Suppliers) -> None:
     table, (left, right) = result.by_supplier(), st.columns(2)
     with left:
         network.draw(session, result, {"Exposed": (result.falls(result.gated), charts.RED, "diamond")}, "graph")
-        st.caption("A mark is the suppliers who have the same buyers. Its size is their spend.")
     with right:
         top = table.head(10)
         show.text(
@@ -87,15 +85,12 @@ def who_is_exposed(session: Session, result: Suppliers) -> None:
             table = table.head(LISTED)
         names, followed = table["name"].tolist(), supplier_walk.followed(session, result)
         rows = table.assign(name=[session.shown("Supplier", name) for name in names])
-        tips = dict.fromkeys(SETS, "How many suppliers fit, itself included.")
 
         def follow(row: int) -> None:
             stepper.follow(result.key, session.review.inputs, names[row])
 
         chosen = names.index(followed) if followed in names else None
-        panels.pick(
-            "supplier list", rows, SUPPLIERS | {"falls": "Picked out by"} | SETS, chosen, follow, tips=tips, height=350
-        )
+        panels.pick("supplier list", rows, SUPPLIERS | {"falls": "Picked out by"}, chosen, follow, height=350)
 
 
 def spellings(session: Session, result: Suppliers) -> None:
