@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from riskcore.masks import MASKS
-from riskcore.settings import ZONED, Controls, Dataset, Form
-from riskcore.zones import Hexagons
+from riskcore.protect.noise import most_advantage
+from riskcore.settings import DATASETS, ZONED, Controls, Counting, Dataset, Form, forms_of
+from riskcore.zones import RESOLUTIONS, Hexagons
 
 RADII_M = (0, 10, 25, 50, 75, 100, 125, 150, 175, 200, 250, 300, 350, 400, 450, 500, 600, 750, 1000, 1250, 1500, 2000)
 WINDOWS_MIN = (0, 5, 10, 15, 20, 30, 45, 60, 90, 120, 180, 240, 360, 480, 720, 1440)
@@ -16,7 +17,10 @@ PERIODS = {"month": "by month", "quarter": "by quarter", "year": "by year", "non
 TREATMENTS = {"pool": "Pool as “other”", "drop-edges": "Drop their smallest links"}
 PLACES = {"masked": "Masked positions", "zones": "Your zones", "hexagons": "Hexagons"}
 POINT_PLACES = PLACES | {"adaptive": "A mask that grows where sparse"}
-FORMS = {"rows": "Rows", "trips": "Trips, with no pseudonym"}
+FORMS = {"rows": "Rows", "trips": "Trips, with no pseudonym", "counts": "Counts"}
+SPANS = {"hour": "by hour", "day": "by day", "week": "by week", "month": "by month", "all": "all in one"}
+EPSILONS = (0.1, 0.2, 0.3, 0.5, 0.75, 1, 1.5, 2, 3, 5, None)
+COUNTED: tuple[Dataset, ...] = ("points", "traces", "trips")
 ROTATIONS = {"never": "Never", "week": "Every week", "day": "Every day", "outing": "Every outing"}
 FINGERPRINTS = {
     "buyers": "Their buyers",
@@ -42,6 +46,16 @@ HELP = {
     "k_ledger": "Treat suppliers whose fingerprint fewer than k share.",
     "keep_buyers": "0 merges none.",
 }
+COUNTS_HELP = {
+    "size": "How wide a hexagon is.",
+    "span": "How long a period each count covers.",
+    "hide": "Hide the cells that hold fewer than k people.",
+    "epsilon": "Noise that hides each person or supplier. An even bet on whether someone is in the data can then be "
+    "won at most this often, whatever else the adversary knows.",
+    "cap": "The most visits, trips or totals that one person or supplier adds. A higher cap needs more noise.",
+    "clip": "The most that one supplier adds to one total. A higher limit needs more noise.",
+}
+HELP |= {f"{name}_{dataset}": text for name, text in COUNTS_HELP.items() for dataset in DATASETS}
 
 
 @dataclass(frozen=True)
@@ -54,11 +68,13 @@ class Control:
     widget: Literal["slider", "choice", "switch", "number"]
     stops: Sequence[Any] = ()
     text: Callable[[Any], str] = str
-    forms: Sequence[Form] = ()  # the forms of release that it bears on, if not all
+    forms: Sequence[Form] = ()  # the forms of release that it bears on, if not all but counts
+    when: Callable[[Any], object] = bool  # whether the dataset's other controls leave it anything to do
 
     def applies_to(self, dataset: Dataset, controls: Controls) -> bool:
         own = self.path.startswith(dataset) or (self.path.startswith("blur") and dataset != "ledger")
-        return own and (not self.forms or controls.form(dataset) in self.forms)
+        suits = controls.form(dataset) in self.forms if self.forms else controls.form(dataset) != "counts"
+        return own and suits and bool(self.when(controls.get(dataset)))
 
 
 def _metres(radius_m: float) -> str:
@@ -77,6 +93,57 @@ def _bands(ratio: float) -> str:
     return f"{ratio:g}× bands" if ratio > 1 else "exact amounts" if ratio else "no amounts"
 
 
+def _across(resolution: int) -> str:
+    return f"{float(f'{2 * Hexagons(resolution).radius_m:.2g}'):,.0f} m"
+
+
+def _privacy_loss(epsilon: float | None) -> str:
+    return "no noise" if epsilon is None else f"{epsilon:g}: {50 + 50 * most_advantage(epsilon, 0):.0f} % right"
+
+
+def _in_hexagons(chosen: Any) -> bool:
+    return not chosen.counts.zones
+
+
+def _in_totals(chosen: Any) -> bool:
+    return getattr(chosen, "pseudonyms", "totals") == "totals"
+
+
+def _noisy(chosen: Any) -> bool:
+    return _in_totals(chosen) and chosen.counts.epsilon is not None
+
+
+def _of_counts(dataset: Dataset) -> list[Control]:
+    def control(name: str, setting: str, *rest: Any, **more: Any) -> Control:
+        more["forms"] = ["ledger" if dataset == "ledger" else "counts"]
+        return Control(f"{name}_{dataset}", f"{dataset}.counts.{setting}", *rest, **more)
+
+    noise = [
+        control("epsilon", "epsilon", "Privacy loss ε", "slider", EPSILONS, _privacy_loss, when=_in_totals),
+        control("cap", "cap", "Cap on one contributor", "number", when=_noisy),
+    ]
+    if dataset == "ledger":
+        return [*noise, control("clip", "clip", "Most from a supplier in a total", "number", when=_noisy)]
+    return [
+        control("size", "resolution", "Zone size", "slider", tuple(RESOLUTIONS)[::-1], _across, when=_in_hexagons),
+        control("span", "period", "Period", "slider", tuple(SPANS), SPANS.__getitem__),
+        control("hide", "k", "Suppression threshold", "slider", THRESHOLDS, _threshold),
+        *noise,
+        control("zones", "zones", "Count in your zones", "switch"),
+    ]
+
+
+def _form(dataset: Dataset) -> Control:
+    stops = ("rows", *forms_of(dataset)[1:])
+    return Control(
+        f"form_{dataset}", f"{dataset}.form", "Publish as", "choice", stops, FORMS.__getitem__, forms_of(dataset)
+    )
+
+
+def _totals_per_person(chosen: Any) -> bool:
+    return bool(chosen.aggregates_only)
+
+
 CONTROLS = (
     Control("radius", "blur.radius_m", "Mask radius", "slider", RADII_M, _metres),
     Control("window", "blur.window_min", "Cloak window", "slider", WINDOWS_MIN, _duration),
@@ -89,14 +156,22 @@ CONTROLS = (
     Control("places_points", "points.places", "Places", "choice", tuple(POINT_PLACES), POINT_PLACES.__getitem__),
     Control("places_traces", "traces.places", "Places", "choice", tuple(PLACES), PLACES.__getitem__),
     Control("places_trips", "trips.places", "Places", "choice", tuple(PLACES), PLACES.__getitem__),
-    Control("form_traces", "traces.form", "Publish as", "choice", tuple(FORMS), FORMS.__getitem__),
+    *map(_form, COUNTED),
+    *(control for dataset in DATASETS for control in _of_counts(dataset)),
     Control("widen", "trips.widen", "Widen before dropping", "switch"),
     Control("widen_traces", "traces.widen", "Widen before dropping", "switch", forms=["trips"]),
     Control("mask", "blur.mask", "Mask shape", "choice", tuple(MASKS), lambda name: MASKS[name].label),
     Control("anchors", "traces.remove_anchors", "Remove homes and workplaces", "switch", forms=["traces"]),
     Control("stays", "traces.remove_stays", "Remove every place where people stay", "switch", forms=["traces"]),
     Control("rotate", "traces.rotate", "New pseudonyms", "choice", tuple(ROTATIONS), ROTATIONS.__getitem__, ["traces"]),
-    Control("totals", "traces.aggregates_only", "Publish totals per person only", "switch", forms=["traces"]),
+    Control(
+        "totals",
+        "traces.aggregates_only",
+        "Publish totals per person only",
+        "switch",
+        forms=["traces"],
+        when=_totals_per_person,
+    ),
     Control("treatment", "ledger.treatment", "Rare suppliers", "choice", tuple(TREATMENTS), TREATMENTS.__getitem__),
     Control("covers", "ledger.k_covers", "Rare by", "choice", tuple(FINGERPRINTS), FINGERPRINTS.__getitem__),
     Control("pseudonyms", "ledger.pseudonyms", "Pseudonyms", "choice", tuple(PSEUDONYMS), PSEUDONYMS.__getitem__),
@@ -113,6 +188,8 @@ def describe(controls: Controls, dataset: Dataset) -> str:
 
 
 def _located_parts(controls: Controls, dataset: Dataset) -> list[str]:
+    if controls.form(dataset) == "counts":
+        return _count_parts(controls.get(dataset).counts, dataset)
     if controls.form(dataset) == "traces" and controls.traces.aggregates_only:
         return ["totals per person only"]
     blur, chosen, form = controls.blur, controls.get(dataset), controls.form(dataset)
@@ -137,10 +214,25 @@ def _located_parts(controls: Controls, dataset: Dataset) -> list[str]:
     return parts
 
 
+def _count_parts(counting: Counting, dataset: Dataset) -> list[str]:
+    where = "zones" if counting.zones else Hexagons(counting.resolution).label
+    parts = [f"{'flows' if dataset == 'trips' else 'counts'} in {where}", SPANS[counting.period]]
+    parts += [f"{word} {day}" for word, day in (("from", counting.first_day), ("to", counting.last_day)) if day]
+    if counting.epsilon is None:
+        return [*parts, "exact", f"k = {counting.k}"]
+    return [*parts, *_noise_parts(counting), *([f"k = {counting.k}"] if counting.k > 1 else [])]
+
+
+def _noise_parts(counting: Counting) -> list[str]:
+    return [f"noise at ε = {counting.epsilon:g}", f"a cap of {counting.cap}"]
+
+
 def _ledger_parts(controls: Controls) -> list[str]:
     ledger = controls.ledger
     if ledger.pseudonyms == "totals":
         parts = ["totals by buyer and category", f"k = {ledger.k}"]
+        if _noisy(ledger):
+            parts[1:] = [*_noise_parts(ledger.counts), f"amounts clipped at {ledger.counts.clip:,}"]
     else:
         parts = [_bands(ledger.band_ratio), "no dates" if ledger.period == "none" else f"dates by {ledger.period}"]
         treatment = "by pooling" if ledger.treatment == "pool" else "by dropping edges"

@@ -1,9 +1,10 @@
 """Every setting, checked when it is made. The review file stores these as they are."""
 
+import datetime
 from functools import reduce
 from typing import Annotated, Any, Literal, Self, cast, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from riskcore.errors import MAX_RADIUS_M, InputError
 from riskcore.masks import MASKS
@@ -17,6 +18,7 @@ Form = Literal[Dataset, "counts"]  # what a release's files hold
 Places = Literal["masked", "zones", "hexagons"]
 Preset = Literal["address-list", "broker", "colleague"]
 Period = Literal["month", "quarter", "year", "none"]
+Span = Literal["hour", "day", "week", "month", "all"]
 Treatment = Literal["pool", "drop-edges"]
 Pseudonyms = Literal["supplier", "buyer", "row", "totals"]
 Rotation = Literal["never", "week", "day", "outing"]
@@ -90,11 +92,43 @@ class Coarsening(Settings):
     size: int = Field(ge=0)
 
 
+class Counting(Settings):
+    """Counts are in the review's polygons if `zones`, or else in hexagons. With no `epsilon` they are exact.
+
+    Under noise, one person adds at most `cap` visits or trips, and one supplier at most `clip` to each of `cap` totals.
+    """
+
+    zones: bool = False
+    resolution: int = Field(default=8, ge=3, le=12)
+    period: Span = "all"
+    first_day: datetime.date | None = None
+    last_day: datetime.date | None = None
+    k: Threshold = 1
+    epsilon: float | None = Field(default=None, ge=0.001, le=100)
+    delta: float = Field(default=1e-6, ge=0, le=0.01)
+    cap: int = Field(default=5, ge=1, le=10_000)
+    clip: int = Field(default=100_000, ge=1, le=10**10)
+
+    @field_validator("epsilon", mode="before")
+    @classmethod
+    def _none_as_text(cls, epsilon: Any) -> Any:
+        return None if epsilon == "None" else epsilon
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.first_day and self.last_day and not 0 <= (self.last_day - self.first_day).days <= 36_600:
+            raise ValueError("the last day must come after the first, within 100 years")
+        if 0 < self.delta < 1e-12:
+            raise ValueError("δ must be 0, or at least 1e-12")
+        return self
+
+
 class PointControls(Settings):
     k: Threshold = 1
     coarsen: tuple[Coarsening, ...] = ()
     places: Literal[Places, "adaptive"] = "masked"
-    form: Literal["rows"] = "rows"
+    form: Literal["rows", "counts"] = "rows"
+    counts: Counting = Counting()
 
 
 class TraceControls(Settings):
@@ -105,8 +139,9 @@ class TraceControls(Settings):
     rotate: Rotation = "never"
     aggregates_only: bool = False
     places: Places = "masked"
-    form: Literal["rows", "trips"] = "rows"
+    form: Literal["rows", "trips", "counts"] = "rows"
     widen: bool = True  # once they are cut into trips
+    counts: Counting = Counting()
 
 
 class TripControls(Settings):
@@ -114,7 +149,8 @@ class TripControls(Settings):
     widen: bool = True
     coarsen: tuple[Coarsening, ...] = ()
     places: Places = "masked"
-    form: Literal["rows"] = "rows"
+    form: Literal["rows", "counts"] = "rows"
+    counts: Counting = Counting()
 
 
 class LedgerControls(Settings):
@@ -129,6 +165,7 @@ class LedgerControls(Settings):
     k_covers: Fingerprint = "buyers"  # what k suppliers must share
     merge_spellings: bool = False
     withhold_categories: bool = False
+    counts: Counting = Counting()  # the noise on totals: only `epsilon`, `delta`, `cap` and `clip` apply
 
 
 class Controls(Settings):
@@ -162,6 +199,10 @@ class Budget(Settings):
     ppi: float = Field(default=0.30, gt=0, lt=1)
     tail_share: Share = 0.001
     spend_share: Share = 0.09
+    membership: Share = 0.10
+    epsilon: float = Field(default=1, gt=0, le=100)
+    delta: float = Field(default=1e-6, ge=0, le=0.01)
+    releases: float = Field(default=4, ge=1)  # all exports together may spend so many times `epsilon` and `delta`
 
 
 class Adversary(Settings):
@@ -187,6 +228,7 @@ class Facts(Settings):
     known_points: int = Field(default=4, ge=1, le=5)
     of_trips: Literal["one-end", "both-ends"] = "one-end"
     of_suppliers: Fingerprint = "contract"
+    totals_public: bool = False  # of a table of counts: the sums of its rows and columns, hidden cells included
 
 
 class Meetings(Settings):

@@ -11,4 +11,5 @@ ATTACKS: list[type[Outcome[Any]]] = [
     resolve_name("riskcore.attacks.colocation.outcome:Colocation"),
     resolve_name("riskcore.attacks.trips.outcome:TripJoin"),
     resolve_name("riskcore.attacks.suppliers.outcome:Suppliers"),
+    resolve_name("riskcore.attacks.counts.outcome:Counts"),
 ]

@@ -1,14 +1,17 @@
 """An attack's verdict on a release, with everything that is wrong with the release's files and columns."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from riskcore.attacks import ATTACKS
+from riskcore.attacks.cells.table import INTERNAL
 from riskcore.attacks.columns import revealing_columns
 from riskcore.attacks.outcome import Outcome, attack
 from riskcore.inputs import values
 from riskcore.inputs.roles import match_column
 from riskcore.inputs.source import AIDS, Part, Source
+from riskcore.protect.totals import is_private
 from riskcore.stats import listed
 from riskcore.verdict import Finding, Objection
 from riskcore.zones import OUTSIDE
@@ -18,8 +21,8 @@ ACCEPT = "accept them by name (--accept, or on the Data or Suppliers page)"
 
 def finding(outcome: Outcome[Any], *more: Objection, exporting: bool = False) -> Finding:
     """An export leaves out what is withheld. Otherwise a finished file is judged by all that it holds."""
-    source, found = outcome.source, list(more)
-    aids = [part for part in outcome.knowledge.aids if part.entry.kind in AIDS[source.dataset]]
+    source, found = outcome.source, list[Objection]()
+    aids = [part for part in outcome.knowledge.aids if part.entry.kind in (*AIDS[source.dataset], "earlier_counts")]
     for part in (*source.parts, *aids, *filter(None, [source.zoning])):
         found += _about_file(part)
     found += _about_zones(source)
@@ -28,7 +31,9 @@ def finding(outcome: Outcome[Any], *more: Objection, exporting: bool = False) ->
         found += _about_columns(outcome, part)
         if source.finished and not exporting:
             found += _about_finished_file(part)
-    return outcome.judged(*found)
+    if is_private(outcome.release):
+        found = [replace(one, discreet=INTERNAL) for one in found]
+    return outcome.judged(*more, *found)
 
 
 def changed(part: Part) -> Iterator[Objection]:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from riskcore.cli import colocate, graph, identify, join, reviews, trips
+from riskcore.cli import colocate, counts, graph, identify, join, reviews, trips
 from riskcore.review.workspace import APP_FOLDER
 
 commands = typer.Typer(
@@ -57,6 +57,6 @@ def app(
     cli.main(["run", str(APP_FOLDER / "app.py"), *options, *context.args], "streamlit")
 
 
-ATTACKS = join.join, identify.identify, colocate.colocate, trips.trips, graph.graph
+ATTACKS = join.join, identify.identify, colocate.colocate, trips.trips, graph.graph, counts.counts
 for command in (*ATTACKS, reviews.check, reviews.recommend, reviews.export):
     commands.command()(command)

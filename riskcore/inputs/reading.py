@@ -32,7 +32,9 @@ class Reading:
         self.doubts: list[str] = []
         self.swapped = False
         self._unread = 0
-        if kind not in ("ledger", "public_graph") and values.mostly(sheet.cells.iloc[-1:, 0], values.TOTAL):
+        if kind not in ("ledger", "public_graph", "earlier_counts") and values.mostly(
+            sheet.cells.iloc[-1:, 0], values.TOTAL
+        ):
             self.drop(sheet.cells.index == sheet.cells.index[-1], "a total", unread=False)
 
     def has(self, *roles: Role) -> bool:

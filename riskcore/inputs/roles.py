@@ -15,7 +15,16 @@ from riskcore.settings import Dataset, Settings
 from riskcore.stats import listed
 
 Kind = Literal[
-    Dataset, "targets", "addresses", "marginals", "known_pairs", "true_traces", "true_trips", "public_graph", "zones"
+    Dataset,
+    "targets",
+    "addresses",
+    "marginals",
+    "known_pairs",
+    "true_traces",
+    "true_trips",
+    "public_graph",
+    "zones",
+    "earlier_counts",
 ]
 PointRole = Literal["lat", "lon", "x", "y", "position", "zone", "id", "pseudonym", "attribute", "sensitive"]
 TraceRole = Literal["subject", "time", "clock", "cell", "window", "household", "subject_a", "subject_b", "related"]
@@ -84,6 +93,7 @@ ROLES: dict[Kind, tuple[Role, ...]] = {
     "trips": (*get_args(TripRole), "subject", "attribute", "publish", "withhold"),
     "true_trips": (*get_args(TripRole), "subject", "attribute", "withhold"),
     "zones": ("zone", "parent", "position", "withhold"),
+    "earlier_counts": ("zone", "start_zone", "end_zone", "buyer", "category", "window", "value", "withhold"),
     "known_pairs": ("subject_a", "subject_b", "related", "withhold"),
     "ledger": (*get_args(LedgerRole), "publish", "withhold"),
     "public_graph": ("supplier", "buyer", "withhold"),

@@ -13,7 +13,7 @@ import pandas as pd
 from riskcore.cache import Cache
 from riskcore.errors import InputError
 from riskcore.geo import Positions
-from riskcore.inputs import ledgers, locations, polygons, trips, values
+from riskcore.inputs import counts, ledgers, locations, polygons, trips, values
 from riskcore.inputs.files import Sheet, open_sheet
 from riskcore.inputs.roles import Given, Kind, Layout, guess_roles, match_column
 from riskcore.settings import Dataset, Settings
@@ -32,11 +32,17 @@ READERS: dict[Kind, Callable[[Sheet, Layout], Any]] = {
     "trips": trips.read_trips,
     "true_trips": trips.read_trips,
     "zones": polygons.read_zones,
+    "earlier_counts": counts.read_counts,
     "known_pairs": locations.read_known_pairs,
     "ledger": ledgers.read_ledger,
     "public_graph": partial(ledgers.read_ledger, kind="public_graph"),
 }
-GUESSES = {"trips": trips.guess_roles, "true_trips": trips.guess_roles, "zones": polygons.guess_roles}
+GUESSES = {
+    "trips": trips.guess_roles,
+    "true_trips": trips.guess_roles,
+    "zones": polygons.guess_roles,
+    "earlier_counts": counts.guess_roles,
+}
 AIDS: dict[Dataset, tuple[Kind, ...]] = {
     "points": ("targets", "addresses", "marginals"),
     "traces": ("known_pairs", "true_traces"),

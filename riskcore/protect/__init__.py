@@ -4,6 +4,7 @@ from typing import Any
 
 from riskcore.cache import cached
 from riskcore.inputs.source import Source
+from riskcore.protect.counts import CountRelease, in_counted_zones
 from riskcore.protect.ledger import LedgerRelease
 from riskcore.protect.placing import prepared
 from riskcore.protect.points import PointRelease
@@ -17,6 +18,7 @@ RELEASES: dict[Form, type[Release[Any]]] = {
     "traces": TraceRelease,
     "trips": TripRelease,
     "ledger": LedgerRelease,
+    "counts": CountRelease,
 }
 UNPROTECTED = Controls(blur=Blur(radius_m=1, window_min=0), ledger=LedgerControls(band_ratio=1))
 
@@ -26,6 +28,10 @@ def protect(source: Source[Any], controls: Controls, seed: int) -> Any:
     source, own = source.raw or source, Controls().put(source.dataset, controls.get(source.dataset))
     if source.dataset == "ledger":
         return _release(source, own, seed)
+    if controls.form(source.dataset) == "counts":
+        counting = controls.get(source.dataset).counts
+        own = Controls().put(source.dataset, {"form": "counts", "counts": counting})
+        return _release(in_counted_zones(source, counting), own, seed)
     own = own.replace(blur=controls.blur)
     return _release(prepared(source, own), own, seed)
 

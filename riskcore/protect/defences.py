@@ -5,14 +5,12 @@ from collections import Counter, defaultdict
 import numpy as np
 import pandas as pd
 
-from riskcore.graph import Graph, amounts, band, band_middle, cells, contracts, graph_of, periods, rhythm, take
+from riskcore.graph import Graph, amounts, band, band_middle, contracts, graph_of, periods, rhythm, take
 from riskcore.settings import LedgerControls
 from riskcore.stats import Array, class_ids, class_sizes, first_of_each
 from riskcore.tables import Ledger
 
 MERGED_NAME = "other buyers"
-FEWEST_IN_TOTAL = 3
-DOMINANCE = 0.1
 
 
 def merged_buyers(graph: Graph, keep: int) -> pd.Categorical:
@@ -93,13 +91,3 @@ def rare_payments(ledger: Ledger, graph: Graph, chosen: LedgerControls) -> Array
         narrowed = costly & (np.bincount(now.node, rare) > 0) & (now.degree > 1)
         left[left] = ~(np.isin(now.edge, least[narrowed]) if narrowed.any() else rare)
     return np.asarray(~left[item] & graph.real[graph.node])
-
-
-def telling_totals(ledger: Ledger, owner: Array, fewest: int = FEWEST_IN_TOTAL) -> Array:
-    """Mark the payments in a total that has too few firms, or that lets its second firm put its first within 10 %."""
-    cell = cells(ledger)
-    sizes = pd.Series(np.ones(len(ledger)) if ledger.amount is None else ledger.amount)
-    shares = sizes.groupby([cell, owner]).sum().sort_values(key=abs, ascending=False)
-    by_cell = shares.abs().groupby(level=0)
-    beyond_two = shares.where(by_cell.cumcount() >= 2, 0).groupby(level=0).sum().abs()  # refunds can cancel the rest
-    return np.asarray((by_cell.size() < fewest) | (beyond_two < DOMINANCE * by_cell.max()))[cell]

@@ -9,13 +9,15 @@ from scipy.special import entr
 
 from riskcore import graph as graphs
 from riskcore.cache import cached
+from riskcore.errors import InputError
 from riskcore.firms import firm_numbers
 from riskcore.graph import MONTHS, POOL_NAME, Graph, band, graph_of, take
 from riskcore.inputs.roles import Role
 from riskcore.inputs.source import Part, Source
-from riskcore.protect import defences
-from riskcore.protect.release import Columns, Published, Release
-from riskcore.settings import Controls, LedgerControls, Pseudonyms
+from riskcore.protect import cells, defences
+from riskcore.protect.release import Columns, Published
+from riskcore.protect.totals import Summing, Totals
+from riskcore.settings import Controls, Counting, LedgerControls, Pseudonyms
 from riskcore.stats import Array, class_ids, first_of_each, share
 from riskcore.tables import Ledger, codes
 from riskcore.usefulness import Cost
@@ -94,7 +96,7 @@ def _treated(source: Source[Ledger], chosen: LedgerControls) -> Treated:
     else:
         ledger = ledger if chosen.band_ratio else replace(ledger, amount=None)
         if chosen.k > 1 and kept.any():
-            kept[kept] = ~telling(source, take(ledger, kept), kept, max(chosen.k, defences.FEWEST_IN_TOTAL))
+            kept[kept] = ~telling(source, take(ledger, kept), kept, max(chosen.k, cells.FEWEST_IN_CELL))
     rows = np.flatnonzero(kept)
     ledger = take(ledger, rows)
     return Treated(rows, ledger, graph_of(ledger, whole.payment_worth[rows], whole.node[rows]), whole, start.names)
@@ -116,11 +118,25 @@ def _beyond_buyers(ledger: Ledger, whole: Graph, source: Source[Ledger], chosen:
     return kept, pooled
 
 
-def telling(source: Source[Ledger], ledger: Ledger, rows: Array, fewest: int = defences.FEWEST_IN_TOTAL) -> Array:
+def telling(source: Source[Ledger], ledger: Ledger, rows: Array, fewest: int = cells.FEWEST_IN_CELL) -> Array:
     """The payments in totals that give a supplier away, with its spellings apart or merged."""
     readings = [False, True] if spelt_twice(source) else [False]
     owners = [untreated(source, merged).whole.node[rows] for merged in readings]
-    return np.asarray(np.any([defences.telling_totals(ledger, owner, fewest) for owner in owners], axis=0))
+    return np.asarray(
+        np.any([cells.telling(graphs.cells(ledger), owner, ledger.amount, fewest) for owner in owners], axis=0)
+    )
+
+
+@cached
+def _cells(source: Source[Ledger], chosen: LedgerControls) -> cells.Cells:
+    """Every payment by buyer and category, before any is treated. All spellings of a firm are one contributor."""
+    ledger = _treated(source, chosen).ledger
+    keys = pd.DataFrame(
+        {"buyer": ledger.buyers} | ({} if ledger.categories is None else {"category": ledger.categories})
+    )
+    cell, firm = graphs.cells(ledger), untreated(source, True).whole.node
+    keys = keys.iloc[first_of_each(cell)].reset_index(drop=True)
+    return cells.Cells.of(keys, cell, firm, "payments" if ledger.amount is None else "total", "supplier", ledger.amount)
 
 
 @cached
@@ -138,15 +154,39 @@ def detail_kept(source: Source[Ledger], grain: LedgerControls) -> float:
     return float(np.prod((1 + np.minimum(detail[full > 0] / full[full > 0], 1)) / 2))
 
 
-class LedgerRelease(Release[Ledger]):
+class LedgerRelease(Summing[Ledger]):
     @cached_property
-    def treated(self) -> Treated:
+    def _treatment(self) -> LedgerControls:
         """Unless the threshold counts bands and periods, moving them leaves the graph as it is."""
-        chosen = self.controls.ledger
+        chosen = self.controls.ledger.replace(counts=Counting())
         if chosen.k == 1 or chosen.k_covers == "buyers" or self.totals:
             ratio = 0 if self.totals and not chosen.band_ratio else 10
             chosen = chosen.replace(band_ratio=ratio, period="month", k_covers="buyers")
-        return _treated(self.source, chosen)
+        return chosen
+
+    @cached_property
+    def treated(self) -> Treated:
+        """Noise takes the place of the threshold."""
+        if not self.private:
+            return _treated(self.source, self._treatment)
+        start, rows = _treated(self.source, self._treatment.replace(k=1)), self.summed.rows
+        ledger, whole = take(start.ledger, rows), start.whole
+        return replace(
+            start, rows=rows, ledger=ledger, graph=graph_of(ledger, whole.payment_worth[rows], whole.node[rows])
+        )
+
+    @cached_property
+    def summed(self) -> Totals:
+        """Exact totals are of the payments that the threshold leaves."""
+        every, counting = _cells(self.source, self._treatment.replace(k=1)), self.chosen.counts.replace(k=1)
+        if not self.private:
+            rows = self.treated.rows
+            amount = np.ones(len(rows)) if self.treated.ledger.amount is None else self.treated.ledger.amount
+            exact = pd.Series(amount).groupby(every.of_row[rows]).sum().reindex(range(len(every)))
+            return Totals(every, counting, self.seed, exact=exact.to_numpy())
+        if self.chosen.keep_buyers:
+            raise InputError("Which buyers are the largest is read off the data, so noise can't cover it. Merge none.")
+        return Totals(every, counting, self.seed, self.final, self.written)
 
     @cached_property
     def merged(self) -> Treated:
@@ -205,7 +245,7 @@ class LedgerRelease(Release[Ledger]):
         figures |= {"buyers_lost": (lost == had).sum(), "buyers_thinned": (lost > THINNED * had).sum()}
         nothing_left = chosen.pseudonyms == "supplier" and not graph.real.any()
         kept = 0 if nothing_left else round(spend[0] * len(self.source.table) / self.source.rows_read, 12)
-        return Cost(kept=kept, usefulness=spend[1] * detail_kept(self.source, chosen), figures=figures)
+        return Cost(kept=kept, figures=figures)
 
     def published_columns(self, part: Part) -> dict[str, Role]:
         chosen = self.controls.ledger
@@ -223,11 +263,14 @@ class LedgerRelease(Release[Ledger]):
         )
         heading = {role: name for name, role in self.published_columns(part).items()}
         buyer: Columns = {heading.get("buyer", "buyer"): ("buyer", np.asarray(ledger.buyers))}
-        copied = self.copied(part, ledger.rows, "category", "publish")
         if self.totals:
-            return [Published(part, _totals(ledger, buyer | copied))]
-        names = np.where(graph.real[graph.node], self.pseudonyms(graph.node, "v"), POOL_NAME)
-        columns: Columns = {heading["supplier"]: ("supplier", names), **buyer}
+            table = self.to_write()
+            names = [heading.get(role, role) for role in table.columns[:-1]]
+            names.append(f"{last} (sum)" if (last := table.columns[-1]) in names else last)
+            return [Published(part, {name: ("publish", its) for name, its in table.set_axis(names, axis=1).items()})]
+        copied = self.copied(part, ledger.rows, "category", "publish")
+        suppliers = np.where(graph.real[graph.node], self.pseudonyms(graph.node, "v"), POOL_NAME)
+        columns: Columns = {heading["supplier"]: ("supplier", suppliers), **buyer}
         if "date" in heading:
             row, months = pd.factorize(ledger.month)
             periods = pd.PeriodIndex(months.astype(np.int64).astype("datetime64[M]"), freq="M")
@@ -235,14 +278,6 @@ class LedgerRelease(Release[Ledger]):
         if "amount" in heading and ledger.amount is not None:
             columns[heading["amount"]] = "amount", _written_amounts(ledger.amount, chosen.band_ratio)
         return [Published(part, columns | copied)]
-
-
-def _totals(ledger: Ledger, by: Columns) -> Columns:
-    cell = graphs.cells(ledger)
-    first = first_of_each(cell)
-    totals: Columns = {name: (role, np.asarray(cells)[first]) for name, (role, cells) in by.items()}
-    name = "payments" if ledger.amount is None else "total"
-    return totals | {f"{name} (sum)" if name in by else name: ("publish", np.bincount(cell, ledger.amount).round(2))}
 
 
 def _written_amounts(amount: Array, ratio: float) -> Array:

@@ -5,12 +5,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from riskcore.attacks import ATTACKS, gate
-from riskcore.attacks.outcome import Outcome
+from riskcore.attacks.outcome import Outcome, attack
 from riskcore.controls import describe
+from riskcore.protect import protect
+from riskcore.protect.release import Release
+from riskcore.protect.totals import Summing, is_private
+from riskcore.review import log
 from riskcore.review.file import Account, Review
 from riskcore.review.workspace import NO_SOURCE, Workspace
 from riskcore.settings import Dataset
 from riskcore.stats import listed
+from riskcore.usefulness import Analysis, answers
 from riskcore.verdict import EFFECT_OF, SEVERITY, VERDICT_OF, Finding, Objection, Verdict, worst
 
 WHAT_IF = "This is a what-if on data that Riskcore altered. Only an audit of the exported file approves that file."
@@ -53,7 +58,8 @@ def run(kind: type[Outcome[Any]], review: Review, workspace: Workspace, dataset:
     outcome, origin = workspace.outcome(review, kind, dataset=dataset), review.origin
     dataset, key = outcome.source.dataset, attack_key(kind, outcome.source.dataset)
     if origin is None or dataset not in origin.accounts:
-        return Result(outcome, gate.finding(outcome), account(outcome), outcome.what_if)
+        found = gate.finding(outcome, *_against_the_log(review, workspace, outcome))
+        return Result(outcome, found, account(outcome, review.analysis), outcome.what_if)
     carried = [Objection(EFFECT_OF[one.verdict], one.text) for one in origin.carried if one.attack == key]
     for file in review.totals:
         if file.dataset == dataset and workspace.file(file).sha256 != file.sha256:
@@ -62,7 +68,32 @@ def run(kind: type[Outcome[Any]], review: Review, workspace: Workspace, dataset:
         carried.append(Objection("note", "The source is not at hand, so the exported files were judged on their own."))
     what_if = outcome.what_if and not outcome.release.totals
     found = gate.finding(outcome, *carried, exporting=outcome.release.totals)
-    return Result(outcome, found, account(outcome) if what_if else origin.accounts[dataset], what_if)
+    afresh = what_if or origin.accounts[dataset].confidential
+    return Result(outcome, found, account(outcome, review.analysis) if afresh else origin.accounts[dataset], what_if)
+
+
+def log_entry(release: Release[Any], workspace: Workspace) -> log.Entry:
+    """What an export of this release would add to the log, less its files and its verdict."""
+    mechanism = release.summed.mechanism if isinstance(release, Summing) and release.private else None
+    return log.Entry(
+        review=workspace.log.review,
+        dataset=release.source.dataset,
+        totals=release.totals,
+        sources=tuple(part.file.sha256 for part in release.source.parts),
+        epsilon=mechanism.epsilon if mechanism else None,
+        delta=mechanism.delta if mechanism else 0,
+    )
+
+
+def _against_the_log(review: Review, workspace: Workspace, outcome: Outcome[Any]) -> Iterator[Objection]:
+    """As if the review were exported now, with its other private tables."""
+    if not outcome.release.totals:
+        return
+    noisy = [name for name in review.published_as("counts") if review.controls.get(name).counts.epsilon]
+    others = [name for name in noisy if name != outcome.source.dataset and review.of(name)]
+    releases = [protect(workspace.source(review, name), review.controls, review.seed) for name in others]
+    pending = [log_entry(release, workspace) for release in (outcome.release, *releases)]
+    yield from log.objections([*workspace.log.entries(), *pending], pending[0], review.budget)
 
 
 def run_with_later_lines(kind: type[Outcome[Any]], review: Review, workspace: Workspace) -> Result:
@@ -73,7 +104,7 @@ def run_with_later_lines(kind: type[Outcome[Any]], review: Review, workspace: Wo
     return replace(result, finding=gate.finding(result.outcome, *objections)) if objections else result
 
 
-def account(outcome: Outcome[Any]) -> Account:
+def account(outcome: Outcome[Any], analysis: Analysis) -> Account:
     release, source = outcome.release, outcome.source
     removed: list[str] = []
     for part in source.parts:
@@ -81,8 +112,10 @@ def account(outcome: Outcome[Any]) -> Account:
         removed += [name for name in part.cells.columns if name not in published]
     settings = describe(release.controls, source.dataset)
     return Account(
-        settings=f"as it stands, stated to have {settings}" if source.finished else settings,
-        cost=release.cost,
+        settings=f"as it stands, stated to have {settings}"
+        if source.finished and release.form != "counts"
+        else settings,
+        cost=release.cost if release.form == "counts" else answers.cost(release, analysis),
         rows_read=source.rows_read,
         rows_set_aside=source.rows_read - len((source.raw or source).table),
         rows_removed=len(source.table) - len(release.rows),
@@ -90,6 +123,7 @@ def account(outcome: Outcome[Any]) -> Account:
         columns_accepted=tuple(
             dict.fromkeys(name for part in source.parts for name in gate.unattacked(outcome, part)[0])
         ),
+        confidential=is_private(release),
     )
 
 
@@ -167,7 +201,10 @@ def _as_it_stands(result: Result) -> Iterator[Objection]:
     """A finished file is published as it is, so controls that were only tried on it can't save it."""
     outcome = result.outcome
     if outcome.source.finished and outcome.release.altered and result.what_if:
-        found = gate.finding(outcome.under(outcome.release.as_it_stands))
+        stands = protect(outcome.source, outcome.release.as_it_stands, outcome.release.seed)
+        kinds = [type(outcome)] if stands.form == outcome.form else [one for one in ATTACKS if one.form == stands.form]
+        findings = (gate.finding(attack(stands, kind, outcome.knowledge)) for kind in kinds)
+        found = max(findings, key=lambda one: SEVERITY.index(one.verdict))
         if SEVERITY.index(found.verdict) > SEVERITY.index(result.finding.verdict):
             text = f"The finished {result.dataset} only do better under controls that the files lack. Export them."
             yield Objection(EFFECT_OF[found.verdict], f"{text} As they stand: {found.discreet_reason}")

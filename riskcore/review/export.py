@@ -3,21 +3,23 @@
 import datetime
 import secrets
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from riskcore.attacks import gate
+from riskcore.attacks.outcome import attack
 from riskcore.errors import InputError
 from riskcore.inputs.roles import Layout, Role, match_column
 from riskcore.inputs.source import AIDS, File, Input
 from riskcore.protect.release import Published, Release
-from riskcore.review import assessment
+from riskcore.protect.totals import Summing
+from riskcore.review import assessment, log
 from riskcore.review.file import Carried, Decision, Origin, Review, Written
 from riskcore.review.workspace import Workspace
 from riskcore.review.writing import Format, written
 from riskcore.settings import ZONED, Dataset
 from riskcore.stats import generator
-from riskcore.verdict import VERDICT_OF
+from riskcore.verdict import VERDICT_OF, Objection
 
 DRAWS = 4
 BY_NAME = ("known_pairs", "public_graph")  # side tables that go by the names that an export replaces
@@ -41,7 +43,7 @@ def seeded_draws(review: Review, dataset: Dataset) -> range:
 
 
 def _masked(review: Review, dataset: Dataset) -> bool:
-    if dataset == "ledger" or dataset in review.finished:
+    if review.controls.form(dataset) in ("ledger", "counts") or dataset in review.finished:
         return False
     return review.controls.get(dataset).places not in ZONED
 
@@ -53,38 +55,48 @@ def as_exported(review: Review) -> Review:
 
 def notes(review: Review) -> list[str]:
     """What an export of this review does to positions."""
-    located = [name for name in review.datasets if name != "ledger"]
+    located = [name for name in review.datasets if review.controls.form(name) not in ("ledger", "counts")]
     unmoved = "The {} are a finished release, so nothing is moved or cloaked: the export gives them no new mask."
     masked = [SECOND_RELEASE] if any(_masked(review, name) for name in located) else []
     return masked + [unmoved.format(name) for name in located if name in review.finished]
 
 
 def export(review: Review, workspace: Workspace, form: Format, seed: int | None = None) -> Export:
-    """With no `seed`, the draw comes from the operating system and is dropped on return: it would undo the mask."""
+    """With no `seed`, the draw comes from the operating system and is dropped on return: it would undo the mask.
+
+    With one, the export is a rehearsal, which the workspace's log does not record.
+    """
     if review.totals:
         raise InputError("This review audits exported totals. Export from the review of their source instead.")
+    rehearsal, entries = seed is not None, []
     plan, seed = as_exported(review), secrets.randbits(128) if seed is None else seed
     drawing = Workspace(workspace.files)
     audit = Workspace({(name, f.sha256): f for (name, _), f in workspace.files.items()})
     files, inputs, records, accounts, controls = {}, [], [], {}, plan.controls
     for dataset in plan.datasets:
         outcome = drawing.outcome(plan, assessment.attacks_on(plan, dataset)[0], seed, dataset)
+        if isinstance(outcome.release, Summing):
+            outcome = attack(outcome.release.drawn(), type(outcome), outcome.knowledge)
         release, tables = outcome.release, outcome.release.files() if len(outcome.release.rows) else []
-        if not tables or any(not len(release.rows_of(number)) for number in range(len(release.source.parts))):
+        if not tables or (len(tables) > 1 and not all(len(release.rows_of(number)) for number in range(len(tables)))):
             raise InputError(f"The controls leave nothing of {dataset} to export. Lower the suppression threshold.")
-        accounts[dataset] = assessment.account(outcome)
+        accounts[dataset] = assessment.account(outcome, plan.analysis).to_circulate()
         controls = controls.put(dataset, release.as_exported)
+        entry = assessment.log_entry(release, workspace)
+        spends = entry.model_dump(include={"epsilon", "delta"})
         for number, table in enumerate(tables, 1):
             stem = f"{dataset}_{_holding(release)}{f'_{number}' if len(tables) > 1 else ''}"
             name, data, roles = written(stem, table, form, generator(seed, 9, number))
             file = File.open(name, data, list(roles))
             files[name], audit.files[name, file.sha256] = data, file
-            records.append(Written(name=name, sha256=file.sha256, dataset=dataset, totals=release.totals))
+            records.append(Written(name=name, sha256=file.sha256, dataset=dataset, totals=release.totals, **spends))
             if not release.totals:
                 inputs.append(_finished_input(release, file, roles, table))
+        hashes = [record.sha256 for record in records if record.dataset == dataset]
+        entries.append(entry.replace(files=hashes))
 
-    def as_found(entries: tuple[Input, ...]) -> list[Input]:
-        return [entry.replace(sha256=workspace.file(entry).sha256) for entry in entries]
+    def as_found(named: tuple[Input, ...]) -> list[Input]:
+        return [entry.replace(sha256=workspace.file(entry).sha256) for entry in named]
 
     stands = assessment.approval_stands(review, workspace) or review.decision.outcome == "rejected"
     origin = Origin(
@@ -97,10 +109,16 @@ def export(review: Review, workspace: Workspace, form: Format, seed: int | None 
         files=tuple(records),
         carried=tuple(dict.fromkeys(_carried(review, workspace))),
     )
-    aids = as_found(plan.of("zones", *(kind for name in plan.datasets for kind in AIDS[name] if kind not in BY_NAME)))
+    aids = as_found(
+        plan.of(
+            "zones", "earlier_counts", *(kind for name in plan.datasets for kind in AIDS[name] if kind not in BY_NAME)
+        )
+    )
     left = [column for entry in inputs if entry.kind == "points" for column in entry.layout.all("attribute")]
     knows = plan.adversary.knows and tuple(name for name in plan.adversary.knows if match_column(name, left))
+    secret = [dataset for dataset, account in accounts.items() if account.confidential]
     audited = plan.replace(
+        alternatives=[one.replace(usefulness=0) if one.dataset in secret else one for one in plan.alternatives],
         finished=[dataset for dataset in plan.datasets if any(entry.slot == dataset for entry in inputs)],
         controls=controls,
         adversary=plan.adversary.replace(knows=knows),
@@ -109,7 +127,33 @@ def export(review: Review, workspace: Workspace, form: Format, seed: int | None 
         decision=Decision(),
         origin=origin,
     )
-    return Export(files, assessment.assess(audited, audit))
+    return Export(files, _logged(audited, audit, entries, workspace.log, rehearsal))
+
+
+def _logged(
+    review: Review, audit: Workspace, entries: list[log.Entry], book: log.Log, rehearsal: bool
+) -> assessment.Assessment:
+    """The audit, in the light of earlier exports. Those that ran meanwhile only show once this one is in the log."""
+
+    def judged(whole: list[log.Entry]) -> assessment.Assessment:
+        carried = list(review.get("origin.carried"))
+        for entry in (entry for entry in entries if entry.totals):
+            key = assessment.attack_key(assessment.attacks_on(review, entry.dataset)[0], entry.dataset)
+            found = log.objections(whole, entry, review.budget)
+            carried += [Carried(attack=key, verdict=VERDICT_OF[one.effect], text=one.text) for one in found]
+        return assessment.assess(review.put("origin.carried", carried), audit)
+
+    first = judged([*book.entries(), *entries])
+    if rehearsal or not entries:
+        return first
+    entries = [entry.replace(verdict=first.verdict) for entry in entries]
+    try:
+        return judged(book.add(entries))
+    except OSError as error:
+        unwritten = f"Cannot add to the log {book.path}: {error.strerror}."
+        if any(entry.epsilon for entry in entries):
+            raise InputError(f"{unwritten} Keep the review in a folder that can be written to.") from None
+        return replace(first, objections=(*first.objections, Objection("note", unwritten)))
 
 
 def _holding(release: Release[Any]) -> str:

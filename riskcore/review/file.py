@@ -26,7 +26,7 @@ from riskcore.settings import (
     Settings,
     explain,
 )
-from riskcore.usefulness import Cost
+from riskcore.usefulness import Analysis, Cost
 from riskcore.verdict import Verdict
 
 FORMAT_VERSION = 2
@@ -58,8 +58,29 @@ class Decision(Settings):
         return self.outcome.startswith("approved")
 
 
+class Impact(Settings):
+    """For an impact assessment, in the reviewer's words."""
+
+    purpose: str = ""
+    harms: str = ""
+    why_budget: str = ""
+
+
+class Alternative(Settings):
+    """A form of release that the search tried, at its best."""
+
+    dataset: Dataset
+    form: str
+    settings: str
+    passes: bool
+    usefulness: float
+
+
 class Account(Settings):
-    """What became of one dataset on its way from source to release."""
+    """What became of one dataset on its way from source to release.
+
+    The figures of a `confidential` one are exact facts about the source of a private release, and must not circulate.
+    """
 
     settings: str
     cost: Cost
@@ -68,11 +89,20 @@ class Account(Settings):
     rows_removed: int
     columns_removed: tuple[str, ...]
     columns_accepted: tuple[str, ...]
+    confidential: bool = False
+
+    def to_circulate(self) -> "Account":
+        blank = {"cost": Cost(kept=0, figures={}), "rows_read": 0, "rows_set_aside": 0, "rows_removed": 0}
+        return self.replace(**blank) if self.confidential else self
 
 
 class Written(Named):
+    """`epsilon` and `delta` are the record that a file was made with differential privacy."""
+
     dataset: Dataset
     totals: bool
+    epsilon: float | None = None
+    delta: float = 0
 
 
 class Carried(Settings):
@@ -111,6 +141,9 @@ class Review(Settings):
     facts: Facts = Facts()
     meetings: Meetings = Meetings()
     provenance: Provenance = Provenance()
+    analysis: Analysis = Analysis()
+    impact: Impact = Impact()
+    alternatives: tuple[Alternative, ...] = ()
     decision: Decision = Decision()
     inputs: tuple[Input, ...] = ()
     pinned: tuple[Controls, ...] = ()

@@ -12,12 +12,14 @@ from riskcore.errors import InputError
 from riskcore.inputs.files import read_bytes
 from riskcore.inputs.source import AIDS, File, Input, Named, Part, Source, read_source
 from riskcore.protect import protect
+from riskcore.protect.totals import as_written, is_private
 from riskcore.review.file import Review
+from riskcore.review.log import Log
 from riskcore.settings import Dataset
 from riskcore.zones import Polygons
 
 AnyOutcome = TypeVar("AnyOutcome", bound=Outcome[Any])
-NO_SOURCE = "Totals can't be judged without their source. Supply it, or name its folder with --inputs."
+NO_SOURCE = "Totals can't be judged without their source. Supply it (--inputs names its folder)."
 _PACKAGE = Path(__file__).parent.parent
 APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent  # installed, or in a checkout
 SAMPLE_REVIEW = APP_FOLDER / "sample_data" / "review.toml"
@@ -27,7 +29,7 @@ class Workspace:
     """A file is held under the name and hash that its review gives it, even if it has changed since."""
 
     def __init__(self, files: Mapping[tuple[str, str], File] | None = None) -> None:
-        self.files, self.cache = dict(files or {}), Cache()
+        self.files, self.cache, self.log = dict(files or {}), Cache(), Log()
         self._sources: dict[tuple[Dataset, bool], tuple[object, Source[Any]]] = {}
         weakref.finalize(self, self.cache.clear)  # results point back at their cache, which would keep both alive
 
@@ -99,12 +101,15 @@ class Workspace:
             release = protect(self.source(review, dataset), review.controls, seed)
         elif origin and review.origin:
             release = protect(origin, review.origin.controls, seed)
+            file = next(self.file(one) for one in review.totals if one.dataset == dataset)
+            if is_private(release) and file.sha256 in (one.sha256 for one in review.totals):
+                release = as_written(release, file)
         else:
             raise InputError(NO_SOURCE)
         account = review.origin.accounts.get(dataset) if review.origin else None
         thinned = bool(account and account.rows_removed)
         promised_k = review.origin.controls.get(dataset).k if review.origin else 1
-        aids = self.parts(review.of(*AIDS[dataset]))
+        aids = self.parts(review.of(*AIDS[dataset]) + (review.of("earlier_counts") if release.totals else ()))
         settings = review.seed, review.budget, review.adversary, review.facts, review.meetings
         return attack(release, kind, Knowledge(*settings, aids, origin, thinned, promised_k))
 

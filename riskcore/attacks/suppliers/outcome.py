@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from riskcore.attacks.cells.table import INTERNAL, TableAttack
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
 from riskcore.attacks.suppliers.fingerprints import KNOWLEDGE, Reading, Round, real_ratio
 from riskcore.attacks.suppliers.k_check import KCheck, check_k
 from riskcore.graph import Graph, cells, contracts, graph_of, has_spend
 from riskcore.inputs.source import Part
-from riskcore.protect.defences import FEWEST_IN_TOTAL
+from riskcore.protect.cells import FEWEST_IN_CELL
 from riskcore.protect.ledger import LedgerRelease, firms, has_more_columns, spelt_twice, telling, untreated
 from riskcore.settings import LedgerControls
 from riskcore.stats import Array, class_sizes, counted, percent
@@ -127,6 +128,11 @@ class Suppliers(Outcome[LedgerRelease]):
         unclaimed = chosen.k == 1 or self.release.totals or (chosen.pseudonyms, chosen.k_covers) == ("row", "contract")
         return None if unclaimed else check_k(self.release, chosen)
 
+    @cached_property
+    def table(self) -> TableAttack:
+        """The attacks on totals."""
+        return TableAttack(self.release.summed, self.knowledge)
+
     def columns(self, part: Part) -> set[str]:
         unknown = UNKNOWN[self.gated] if self.knowledge.budget.strict and not self.release.totals else []
         return {name for name in super().columns(part) if part.layout.columns[name] not in unknown}
@@ -135,9 +141,13 @@ class Suppliers(Outcome[LedgerRelease]):
         if self.k_check and not self.k_check.holds:
             text = f"The defence does not reach k = {self.chosen.k}: there are too few suppliers. Lower it."
             yield Objection("doubt", text)
-        yield from (Objection("note", text) for text in self._notes())
-        if self.release.totals:
+        private = self.release.private
+        yield from (Objection("note", text, discreet=INTERNAL if private else "") for text in self._notes())
+        if private and (mechanism := self.release.summed.mechanism):
+            yield from self.table.under_noise(mechanism)
+        elif self.release.totals:
             yield self._totals_line()
+            yield from self.table.by_subtraction()
         else:
             yield from map(self._line, WITHIN[self.knowledge.facts.of_suppliers])
 
@@ -158,11 +168,11 @@ class Suppliers(Outcome[LedgerRelease]):
             cell.max() + 1,
             len(pd.unique(cell[telling(self.source, self.release.table, self.release.rows)])),
         )
-        sentence = f"Each of the {counted(totals, 'total')} hides its suppliers among at least {FEWEST_IN_TOTAL}."
+        sentence = f"Each of the {counted(totals, 'total')} hides its suppliers among at least {FEWEST_IN_CELL}."
         if bad:
             sentence = (
                 f"A supplier is given away in {counted(bad, 'total')} of {totals:,}: fewer than "
-                f"{FEWEST_IN_TOTAL} firms stand behind it, or two hold nearly all of it. A threshold leaves those out."
+                f"{FEWEST_IN_CELL} firms stand behind it, or two hold nearly all of it. A threshold leaves those out."
             )
         return Line("Totals that give a supplier away", bad, 0, sentence)
 
@@ -192,11 +202,13 @@ class Suppliers(Outcome[LedgerRelease]):
             yield "Spend is an estimate, from the middle of each amount's band."
         if self.whole.buyers == 1:
             yield "There is only one buyer, so the set of buyers tells nobody apart. Look at the later rounds."
-        if 0 < (exact := cost.figures["spend_kept_exact"]) < 0.5 <= cost.kept:
+        if not self.release.private and 0 < (exact := cost.figures["spend_kept_exact"]) < 0.5 <= cost.kept:
             yield f"Only {percent(exact)} of spend keeps its own supplier and buyer."
 
     @property
     def adversary(self) -> str:
+        if self.release.private:
+            return "Anyone, even someone who knows all other suppliers' payments."
         return f"Someone who can name the buyers and, of suppliers, knows {KNOWING[self.gated]}."
 
     def falls(self, name: str) -> Array:
@@ -223,6 +235,9 @@ class Suppliers(Outcome[LedgerRelease]):
         return table[class_sizes(firm) > 1].sort_values("firm", kind="stable")
 
     def chart(self) -> Chart:
+        if self.release.private and (mechanism := self.release.summed.mechanism):
+            measured = [self.table.membership.knowing_everyone_else]
+            return Chart("Membership advantage", ["Knows all other suppliers"], measured, mechanism.most_advantage)
         measure = "Suppliers exposed" if self.rounds[0].spend_share is None else "Spend exposed"
         labels, values = [KNOWLEDGE[one.knowledge] for one in self.rounds], [one.weight for one in self.rounds]
         behind = [one.unique_suppliers for one in self.rounds]
@@ -231,8 +246,14 @@ class Suppliers(Outcome[LedgerRelease]):
     def listings(self) -> list[Listing]:
         counts = {"payments": "Payments", "suppliers": "Suppliers", "buyers": "Buyers", "edges": "Links"}
         largest = self.by_supplier().dropna(subset="falls").head(20)
+        # Beside totals, the whole ledger's total would give the hidden ones away.
+        whole = Listing(
+            "The ledger", pd.DataFrame([self.figures()]), counts | {"total_amount": "Total"}, self.release.totals
+        )
+        if self.release.private:
+            return [*self.table.listings(), whole]
         return [
-            Listing("The ledger", pd.DataFrame([self.figures()]), counts | {"total_amount": "Total"}),
+            whole,
             rounds_listing(self.rounds),
             Listing("The largest exposed suppliers", largest, SUPPLIERS, private=True),
             Listing("Spellings taken for one firm", self.spellings(), SPELLINGS, private=True),
@@ -252,4 +273,4 @@ class Suppliers(Outcome[LedgerRelease]):
             "adversary_knows": self.knowledge.facts.of_suppliers,
             "rounds": [vars(found) for found in self.rounds],
             "k_check": check and {**vars(check), "holds": check.holds},
-        }
+        } | (self.table.figures() if self.release.totals else {})

@@ -1,0 +1,114 @@
+"""Reading people out of counts. The adversary knows a person's own trace, and what a like population does."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, Self
+
+import pandas as pd
+
+from riskcore.attacks.cells.table import INTERNAL, TableAttack
+from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
+from riskcore.inputs.source import Part
+from riskcore.protect.cells import FEWEST_IN_CELL, PLURALS, Unit
+from riskcore.protect.counts import CountRelease, moments
+from riskcore.stats import counted, percent
+from riskcore.tables import Offsets
+from riskcore.verdict import USEFUL_SHARE, Line, Objection
+
+ADVERSARIES = ("Knows their trace", "Knows everyone else too")
+CELLS = {"cells": "Published", "hidden_cells": "Hidden", "small_cells": "Small", "dominated_cells": "Dominated"}
+CELLS |= {"given_away_by_subtraction": "Given away by subtraction"}
+
+
+class Counts(Outcome[CountRelease]):
+    key, title, question, form = "counts", "Counts", "Is this person in them?", "counts"
+    tests = ("Singling out", "Inference")
+
+    @cached_property
+    def table(self) -> TableAttack:
+        return TableAttack(self.release.summed, self.knowledge, self.release.zones, self.release.span)
+
+    @property
+    def unit(self) -> Unit:
+        return self.release.summed.cells.unit
+
+    @property
+    def advantages(self) -> tuple[float, float]:
+        """One for each of the `ADVERSARIES`."""
+        return self.table.membership.with_a_reference, self.table.membership.knowing_everyone_else
+
+    def columns(self, part: Part) -> set[str]:
+        return set(self.release.published_columns(part))
+
+    def measures(self) -> Measures:
+        yield from (Objection("note", text) for text in self._notes())
+        if (kept := self.release.cost.kept) < USEFUL_SHARE:
+            text = f"Only {percent(kept)} of the data is in the published cells. Try larger zones or longer periods."
+            yield Objection("note", text, discreet=INTERNAL if self.release.private else "")
+        if mechanism := self.release.summed.mechanism:
+            yield from self.table.under_noise(mechanism)
+            return
+        # The simplest cause of a fail is the one to show. Otherwise the headline is membership.
+        cells, subtraction = self._cells_line(), list(self.table.by_subtraction())
+        yield from (one for one in (cells, *subtraction) if isinstance(one, Line) and one.value)
+        yield self._membership_line()
+        yield from (cells, *subtraction)
+        gains = f"someone who knows all other {PLURALS[self.unit]} gains {percent(self.advantages[1])}"
+        yield Objection("note", f"Left open: {gains}. Only noise stops them.")
+
+    def _cells_line(self) -> Line:
+        small, dominated = int(self.table.small.sum()), int(self.table.dominated.sum())
+        few = f"fewer than {FEWEST_IN_CELL} {PLURALS[self.unit]}"
+        ways = [f"{small:,} hold {few}"] if small else []
+        ways += [f"in {dominated:,}, two people made nearly all the trips"] if dominated else []
+        sentence = f"No cell holds {few}."
+        if ways:
+            sentence = f"Of {counted(len(self.release.cells), 'cell')}, {' and '.join(ways)}. That gives them away."
+        return Line("Cells that give someone away", small + dominated, 0, sentence)
+
+    def _membership_line(self) -> Line:
+        found, limit = self.table.membership, self.knowledge.budget.membership
+        knows = (
+            "a person's trace tells whether they are" if self.unit == "person" else f"a {self.unit} tells whether it is"
+        )
+        sentence = f"Someone who knows {knows} counted with an advantage of {percent(found.with_a_reference)}."
+        return Line("Membership advantage", found.with_a_reference, limit, sentence, len(found.targets), surely=True)
+
+    def _notes(self) -> Iterator[str]:
+        release, counting = self.release, self.release.counting
+        if len(self.source.parts) > 1:
+            yield f"The {len(self.source.parts)} files are counted together, as one table."
+        if release.span != counting.period:
+            yield "The data has no dates, so " + (
+                "there is one period." if release.span else "its windows are the periods."
+            )
+        if release.private and release.span != "all" and isinstance(moments(self.source.table)[1], Offsets):
+            yield "Under noise no clock is read off the data, so periods follow UTC. Set a time zone (--timezone)."
+
+    @property
+    def unprotected(self) -> Self:
+        """The same cells, exact and with none hidden."""
+        bare = self.release.counting.replace(k=1, epsilon=None)
+        return self.under(self.release.controls.put(f"{self.source.dataset}.counts", bare))
+
+    @property
+    def adversary(self) -> str:
+        if self.release.private:
+            return f"Anyone, even someone who knows all other {PLURALS[self.unit]} in the data."
+        public = ", and the totals that are public" if self.table.earlier or self.knowledge.facts.totals_public else ""
+        return f"Someone who knows where and when one {self.unit} was, and a population of the same kind{public}."
+
+    def chart(self) -> Chart:
+        mechanism = self.release.summed.mechanism
+        limit = mechanism.most_advantage if mechanism else self.knowledge.budget.membership
+        return Chart("Membership advantage", ADVERSARIES, self.advantages, limit)
+
+    def listings(self) -> list[Listing]:
+        cells = Listing("Cells", pd.DataFrame([self.table.figures()]), CELLS, private=self.release.private)
+        advantages = pd.DataFrame({"knows": ADVERSARIES, "advantage": self.advantages})
+        headings = {"knows": "The adversary", "advantage": "Advantage %"}
+        return [*self.table.listings(), cells, Listing("Membership", advantages, headings, private=True)]
+
+    def figures(self) -> dict[str, Any]:
+        found = {"membership_advantage": self.advantages[0], "budget": self.knowledge.budget.membership}
+        return self.table.figures() | found | {"capped": self.release.summed.share_capped}

@@ -1,0 +1,207 @@
+"""A release of counts: people per zone and period, or trips per pair of zones and period."""
+
+import datetime
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskcore import periods
+from riskcore.cache import cached
+from riskcore.errors import InputError
+from riskcore.inputs import values
+from riskcore.inputs.roles import Role
+from riskcore.inputs.source import Part, Source
+from riskcore.inputs.times import DAY_S, on_local_clock
+from riskcore.protect.cells import Cells, Unit
+from riskcore.protect.placing import zoned
+from riskcore.protect.release import Published
+from riskcore.protect.totals import Summing, Totals
+from riskcore.settings import Controls, Counting, Span
+from riskcore.stats import Array, class_ids, first_of_each, share
+from riskcore.tables import Points, Traces, Trips, Zone, codes
+from riskcore.usefulness import Cost
+from riskcore.zones import OUTSIDE, Hexagons, Polygons, Zones
+
+LONGEST_LIST = 2_000_000  # OpenDP takes about 40 seconds over so many cells
+UNCOUNTED = ("id", "pseudonym", "subject", "household", "attribute", "sensitive", "publish", "vehicle", "window_min")
+Day = datetime.date | None
+
+
+def in_counted_zones(source: Source[Any], counting: Counting) -> Source[Any]:
+    """A file that has zones of its own is counted in them."""
+    if source.table.zone_names is not None:
+        return source
+    if counting.zones and source.zones is None:
+        raise InputError("The review has no zones. Add a file of polygons, or count in hexagons.")
+    return zoned(source, source.zones if counting.zones else Hexagons(counting.resolution))
+
+
+def dated_by(points: Points) -> str | None:
+    """The first attribute that has dates."""
+    return next((name for name in points.attributes if points.is_time(name) and name not in points.clocks), None)
+
+
+def moments(table: Any) -> tuple[Array | None, Zone]:
+    """Each row's time, if it has one, and the clock that days follow."""
+    if isinstance(table, Trips):
+        return table.start.time, table.timezone
+    if isinstance(table, Traces):
+        return table.time if table.window_names is None else None, table.timezone
+    name = dated_by(table)
+    return (None, None) if name is None else (table.attributes[name].to_numpy(), table.zone_of(name))
+
+
+def _owners(table: Any) -> tuple[Array, Unit]:
+    if isinstance(table, Traces):
+        return codes(table.subjects), "person"
+    if isinstance(table, Points):
+        return table.people, "record" if table.pseudonyms is None else "person"
+    return (np.arange(len(table)), "trip") if table.people is None else (table.people, "person")
+
+
+def _zones(source: Source[Any], private: bool) -> dict[str, pd.Categorical]:
+    """Under noise, the polygons are the list of zones, and any other label lies outside them."""
+    table = source.table
+    if isinstance(table, Trips):
+        found: Any = {"start_zone": table.start.zones, "end_zone": table.end.zones}
+    else:
+        found = {"zone": table.cells if isinstance(table, Traces) else table.zones}
+    if not private or not isinstance(source.placed, Polygons):
+        return dict(found)
+    names = source.placed.names.append(pd.Index([OUTSIDE]))
+    number = values.locate(table.zone_names, source.placed.names) % len(names)
+    return {name: pd.Categorical.from_codes(number[codes(column)], names) for name, column in found.items()}
+
+
+def _periods(table: Any, span: Span, first: Day, last: Day, private: bool) -> pd.Categorical:
+    """Missing for a row that is not counted. Under noise, a clock that was only read off the data gives way to UTC."""
+    seconds, timezone = moments(table)
+    if seconds is None:
+        if first or last:
+            raise InputError(f"{table.intake.name} has no dates, so it can't be counted between two. Clear them.")
+        if isinstance(table, Traces) and span != periods.ALL:
+            return pd.Categorical.from_codes(table.time, table.window_names)
+        return pd.Categorical.from_codes(np.zeros(len(table), int), [periods.ALL])
+    dated = ~np.isnan(seconds)
+    local = on_local_clock(np.nan_to_num(seconds), timezone if isinstance(timezone, str) or not private else None)
+    counted = dated | (span == periods.ALL)
+    if first:
+        counted &= dated & (local >= periods.midnight_s(first))
+    if last:
+        counted &= dated & (local < periods.midnight_s(last) + DAY_S)
+    number, start_s = pd.factorize(periods.starts(local, span), sort=True)
+    return pd.Categorical.from_codes(np.where(counted, number, -1), periods.names(start_s, span))
+
+
+@cached
+def _cells(source: Source[Any], span: Span, first: Day, last: Day, private: bool) -> Cells:
+    table = source.table
+    keys = pd.DataFrame(_zones(source, private) | {"period": _periods(table, span, first, last, private)})
+    rows, of_row = np.flatnonzero(keys["period"].notna()), np.full(len(table), -1)
+    if not len(rows):
+        raise InputError(f"Nothing in {table.intake.name} lies between the first day and the last. Check those dates.")
+    of_row[rows] = class_ids(*(codes(column.array)[rows] for _, column in keys.items()))
+    keys = keys.iloc[rows[first_of_each(of_row[rows])]].reset_index(drop=True)
+    owner, unit = _owners(table)
+    return Cells.of(keys, of_row, owner, "trips" if isinstance(table, Trips) else "people", unit)
+
+
+class CountRelease(Summing[Any]):
+    """Several files are counted together, as one table."""
+
+    @property
+    def counting(self) -> Counting:
+        return self.chosen.counts
+
+    @property
+    def zones(self) -> Zones | None:
+        return self.source.placed
+
+    @property
+    def span(self) -> Span | None:
+        """The periods in force. None where they are a file's own labels, and not times."""
+        if moments(self.source.table)[0] is not None or self.counting.period == periods.ALL:
+            return self.counting.period
+        return None if isinstance(self.source.table, Traces) else "all"
+
+    @cached_property
+    def summed(self) -> Totals:
+        counting = self.counting
+        cells = _cells(self.source, counting.period, counting.first_day, counting.last_day, self.private)
+        if (every := self._public_list(cells)) is None:
+            return Totals(cells, counting, self.seed, self.final, self.written)
+        place = every.get_indexer(pd.MultiIndex.from_frame(cells.keys))
+        return Totals(cells, counting, self.seed, self.final, self.written, every.to_frame(index=False), place)
+
+    def _public_list(self, cells: Cells) -> pd.MultiIndex | None:
+        """Every cell that there could be, where the polygons and the stated dates say so without the data."""
+        first, last = self.counting.first_day, self.counting.last_day
+        if not self.private or not isinstance(self.zones, Polygons):
+            return None
+        if self.span == periods.ALL:
+            names = np.array([periods.ALL])
+        elif self.span and first and last:
+            names = periods.names(periods.between(first, last, self.span), self.span)
+        else:
+            return None
+        zones = [cells.keys[name].cat.categories for name in cells.keys.columns[:-1]]
+        if len(names) * len(zones[0]) ** len(zones) > LONGEST_LIST:
+            return None
+        return pd.MultiIndex.from_product([*zones, names], names=cells.keys.columns)
+
+    @property
+    def cells(self) -> pd.DataFrame:
+        """As published."""
+        return self.summed.table
+
+    @property
+    def true_cells(self) -> pd.DataFrame:
+        """With no threshold, cap or noise."""
+        return self.summed.true_table
+
+    def periods_of(self, cells: pd.DataFrame) -> tuple[Array, Array] | None:
+        """Each cell's start on the local clock and its length, in seconds. None unless the periods are times."""
+        if self.span is None or self.span == periods.ALL:
+            return None
+        start_s = periods.parsed(cells["period"])
+        return start_s, periods.lengths_s(start_s, self.span)
+
+    @cached_property
+    def rows(self) -> Array:
+        return self.summed.rows
+
+    @cached_property
+    def table(self) -> Any:
+        return self.source.table.take(self.rows)
+
+    @cached_property
+    def cost(self) -> Cost:
+        """A visit is one person in one cell."""
+        cells = self.summed.cells
+        counted = np.count_nonzero(cells.of_row >= 0) / self.source.rows_read
+        kept = share(cells.values[self.summed.shown].sum(), cells.values.sum()) * counted
+        return Cost(kept=kept, usefulness=kept, figures={"kept": kept, "capped": self.summed.share_capped})
+
+    @property
+    def totals(self) -> bool:
+        return True
+
+    @property
+    def altered(self) -> bool:
+        return True
+
+    @property
+    def as_it_stands(self) -> Controls:
+        return super().as_it_stands.put(f"{self.source.dataset}.form", "rows")
+
+    @property
+    def as_exported(self) -> Any:
+        return self.chosen
+
+    def published_columns(self, part: Part) -> dict[str, Role]:
+        return {name: role for name, role in super().published_columns(part).items() if role not in UNCOUNTED}
+
+    def files(self) -> list[Published]:
+        return [Published(self.source.parts[0], {name: ("publish", its) for name, its in self.to_write().items()})]

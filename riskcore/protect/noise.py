@@ -1,0 +1,135 @@
+"""Differential privacy: a cap on what one contributor adds, and OpenDP's discrete Laplace noise."""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from riskcore.errors import InputError
+from riskcore.protect.cells import Cells
+from riskcore.settings import Counting
+from riskcore.stats import Array
+
+
+@dataclass(frozen=True)
+class Bound:
+    """The most that one contributor changes: how many `cells`, by how much in `all`, and by how much in `each`."""
+
+    cells: int
+    all: int
+    each: int
+
+
+def bound_of(cells: Cells, counting: Counting) -> Bound:
+    cap = 1 if cells.unit in ("record", "trip") else counting.cap
+    if cells.measure == "total":
+        return Bound(cap, cap * counting.clip, counting.clip)
+    return Bound(cap, cap, 1 if cells.measure == "people" else cap)
+
+
+def capped(cells: Cells, bound: Bound, rng: np.random.Generator) -> Array:
+    """What is left of each contribution. That depends on nobody else's data.
+
+    A person keeps cells or trips drawn at random. A supplier keeps its largest totals, clipped, in whole units.
+    """
+    if cells.measure == "total":
+        return np.where(_turn(cells.who, -cells.size) < bound.cells, np.clip(cells.size, 0, bound.each).round(), 0)
+    if cells.everyone == len(cells.who):
+        return np.minimum(cells.size, bound.all)
+    part = np.repeat(np.arange(len(cells.size)), cells.size.astype(np.int64))
+    return np.bincount(part, _turn(cells.who[part], rng.random(len(part))) < bound.all)
+
+
+def _turn(who: Array, by: Array) -> Array:
+    """Each item's place among its contributor's own."""
+    order, turn = np.lexsort((by, who)), np.zeros(len(who), np.int64)
+    turn[order] = np.arange(len(who)) - np.searchsorted(who[order], who[order])
+    return turn
+
+
+@dataclass(frozen=True)
+class Mechanism:
+    """With a `threshold`, only noisy values over it are published. `epsilon` and `delta` are OpenDP's own."""
+
+    scale: float
+    threshold: int | None
+    epsilon: float
+    delta: float
+
+    @property
+    def most_advantage(self) -> float:
+        return most_advantage(self.epsilon, self.delta)
+
+    def noise(self, count: int, rng: np.random.Generator) -> Array:
+        """The same distribution from a fast, seeded sampler. It is for previews, and is never published."""
+        up, down = np.floor(self.scale * rng.standard_exponential((2, count)))
+        return np.asarray(up - down)
+
+    def preview(self, values: Array, rng: np.random.Generator) -> Array:
+        """NaN where a cell is not published."""
+        return self._over_threshold(values, values + self.noise(len(values), rng))
+
+    def draw(self, values: Array) -> Array:
+        """As `preview`, from OpenDP and the operating system's entropy."""
+        measurement, whole = _measurement(self.scale, self.threshold), values.astype(np.int64)
+        if self.threshold is None:
+            return np.array(measurement(whole.tolist()), float)
+        filled, noisy = np.flatnonzero(whole), np.full(len(values), np.nan)
+        drawn = measurement(dict(zip(filled.tolist(), whole[filled].tolist(), strict=True))) if len(filled) else {}
+        noisy[list(drawn)] = list(drawn.values())
+        return self._over_threshold(values, noisy)
+
+    def _over_threshold(self, values: Array, noisy: Array) -> Array:
+        """OpenDP also lets through a value that equals its threshold, but its δ only pays for those over it."""
+        return noisy if self.threshold is None else np.where((values > 0) & (noisy > self.threshold), noisy, np.nan)
+
+
+def most_advantage(epsilon: float, delta: float) -> float:
+    """The true less the false positive rate that no test of one contributor's presence can beat."""
+    return min(math.tanh(epsilon / 2) + 2 * delta / (math.exp(epsilon) + 1), 1)
+
+
+@lru_cache(maxsize=256)
+def mechanism(bound: Bound, epsilon: float, delta: float, listed: bool) -> Mechanism:
+    """The least noise that OpenDP finds within `epsilon`. Unless the cells are `listed`, δ pays for a threshold."""
+    scale = bound.all / epsilon
+    while (spent := _measurement(scale, None).map(bound.all)) > epsilon:
+        scale = math.nextafter(scale, math.inf)
+    if listed:
+        return Mechanism(scale, None, spent, 0.0)
+    if not delta:
+        raise InputError(
+            "With δ = 0 every cell of a public list is published, which takes polygons and stated dates. "
+            "Give those, or a δ above 0."
+        )
+
+    def loss(threshold: int) -> Any:
+        return _measurement(scale, threshold).map((bound.cells, bound.all, bound.each))
+
+    thresholds = range(bound.each + 1, bound.each + math.ceil(scale * math.log(bound.cells / delta)) + 3)
+    threshold = thresholds[bisect_left(thresholds, True, key=lambda one: loss(one)[1] <= delta)]
+    return Mechanism(scale, threshold, *loss(threshold))
+
+
+def _measurement(scale: float, threshold: int | None) -> Any:
+    from opendp import domains, measurements, metrics, mod  # slow to import
+
+    mod.enable_features("contrib")
+    whole = domains.atom_domain(T="i64")
+    if threshold is None:
+        return measurements.make_laplace(domains.vector_domain(whole), metrics.l1_distance(T="i64"), scale)
+    distance = metrics.l01inf_distance(metrics.absolute_distance(T="i64"))
+    return measurements.make_laplace_threshold(domains.map_domain(whole, whole), distance, scale, threshold)
+
+
+def without_floor(noisy: Array) -> Array:
+    """Zero for the values that are more often noise on an empty cell than not. It reads only the noisy values.
+
+    An empty cell is as likely to come out negative as positive, so the negative values show how many those are.
+    """
+    sizes, size = np.unique(abs(noisy), return_inverse=True)
+    gain = np.bincount(size, np.where(noisy < 0, 2 * noisy, noisy))[::-1].cumsum()[::-1]
+    return np.where(noisy >= np.append(sizes, np.inf)[np.append(gain, 0).argmax()], noisy, 0)

@@ -1,0 +1,158 @@
+"""A table of counts or totals as it is published: exact with some cells hidden, or under differential privacy."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from riskcore.cache import cached
+from riskcore.inputs import values
+from riskcore.inputs.source import File, Table
+from riskcore.protect import noise
+from riskcore.protect.cells import FEWEST_IN_CELL, Cells
+from riskcore.protect.release import Release
+from riskcore.settings import Counting
+from riskcore.stats import Array, generator, share
+
+
+@dataclass(frozen=True, eq=False)
+class Totals:
+    """`listed` is the public list of cells, if there is one, and `place` says where each filled cell is on it.
+
+    Noise is a seeded preview, unless the table is `final`, or was read back from the file `written` by an export.
+    `exact` has the published values, where another threshold than that of `counting` has been applied.
+    """
+
+    cells: Cells
+    counting: Counting
+    seed: int
+    final: bool = False
+    written: File | None = None
+    listed: pd.DataFrame | None = None
+    place: Array | None = None
+    exact: Array | None = None
+
+    @cached_property
+    def mechanism(self) -> noise.Mechanism | None:
+        if self.counting.epsilon is None:
+            return None
+        return noise.mechanism(self.bound, self.counting.epsilon, self.counting.delta, self.listed is not None)
+
+    @property
+    def bound(self) -> noise.Bound:
+        return noise.bound_of(self.cells, self.counting)
+
+    @cached_property
+    def sizes(self) -> Array:
+        """Each contribution, as it is counted."""
+        return noise.capped(self.cells, self.bound, generator(self.seed, 11)) if self.mechanism else self.cells.size
+
+    @cached_property
+    def sums(self) -> Array:
+        """Each filled cell, before noise."""
+        return np.bincount(self.cells.cell, self.sizes, len(self.cells))
+
+    @cached_property
+    def _published(self) -> tuple[pd.DataFrame, Array]:
+        cells, k = self.cells, self.counting.k
+        if self.exact is not None:
+            found = self.exact
+        elif self.mechanism is None:
+            hidden = (cells.contributors < k) | (cells.dominated if k >= FEWEST_IN_CELL else False)
+            found = np.where(hidden, np.nan, cells.values)
+        elif self.written is not None:
+            return self._read_back(self.written)
+        elif self.listed is not None:
+            sums = np.zeros(len(self.listed))
+            sums[self.place] = self.sums
+            found = noise.without_floor(self._noisy(self.mechanism, sums))
+            found[found < k] = 0
+            return self._table(self.listed, found), found[self.place]
+        else:
+            found = self._noisy(self.mechanism, self.sums)
+            found[found < k] = np.nan
+        return self._table(cells.keys, found), found
+
+    def _noisy(self, mechanism: noise.Mechanism, sums: Array) -> Array:
+        return mechanism.draw(sums) if self.final else mechanism.preview(sums, generator(self.seed, 12))
+
+    def _table(self, keys: pd.DataFrame, found: Array) -> pd.DataFrame:
+        keys, found = keys[~np.isnan(found)].reset_index(drop=True), found[~np.isnan(found)]
+        return keys.assign(
+            **{self.cells.measure: found.round(2) if self.cells.measure == "total" else found.astype(int)}
+        )
+
+    def _read_back(self, file: File) -> tuple[pd.DataFrame, Array]:
+        def plain(keys: pd.DataFrame) -> pd.MultiIndex:
+            return pd.MultiIndex.from_frame(keys.apply(lambda column: values.text(column).str.replace("'", "")))
+
+        sheet, keys = file.sheet.cells, self.cells.keys
+        written, found = sheet.iloc[:, :-1].set_axis(keys.columns, axis=1), values.coordinates(sheet.iloc[:, -1])
+        by_key = pd.Series(found, plain(written))
+        return self._table(written, found), by_key[~by_key.index.duplicated()].reindex(plain(keys)).to_numpy()
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self._published[0]
+
+    @cached_property
+    def true_table(self) -> pd.DataFrame:
+        return self._table(self.cells.keys, self.cells.values)
+
+    @property
+    def found(self) -> Array:
+        """What a reader finds for each filled cell, or NaN."""
+        return self._published[1]
+
+    @cached_property
+    def shown(self) -> Array:
+        """The filled cells that a reader can tell from empty ones."""
+        return np.asarray(self.found > 0 if self.mechanism else ~np.isnan(self.found))
+
+    @cached_property
+    def rows(self) -> Array:
+        """The source's rows in those cells."""
+        return np.flatnonzero(np.append(self.shown, False)[self.cells.of_row])
+
+    @property
+    def share_capped(self) -> float:
+        """Of all that was contributed, what the cap left out."""
+        return 1 - share(self.sizes.sum(), self.cells.size.clip(0).sum()) if self.mechanism else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Summing(Release[Table]):
+    """A release that may hold totals."""
+
+    final: bool = False
+    written: File | None = None
+
+    @cached_property
+    @abstractmethod
+    def summed(self) -> Totals: ...
+
+    @property
+    def private(self) -> bool:
+        return self.totals and self.chosen.counts.epsilon is not None
+
+    def drawn(self) -> Self:
+        """With the noise that is to be published."""
+        return replace(self, final=True) if self.private else self
+
+    def to_write(self) -> pd.DataFrame:
+        if self.private and not self.final:
+            raise RuntimeError("A preview's noise must not be published.")
+        return self.summed.table
+
+
+@cached
+def as_written(release: Summing[Any], file: File) -> Summing[Any]:
+    """With the noise that an export drew."""
+    return replace(release, written=file)
+
+
+def is_private(release: Release[Any]) -> bool:
+    return isinstance(release, Summing) and release.private
