@@ -1,62 +1,122 @@
-"""The settings that the search tries."""
+"""The forms of release that the search compares, and the settings that it tries for each."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
 from riskcore.inputs.source import Source
-from riskcore.protect.blur import generalise
 from riskcore.review.ledger_options import defence_ladders
-from riskcore.settings import Blur, Coarsening, Controls, Dataset
-from riskcore.tables import Points
+from riskcore.settings import ZONED, Blur, Coarsening, Controls, Dataset
+from riskcore.tables import Points, numbers
 
+Way = Literal["exact", "private", "zones", "trips", "rows", "adaptive", "rotated"]
+WAYS: dict[Dataset, dict[Way, str]] = {  # the quickest to try come first
+    "points": {
+        "exact": "Exact counts",
+        "private": "Private counts",
+        "zones": "Rows in zones",
+        "rows": "Blurred rows",
+        "adaptive": "Rows blurred more where sparse",
+    },
+    "traces": {
+        "exact": "Exact counts",
+        "private": "Private counts",
+        "trips": "Trips in zones",
+        "rows": "Blurred rows",
+        "rotated": "Rotated pseudonyms",
+    },
+    "trips": {"exact": "Exact counts", "private": "Private counts", "zones": "Trips in zones", "rows": "Blurred trips"},
+    "ledger": {"exact": "Exact totals", "private": "Private totals", "rows": "Payments"},
+}
+COUNTED: tuple[Way, ...] = ("exact", "private")
 RADII_M = (50, 100, 200, 300, 500, 750, 1000, 2000)
+SOME_RADII_M = (200, 500, 1000)  # for trips, which are slow to mask. As hexagons, resolutions 9, 8 and 7
+MOST_ADAPTIVE_M = 750
 WINDOWS_MIN = (15, 60, 240, 1440)
 THRESHOLDS = (1, 2, 3, 5, 10, 20)
+TRIP_THRESHOLDS = (1, 5, 10, 20)
 ROTATED_AT = ((1000, 240), (2000, 1440))  # relinking is slow, and under less blur one point names most people
 BAND_WIDTHS = [first * 10**power for power in range(12) for first in (1, 2, 5)][1:]
 BANDS = 5  # about how many hold the middle nine tenths of a column
-Ladder = tuple[Dataset, list[Controls]]
+Ladder = list[Controls]  # its rungs keep less and less
 
 
-def blurs(sources: Sequence[Source[Any]], now: Blur) -> list[Blur]:
-    """The widest comes last. A finished release has been blurred already."""
-    located = [source for source in sources if source.dataset != "ledger"]
-    if not located or any(source.finished for source in located):
-        return [now]
-    timed = any(s.dataset == "traces" or any(map(s.table.is_time, s.table.attributes.columns)) for s in located)
-    windows = WINDOWS_MIN if timed else (now.window_min,)
-    return [now.replace(radius_m=radius_m, window_min=window) for window, radius_m in product(windows, RADII_M)]
+def way_of(controls: Controls, dataset: Dataset) -> Way:
+    chosen, form = controls.get(dataset), controls.form(dataset)
+    if form == "counts" or (dataset == "ledger" and chosen.pseudonyms == "totals"):
+        return "exact" if chosen.counts.epsilon is None else "private"
+    if dataset == "ledger":
+        return "rows"
+    if dataset == "traces":
+        return "trips" if form == "trips" else "rotated" if chosen.rotate != "never" or chosen.remove_stays else "rows"
+    return "zones" if chosen.places in ZONED else "adaptive" if chosen.places == "adaptive" else "rows"
 
 
-def thresholds(controls: Controls, dataset: Dataset) -> list[Controls]:
-    controls = controls.put("traces.aggregates_only", False)
-    return [controls.put(f"{dataset}.k", k) for k in THRESHOLDS]
+def is_timed(source: Source[Any]) -> bool:
+    table = source.table
+    return not isinstance(table, Points) or any(map(table.is_time, table.attributes.columns))
 
 
-def ladders(sources: Sequence[Source[Any]], now: Controls, its_blurs: Sequence[Blur]) -> list[Ladder]:
-    """Each ladder's rungs keep less and less."""
-    found: list[Ladder] = []
-    for source in (source for source in sources if source.dataset == "ledger"):
-        found += [("ledger", [now.replace(ledger=one) for one in its]) for its in defence_ladders(source, now.ledger)]
-    for blur, source in product(its_blurs, (source for source in sources if source.dataset != "ledger")):
-        found.append((source.dataset, thresholds(now.replace(blur=blur), source.dataset)))
-    if any(source.dataset == "traces" and source.table.window_names is None for source in sources):
-        for blur in (one for one in its_blurs if (one.radius_m, one.window_min) in ROTATED_AT or len(its_blurs) == 1):
-            found += [("traces", ladder) for ladder in publishing_less(now.replace(blur=blur))]
-    return found
+def blurs(source: Source[Any], now: Controls, way: Way) -> list[Blur]:
+    """The widest comes last."""
+    if way in COUNTED or source.dataset == "ledger":
+        return [now.blur]
+    radii_m: Sequence[float] = SOME_RADII_M if source.dataset == "trips" or way in ("zones", "trips") else RADII_M
+    if source.table.zone_names is not None or (way in ("zones", "trips") and source.zones):
+        radii_m = [now.blur.radius_m]
+    pairs = ROTATED_AT if way == "rotated" else product(radii_m, WINDOWS_MIN if is_timed(source) else [now.blur.window_min])
+    found = [now.blur.replace(radius_m=radius_m, window_min=window) for radius_m, window in pairs]
+    return [blur for blur in found if way != "adaptive" or blur.radius_m <= MOST_ADAPTIVE_M]
 
 
-def publishing_less(controls: Controls) -> list[list[Controls]]:
-    """Ever shorter pseudonyms, and the same without the places where people stay."""
-    plain = controls.traces.replace(k=1, aggregates_only=False)
-    ladders = [
-        [plain.replace(rotate=rotate) for rotate in ("week", "day", "outing")],
-        [plain.replace(remove_stays=True, rotate=rotate) for rotate in ("never", "outing")],
-    ]
-    return [[controls.replace(traces=one) for one in ladder] for ladder in ladders]
+def ladders(source: Source[Any], now: Controls, way: Way) -> list[Ladder]:
+    """At the blur that `now` has. There are none where this source can't be published so."""
+    dataset, chosen, table = source.dataset, now.get(source.dataset), source.table
+    if way in COUNTED:
+        found = list(_counting(source, chosen, way))
+    elif dataset == "ledger":
+        found = defence_ladders(source, chosen)
+    elif (way in ("zones", "adaptive") and (source.finished or table.zone_names is not None)) or (
+        way in ("trips", "rotated") and table.window_names is not None
+    ):
+        found = []
+    else:
+        found = _publishing_rows(source, chosen, way)
+    return [[now.put(dataset, one) for one in ladder] for ladder in found]
+
+
+def _publishing_rows(source: Source[Any], chosen: Any, way: Way) -> list[list[Any]]:
+    plain = chosen.replace(form="rows", k=1, places=chosen.places if source.finished else "masked")
+    if way == "adaptive":
+        plain = plain.replace(places="adaptive")
+    elif way in ("zones", "trips") and source.table.zone_names is None and not source.finished:
+        if source.zones or source.table.positions.geographic:
+            plain = plain.replace(places="zones" if source.zones else "hexagons")
+        elif way == "zones":
+            return []
+    if source.dataset == "traces":
+        plain = plain.replace(aggregates_only=False, rotate="never", remove_stays=False)
+    if way == "rotated":
+        return [
+            [plain.replace(rotate=rotate) for rotate in ("week", "day", "outing")],
+            [plain.replace(remove_stays=True, rotate=rotate) for rotate in ("never", "outing")],
+        ]
+    if way == "trips" or source.dataset == "trips":
+        plain = plain.replace(widen=True, form="trips" if way == "trips" else "rows")
+        return [[plain.replace(k=k) for k in TRIP_THRESHOLDS]]
+    return [[plain.replace(k=k) for k in THRESHOLDS]]
+
+
+def _counting(source: Source[Any], chosen: Any, way: Way) -> Iterator[list[Any]]:
+    if source.dataset == "ledger" and way == "exact":
+        yield [chosen.replace(k=k, treatment="pool", pseudonyms="totals") for k in (1, 3)]
+
+
+def with_rule(controls: Controls, column: str, rule: Coarsening | None, dataset: Dataset = "points") -> Controls:
+    others = [how for how in controls.get(dataset).coarsen if how.column != column]
+    return controls.put(f"{dataset}.coarsen", [*others, rule] if rule else others)
 
 
 def withholding(controls: Controls, dataset: Dataset, columns: Sequence[str]) -> Controls:
@@ -65,26 +125,23 @@ def withholding(controls: Controls, dataset: Dataset, columns: Sequence[str]) ->
     return controls
 
 
-def with_rule(controls: Controls, column: str, rule: Coarsening | None, dataset: Dataset = "points") -> Controls:
-    others = [how for how in controls.get(dataset).coarsen if how.column != column]
-    return controls.put(f"{dataset}.coarsen", [*others, rule] if rule else others)
+def telling_columns(source: Source[Any], now: Controls) -> list[str]:
+    """The attributes that are still published and tell rows apart, the least telling first."""
+    if source.dataset not in ("points", "trips"):
+        return []
+    withheld = [how.column for how in now.get(source.dataset).coarsen if not how.size]
+    columns = source.table.attributes.drop(columns=withheld, errors="ignore").items()
+    alike = {name: (column.value_counts(normalize=True, dropna=False) ** 2).sum() for name, column in columns}
+    return [name for name in sorted(alike, key=lambda name: -alike[name]) if alike[name] < 1]
 
 
-def coarser_columns(source: Source[Points], controls: Controls, blur: Blur) -> Iterator[Controls]:
-    """Numbers go into bands one column after another, and then columns are withheld. The most telling goes first."""
-
-    def most_telling() -> pd.DataFrame:
-        attributes = generalise(source.table, blur.window_min, controls.points.coarsen).attributes.dropna(
-            axis=1, how="all"
-        )
-        alike = attributes.apply(lambda column: (column.value_counts(normalize=True) ** 2).sum())
-        return attributes[alike.sort_values(kind="stable").index] if len(attributes.columns) else attributes
-
-    controls = controls.put("points.k", 1)
-    for name, column in most_telling().items():
-        numbers = pd.to_numeric(column.dropna().astype("str"), errors="coerce")
-        if not source.table.is_time(name) and numbers.notna().all() and numbers.nunique() > 2 * BANDS:
-            width = next((w for w in BAND_WIDTHS if w * BANDS >= numbers.quantile(0.95) - numbers.quantile(0.05)), 0)
-            yield (controls := with_rule(controls, name, Coarsening(column=name, rule="bands", size=width)))
-    for name in most_telling().columns:
-        yield (controls := withholding(controls, "points", [name]))
+def bands_for(source: Source[Any], name: str) -> Iterator[Coarsening]:
+    """A few bands, and then fewer, for a column of many numbers."""
+    column = source.table.attributes[name]
+    if column.dtype != "category":
+        return
+    found = pd.Series(numbers(column)[column.notna()])
+    if found.notna().all() and found.nunique() > 2 * BANDS:
+        spread = found.quantile(0.95) - found.quantile(0.05)
+        for width in [width for width in BAND_WIDTHS if width * BANDS >= spread][:2]:
+            yield Coarsening(column=name, rule="bands", size=width)

@@ -1,0 +1,105 @@
+"""One dataset under one setting, judged and valued."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from riskcore.attacks import gate
+from riskcore.protect import protect
+from riskcore.review import options
+from riskcore.review.assessment import attacks_on
+from riskcore.review.file import Review
+from riskcore.review.workspace import Workspace
+from riskcore.settings import Blur, Controls, Dataset
+from riskcore.usefulness import Cost, answers
+from riskcore.verdict import USEFUL_SHARE, Line, Objection, Verdict, worst
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """`line` is the highest of the figures that share the headline's budget.
+
+    It `needs` these parts of the blur, which all datasets share. It fell `at_once` if its first attack failed it.
+    """
+
+    dataset: Dataset
+    controls: Controls
+    line: Line | None
+    cost: Cost
+    verdict: Verdict
+    marginal: bool = False
+    objections: tuple[Objection, ...] = ()
+    needs: Mapping[str, Any] = field(default_factory=dict)
+    at_once: bool = False
+
+    @property
+    def way(self) -> options.Way:
+        return options.way_of(self.controls, self.dataset)
+
+    @property
+    def risk(self) -> float:
+        return self.line.value if self.line else 0
+
+    @property
+    def usefulness(self) -> float:
+        return self.cost.usefulness
+
+    @property
+    def safe(self) -> bool:
+        return self.verdict == "pass" and not self.marginal
+
+    @property
+    def keeps_enough(self) -> bool:
+        """Deleting rows passes any test. Counts are the last resort, so they may keep less."""
+        return self.cost.kept >= USEFUL_SHARE or self.way in options.COUNTED
+
+    def fits(self, blur: Blur) -> bool:
+        return all(blur.get(name) == value for name, value in self.needs.items())
+
+    def onto(self, controls: Controls) -> Controls:
+        """These settings for this dataset, and the given ones for the others."""
+        own = self.controls.get(self.dataset)
+        return controls.replace(blur=controls.blur.replace(**self.needs)).put(self.dataset, own)
+
+
+def cost_of(dataset: Dataset, review: Review, workspace: Workspace) -> Cost:
+    return answers.cost(protect(workspace.source(review, dataset), review.controls, review.seed), review.analysis)
+
+
+def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int | None = None) -> Candidate:
+    """Attacks are run until one fails. Its cost is that of the review's own draw."""
+    findings, marginal, controls = [], False, review.controls
+    kinds = [kind for kind in attacks_on(review, dataset) if review.budget.strict or not kind.strict_only]
+    for outcome in (workspace.outcome(review, kind, seed, dataset) for kind in kinds):
+        findings.append(gate.finding(outcome, exporting=True))
+        if findings[-1].verdict == "fail":
+            break
+        marginal = marginal or outcome.marginal
+    lines = [line for found in findings for line in found.lines]
+    line = max((line for line in lines if line.limit == lines[0].limit), key=lambda line: line.value, default=None)
+    source, needs = workspace.source(review, dataset), {}
+    if dataset != "ledger" and controls.form(dataset) != "counts":
+        if source.table.zone_names is None and controls.get(dataset).places != "zones":
+            needs["radius_m"] = controls.blur.radius_m
+        if options.is_timed(source):
+            needs["window_min"] = controls.blur.window_min
+    return Candidate(
+        dataset,
+        controls,
+        line,
+        cost_of(dataset, review, workspace),
+        worst(found.verdict for found in findings),
+        marginal or any(line.marginal for line in lines),
+        tuple(one for found in findings for one in found.objections),
+        needs,
+        findings[0].verdict == "fail" and bool(lines) and lines[0].value > lines[0].limit,
+    )
+
+
+def frontier(candidates: list[Candidate]) -> list[Candidate]:
+    """Those that no other beats on both risk and usefulness, most useful first, leaving out the inconclusive."""
+    best: list[Candidate] = []
+    for found in sorted(candidates, key=lambda found: (-found.usefulness, found.risk)):
+        if found.verdict != "inconclusive" and (not best or found.risk < best[-1].risk):
+            best.append(found)
+    return best
