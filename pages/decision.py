@@ -1,7 +1,6 @@
 """The end of the meeting: recommended settings, the signed review, the report and the release."""
 
 import pandas as pd
-import streamlit as st
 
 from riskcore.stats import percent
 from riskcore.ui import decision_tabs, frame, show
@@ -11,10 +10,10 @@ from riskcore.ui.state import Session
 def summary(session: Session) -> None:
     show.overall(assessment := session.assessment())
     rows = [
-        (one.outcome.title, show.MARKS[one.finding.verdict], percent(one.account.cost.kept), one.account.settings)
+        (one.title, show.MARKS[one.finding.verdict], percent(one.account.cost.kept), one.account.settings)
         for one in assessment.results
     ]
-    st.dataframe(pd.DataFrame(rows, columns=["Attack", "Verdict", "Data kept", "Settings"]), hide_index=True)
+    show.grid(pd.DataFrame(rows, columns=["Attack", "Verdict", "Data kept", "Settings"]))
 
 
 def decision(session: Session) -> None:

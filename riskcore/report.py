@@ -9,11 +9,16 @@ import jinja2
 
 from riskcore.review import assessment as assessing
 from riskcore.stats import percent
+from riskcore.verdict import Line
 
 SMALL_CELL = 5
 SMALL_COUNT = re.compile(r"(?<![\d,.])[1-4] (pair|supplier|subject)s?\b")
 LIBRARIES = ("riskcore", "numpy", "pandas", "scipy", "numba", "pyproj")
 TESTS = ("Singling out", "Linkability", "Inference")
+
+
+def _limit(line: Line) -> str:
+    return percent(line.limit) if 0.001 <= line.limit < 1 else f"{line.limit:g}"
 
 
 def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
@@ -35,6 +40,8 @@ def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
         workspace=workspace,
         lapsed=assessing.lapsed(review, workspace),
         internal=internal,
+        limits={line.name: _limit(line) for result in assessment.results for line in result.finding.lines},
+        private=False,
         tests=TESTS,
         what_if=assessing.WHAT_IF,
         today=datetime.date.today(),

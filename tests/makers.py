@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import shapely
 
 from riskcore.inputs.roles import Layout
 from riskcore.inputs.source import File
@@ -105,3 +106,25 @@ class Village:
     def frame(self):
         events = pd.concat(self.parts, ignore_index=True).round({"x": 1, "y": 1})
         return events.assign(timestamp=MONDAY + pd.to_timedelta(events.pop("minute").round(), unit="min"))
+
+
+def rides(count=3000, seed=0, side_m=4000, hours=6):
+    """Most start and end near the middle of the square, and a few at its edges."""
+    rng = np.random.default_rng(seed)
+    x0, y0, x1, y1 = rng.normal(side_m / 2, side_m / 6, (4, count)).clip(1, side_m - 1).round(1)
+    began_s = rng.integers(8 * 3600, (8 + hours) * 3600, count)
+    lasted_s = (60 + np.hypot(x1 - x0, y1 - y0) / rng.uniform(2, 8, count)).round()
+    times = [MONDAY + pd.to_timedelta(seconds, unit="s") for seconds in (began_s, began_s + lasted_s)]
+    places = {"start_x": x0, "start_y": y0, "end_x": x1, "end_y": y1}
+    return pd.DataFrame({"start_time": times[0], "end_time": times[1], **places})
+
+
+def districts(across=4, side_m=4000):
+    """Squares as WKT, in a western and an eastern borough."""
+    step = side_m / across
+    rows = [
+        (f"{'ABCDEFGH'[i]}{j}", "West" if i < across / 2 else "East", shapely.box(*np.array([i, j, i + 1, j + 1]) * step).wkt)
+        for i in range(across)
+        for j in range(across)
+    ]
+    return pd.DataFrame(rows, columns=["name", "borough", "wkt"])

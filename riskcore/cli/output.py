@@ -58,7 +58,7 @@ def table(rows: Any) -> str:
 def summary(result: Result) -> list[str]:
     lines = [
         f"{result.finding.verdict.upper()}: {result.finding.reason}",
-        f"Data kept: {percent(result.account.cost.kept)}.",
+        " ".join([f"Data kept: {percent(result.account.cost.kept)}.", *result.account.cost.sentences]),
     ]
     for listing in (listing for listing in result.outcome.listings() if len(listing.rows)):
         lines += ["", listing.title, listing.texts().to_string(index=False)]

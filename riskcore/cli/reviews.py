@@ -16,10 +16,14 @@ from riskcore.cli import output
 from riskcore.cli.flags import AsJson
 from riskcore.controls import describe
 from riskcore.inputs.files import read_bytes
+from riskcore.inputs.roles import find_column
+from riskcore.stats import percent
+from riskcore.usefulness import QUESTIONS
 from riskcore.review import export as exporting
+from riskcore.review import recommend as recommending
 from riskcore.review.assessment import Assessment, assess
 from riskcore.review.file import Review, from_toml, to_toml
-from riskcore.review.recommend import Search
+from riskcore.review.search import Search
 from riskcore.review.workspace import Workspace, locate
 from riskcore.review.writing import Format
 
@@ -62,42 +66,61 @@ def check(
     output.finish(assessment.figures(), [] if as_json else _lines(assessment), as_json)
 
 
+def _offered(offer: recommending.Offer) -> str:
+    found, heading = offer.found, f"\n== {offer.found.dataset.capitalize()}: {offer.form.lower()}"
+    if not offer.passes:
+        return f"{heading}\nNo setting passes with enough of the data left."
+    return "\n".join([heading, f"Usefulness {percent(found.usefulness)}: {offer.settings}.", *found.cost.sentences])
+
+
 def recommend(
     review_file: ReviewFile,
     save: Annotated[
         Path | None, Option(metavar="NEW.toml", help="Write the review with the recommended settings.")
     ] = None,
+    preserve: Annotated[
+        list[str] | None,
+        Option(metavar="QUESTION", help=f"What matters most: {', '.join(QUESTIONS)}. May be repeated. Default: all."),
+    ] = None,
+    column: Annotated[str | None, Option(metavar="COL", help="A column whose median by area matters.")] = None,
+    total: Annotated[bool, Option("--total", help="Its total matters, and not its median.")] = False,
     folders: Folders = None,
     as_json: AsJson = False,
 ) -> None:
     """Search for the settings that pass at the least loss. Ctrl-C stops the search and uses what it has found."""
     review, workspace, _ = _open(review_file, folders, save)
+    if column:
+        find_column(column, [name for entry in review.inputs for name in entry.layout.columns], review_file.name)
+        review = review.put("analysis.column", column).put("analysis.statistic", "total" if total else "median")
+    review = review.put("analysis.preserve", preserve or review.analysis.preserve)
     search = Search(review, workspace)
     with Progress(console=Console(file=sys.stderr), transient=True) as progress:
         task = progress.add_task("Searching", total=1)
         try:
-            while search.to_try:
+            while search.running:
                 search.step()
                 progress.update(task, completed=search.progress)
         except KeyboardInterrupt:
             output.warn("Stopped. Confirming the best so far.")
     with output.working("Confirming on fresh draws"):
-        found = search.recommend()
+        found = recommending.recommend(search)
     if found.controls and save:
-        better = review.replace(controls=found.controls)
-        if better != review and review.decision.outcome != "undecided":
+        better = found.recorded(review, found.controls)
+        if better.controls != review.controls and review.decision.outcome != "undecided":
             better = better.decided("undecided")
             output.warn("The decision was about other settings, so the new review is undecided.")
         output.write_file(save, to_toml(better).encode())
     if as_json:
-        typer.echo(
-            json.dumps({"controls": found.controls and found.controls.model_dump(), "advice": found.advice}, indent=2)
-        )
+        forms = [
+            {"dataset": one.found.dataset, "form": one.form, "passes": one.passes, "settings": one.settings}
+            | {"usefulness": one.found.usefulness, "answers": one.found.cost.sentences}
+            for one in found.offers
+        ]
+        controls = found.controls and found.controls.model_dump()
+        typer.echo(json.dumps({"controls": controls, "advice": found.advice, "forms": forms}, indent=2, default=str))
     else:
-        settings = (
-            [f"{d.capitalize()}: {describe(found.controls, d)}" for d in review.datasets] if found.controls else []
-        )
-        output.say("\n".join([*found.advice, *settings]))
+        chosen = [f"{d.capitalize()}: {describe(found.controls, d)}" for d in review.datasets if found.controls]
+        output.say("\n".join([*found.advice, *chosen, *map(_offered, found.offers)]))
     raise typer.Exit(output.EXIT_STATUS["pass" if found.controls else "fail"])
 
 

@@ -34,7 +34,6 @@ def defence_ladders(source: Source[Ledger], now: LedgerControls) -> list[list[Le
     return [
         *ladders,
         [plain.replace(pseudonyms="buyer"), per_row, per_row.replace(k=2, k_covers="contract")],
-        [plain.replace(pseudonyms="totals", k=k) for k in (1, 3)],
     ]
 
 

@@ -84,7 +84,7 @@ def _rehearsed(search: Search, found: Candidate) -> bool:
     review = review.replace(inputs=review.of("zones", found.dataset, *AIDS[found.dataset]))
     if not ((again := search.tried(found.dataset, found.controls)) and again.safe):
         return False
-    return export(review, search.workspace, "geoparquet", review.seed + DRAWS).assessment.verdict == "pass"
+    return export(review, search.workspace, "csv", review.seed + DRAWS).assessment.verdict == "pass"
 
 
 def _offer(search: Search, dataset: Dataset, way: Way) -> Offer | None:

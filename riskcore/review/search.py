@@ -15,6 +15,7 @@ from riskcore.review.workspace import Workspace
 from riskcore.settings import Blur, Controls, Dataset
 
 WORTH_COLUMNS = 0.1  # a form this far behind without columns is not given them back
+NO_BEARING = ("controls", "decision", "pinned", "title", "impact", "alternatives", "provenance")
 Steps = Iterator[None]
 
 
@@ -166,7 +167,4 @@ class Search:
 
 
 def _question(review: Review) -> Review:
-    return Review.model_validate(dict(review) | {name: Review().get(name) for name in NO_BEARING})
-
-
-NO_BEARING = ("controls", "decision", "pinned", "title", "impact", "alternatives", "provenance")
+    return review.replace(**{name: Review().get(name) for name in NO_BEARING})

@@ -1,13 +1,19 @@
 """Recommend and compare."""
 
+from html import escape
+
 import pandas as pd
 import streamlit as st
 
 from riskcore.controls import describe
-from riskcore.review.recommend import Candidate, Search, candidate, frontier
-from riskcore.settings import Dataset
+from riskcore.errors import InputError
+from riskcore.review import recommend as recommending
+from riskcore.review.candidate import Candidate, candidate, frontier
+from riskcore.review.recommend import Offer
+from riskcore.review.search import Search
+from riskcore.settings import Controls, Dataset
 from riskcore.stats import percent
-from riskcore.ui import charts, show, signing
+from riskcore.ui import charts, show, signing, usefulness_tab
 from riskcore.ui.state import Session, guarded
 
 MARKERS = {"fail": (charts.RED, "x"), "inconclusive": (charts.AMBER, "triangle-up"), "pass": (charts.GREEN, "circle")}
@@ -21,50 +27,68 @@ def recommend(session: Session) -> None:
         if start := st.button("Find the best settings", type="primary", disabled=not session.review.datasets):
             session.search, session.recommendation = Search(session.review, session.workspace), None
         if (search := session.search) is None:
-            st.caption(
-                "Tries radii, windows, thresholds and the ledger's defences, then rehearses the best one's export."
-            )
+            st.caption("Tries rows, zones, trips and counts, and offers the most useful of each that passes.")
             return
         unfinished = st.empty()
-        if running := start or (bool(search.to_try) and unfinished.button("Search on")):
+        if running := start or (search.running and unfinished.button("Search on")):
             unfinished.button("Stop")  # any click ends this run, and the search keeps what it has
     with st.container():
         if running:
             bar, session.recommendation = st.progress(0.0), None
-            while search.to_try:
+            while search.running:
                 search.step()
                 bar.progress(search.progress, f"{len(search.candidates)} settings tried")
             st.rerun()
         if session.recommendation is None:
             with st.spinner("Confirming on fresh draws"):
-                session.recommendation = search.recommend()
-    datasets, controls = session.review.datasets, session.recommendation.controls
-    show.notes(session.recommendation.advice)
-    if controls:
-        show.text(f"Recommended: {'; '.join(f'{name}: {describe(controls, name)}' for name in datasets)}.")
-        st.button("Accept the recommendation", type="primary", on_click=session.put, args=("review.controls", controls))
-    for column, dataset in zip(st.columns(len(datasets)), datasets, strict=True):
-        with column:
-            _frontier(session, search, dataset)
-    st.caption(
-        "Click a point to move the sliders there. Usefulness is the share kept, less what drifts on the map and in "
-        "time; for a ledger, the spend kept exact, less what coarser columns lose."
-    )
+                session.recommendation = recommending.recommend(search)
+    found = session.recommendation
+    show.notes(found.advice)
+    if found.controls:
+        st.button("Accept the recommendation", type="primary", on_click=_take, args=(session, found.controls))
+    for dataset in session.review.datasets:
+        if offers := [one for one in found.offers if one.found.dataset == dataset]:
+            st.markdown(f"**Ways to publish the {dataset}**")
+            offers.sort(key=lambda one: (not one.passes, -one.found.usefulness))
+            for column, offer in zip(st.columns(len(offers)), offers, strict=True):
+                with column.container(border=True):
+                    _offer(session, offer)
+    if st.toggle("Show every setting that was tried"):
+        for column, dataset in zip(st.columns(len(session.review.datasets)), session.review.datasets, strict=True):
+            with column:
+                _frontier(session, search, dataset)
+        st.caption("Click a point to move the sliders there.")
+
+
+def _take(session: Session, controls: Controls) -> None:
+    if session.search and session.recommendation:
+        session.search.offered.add(controls)
+        session.put("review", session.recommendation.recorded(session.review, controls))
+
+
+def _offer(session: Session, offer: Offer) -> None:
+    found = offer.found
+    if not offer.passes:
+        st.html(f"<b>{offer.form}</b><br><small>No setting passes with enough of the data left.</small>")
+        return
+    lines = "".join(f"<li>{escape(line)}</li>" for line in found.cost.sentences)
+    heading = f"<b>{offer.form}</b><br>Usefulness {percent(found.usefulness)}"
+    st.html(f'{heading}<ul class="notes">{lines}</ul><small>{escape(offer.settings)}</small>')
+    controls = found.onto(session.review.controls)
+    chosen = controls == session.review.controls
+    label, key = "In use" if chosen else "Use this", f"offer {found.dataset} {found.way}"
+    st.button(label, key, disabled=chosen, on_click=_take, args=(session, controls))
 
 
 def _frontier(session: Session, search: Search, dataset: Dataset) -> None:
-    key, tried = (
-        f"frontier {dataset}",
-        [one for one in search.candidates + search.fallbacks if one.dataset == dataset and one.line],
-    )
-    if not tried or not (line := tried[0].line):
+    key, tried = f"frontier {dataset}", [one for one in search.candidates if one.dataset == dataset and one.line]
+    if not tried or not (line := tried[-1].line):
         return
     tried = [one for one in tried if one.line and one.line.limit == line.limit]
 
     def clicked() -> None:
         for point in st.session_state[key]["selection"]["points"]:
-            search.offered.add(controls := tried[point["customdata"][0]].onto(session.review.controls))
-            session.put("review.controls", controls)
+            _take(session, tried[point["customdata"][0]].onto(session.review.controls))
 
     def plotted(candidates: list[Candidate]) -> tuple[list[float], list[float]]:
         return [one.usefulness for one in candidates], [one.risk for one in candidates]
@@ -90,19 +114,30 @@ def compare(session: Session) -> None:
         st.button("Clear the pins", disabled=not pins, on_click=session.put, args=("review.pinned", ()))
         for name, controls in pins.items():
             st.button(f"Go to {name.lower()}", on_click=session.put, args=("review.controls", controls))
-    table: dict[str, dict[str, str]] = {}
-    for name, controls in {"Now": review.controls, **pins}.items():
-        rows = table[name] = {}
-        for dataset in review.datasets:
-            found = candidate(dataset, review.replace(controls=controls), session.workspace)
-            rows[dataset.capitalize()] = show.MARKS[found.verdict]
-            rows[f"{dataset.capitalize()}: settings"] = describe(controls, dataset)
-            if found.line:
-                rows[f"{dataset.capitalize()}: risk"] = (
-                    percent(found.risk) if found.line.limit else f"{found.risk:,.0f}"
-                )
-            rows[f"{dataset.capitalize()}: usefulness"] = percent(found.usefulness)
-    st.dataframe(pd.DataFrame(table), height="content")
+    table = {name: _summary(session, controls) for name, controls in {"Now": review.controls, **pins}.items()}
+    show.grid(pd.DataFrame(table).fillna("–").rename_axis(" ").reset_index())
 
 
-TABS = {"Recommend": recommend, "Compare": compare, "Sign and save": signing.sign, "Export": signing.export}
+def _summary(session: Session, controls: Controls) -> dict[str, str]:
+    """A pin that the data no longer allows says why, and leaves the others standing."""
+    rows = {}
+    for dataset in session.review.datasets:
+        name = dataset.capitalize()
+        rows[f"{name}: settings"] = describe(controls, dataset)
+        try:
+            found = candidate(dataset, session.review.replace(controls=controls), session.workspace)
+        except InputError as error:
+            rows[f"{name}: verdict"] = str(error)
+            continue
+        rows[f"{name}: verdict"] = f"{show.MARKS[found.verdict]}. {found.line.sentence if found.line else ''}"
+        rows[f"{name}: usefulness"] = " ".join([f"{percent(found.usefulness)}.", *found.cost.sentences])
+    return rows
+
+
+TABS = {
+    "Recommend": recommend,
+    "Usefulness": usefulness_tab.draw,
+    "Compare": compare,
+    "Sign and save": signing.sign,
+    "Export": signing.export,
+}
