@@ -3,7 +3,7 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import browser, habits, identify, ledger, peers, scale, speed, truth
+from benchmarks import browser, habits, identify, ledger, peers, scale, speed, trips, truth
 
 PARTS = {
     "speed": speed.run,
@@ -14,6 +14,8 @@ PARTS = {
     "habits": habits.run,
     "gowalla": truth.gowalla,
     "identify": identify.run,
+    "trips": trips.run,
+    "adaptive": trips.adaptive,
     "ledger": ledger.run,
 }
 

@@ -16,6 +16,11 @@ class Cache(LRUCache[Hashable, tuple[int, Any]]):
     def __init__(self) -> None:
         super().__init__(ROOM, getsizeof=lambda entry: min(max(entry[0], LEAST_CHARGE), MOST_CHARGE))
         self.lock = threading.RLock()
+        self.shelves: dict[Hashable, LRUCache[Hashable, Any]] = {}
+
+    def clear(self) -> None:
+        super().clear()
+        self.shelves.clear()
 
 
 def cached(function: F) -> F:
@@ -30,3 +35,20 @@ def cached(function: F) -> F:
             return source.cache[key][1]
 
     return cast(F, wrapper)
+
+
+def latest(count: int) -> Callable[[F], F]:
+    """For what many settings share: each dataset keeps so many results, which no stream of slider steps evicts."""
+
+    def decorate(function: F) -> F:
+        @functools.wraps(function)
+        def wrapper(source: Any, *arguments: Hashable) -> Any:
+            with source.cache.lock:
+                shelf = source.cache.shelves.setdefault((function, source.dataset), LRUCache(count))
+                if (key := (source, *arguments)) not in shelf:
+                    shelf[key] = function(source, *arguments)
+                return shelf[key]
+
+        return cast(F, wrapper)
+
+    return decorate

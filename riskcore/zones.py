@@ -46,7 +46,7 @@ class Zones(ABC):
     def radii_m(self, names: pd.Index) -> Array:
         """How far each zone reaches from its centre, or NaN."""
         corners, zone = shapely.get_coordinates(shapely.convex_hull(self.outlines(names)), return_index=True)
-        away_m = Positions(corners[:, 0], corners[:, 1], self.geographic).distance_m(self.centres(names)[zone])
+        away_m = Positions(corners[:, 0], corners[:, 1], self.geographic).distance_m(Zones.centres(self, names)[zone])
         return np.asarray(pd.Series(away_m).groupby(zone).max().reindex(range(len(names))))
 
 
@@ -63,6 +63,20 @@ class Polygons(Zones):
     @property
     def label(self) -> str:
         return f"{len(self.names):,} zones"
+
+    @cached_property
+    def _with_outside(self) -> pd.Index:
+        return self.names.append(pd.Index([OUTSIDE]))
+
+    @cached_property
+    def _measures(self) -> tuple[Positions, Array]:
+        return Zones.centres(self, self._with_outside), Zones.radii_m(self, self._with_outside)
+
+    def centres(self, names: pd.Index) -> Positions:
+        return self._measures[0][values.locate(names, self._with_outside)]
+
+    def radii_m(self, names: pd.Index) -> Array:
+        return self._measures[1][values.locate(names, self._with_outside)]
 
     def of(self, positions: Positions) -> pd.Categorical:
         """Where zones overlap, the smallest has the point. All that none covers is one more zone."""
@@ -82,13 +96,13 @@ class Polygons(Zones):
             rows = strip.start + np.flatnonzero(free)
             found[rows[shapely.intersects_xy(self.shapes[zone], x[rows], y[rows])]] = zone
         found[order] = found.copy()
-        return pd.Categorical.from_codes(found, self.names.append(pd.Index([OUTSIDE])))
+        return pd.Categorical.from_codes(found, self._with_outside)
 
     def outlines(self, names: pd.Index) -> Array:
-        return np.append(self.shapes, np.array([None]))[values.locate(names, self.names)]
+        return np.append(self.shapes, np.array([None]))[values.locate(names, self._with_outside)]
 
     def parents_of(self, names: pd.Index) -> pd.Index | None:
-        return None if self.parents is None else self.parents.append(pd.Index([""]))[values.locate(names, self.names)]
+        return None if self.parents is None else self.parents.append(pd.Index([""]))[values.locate(names, self._with_outside)]
 
 
 @dataclass(frozen=True)

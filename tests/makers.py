@@ -123,7 +123,11 @@ def districts(across=4, side_m=4000):
     """Squares as WKT, in a western and an eastern borough."""
     step = side_m / across
     rows = [
-        (f"{'ABCDEFGH'[i]}{j}", "West" if i < across / 2 else "East", shapely.box(*np.array([i, j, i + 1, j + 1]) * step).wkt)
+        (
+            f"{'ABCDEFGH'[i]}{j}",
+            "West" if i < across / 2 else "East",
+            shapely.box(*np.array([i, j, i + 1, j + 1]) * step).wkt,
+        )
         for i in range(across)
         for j in range(across)
     ]

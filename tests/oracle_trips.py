@@ -30,7 +30,7 @@ def windows(trips, first_min, k, widen=True):
 
 
 def candidates(published, true, side, radius_m, attributes=()):
-    """For each true trip, the published rows that fit at each step: place, time, other place, other time, attributes."""
+    """For each true trip, the rows that fit at each step: place, time, other place, other time, attributes."""
     longest = np.ceil((true["end"] - true["start"]).quantile(0.995))
     sizes = []
     for trip in true.to_dict("records"):

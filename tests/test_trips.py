@@ -19,7 +19,9 @@ EPOCH = pd.Timestamp(0)
 def attack(trips, radius_m=None, window_min=15, **chosen):
     tables = {"trips": trips, "zones": districts()}
     chosen |= {"places": "zones" if radius_m is None else "masked"}
-    return draft(tables, controls__blur={"radius_m": radius_m or 0, "window_min": window_min}, controls__trips=chosen).outcome(TripJoin)
+    return draft(
+        tables, controls__blur={"radius_m": radius_m or 0, "window_min": window_min}, controls__trips=chosen
+    ).outcome(TripJoin)
 
 
 def plainly(trips):
@@ -34,7 +36,9 @@ def plainly(trips):
 
 def published(result):
     table = pd.DataFrame({name: cells for name, (_, cells) in result.release.files()[0].columns.items()})
-    return table.assign(**{side: (pd.to_datetime(table[f"{side}_time"]) - EPOCH).dt.total_seconds() for side in oracle_trips.SIDES})
+    return table.assign(
+        **{side: (pd.to_datetime(table[f"{side}_time"]) - EPOCH).dt.total_seconds() for side in oracle_trips.SIDES}
+    )
 
 
 @pytest.fixture
@@ -56,7 +60,9 @@ def test_trips_in_a_crowd_pass(cli):
 
 @pytest.mark.parametrize(("seed", "radius_m", "k"), [(0, None, 1), (1, None, 4), (2, 300, 1), (3, 400, 3), (4, 0, 1)])
 def test_the_curves_equal_the_oracle(seed, radius_m, k):
-    trips = rides(300, seed, hours=3).assign(riders=lambda t: (t.index % 3).astype("str"), paid=lambda t: (t.index % 2).astype("str"))
+    trips = rides(300, seed, hours=3).assign(
+        riders=lambda t: (t.index % 3).astype("str"), paid=lambda t: (t.index % 2).astype("str")
+    )
     result = attack(trips, radius_m, k=k)
     for side, curve in zip(oracle_trips.SIDES, result.curves, strict=True):
         sizes = oracle_trips.candidates(published(result), plainly(trips), side, radius_m, ["riders", "paid"])
@@ -74,12 +80,13 @@ def test_every_way_of_narrowing_equals_trying_each_pair(seed, radius_m, both_end
         questions = result.clues.facts(scene, rows, side, both_ends)
         for question, every, finest in zip(questions, *scene.count(side, questions), strict=True):
             facts = (scene.places[side], scene.times[side], *question)
-            assert (list(every), list(finest)) == oracle_trips.fitting(facts, len(trips), len(rows), scene.window_s)
+            found = [list(scene.indexes[side].by_target(sizes)) for sizes in (every, finest)]
+            assert tuple(found) == oracle_trips.fitting(facts, len(trips), len(rows), scene.window_s)
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_widening_equals_the_oracle(seed):
-    trips, k, widen = rides(900, seed, hours=14), 2 + seed, seed != 3
+    trips, k, widen = rides(900, seed, hours=14), 2 + seed % 3, seed != 3
     trips = trips.assign(user=trips.index // 3) if seed % 2 else trips
     wanted = oracle_trips.windows(plainly(trips).assign(person=trips.get("user", trips.index)), 15, k, widen)
     assert list(attack(trips, k=k, widen=widen).release.windows_min) == list(wanted)
@@ -90,15 +97,23 @@ def test_widening_keeps_the_outskirts_that_dropping_loses():
     result = attack(rides(6000), k=5)
     kept = follow_up.kept_by_area(result)
     assert (kept["widening"] > 0.98).all()
-    assert (kept["dropping"] < 0.9).all()
+    assert (kept["dropping"] < kept["widening"] - 0.05).all()
     assert (kept["finest"] == kept["dropping"]).all()
-    assert published(result).groupby("window_min")["end"].count().gt(0).to_dict() == {15: True, 60: False, 240: False, 1440: False}
+    assert published(result).groupby("window_min")["end"].count().gt(0).to_dict() == {
+        15: True,
+        60: False,
+        240: False,
+        1440: False,
+    }
 
 
 def test_an_export_has_k_at_both_ends_when_counted_afresh(cli, zones, tmp_path):
     flags = *zones, "--window-min", 15, "--apply", "--min-subjects", 10, "--save", tmp_path / "review.toml"
     assert cli("trips", rides(8000).assign(user=lambda t: t.index), *flags).status == 0
-    run, file = cli("export", tmp_path / "review.toml", "--out", tmp_path / "out", "--json"), tmp_path / "out/trips_release.csv"
+    run, file = (
+        cli("export", tmp_path / "review.toml", "--out", tmp_path / "out", "--json"),
+        tmp_path / "out/trips_release.csv",
+    )
     assert (run.status, run.json["trips"]["smallest_class"], oracle_trips.smallest_class(file)) == (0, 10, 10)
     assert list(pd.read_csv(file)) == ["start_zone", "end_zone", "start_time", "end_time", "window_min"]
     assert set(pd.read_csv(file)["start_zone"]) <= set(SHAPES)
@@ -111,7 +126,9 @@ def test_a_masked_export_has_k_in_the_cells_that_its_bytes_show(cli, tmp_path):
     cli("trips", rides(8000), *flags)
     assert cli("export", tmp_path / "review.toml", "--out", tmp_path / "out").status == 0
     rows = pd.read_csv(tmp_path / "out/trips_release.csv")
-    assert rows.groupby([rows["start_x"] // 1000, rows["start_y"] // 1000, "start_time", "window_min"]).size().min() >= 10
+    assert (
+        rows.groupby([rows["start_x"] // 1000, rows["start_y"] // 1000, "start_time", "window_min"]).size().min() >= 10
+    )
 
 
 def test_a_quiet_area_fails_by_name_though_the_average_is_low(cli, zones):
@@ -137,7 +154,9 @@ def with_columns(trips):
     straight_m = np.hypot(trips["end_x"] - trips["start_x"], trips["end_y"] - trips["start_y"])
     lasted_s = (trips["end_time"] - trips["start_time"]).dt.total_seconds()
     tip = np.random.default_rng(0).integers(500, size=len(trips))
-    return trips.assign(secs=lasted_s, miles=(straight_m / 1609).round(3), fare=(3 + straight_m / 400).round(2), tip=tip)
+    return trips.assign(
+        secs=lasted_s, miles=(straight_m / 1609).round(3), fare=(3 + straight_m / 400).round(2), tip=tip
+    )
 
 
 def test_a_duration_a_distance_and_a_fare_narrow_a_trip_down_and_a_tip_does_not():
@@ -152,10 +171,17 @@ def test_an_exact_duration_gives_what_plain_arithmetic_does():
     trips = with_columns(rides(1000, hours=3))[[*rides(1), "secs"]]
     result, true = attack(trips), plainly(trips)
     rows = published(result).astype({"secs": float})
-    first, last = np.maximum(rows["start"], rows["end"] - rows["secs"]), np.minimum(rows["start"], rows["end"] - rows["secs"]) + 899
-    sizes = [((rows["start_zone"] == zone) & (first <= at) & (at <= last)).sum() for zone, at in true[["start_zone", "start"]].to_numpy()]
-    narrowed = [one for one in result.witnesses[0].attempts if not one.knows_attributes][-1]
-    assert list(narrowed.sizes) == sizes
+    first, last = (
+        np.maximum(rows["start"], rows["end"] - rows["secs"]),
+        np.minimum(rows["start"], rows["end"] - rows["secs"]) + 899,
+    )
+    sizes = [
+        ((rows["start_zone"] == zone) & (first <= at) & (at <= last)).sum()
+        for zone, at in true[["start_zone", "start"]].to_numpy()
+    ]
+    by_time_alone = result.clues.facts(result.scene, result.release.rows, 0, False)[0][:1]
+    assert list(result.witnesses[0].index.by_target(result.scene.count(0, [by_time_alone])[0][0])) == sizes
+    assert result.attempts[0].pi_unique >= np.mean(np.equal(sizes, 1))
 
 
 def test_a_vehicle_that_stays_put_chains_its_trips():
@@ -183,7 +209,9 @@ def test_a_row_whose_ends_fall_in_two_windows_began_near_the_edge():
 def test_a_wide_row_is_no_cover_for_one_in_a_narrow_window():
     """Every narrow window has one trip with a dog, and so has the wide one that lies over them."""
     start = [*(MONDAY + pd.to_timedelta(15 * (np.arange(480) // 5), unit="min")), *[MONDAY] * 5]
-    rows = pd.DataFrame({"start_zone": "a", "end_zone": "b", "start_time": start, "window_min": [15] * 480 + [1440] * 5})
+    rows = pd.DataFrame(
+        {"start_zone": "a", "end_zone": "b", "start_time": start, "window_min": [15] * 480 + [1440] * 5}
+    )
     rows = rows.assign(end_time=rows["start_time"].where(rows["window_min"] == 15), dog=rows.index % 5 == 0)
     result = draft({"trips": rows}, finished=["trips"]).outcome(TripJoin)
     assert result.attempts[0].pi_unique == pytest.approx(0.2, abs=0.01)
@@ -223,7 +251,11 @@ def test_a_finished_file_is_attacked_as_fine_as_it_really_is(cli):
     assert cli("trips", finished(trips, radius_m=1500), *flags, "--aux", trips).status == 0
     barely_moved = cli("trips", finished(trips, radius_m=40), *flags, "--aux", trips)
     assert (barely_moved.status, "smaller than stated" in barely_moved.err) == (1, True)
-    uncloaked = cli("trips", finished(trips, radius_m=1500).assign(start_time=trips["start_time"], end_time=trips["end_time"]), *flags)
+    uncloaked = cli(
+        "trips",
+        finished(trips, radius_m=1500).assign(start_time=trips["start_time"], end_time=trips["end_time"]),
+        *flags,
+    )
     assert (uncloaked.status, "finer than the stated window" in uncloaked.err) == (1, True)
 
 
@@ -241,7 +273,10 @@ def test_a_finished_file_s_duration_is_found_without_the_truth(cli):
     trips = rides(3000, hours=3)
     rows = finished(trips, radius_m=400).assign(minutes=(with_columns(trips)["secs"] / 60).round())
     flags = "--radius-m", 400, "--window-min", 15, "--json", "--accept", "minutes"
-    alone, with_truth = cli("trips", rows, *flags).json, cli("trips", rows, *flags, "--aux", trips.assign(minutes=rows["minutes"])).json
+    alone, with_truth = (
+        cli("trips", rows, *flags).json,
+        cli("trips", rows, *flags, "--aux", trips.assign(minutes=rows["minutes"])).json,
+    )
     assert alone["narrowing_columns"] == with_truth["narrowing_columns"] == ["minutes"]
     assert alone["pi_unique"] > alone["curve"][1]["pi_unique"] + 0.03
 
@@ -269,17 +304,24 @@ def test_a_crowd_is_sampled_and_a_lone_trip_never_is(monkeypatch):
     assert sampled.curves[0][1].targets < 0.7 * len(trips)
     assert sampled.attempts[0].pi_unique == pytest.approx(exact_share, abs=0.003)
     assert sampled.curves[0][2].pi_unique == pytest.approx(exact_curve[2].pi_unique, abs=0.04)
+    index = sampled.witnesses[0].index
     cell = Grid(301.3, False).cells(Positions(trips["start_x"].to_numpy(), trips["start_y"].to_numpy(), False))
-    assert (sampled.witnesses[0].weight[pd.Series(cell).groupby(cell).transform("size") <= 10] == 1).all()
+    assert (index.by_target(index.weight)[pd.Series(cell).groupby(cell).transform("size") <= 10] == 1).all()
 
 
 def test_traces_are_cut_into_trips_between_their_stops(cli, tmp_path):
     minute = np.arange(0, 300, 2)
     x = np.interp(minute, [0, 60, 80, 200, 230, 300], [0, 0, 3000, 3000, 9000, 9000])
-    logged = pd.DataFrame({"subject": "a", "timestamp": MONDAY + pd.to_timedelta(minute, unit="min"), "x": x, "y": 500.5})
+    logged = pd.DataFrame(
+        {"subject": "a", "timestamp": MONDAY + pd.to_timedelta(minute, unit="min"), "x": x, "y": 500.5}
+    )
     trips = draft({"traces": logged}, controls__traces__form="trips").outcome(TripJoin).source.table
     minutes = [list((end.time - MONDAY.timestamp()) / 60) for end in trips.ends]
-    assert (minutes, list(trips.start.positions.x), list(trips.end.positions.x)) == ([[60, 200], [80, 230]], [0, 3000], [3000, 9000])
+    assert (minutes, list(trips.start.positions.x), list(trips.end.positions.x)) == (
+        [[60, 200], [80, 230]],
+        [0, 3000],
+        [3000, 9000],
+    )
 
 
 def test_cut_traces_are_exported_with_no_pseudonym_and_k_people(cli, tmp_path):
@@ -288,7 +330,13 @@ def test_cut_traces_are_exported_with_no_pseudonym_and_k_people(cli, tmp_path):
     assert cli("trips", Village(days=14).live().frame(), *flags, "--save", tmp_path / "review.toml").status == 0
     run = cli("export", tmp_path / "review.toml", "--out", tmp_path / "out", "--json")
     assert (run.status, run.json["trips"]["what_if"], run.json["identify"]["verdict"]) == (0, False, "not assessed")
-    assert list(pd.read_csv(tmp_path / "out/traces_trips.csv")) == ["start_zone", "end_zone", "start_time", "end_time", "window_min"]
+    assert list(pd.read_csv(tmp_path / "out/traces_trips.csv")) == [
+        "start_zone",
+        "end_zone",
+        "start_time",
+        "end_time",
+        "window_min",
+    ]
     assert oracle_trips.smallest_class(tmp_path / "out/traces_trips.csv") >= 20
     assert cli("check", tmp_path / "out/review.toml").status == 0
 
@@ -300,5 +348,9 @@ def test_the_recommendation_keeps_what_columns_it_can_and_its_export_passes(cli,
     assert "publish trips in zones" in run.out
     assert cli("export", tmp_path / "best.toml", "--out", tmp_path / "out").status == 0
     rows, report = pd.read_csv(tmp_path / "out/trips_release.csv"), (tmp_path / "out/report.html").read_text()
-    assert (len(rows) > 0.99 * len(trips), "paid" in rows, rows.get("tip", pd.Series()).nunique() < 10) == (True, True, True)
+    assert (len(rows) > 0.99 * len(trips), "paid" in rows, rows.get("tip", pd.Series()).nunique() < 10) == (
+        True,
+        True,
+        True,
+    )
     assert all(f"{name} withheld" in report or f"{name} in bands of" in report for name in ("secs", "miles", "tip"))

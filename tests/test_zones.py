@@ -21,7 +21,9 @@ LEEDS = np.array([430_000, 433_000])  # on the British grid
 
 
 def on_the_map(shapes, path, crs=27700, **columns):
-    frame = geopandas.GeoDataFrame(columns, geometry=shapely.transform(shapes, lambda xy: xy + LEEDS), crs=27700).to_crs(crs)
+    frame = geopandas.GeoDataFrame(
+        columns, geometry=shapely.transform(shapes, lambda xy: xy + LEEDS), crs=27700
+    ).to_crs(crs)
     frame.to_parquet(path) if path.suffix == ".parquet" else frame.to_file(path)
     return path
 
@@ -38,14 +40,20 @@ def in_degrees(x, y):
 @pytest.mark.parametrize("seed", range(3))
 def test_points_fall_in_the_zones_that_the_oracle_finds(seed):
     rng = np.random.default_rng(seed)
-    shapes = {f"z{n}": shapely.MultiPoint(rng.normal(rng.uniform(1000, 3000, 2), 500, (6, 2))).convex_hull for n in range(12)}
+    shapes = {
+        f"z{n}": shapely.MultiPoint(rng.normal(rng.uniform(1000, 3000, 2), 500, (6, 2))).convex_hull for n in range(12)
+    }
     zones = read(pd.DataFrame({"name": list(shapes), "wkt": [one.wkt for one in shapes.values()]}), "zones")
     x, y = rng.uniform(0, 4000, (2, 400))
-    assert list(zones.of(Positions(x, y, False))) == [oracle_trips.zone_of(*at, shapes) for at in zip(x, y, strict=True)]
+    assert list(zones.of(Positions(x, y, False))) == [
+        oracle_trips.zone_of(*at, shapes) for at in zip(x, y, strict=True)
+    ]
     assert "of zones overlap" in zones.intake.notes[0]
 
 
-@pytest.mark.parametrize(("name", "crs"), [("z.geojson", 4326), ("z.gpkg", 27700), ("z.parquet", 3857), ("z.geojson", 27700)])
+@pytest.mark.parametrize(
+    ("name", "crs"), [("z.geojson", 4326), ("z.gpkg", 27700), ("z.parquet", 3857), ("z.geojson", 27700)]
+)
 def test_polygons_in_any_coordinate_system_give_the_same_zones(tmp_path, name, crs):
     squares = districts(2)
     zones = zones_in(on_the_map(shapely.from_wkt(squares["wkt"]), tmp_path / name, crs, name=squares["name"]))
@@ -56,11 +64,15 @@ def test_untidy_polygons_are_mended_and_say_so(tmp_path):
     bow_tie = shapely.Polygon([(0, 0), (1000, 1000), (1000, 0), (0, 1000)])
     boxes = [shapely.box(2000 * n, 0, 2000 * n + 1000, 1000) for n in range(1, 5)]
     names, boroughs = ["Bow", "Park", "park ", "Park", None, "Road"], ["N", "N", "N", "S", "S", "S"]
-    path = on_the_map([bow_tie, *boxes, shapely.LineString([(0, 0), (5, 5)])], tmp_path / "z.gpkg", name=names, borough=boroughs)
+    path = on_the_map(
+        [bow_tie, *boxes, shapely.LineString([(0, 0), (5, 5)])], tmp_path / "z.gpkg", name=names, borough=boroughs
+    )
     zones = zones_in(path)
     found = zones.of(in_degrees([100, 900, 2500, 4500, 6500, 8500], [500] * 6))
     assert list(found) == ["Bow", "Bow", "Park (N)", "Park (N)", "Park (S)", "Zone 5"]
-    assert all(words in " ".join(zones.intake.notes) for words in ("mended 1 shape", "joined 1 shape", "not an area (row 6)"))
+    assert all(
+        words in " ".join(zones.intake.notes) for words in ("mended 1 shape", "joined 1 shape", "not an area (row 6)")
+    )
 
 
 def test_zones_that_cannot_be_used_are_refused_with_the_cause(cli, tmp_path):
@@ -106,15 +118,22 @@ def test_small_zones_fail_the_join_and_name_its_areas(cli):
 
 
 def test_zone_names_without_their_polygons_are_refused(cli):
-    assert "Add the file of their polygons" in cli("join", people().drop(columns=["x", "y"]).assign(zone="a"), "--radius-m", 0).err
+    assert (
+        "Add the file of their polygons"
+        in cli("join", people().drop(columns=["x", "y"]).assign(zone="a"), "--radius-m", 0).err
+    )
 
 
 def test_traces_in_zones_are_attacked_as_their_labels_are(cli, tmp_path):
     events, squares = Village(60, days=28).live().frame(), districts(8, 8000)
     shapes = dict(zip(squares["name"], shapely.from_wkt(squares["wkt"]), strict=True))
-    labelled = events[["subject", "timestamp"]].assign(cell=[oracle_trips.zone_of(x, y, shapes) for x, y in events[["x", "y"]].to_numpy()])
+    labelled = events[["subject", "timestamp"]].assign(
+        cell=[oracle_trips.zone_of(x, y, shapes) for x, y in events[["x", "y"]].to_numpy()]
+    )
     zoned = draft({"traces": events, "zones": squares}, controls__traces__places="zones").outcome(Identify)
-    pd.testing.assert_frame_equal(zoned.known_points, draft({"traces": labelled}).outcome(Identify).known_points, atol=0.05)
+    pd.testing.assert_frame_equal(
+        zoned.known_points, draft({"traces": labelled}).outcome(Identify).known_points, atol=0.05
+    )
     flags = "--zones", squares, "--window-min", 15, "--apply", "--save", tmp_path / "review.toml"
     assert cli("identify", events, *flags).status == 1
     audit = cli("export", tmp_path / "review.toml", "--out", tmp_path / "out", "--json")
@@ -135,13 +154,21 @@ SPELLINGS = [
 def test_trips_are_found_under_their_usual_headings(headings):
     plain, other = read(rides(20), "trips"), read(rides(20).set_axis(headings.split(), axis=1).iloc[:, ::-1], "trips")
     for one, same in zip(plain.ends, other.ends, strict=True):
-        assert (list(one.time), list(one.positions.x), list(one.positions.y)) == (list(same.time), list(same.positions.x), list(same.positions.y))
+        assert (list(one.time), list(one.positions.x), list(one.positions.y)) == (
+            list(same.time),
+            list(same.positions.x),
+            list(same.positions.y),
+        )
 
 
 def test_a_date_beside_a_time_is_one_moment_and_a_span_is_seconds():
     text = "TripID,StartDate,StartTime,EndDate,EndTime,StartHub,EndHub,Duration,BikeID,total,tolls\n"
     trips = read(text + "1,6/13/2018,23:50,6/14/2018,0:10,A,B,0:20:05,7,3,1\n", "trips")
-    assert (trips.end.time[0] - trips.start.time[0], trips.vehicle, list(trips.zone_names)) == (1200, "BikeID", ["A", "B"])
+    assert (trips.end.time[0] - trips.start.time[0], trips.vehicle, list(trips.zone_names)) == (
+        1200,
+        "BikeID",
+        ["A", "B"],
+    )
     assert trips.attributes.iloc[0].to_dict() == {"Duration": "1205", "BikeID": "7", "total": "3", "tolls": "1"}
 
 
@@ -170,7 +197,10 @@ def masked(places, radius_m, table=None):
 def test_the_adaptive_mask_protects_the_country_and_moves_the_town_less():
     fixed, adaptive = masked("masked", 300), masked("adaptive", 150)
     assert adaptive.chosen.pi_unique < fixed.chosen.pi_unique / 2
-    assert adaptive.release.cost.figures["median_displacement_m"] < 0.67 * fixed.release.cost.figures["median_displacement_m"]
+    assert (
+        adaptive.release.cost.figures["median_displacement_m"]
+        < 0.67 * fixed.release.cost.figures["median_displacement_m"]
+    )
 
 
 def test_the_adversary_searches_each_target_s_own_radius():

@@ -17,8 +17,6 @@ from riskcore.cli.flags import AsJson
 from riskcore.controls import describe
 from riskcore.inputs.files import read_bytes
 from riskcore.inputs.roles import find_column
-from riskcore.stats import percent
-from riskcore.usefulness import QUESTIONS
 from riskcore.review import export as exporting
 from riskcore.review import recommend as recommending
 from riskcore.review.assessment import Assessment, assess
@@ -26,6 +24,8 @@ from riskcore.review.file import Review, from_toml, to_toml
 from riskcore.review.search import Search
 from riskcore.review.workspace import Workspace, locate
 from riskcore.review.writing import Format
+from riskcore.stats import percent
+from riskcore.usefulness import QUESTIONS
 
 ReviewFile = Annotated[Path, Argument(metavar="REVIEW.toml", help="Its inputs are looked for beside it.")]
 Folders = Annotated[list[Path] | None, Option("--inputs", metavar="FOLDER", help="Another folder to look in.")]

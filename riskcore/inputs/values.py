@@ -96,6 +96,8 @@ def labels(column: pd.Series) -> pd.Categorical:
 
 def locate(names: pd.Index, among: pd.Index) -> Array:
     """Where each identifier stands among another file's, or -1."""
+    if among.is_unique and among.dtype == names.dtype and (found := among.get_indexer(names)).min(initial=0) >= 0:
+        return np.asarray(found)
     return np.asarray(pd.Index(fold(pd.Series(among, dtype="str"))).get_indexer(fold(pd.Series(names, dtype="str"))))
 
 

@@ -51,7 +51,7 @@ def coarsened_attributes(attributes: pd.DataFrame, rules: tuple[Coarsening, ...]
 
 def coarsened(column: pd.Series, how: Coarsening) -> pd.Categorical:
     if how.size == 0:
-        return pd.Categorical([None] * len(column))
+        return pd.Categorical.from_codes(np.full(len(column), -1, np.int8), pd.Index([], dtype="str"))
     if pd.api.types.is_float_dtype(column):
         raise InputError(f"'{how.column}' is a time. Coarsen it with the cloak window.")
     names = pd.Series(column.cat.categories, dtype="str")

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from riskcore.cache import cached
+from riskcore.cache import cached, latest
 from riskcore.geo import Grid
 from riskcore.inputs import times
 from riskcore.inputs.roles import Role, find_column
@@ -21,7 +21,7 @@ from riskcore.tables import End, Trips, codes
 from riskcore.usefulness import Cost
 
 
-@cached
+@latest(3)
 def _blurred(source: Source[Trips], blur: Blur, rules: tuple[Coarsening, ...], seed: int) -> Trips:
     """Masked positions are rounded as they will be written, so that k is counted on what a reader finds."""
 

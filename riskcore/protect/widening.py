@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from riskcore.compiled import kernel
-from riskcore.protect.blur import cloak
 from riskcore.stats import Array, class_ids
 from riskcore.tables import Trips
 
@@ -21,15 +20,22 @@ def windows_min(trips: Trips, places: Sequence[Array], first_min: int, k: int, w
     found, left = np.full(len(trips), DROPPED), np.arange(len(trips))
     undated = np.isnan(trips.end.time)
     for window in (first_min, *(wider for wider in WIDER_MIN if widen and wider > first_min)):
-        start = cloak(trips.start.time[left], window)
-        end = np.where(undated[left], -start - 0.5, cloak(trips.end.time[left], window))
-        slots = [class_ids(places[0][left], start), class_ids(places[1][left], end if window == first_min else start)]
+        start, end = (np.floor(one.time[left] / max(60 * window, 1)) for one in trips.ends)
+        end = np.where(undated[left], 2 * start + 1, 2 * end)
+        slots = [_slots(places[0][left], start), _slots(places[1][left], end if window == first_min else start)]
         members = [
             np.arange(len(left)) if trips.people is None else class_ids(its, trips.people[left]) for its in slots
         ]
         stays = _stable(np.stack(slots), np.stack(members), k)
         found[left[stays]], left = window, left[~stays]
     return found
+
+
+def _slots(place: Array, window: Array) -> Array:
+    """Each pair's number, under the number of trips. Zones in windows are few, and need no hashing."""
+    if len(place) and (np.ptp(place) + 1) * (np.ptp(window) + 1) <= len(place):
+        return np.asarray((place - place.min()) * (np.ptp(window) + 1) + window - window.min(), np.int64)
+    return class_ids(place, window)
 
 
 @kernel

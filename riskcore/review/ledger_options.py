@@ -31,10 +31,7 @@ def defence_ladders(source: Source[Ledger], now: LedgerControls) -> list[list[Le
         for covers in ("contract", "amount", "rhythm"):
             ladders.append([grain.replace(k=2, k_covers=covers, treatment=how) for how in ("pool", "drop-edges")])
     per_row = plain.replace(pseudonyms="row")
-    return [
-        *ladders,
-        [plain.replace(pseudonyms="buyer"), per_row, per_row.replace(k=2, k_covers="contract")],
-    ]
+    return [*ladders, [plain.replace(pseudonyms="buyer"), per_row, per_row.replace(k=2, k_covers="contract")]]
 
 
 def _grains(ledger: Ledger, now: LedgerControls) -> Iterator[LedgerControls]:

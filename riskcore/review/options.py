@@ -66,7 +66,9 @@ def blurs(source: Source[Any], now: Controls, way: Way) -> list[Blur]:
     radii_m: Sequence[float] = SOME_RADII_M if source.dataset == "trips" or way in ("zones", "trips") else RADII_M
     if source.table.zone_names is not None or (way in ("zones", "trips") and source.zones):
         radii_m = [now.blur.radius_m]
-    pairs = ROTATED_AT if way == "rotated" else product(radii_m, WINDOWS_MIN if is_timed(source) else [now.blur.window_min])
+    pairs = (
+        ROTATED_AT if way == "rotated" else product(radii_m, WINDOWS_MIN if is_timed(source) else [now.blur.window_min])
+    )
     found = [now.blur.replace(radius_m=radius_m, window_min=window) for radius_m, window in pairs]
     return [blur for blur in found if way != "adaptive" or blur.radius_m <= MOST_ADAPTIVE_M]
 

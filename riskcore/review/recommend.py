@@ -88,7 +88,10 @@ def _rehearsed(search: Search, found: Candidate) -> bool:
 
 
 def _offer(search: Search, dataset: Dataset, way: Way) -> Offer | None:
-    good, tried = search.good(dataset, way), [one for one in search.candidates if (one.dataset, one.way) == (dataset, way)]
+    good, tried = (
+        search.good(dataset, way),
+        [one for one in search.candidates if (one.dataset, one.way) == (dataset, way)],
+    )
     return Offer(WAYS[dataset][way], good[0] if good else tried[-1], bool(good)) if tried else None
 
 

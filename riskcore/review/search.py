@@ -53,7 +53,10 @@ class Search:
     def shared_blurs(self, among: Sequence[Candidate]) -> list[Blur]:
         """Each radius that one of these needs, with each window."""
         now = self.start.blur
-        parts = ({one.needs[name] for one in among if name in one.needs} or {now.get(name)} for name in ("radius_m", "window_min"))
+        parts = (
+            {one.needs[name] for one in among if name in one.needs} or {now.get(name)}
+            for name in ("radius_m", "window_min")
+        )
         return [now.replace(radius_m=radius_m, window_min=window) for radius_m, window in product(*map(sorted, parts))]
 
     def tried(self, dataset: Dataset, controls: Controls) -> Candidate | None:
@@ -71,10 +74,11 @@ class Search:
             return None
 
     def _all_steps(self) -> Steps:
-        for dataset in (name for name in self.located if name != "traces"):
-            rows = self.review.put(f"controls.{dataset}.form", "rows")
-            objected = [name for one in candidate(dataset, rows, self.workspace).objections for name in one.columns]
-            self.start = options.withholding(self.start, dataset, objected)
+        for dataset in self.review.datasets:
+            if dataset in ("points", "trips"):
+                found = candidate(dataset, self.review.put(f"controls.{dataset}.form", "rows"), self.workspace)
+                objected = [name for one in found.objections for name in one.columns]
+                self.start = options.withholding(self.start, dataset, objected)
         planned = [(dataset, way) for dataset in self.review.datasets for way in WAYS[dataset]]
         fixed = any(dataset in self.review.finished for dataset in self.located)  # that file has its blur already
         for done, (dataset, way) in enumerate(planned):
@@ -85,7 +89,9 @@ class Search:
         best = [found[0] for found in map(self.good, self.located) if found]
         for blur, dataset in product(self.shared_blurs(best), self.located):
             for way in (way for way in WAYS[dataset] if way not in COUNTED):
-                if (anywhere := self.good(dataset, way)) and anywhere[0].usefulness > self._to_beat(dataset, None, blur):
+                if (anywhere := self.good(dataset, way)) and anywhere[0].usefulness > self._to_beat(
+                    dataset, None, blur
+                ):
                     yield from self._search(dataset, way, [blur], blur)
         self.complete, self.progress = True, 1.0
 
@@ -101,7 +107,11 @@ class Search:
             bare, before = options.withholding(self.start, dataset, left_out), len(self.candidates)
             yield from self._at_each_blur(dataset, way, bare, blurs, shared)
             if found := [one for one in self.good(dataset, way, shared) if one in self.candidates[before:]]:
-                rivals = [one.usefulness for one in self.good(dataset) if one.controls.get(dataset).coarsen == bare.get(dataset).coarsen]
+                rivals = [
+                    one.usefulness
+                    for one in self.good(dataset)
+                    if one.controls.get(dataset).coarsen == bare.get(dataset).coarsen
+                ]
                 if found[0].usefulness > max(rivals) - WORTH_COLUMNS:
                     yield from self._giving_back(found[0], left_out, blurs)
                 break

@@ -25,7 +25,9 @@ def draw(session: Session) -> None:
     release = protect(session.workspace.source(review, dataset or datasets[0]), review.controls, review.seed)
     cost, (left, right) = answers.cost(release, review.analysis), st.columns([2, 3], gap="large")
     if not cost.answers:
-        left.caption("These files are judged as they stand, or nothing of them is left, so there is nothing to compare.")
+        left.caption(
+            "These files are judged as they stand, or nothing of them is left, so there is nothing to compare."
+        )
         return
     with left:
         show.notes(cost.sentences)
@@ -46,7 +48,13 @@ def _column(session: Session, release: Release[Any]) -> None:
     names = [*answers.other_columns(release.source), *filter(None, [session.review.analysis.column])]
     with st.container(horizontal=True):
         setting(st.selectbox, "Also ask for the", "review.analysis.statistic", options=["median", "total"])
-        setting(st.selectbox, "of this column, by area", "review.analysis.column", options=list(dict.fromkeys(names)), index=None)
+        setting(
+            st.selectbox,
+            "of this column, by area",
+            "review.analysis.column",
+            options=list(dict.fromkeys(names)),
+            index=None,
+        )
 
 
 def _maps(session: Session, release: Release[Any]) -> None:
@@ -61,7 +69,9 @@ def _maps(session: Session, release: Release[Any]) -> None:
     shapes, centres = zones.outlines(names), zones.centres(names)
     drawn = pd.notna(shapes)
     positions = source.table.positions if source.table.zone_names is None else centres[drawn]
-    for column, (title, tally) in zip(st.columns(2), {"In the source": true, "As published": shown}.items(), strict=True):
+    for column, (title, tally) in zip(
+        st.columns(2), {"In the source": true, "As published": shown}.items(), strict=True
+    ):
         sizes = tally.by_area[busiest].clip(0)
         tips = [f"{name}: {size:,.0f}" for name, size in zip(zones.spoken(names), sizes, strict=True)]
         found = pd.DataFrame({"value": np.sqrt(sizes / true.by_area.max()).clip(max=1), "ringed": False, "tip": tips})
@@ -74,5 +84,8 @@ def _maps(session: Session, release: Release[Any]) -> None:
 def _buyers(session: Session, release: Release[Any]) -> None:
     spend = answers.spend_by_buyer(release).nlargest(12, "before")
     names = [charts.plain(session.label(name)) for name in spend.index]
-    bars = [charts.bars("In the source", names, spend["before"], charts.GREY), charts.bars("As published", names, spend["after"])]
+    bars = [
+        charts.bars("In the source", names, spend["before"], charts.GREY),
+        charts.bars("As published", names, spend["after"]),
+    ]
     charts.draw("spend by buyer", bars, x={"type": "category"}, y=charts.axis("The largest buyers' totals"))

@@ -11,7 +11,7 @@ from riskcore.compiled import CORES, in_parallel, kernel
 from riskcore.geo import Grid, Positions
 from riskcore.stats import Array, class_ids, class_sizes, generator, offsets
 
-MOST_COMPARISONS = 2_000_000_000  # past this, crowded places are tried on a sample of their trips
+MOST_COMPARISONS = 500_000_000  # past this, crowded places are tried on a sample of their trips
 FEWEST_IN_CROWD = 50
 SMALLEST_CELL_M = 100
 SLACK_M = 0.02
@@ -58,38 +58,48 @@ class Near:
 
 Fact = Within | Near
 Question = tuple[Fact, ...]
+Answers = tuple[list[Array], list[Array]]
 
 
 @dataclass(frozen=True, eq=False)
 class Index:
-    """Targets in `order` of cell and time. One that stands for several has their `weight`, and one left out has 0."""
+    """The targets that are tried, in `order` of cell and time. One that stands for several has their `weight`."""
 
+    targets: int
     order: Array
     cell: Array
     cells: Array
-    weight: Array | None
+    weight: Array | None = None
 
     @classmethod
-    def of(cls, cell: Array, time: Array, window_s: int, records: int) -> "Index":
-        """Where few trips start together all are tried, since that is where the risk is."""
+    def of(cls, cell: Array, time: Array) -> "Index":
         number, cells = pd.factorize(cell, sort=True)
-        crowd = class_sizes(class_ids(number, time // max(window_s, 1)))
-        chance = np.minimum(max(MOST_COMPARISONS / max(records, 1), FEWEST_IN_CROWD) / crowd, 1)
         order = np.lexsort((time, number))
-        if chance.min() == 1:
-            return cls(order, number[order], cells, None)
-        tried = np.zeros(len(order), bool)
-        tried[order] = generator(0, 11).random(len(order)) < chance[order]
-        order = order[tried[order]]
-        return cls(order, number[order], cells, tried / chance)
+        return cls(len(order), order, number[order], cells)
+
+    def thinned(self, time: Array, window_s: int, records: int) -> "Index":
+        """Where few trips start together all are tried, since that is where the risk is."""
+        edges = np.flatnonzero(np.diff(self.cell) | np.diff(time[self.order] // max(window_s, 1))) + 1
+        crowds, most = np.diff(edges, prepend=0, append=len(self.order)), max(MOST_COMPARISONS / records, FEWEST_IN_CROWD)
+        if crowds.max() <= most:
+            return self
+        chance = np.repeat(np.minimum(most / crowds, 1), crowds)
+        tried = generator(0, 11).random(len(chance)) < chance
+        return Index(self.targets, self.order[tried], self.cell[tried], self.cells, 1 / chance[tried])
+
+    def by_target(self, values: Array) -> Array:
+        """In the targets' own order, with 0 for those that were not tried."""
+        found = np.zeros(self.targets, values.dtype)
+        found[self.order] = values
+        return found
 
 
 def grid_for(place: Near) -> Grid:
     return Grid(max(float(np.max(place.most_m)) * 1.001 + 1, SMALLEST_CELL_M), place.at.geographic)
 
 
-def count(index: Index, place: Fact, time: Within, questions: Sequence[Question], rank: Array) -> tuple[Array, Array]:
-    """For each question and target: the records that fit it, and those among them of the lowest `rank`.
+def count(index: Index, place: Fact, time: Within, questions: Sequence[Question], rank: Array) -> Answers:
+    """For each question and target of the index: the records that fit it, and those among them of the lowest `rank`.
 
     Every question takes the place and the time as known. A place in zones is a range of one.
     """
@@ -102,7 +112,8 @@ def count(index: Index, place: Fact, time: Within, questions: Sequence[Question]
         np.empty((len(ranges) + 1, 2, len(rank)), np.int32),
     )
     for number, fact in enumerate([time, *ranges]):
-        values[number] = _whole(fact.value, -1)[order]
+        earlier = next((n for n, other in enumerate([time, *ranges][:number]) if other.value is fact.value), None)
+        values[number] = _whole(fact.value, -1)[order] if earlier is None else values[earlier]
         bounds[number, 0], bounds[number, 1] = _whole(fact.low, -1), _whole(fact.high, 1)
     at, discs = np.empty((len(rings), 3, len(order))), np.empty((len(rings), 5, len(rank)))
     for number, ring in enumerate(rings):
@@ -113,15 +124,12 @@ def count(index: Index, place: Fact, time: Within, questions: Sequence[Question]
     plan[tallied, 2] = np.arange(len(tallied))
 
     found = np.zeros((2, len(tallied), len(order)), np.int32)
-    for level in np.sort(pd.unique(rank)):
+    for number, level in enumerate(np.sort(pd.unique(rank))):
         records = np.flatnonzero((rank == level) & (record_cell >= 0))
         work = partial(_tally, plan, values, bounds, at, discs, records, record_cell, starts, links, linked, found[0])
         in_parallel(work, np.arange(CORES))
-        np.copyto(found[1], found[0], where=found[1] == 0)
-    position = np.full(len(time.value), len(order))
-    position[order] = np.arange(len(order))
-    every, finest = np.pad(found, ((0, 0), (0, 0), (0, 1))).take(position, axis=2)
-    return every[answer], finest[answer]
+        np.copyto(found[1], found[0], where=found[1] == 0 if number else True)
+    return [found[0, one] for one in answer], [found[1, one] for one in answer]
 
 
 def _cells(index: Index, place: Fact) -> tuple[Array, Array, Array, Array]:

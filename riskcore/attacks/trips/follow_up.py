@@ -9,7 +9,7 @@ from riskcore.attacks import areas
 from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.attacks.trips.scene import centres
 from riskcore.attacks.trips.witness import groupings
-from riskcore.cache import cached
+from riskcore.cache import cached, latest
 from riskcore.geo import Positions
 from riskcore.inputs.source import Source
 from riskcore.protect import protect
@@ -26,7 +26,7 @@ def holds_numbers(source: Source[Trips], name: str) -> bool:
     return bool(np.isfinite(numbers(source.table.attributes[name])).mean() > 0.5)
 
 
-@cached
+@latest(2)
 def _mapped(source: Source[Any], true: Trips) -> tuple[Zones, Positions] | None:
     """The zones to draw, and the positions that the map opens on."""
     if (found := centres(true.start, source.placed)) is None:
@@ -35,7 +35,7 @@ def _mapped(source: Source[Any], true: Trips) -> tuple[Zones, Positions] | None:
     return source.placed or source.zones or Squares.over(positions), positions
 
 
-@cached
+@latest(6)
 def _zones_at(source: Source[Any], end: End, zones: Zones) -> pd.Categorical:
     return end.zones if source.placed or end.positions is None else zones.of(end.positions)
 
@@ -51,15 +51,11 @@ def risk_by_zone(result: TripJoin, hours: str | None) -> tuple[Positions, pd.Dat
     if (mapped := _mapped(result.source, true)) is None:
         return None
     (zones, positions), times, tables = mapped, result.witnesses[0].groupings[-1], []
-    outside = np.zeros(len(true), bool) if hours is None else times.number != list(times.names).index(hours)
+    among = None if hours is None else times.number == list(times.names).index(hours)
     for witness in result.witnesses:
         labels = _zones_at(result.source, true.ends[witness.side], zones)
         groups = areas.Groups(codes(labels), labels.categories)
-        absent = np.flatnonzero(outside | (witness.attempts[0].sizes == 0))
-        for attempt in witness.attempts:
-            tables.append(
-                areas.rates([groups], np.flatnonzero((attempt.sizes == 1) & ~outside), absent, witness.weight)
-            )
+        tables += [attempt.rates([groups], among) for attempt in witness.attempts]
     table = (
         pd.concat(tables).query(f"targets >= {FEWEST_SHOWN}").sort_values("low").drop_duplicates("name", keep="last")
     )

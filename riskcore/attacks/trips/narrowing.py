@@ -69,7 +69,7 @@ class Clues:
 
     def _telling(self, measured: Array | None) -> Iterator[tuple[str, Array]]:
         some = slice(None, None, 1 + len(self.true) // 5000)
-        for name in self.shown.attributes.columns.intersection(self.true.attributes.columns):
+        for name in self.shown.attributes.dropna(axis=1, how="all").columns.intersection(self.true.attributes.columns):
             value = numbers(self.true.attributes[name])
             ranks = pd.DataFrame({"value": value[some], "measured": None if measured is None else measured[some]})
             if measured is not None and ranks.corr("spearman").iloc[0, 1] > RELATED:
@@ -79,11 +79,13 @@ class Clues:
     def _durations(self) -> tuple[list[str], Array]:
         """The distance between the two published places says something too."""
         apart_m = [np.zeros(len(self.true)), np.zeros(len(self.shown))]
-        if all(ends := [centres(end, self.source.placed) for end in self.true.ends] + self.centres):
-            apart_m = [np.nan_to_num(ends[n][0].distance_m(ends[n + 1][0])) for n in (0, 2)]  # type: ignore[index]
+        for number, trips in enumerate((self.true, self.shown)):
+            start, end = (centres(one, self.source.placed) for one in trips.ends)
+            if start and end:
+                apart_m[number] = np.nan_to_num(start[0].distance_m(end[0]))
         found = dict(self._telling(self.lasted_s))
         bounds = _narrowest([learnt(apart_m[0], self.lasted_s, apart_m[1]), *found.values()])
-        return list(found), np.stack([np.floor(bounds[:, 0]).clip(0), np.ceil(bounds[:, 1]).clip(0)], axis=1)
+        return list(found), np.stack([np.floor(bounds[:, 0]), np.ceil(bounds[:, 1])], axis=1).clip(0)
 
     @cached_property
     def _lengths(self) -> tuple[list[str], Array | None]:

@@ -16,7 +16,7 @@ from riskcore.attacks.trips.narrowing import Clues
 from riskcore.attacks.trips.scene import Scene
 from riskcore.attacks.trips.truth import scene_of
 from riskcore.attacks.trips.witness import Attempt, Witness
-from riskcore.cache import cached
+from riskcore.cache import cached, latest
 from riskcore.inputs.roles import match_column
 from riskcore.inputs.source import Part, Source
 from riskcore.protect.blur import coarsened_attributes
@@ -31,13 +31,13 @@ STEPS = ("place", "+ time", "+ other place", "+ other time", "+ every attribute"
 FEWEST_MATCHED = 0.05
 
 
-@cached
+@latest(3)
 def _clues(source: Source[Any], shown: Trips, true: Trips, rules: tuple[Coarsening, ...]) -> Clues:
     return Clues(source, shown, replace(true, attributes=coarsened_attributes(true.attributes, rules)))
 
 
-@cached
-def _classes(clues: Clues, names: tuple[str, ...]) -> tuple[Array, Array]:
+@latest(4)
+def _classes(source: Source[Any], clues: Clues, names: tuple[str, ...]) -> tuple[Array, Array]:
     """The true trips and the shown ones, numbered by these attributes. A blank is a value of its own."""
     tables = clues.true.attributes, clues.shown.attributes
     both = (
@@ -81,7 +81,7 @@ class TripJoin(Outcome[TripRelease]):
         return set(self.release.published_columns(part)) - unknown
 
     def _agree(self, names: list[str]) -> Within:
-        true, shown = _classes(self.clues, tuple(names))
+        true, shown = _classes(self.source, self.clues, tuple(names))
         return Within(true, shown := shown[self.release.rows], shown)
 
     @cached_property

@@ -9,8 +9,8 @@ import pandas as pd
 
 from riskcore.attacks.trips import fitting
 from riskcore.attacks.trips.fitting import Fact, Index, Near, Question, Within
-from riskcore.cache import cached
-from riskcore.geo import Positions
+from riskcore.cache import cached, latest
+from riskcore.geo import Grid, Positions
 from riskcore.inputs import values
 from riskcore.inputs.source import Source
 from riskcore.stats import Array
@@ -61,14 +61,18 @@ class Scene:
         end = np.where(undated, start, end)
         return [Within(started, start, start + rest_s), Within(ended, end, end + rest_s + undated * longest_s)]
 
-    def index(self, side: int) -> Index:
-        place, usual_s = self.places[side], int(self.window_s.min()) if len(self.window_s) else 0
-        side_m = fitting.grid_for(place).side_m if isinstance(place, Near) else None
-        return _index(self.source, self.targets, side, side_m, usual_s, len(self.source.table))
+    @cached_property
+    def indexes(self) -> list[Index]:
+        found, usual_s = [], int(self.window_s.min()) if len(self.window_s) else 0
+        for side, place in enumerate(self.places):
+            grid = fitting.grid_for(place) if isinstance(place, Near) else None
+            index, cells = _index(self.source, self.targets, side, grid), 9 if grid else 1
+            found.append(index.thinned(self.times[side].value, usual_s, cells * len(self.source.table)))
+        return found
 
-    def count(self, side: int, questions: list[Question]) -> tuple[Array, Array]:
-        """Each target's candidates to one who saw this end: all of them, and those in the narrowest windows."""
-        return fitting.count(self.index(side), self.places[side], self.times[side], questions, self.window_s)
+    def count(self, side: int, questions: list[Question]) -> fitting.Answers:
+        """The candidates to one who saw this end, in its index's order: all, and those in the narrowest windows."""
+        return fitting.count(self.indexes[side], self.places[side], self.times[side], questions, self.window_s)
 
     def other_end(self, side: int) -> Question:
         return self.places[1 - side], self.times[1 - side]
@@ -85,19 +89,18 @@ class Scene:
         return replace(self, targets=self.targets.take(rows), own=None if self.own is None else self.own[rows])
 
 
-@cached
+@latest(4)
 def _clock(source: Source[Any], targets: Trips) -> tuple[float, list[Array], float]:
     zero, longest_s = np.floor(np.median(targets.start.time)), np.quantile(targets.end.time - targets.start.time, LONG)
     times = [np.floor(end.time - zero).clip(-fitting.FAR, fitting.FAR).astype(np.int32) for end in targets.ends]
     return float(zero), times, float(np.ceil(longest_s))
 
 
-@cached
-def _index(source: Source[Any], targets: Trips, side: int, side_m: float | None, window_s: int, records: int) -> Index:
-    end, time = targets.ends[side], _clock(source, targets)[1][side]
-    if side_m is None or end.positions is None:
-        return Index.of(codes(end.zones), time, window_s, records)
-    return Index.of(fitting.Grid(side_m, end.positions.geographic).cells(end.positions), time, window_s, 9 * records)
+@latest(8)
+def _index(source: Source[Any], targets: Trips, side: int, grid: Grid | None) -> Index:
+    end = targets.ends[side]
+    cell = codes(end.zones) if grid is None or end.positions is None else grid.cells(end.positions)
+    return Index.of(cell, _clock(source, targets)[1][side])
 
 
 def centres(end: End, zones: Zones | None) -> tuple[Positions, Array | None] | None:

@@ -13,7 +13,7 @@ from riskcore.attacks.trips import fitting
 from riskcore.attacks.trips.fitting import Question, Within
 from riskcore.attacks.trips.narrowing import Clues
 from riskcore.attacks.trips.scene import Scene
-from riskcore.cache import cached
+from riskcore.cache import cached, latest
 from riskcore.inputs.source import Source
 from riskcore.stats import Array
 from riskcore.tables import Trips
@@ -22,7 +22,7 @@ SIDES = ("start", "end")
 PLACE_ALONE = 10_000  # masked trips tried by place alone, where everything in reach is a candidate
 
 
-@cached
+@latest(6)
 def groupings(source: Source[Any], true: Trips, side: int) -> list[areas.Groups]:
     """The areas, the finest first, and last the hours. Spots are no areas."""
     end = true.ends[side]
@@ -32,7 +32,10 @@ def groupings(source: Source[Any], true: Trips, side: int) -> list[areas.Groups]
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
-    """One way of counting. Its shares are of the trips that have any candidate: the absent protect nobody."""
+    """One way of counting, with `sizes` in the order of the witness's index.
+
+    Its shares are of the trips that have any candidate: the absent protect nobody.
+    """
 
     witness: "Witness"
     narrowed: bool
@@ -55,8 +58,15 @@ class Attempt:
 
     @cached_property
     def by_group(self) -> pd.DataFrame:
-        witness = self.witness
-        return areas.rates(witness.groupings, np.flatnonzero(self.sizes == 1), witness.absent, witness.weight)
+        return self.rates(self.witness.groupings)
+
+    def rates(self, groupings: list[areas.Groups], among: Array | None = None) -> pd.DataFrame:
+        """`among` marks the targets to count, if not all."""
+        witness, index = self.witness, self.witness.index
+        picked, absent = index.order[np.flatnonzero(self.sizes == 1)], witness.absent
+        if among is not None:
+            picked, absent = picked[among[picked]], np.union1d(absent, np.flatnonzero(~among))
+        return areas.rates(groupings, picked, absent, None if index.weight is None else index.by_target(index.weight))
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,16 +88,20 @@ class Witness:
     def step_names(self) -> list[str]:
         return [f"{end} {what}" for end in (self.name, SIDES[1 - self.side]) for what in ("place", "time")]
 
-    @cached_property
+    @property
+    def index(self) -> fitting.Index:
+        return self.scene.indexes[self.side]
+
+    @property
     def weight(self) -> Array | None:
-        return self.scene.index(self.side).weight
+        return self.index.weight
 
     @property
     def groupings(self) -> list[areas.Groups]:
         return groupings(self.scene.source, self.clues.true, self.side)
 
     @cached_property
-    def _counted(self) -> tuple[Array, list[Attempt]]:
+    def _counted(self) -> tuple[list[Array], list[Attempt]]:
         """The curve's steps from the time on, and every way of counting. The first is the plain count."""
         other = self.scene.other_end(self.side)
         seen = other if self.both_ends else ()
@@ -102,7 +116,7 @@ class Witness:
         return every[: len(curve)], attempts
 
     @property
-    def sizes(self) -> Array:
+    def sizes(self) -> list[Array]:
         """Candidates by the time, the other place, the other time and, if there are any, every attribute."""
         return self._counted[0]
 
@@ -112,7 +126,7 @@ class Witness:
 
     @cached_property
     def absent(self) -> Array:
-        return np.flatnonzero(self.attempts[0].sizes == 0)
+        return self.index.order[np.flatnonzero(self.attempts[0].sizes == 0)]
 
     @property
     def tried(self) -> int:
@@ -120,7 +134,7 @@ class Witness:
 
     @cached_property
     def in_reach(self) -> float:
-        return self.tried if self.weight is None else float(self.weight.sum() - self.weight[self.absent].sum())
+        return self.tried if self.weight is None else float(self.weight[self.attempts[0].sizes > 0].sum())
 
     def share(self, marked: Array) -> float:
         return float(
@@ -136,8 +150,8 @@ class Witness:
         ever = Within(np.zeros(len(some.targets), np.int32), *np.zeros((2, len(some.records)), np.int32))
         near = some.places[self.side]
         assert isinstance(near, fitting.Near)
-        index = fitting.Index.of(fitting.grid_for(near).cells(near.at), ever.value, 0, 1)
-        return some, fitting.count(index, near, ever, [()], ever.low)[0][0]
+        index = fitting.Index.of(fitting.grid_for(near).cells(near.at), ever.value)
+        return some, index.by_target(fitting.count(index, near, ever, [()], ever.low)[0][0])
 
     @cached_property
     def picked_out(self) -> list[float]:
@@ -155,15 +169,12 @@ class Witness:
         other, seen = scene.other_end(self.side), (scene.places[self.side], scene.times[self.side])
         questions: list[Question] = [(), other[:1], other, *((*other, fact) for fact in attributes.values())]
         sizes = [*self.sizes[:3], *(scene.count(self.side, questions[3:])[0] if attributes else ())]
-        steps = [_step(some, names[:1], by_place, (some.places[self.side],), None)]
+        steps = [_step(some, names[:1], by_place, (some.places[self.side],), slice(None), None)]
         for number, (question, size) in enumerate(zip(questions, sizes, strict=True), 2):
-            steps.append(_step(scene, names[:number], size, (*seen, *question), self.weight))
+            steps.append(_step(scene, names[:number], size, (*seen, *question), self.index.order, self.weight))
         return tuple(steps)
 
 
-def _step(scene: Scene, known: list[str], sizes: Array, facts: Question, weight: Array | None) -> JoinResult:
-    rows = np.arange(len(sizes)) if weight is None else np.flatnonzero(weight)
+def _step(scene: Scene, known: list[str], sizes: Array, facts: Question, rows: Array | slice, weight: Array | None) -> JoinResult:
     present = None if scene.own is None else scene.own[rows] >= 0
-    return step_of(
-        known, sizes[rows], scene.fits_own(facts)[rows], present, None, None if weight is None else weight[rows]
-    )
+    return step_of(known, sizes, scene.fits_own(facts)[rows], present, None, weight)
