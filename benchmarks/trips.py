@@ -26,14 +26,18 @@ WINDOWS_MIN = (15, 10, 20, 30, 5, 45)
 def usable(shared: Path) -> pd.DataFrame:
     rows = pd.read_csv(shared / TAXIS, parse_dates=["tpep_pickup_datetime", "tpep_dropoff_datetime"])
     rows = rows[(rows["pickup_latitude"] != 0) & (rows["dropoff_latitude"] != 0)].reset_index(drop=True)
-    return rows.assign(**{side: rows[f"tpep_{word}_datetime"].astype("datetime64[s]").astype(int) for side, word in SIDES.items()})
+    return rows.assign(
+        **{side: rows[f"tpep_{word}_datetime"].astype("datetime64[s]").astype(int) for side, word in SIDES.items()}
+    )
 
 
 def plain_step(rows: pd.DataFrame, zones: Any, window_min: int, k: int) -> list[float]:
     """Spatial joins, then widening and the curve from each end as group-bys. It gives the worse end's four steps."""
     trips = rows[list(SIDES)].copy()
     for side, word in SIDES.items():
-        at = geopandas.GeoDataFrame(geometry=geopandas.points_from_xy(rows[f"{word}_longitude"], rows[f"{word}_latitude"], crs=4326))
+        at = geopandas.GeoDataFrame(
+            geometry=geopandas.points_from_xy(rows[f"{word}_longitude"], rows[f"{word}_latitude"], crs=4326)
+        )
         found = at.sjoin(zones, how="left", predicate="intersects")
         trips[f"{side}_zone"] = found["number"][~found.index.duplicated()].fillna(-1).astype(int)
     longest, left = np.ceil((trips["end"] - trips["start"]).quantile(0.995)), trips

@@ -102,7 +102,11 @@ class Polygons(Zones):
         return np.append(self.shapes, np.array([None]))[values.locate(names, self._with_outside)]
 
     def parents_of(self, names: pd.Index) -> pd.Index | None:
-        return None if self.parents is None else self.parents.append(pd.Index([""]))[values.locate(names, self._with_outside)]
+        return (
+            None
+            if self.parents is None
+            else self.parents.append(pd.Index([""]))[values.locate(names, self._with_outside)]
+        )
 
 
 @dataclass(frozen=True)

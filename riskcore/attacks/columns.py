@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskcore.cache import cached, latest
+from riskcore.cache import latest
 from riskcore.errors import MAX_RADIUS_M
 from riskcore.geo import Positions
 from riskcore.inputs import values

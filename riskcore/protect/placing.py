@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from riskcore.anchors import at_stops, places_of
-from riskcore.cache import cached, latest
+from riskcore.cache import latest
 from riskcore.errors import InputError
 from riskcore.geo import Positions
 from riskcore.inputs.source import Source, check_same_form

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from riskcore.cache import cached, latest
+from riskcore.cache import latest
 from riskcore.geo import Grid
 from riskcore.inputs import times
 from riskcore.inputs.roles import Role, find_column

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskcore.cache import cached, latest
+from riskcore.cache import latest
 from riskcore.inputs.source import Source
 from riskcore.inputs.times import DAY_S, on_local_clock
 from riskcore.protect.placing import journeys, zoned

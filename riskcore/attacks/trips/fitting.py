@@ -9,7 +9,7 @@ import pandas as pd
 
 from riskcore.compiled import CORES, in_parallel, kernel
 from riskcore.geo import Grid, Positions
-from riskcore.stats import Array, class_ids, class_sizes, generator, offsets
+from riskcore.stats import Array, generator, offsets
 
 MOST_COMPARISONS = 500_000_000  # past this, crowded places are tried on a sample of their trips
 FEWEST_IN_CROWD = 50
@@ -80,7 +80,10 @@ class Index:
     def thinned(self, time: Array, window_s: int, records: int) -> "Index":
         """Where few trips start together all are tried, since that is where the risk is."""
         edges = np.flatnonzero(np.diff(self.cell) | np.diff(time[self.order] // max(window_s, 1))) + 1
-        crowds, most = np.diff(edges, prepend=0, append=len(self.order)), max(MOST_COMPARISONS / records, FEWEST_IN_CROWD)
+        crowds, most = (
+            np.diff(edges, prepend=0, append=len(self.order)),
+            max(MOST_COMPARISONS / records, FEWEST_IN_CROWD),
+        )
         if crowds.max() <= most:
             return self
         chance = np.repeat(np.minimum(most / crowds, 1), crowds)

@@ -16,7 +16,7 @@ from riskcore.attacks.trips.narrowing import Clues
 from riskcore.attacks.trips.scene import Scene
 from riskcore.attacks.trips.truth import scene_of
 from riskcore.attacks.trips.witness import Attempt, Witness
-from riskcore.cache import cached, latest
+from riskcore.cache import latest
 from riskcore.inputs.roles import match_column
 from riskcore.inputs.source import Part, Source
 from riskcore.protect.blur import coarsened_attributes

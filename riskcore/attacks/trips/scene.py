@@ -9,7 +9,7 @@ import pandas as pd
 
 from riskcore.attacks.trips import fitting
 from riskcore.attacks.trips.fitting import Fact, Index, Near, Question, Within
-from riskcore.cache import cached, latest
+from riskcore.cache import latest
 from riskcore.geo import Grid, Positions
 from riskcore.inputs import values
 from riskcore.inputs.source import Source

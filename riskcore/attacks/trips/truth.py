@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from riskcore.attacks.outcome import Knowledge
 from riskcore.attacks.trips.scene import Scene
-from riskcore.cache import cached, latest
+from riskcore.cache import latest
 from riskcore.geo import DEGREE_M, Positions
 from riskcore.inputs.roles import match_column
 from riskcore.inputs.source import Source

@@ -13,7 +13,7 @@ from riskcore.attacks.trips import fitting
 from riskcore.attacks.trips.fitting import Question, Within
 from riskcore.attacks.trips.narrowing import Clues
 from riskcore.attacks.trips.scene import Scene
-from riskcore.cache import cached, latest
+from riskcore.cache import latest
 from riskcore.inputs.source import Source
 from riskcore.stats import Array
 from riskcore.tables import Trips
@@ -175,6 +175,8 @@ class Witness:
         return tuple(steps)
 
 
-def _step(scene: Scene, known: list[str], sizes: Array, facts: Question, rows: Array | slice, weight: Array | None) -> JoinResult:
+def _step(
+    scene: Scene, known: list[str], sizes: Array, facts: Question, rows: Array | slice, weight: Array | None
+) -> JoinResult:
     present = None if scene.own is None else scene.own[rows] >= 0
     return step_of(known, sizes, scene.fits_own(facts)[rows], present, None, weight)
