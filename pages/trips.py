@@ -1,18 +1,6 @@
-"""Trips: the curve from either end, and where the risk lies."""
-
-import streamlit as st
+"""Trips: one trip picked out, and the curve from either end."""
 
 from riskcore.attacks.trips.outcome import TripJoin
-from riskcore.ui import frame, trip_tabs
-from riskcore.ui.state import Session
+from riskcore.ui import frame, panels, trip_tabs, trip_walk
 
-
-def picture(session: Session, result: TripJoin) -> None:
-    left, right = st.columns(2)
-    with left:
-        trip_tabs.curve(result)
-    with right:
-        trip_tabs.risk_map(session, result)
-
-
-frame.attack_page(TripJoin, picture, trip_tabs.TABS)
+frame.attack_page(TripJoin, panels.beside(trip_walk.draw, trip_tabs.curve), trip_tabs.TABS)

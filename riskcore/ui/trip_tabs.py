@@ -12,14 +12,15 @@ from riskcore.attacks.trips.outcome import STEPS, TripJoin
 from riskcore.review.options import with_rule
 from riskcore.settings import Coarsening
 from riskcore.stats import in_100, percent
-from riskcore.ui import charts, maps, show, uploads
-from riskcore.ui.state import Session, control, number, setting
+from riskcore.ui import charts, maps, panels, show, stepper, uploads
+from riskcore.ui.state import Session, control, setting
 
 SAW = {"one-end": "One end of a trip", "both-ends": "Both ends"}
+NO_MAP = "These zones are only names, so there is no map. Add their polygons on the Data page."
 WAYS = ("Known to the witness", "Accepted as unknown", "Withheld")
 
 
-def curve(result: TripJoin) -> None:
+def curve(session: Session, result: TripJoin) -> None:
     budget, steps = result.knowledge.budget.pi_unique, list(range(len(STEPS)))
     traces = []
     if before := result.unprotected:
@@ -41,30 +42,15 @@ def curve(result: TripJoin) -> None:
     x = {"tickvals": steps, "ticktext": [step.replace(" ", "<br>", 2).replace("+<br>", "+ ") for step in STEPS]}
     x |= {"range": [-0.4, len(worse) - 0.6], "tickangle": 0}
     y, limit = charts.share_axis("Trips picked out"), (budget, f"Budget {percent(budget)}")
-    charts.draw("trip curve", traces, x=x, y=y, limit=limit, height=350)
-
-
-def risk_map(session: Session, result: TripJoin) -> None:
-    hours = follow_up.hour_names(result)
-    hour = st.session_state.get("trip hour") if st.session_state.get("trip hour") in hours else None
-    if (found := follow_up.risk_by_zone(result, hour)) is None:
-        show.text("These zones are only names, so there is no map. Add their polygons on the Data page.")
-        return
-    positions, table = found
-    limit = result.knowledge.budget.pi_unique_area
-    tips = [f"{name}: {in_100(rate)} picked out" for name, rate in table[["name", "pi_unique"]].to_numpy()]
-    drawn = pd.DataFrame({"value": table["pi_unique"], "ringed": table["low"] > limit, "tip": tips})
-    maps.draw_zones(session, positions, "trip risk", table["shape"].to_numpy(), drawn, height=270)
-    maps.legend("Picked out", "0", "100 %", f"Outlined: surely over {percent(limit)}.")
-    st.selectbox("Hours", hours, None, str.capitalize, "trip hour", placeholder="All day", label_visibility="collapsed")
+    charts.draw("trip curve", traces, x=x, y=y, limit=limit, height=stepper.HEIGHT)
 
 
 def witness_and_columns(session: Session, result: TripJoin) -> None:
     with st.container(horizontal=True):
         setting(st.radio, "The witness saw", "review.facts.of_trips", options=SAW, format_func=SAW.get)
-        number("Budget: share picked out", "review.budget.pi_unique", 0.0, 1.0, 0.01)
-        number("Budget: share guessed", "review.budget.pi_guess", 0.0, 1.0, 0.01)
-        number("Budget: in any area or hour", "review.budget.pi_unique_area", 0.0, 1.0, 0.01)
+        panels.share(session, "Budget: picked out", "review.budget.pi_unique")
+        panels.share(session, "Budget: guessed", "review.budget.pi_guess")
+        panels.share(session, "Budget: in any area or hour", "review.budget.pi_unique_area")
     if not len(names := result.source.table.attributes.columns):
         return
     st.caption("A witness sees how many got in, but not the tip. The report lists each column that you accept.")
@@ -99,18 +85,34 @@ def _column(session: Session, result: TripJoin, name: str) -> None:
         width("Band width", rule and rule.size, use, f"trip band {name}", placeholder="Width of bands")
 
 
-def areas_and_hours(session: Session, result: TripJoin) -> None:
-    groups = result.by_group
-    for column, hours in zip(st.columns(2), (False, True), strict=True):
-        with column:
-            show.table(groups[groups["hours"] == hours], {"end": "Seen at"} | areas.HEADINGS, height=330)
-    same = max(witness.same_other_end for witness in result.witnesses)
-    show.text(f"For {in_100(same)} trips, all candidates share their other end, so a witness learns it anyway.")
+def where_and_when(session: Session, result: TripJoin) -> None:
+    left, right = st.columns(2)
+    with right:
+        names = follow_up.hour_names(result)
+        hours = st.selectbox("Trips that start in", names, None, placeholder="the whole day") if names else None
+        groups = result.by_group[result.by_group["hours"] == (hours is not None)]
+        groups = groups.assign(name=[session.label(name) for name in groups["name"]])
+        show.table(groups, {"end": "Seen at"} | areas.HEADINGS, height=300)
+        same = max(witness.same_other_end for witness in result.witnesses)
+        show.text(f"For {in_100(same)} trips, all candidates share their other end, so a witness learns it anyway.")
+    with left:
+        _risk_map(session, result, hours)
+
+
+def _risk_map(session: Session, result: TripJoin, hours: str | None) -> None:
+    if (found := follow_up.risk_by_zone(result, hours)) is None:
+        show.text(NO_MAP)
+        return
+    (positions, table), limit = found, result.knowledge.budget.pi_unique_area
+    tips = [f"{name}: {in_100(rate)} picked out" for name, rate in table[["name", "pi_unique"]].to_numpy()]
+    drawn = pd.DataFrame({"value": table["pi_unique"], "ringed": table["low"] > limit, "tip": tips})
+    maps.draw_zones(session, positions, "trip risk", table["shape"].to_numpy(), drawn, height=400)
+    maps.legend("Picked out", "0", "100 %", f"Outlined: surely over the budget of {percent(limit)}.")
 
 
 def flows(session: Session, result: TripJoin) -> None:
     if (found := follow_up.flows(result)) is None:
-        show.text("These zones are only names, so there is no map. Add their polygons on the Data page.")
+        show.text(NO_MAP)
         return
     positions, table = found
     for column, (title, name) in zip(
@@ -144,8 +146,8 @@ def what_is_kept(session: Session, result: TripJoin) -> None:
 
 
 TABS = {
+    "Where and when": where_and_when,
     "Witness and columns": witness_and_columns,
-    "Areas and hours": areas_and_hours,
     "Flows": flows,
     "What is kept": what_is_kept,
 }
