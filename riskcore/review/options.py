@@ -7,8 +7,9 @@ from typing import Any, Literal
 import pandas as pd
 
 from riskcore.inputs.source import Source
+from riskcore.protect.counts import moments
 from riskcore.review.ledger_options import defence_ladders
-from riskcore.settings import ZONED, Blur, Coarsening, Controls, Dataset
+from riskcore.settings import ZONED, Blur, Budget, Coarsening, Controls, Dataset
 from riskcore.tables import Points, numbers
 
 Way = Literal["exact", "private", "zones", "trips", "rows", "adaptive", "rotated"]
@@ -37,6 +38,9 @@ MOST_ADAPTIVE_M = 750
 WINDOWS_MIN = (15, 60, 240, 1440)
 THRESHOLDS = (1, 2, 3, 5, 10, 20)
 TRIP_THRESHOLDS = (1, 5, 10, 20)
+COUNT_THRESHOLDS = (3, 5, 10, 20, 50)
+PERIODS = ("all", "month", "week", "day", "hour")
+CAPS, LEDGER_CAPS, CLIPS = (1, 3, 5, 10, 20, 50), (1, 3), [10**power for power in range(3, 10)]
 ROTATED_AT = ((1000, 240), (2000, 1440))  # relinking is slow, and under less blur one point names most people
 BAND_WIDTHS = [first * 10**power for power in range(12) for first in (1, 2, 5)][1:]
 BANDS = 5  # about how many hold the middle nine tenths of a column
@@ -73,11 +77,11 @@ def blurs(source: Source[Any], now: Controls, way: Way) -> list[Blur]:
     return [blur for blur in found if way != "adaptive" or blur.radius_m <= MOST_ADAPTIVE_M]
 
 
-def ladders(source: Source[Any], now: Controls, way: Way) -> list[Ladder]:
+def ladders(source: Source[Any], now: Controls, way: Way, budget: Budget) -> list[Ladder]:
     """At the blur that `now` has. There are none where this source can't be published so."""
     dataset, chosen, table = source.dataset, now.get(source.dataset), source.table
     if way in COUNTED:
-        found = list(_counting(source, chosen, way))
+        found = list(_counting(source, chosen, way, budget))
     elif dataset == "ledger":
         found = defence_ladders(source, chosen)
     elif (way in ("zones", "adaptive") and (source.finished or table.zone_names is not None)) or (
@@ -111,9 +115,28 @@ def _publishing_rows(source: Source[Any], chosen: Any, way: Way) -> list[list[An
     return [[plain.replace(k=k) for k in THRESHOLDS]]
 
 
-def _counting(source: Source[Any], chosen: Any, way: Way) -> Iterator[list[Any]]:
-    if source.dataset == "ledger" and way == "exact":
-        yield [chosen.replace(k=k, treatment="pool", pseudonyms="totals") for k in (1, 3)]
+def _counting(source: Source[Any], chosen: Any, way: Way, budget: Budget) -> Iterator[list[Any]]:
+    """Noise is as little as the budget allows. Whatever its cap it then passes, so each cap is a ladder of its own."""
+    counts = chosen.counts.replace(epsilon=None, k=1)
+    if way == "private":
+        counts = counts.replace(epsilon=budget.epsilon, delta=min(counts.delta, budget.delta))
+    if source.dataset == "ledger":
+        totals = chosen.replace(k=1, treatment="pool", pseudonyms="totals", counts=counts)
+        if way == "exact":
+            yield [totals.replace(k=k) for k in (1, 3)]
+        for cap, clip in product(LEDGER_CAPS, CLIPS) if way == "private" else ():
+            yield [totals.replace(withhold_categories=True, counts=counts.replace(cap=cap, clip=clip))]
+        return
+    if source.table.zone_names is None and not source.zones and not source.table.positions.geographic:
+        return
+    counts = counts.replace(zones=source.zones is not None)
+    one_row_each = getattr(source.table, "people", 0) is None or getattr(source.table, "pseudonyms", 0) is None
+    for period in PERIODS if moments(source.table)[0] is not None else PERIODS[:1]:
+        plain = chosen.replace(form="counts", counts=counts.replace(period=period))
+        if way == "exact":
+            yield [plain.put("counts.k", k) for k in COUNT_THRESHOLDS]
+        else:
+            yield from ([plain.put("counts.cap", cap)] for cap in CAPS[: 1 if one_row_each else None])
 
 
 def with_rule(controls: Controls, column: str, rule: Coarsening | None, dataset: Dataset = "points") -> Controls:

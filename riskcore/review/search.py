@@ -119,7 +119,7 @@ class Search:
 
     def _at_each_blur(self, dataset: Dataset, way: Way, now: Controls, blurs: list[Blur], shared: Blur | None) -> Steps:
         source, too_lossy = self.workspace.source(self.review, dataset), list[Blur]()
-        if len(blurs) > 2 and (widest := options.ladders(source, now.replace(blur=blurs[-1]), way)):
+        if len(blurs) > 2 and (widest := options.ladders(source, now.replace(blur=blurs[-1]), way, self.review.budget)):
             for controls in widest[0]:
                 found = self._try(dataset, controls)
                 yield
@@ -131,7 +131,7 @@ class Search:
             if any(blur.radius_m >= one.radius_m and blur.window_min >= one.window_min for one in too_lossy):
                 continue
             before = len(self._tried)
-            ladders = options.ladders(source, now.replace(blur=blur), way)
+            ladders = options.ladders(source, now.replace(blur=blur), way, self.review.budget)
             for ladder in ladders:
                 yield from self._climb(dataset, way, ladder, shared)
             if len(self._tried) == before and not any((dataset, ladder[0]) in self._tried for ladder in ladders):

@@ -21,7 +21,7 @@ SMALLEST_CROWD = 100
 def examples(attempt: Attempt) -> list[int]:
     """First the trips that are picked out, and of those, the ones with most company to begin with."""
     merit = np.where(attempt.sizes == 1, 2 + attempt.witness.sizes[0], attempt.sizes > 0)
-    return list(pd.Series(merit).nlargest(EXAMPLES).index)
+    return list(pd.Series(merit, attempt.witness.index.order).nlargest(EXAMPLES).index)
 
 
 def _card(session: Session, result: TripJoin, trips: Trips, row: int, published: bool) -> dict[str, str]:
@@ -43,7 +43,8 @@ def _card(session: Session, result: TripJoin, trips: Trips, row: int, published:
 def steps(session: Session, result: TripJoin, trip: int) -> list[Step]:
     scene, best = result.scene, result.attempts[0]
     witness, name = best.witness, session.shown("Trip", f"row {scene.targets.rows[trip]}")
-    own, size = -1 if scene.own is None else int(scene.own[trip]), max(int(witness.sizes[0][trip]), SMALLEST_CROWD)
+    (at,) = np.flatnonzero(witness.index.order == trip)
+    own, size = -1 if scene.own is None else int(scene.own[trip]), max(int(witness.sizes[0][at]), SMALLEST_CROWD)
     everyone = stepper.crowd(size, size)
     walk = [
         Step(f"Here is {name}, as it really was.", everyone, card=_card(session, result, scene.targets, trip, False))
@@ -57,13 +58,13 @@ def steps(session: Session, result: TripJoin, trip: int) -> list[Step]:
             *walk,
             Step(f"{name} is left out of the release, so no witness can find it.", stepper.crowd(size, 0, False)),
         ]
-    knowing = {f"Knowing where and when it {witness.name}ed": witness.sizes[0][trip]}
+    knowing = {f"Knowing where and when it {witness.name}ed": witness.sizes[0][at]}
     if result.both_ends:
-        knowing["Knowing its other end too"] = witness.sizes[2][trip]
+        knowing["Knowing its other end too"] = witness.sizes[2][at]
     more = [f"knowing its {listed(map(panels.in_words, result.known), 3)}"] if best.knows_attributes else []
-    if best.sizes[trip] < list(knowing.values())[-1]:
+    if best.sizes[at] < list(knowing.values())[-1]:
         more += ["working out when and where each row could have been"] if best.narrowed else []
-        knowing[f"Also {' and '.join(more)}"] = best.sizes[trip]
+        knowing[f"Also {' and '.join(more)}"] = best.sizes[at]
     for known, fitting in knowing.items():
         dots = stepper.crowd(size, fitting, fitting > 0)
         walk.append(
@@ -82,8 +83,9 @@ def draw(session: Session, result: TripJoin) -> None:
         stepper.follow(result.key, scope, stepper.after(examples(best), trip))
 
     best, scope = result.attempts[0], (session.review.inputs, result.source.dataset, len(result.scene.targets))
-    trip = stepper.followed(result.key, scope, lambda: examples(best)[0], lambda trip: bool(best.sizes[trip] == 1))
-    if best.witness.weight is not None and not best.witness.weight[trip]:
+    sizes = best.witness.index.by_target(best.sizes)
+    trip = stepper.followed(result.key, scope, lambda: examples(best)[0], lambda trip: bool(sizes[trip] == 1))
+    if trip not in best.witness.index.order:
         busy = "This trip is now in so large a crowd that only a sample of it is attacked, and the trip is not in that."
         walk = [Step(busy, stepper.crowd(stepper.MOST_DOTS, stepper.MOST_DOTS))]
     else:

@@ -11,7 +11,7 @@ from riskcore.inputs.source import Source
 from riskcore.inputs.times import DAY_S, on_local_clock
 from riskcore.protect.placing import journeys, zoned
 from riskcore.protect.release import Release
-from riskcore.stats import Array
+from riskcore.stats import Array, class_ids, class_sizes
 from riskcore.tables import End, Points, Traces, Trips, codes
 from riskcore.usefulness.tally import Areas, Place, Tally
 from riskcore.zones import OUTSIDE, Squares
@@ -68,7 +68,7 @@ def tallies(release: Release[Any]) -> tuple[Tally, Tally]:
     source = release.source.raw or release.source
     true = true_tally(source)
     if release.form == "counts":
-        return _of_counts(release, source, true)
+        return _of_counts(release, true)
     table = release.table
     if isinstance(table, Trips):
         return true, _of_trips(release, source, true)
@@ -103,5 +103,15 @@ def _of_trips(release: Release[Trips], source: Source[Any], true: Tally) -> Tall
     return replace(shown, place=joined([start, end[last]]), local_s=local_s, width_s=np.append(width_s, width_s[last]))
 
 
-def _of_counts(release: Any, source: Source[Any], true: Tally) -> tuple[Tally, Tally]:
-    raise NotImplementedError
+def _of_counts(release: Any, true: Tally) -> tuple[Tally, Tally]:
+    """The source is counted as the cells are: where they count people, all of one person's rows in a cell make one."""
+    cells, summed = release.cells, release.summed.cells
+    if summed.measure == "people":
+        table = release.source.table
+        owner = codes(table.subjects) if isinstance(table, Traces) else table.people
+        true = replace(true, weight=1 / class_sizes(class_ids(owner, summed.of_row)))
+    *places, _, sizes = (cells[name] for name in cells.columns)
+    places, weight = [pd.Categorical(place).remove_unused_categories() for place in places], sizes.to_numpy(float)
+    local_s, width_s = release.periods_of(cells) or (None, 0)
+    journey = (places[0], places[1], weight) if len(places) == 2 else None
+    return true, Tally(true.areas, release.zones, places[0], local_s, width_s, weight, journey)

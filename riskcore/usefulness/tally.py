@@ -99,7 +99,7 @@ class Tally:
         """The minute at which each distinct window starts, its minutes, and its rows."""
         assert self.local_s is not None
         dated = slice(None) if np.isfinite(self.local_s).all() else np.isfinite(self.local_s)
-        minutes = np.maximum(np.broadcast_to(self.width_s, len(self.local_s))[dated] // 60, 1)
+        minutes = np.maximum(np.broadcast_to(self.width_s, len(self.local_s))[dated] // 60, 1).astype(np.int64)
         row, windows = pd.factorize(np.floor(self.local_s[dated] / 60).astype(np.int64) * 2**24 + minutes)
         return windows // 2**24, windows % 2**24, np.bincount(row, None if self.weight is None else self.weight[dated])
 
