@@ -14,8 +14,9 @@ from riskcore.attacks import gate
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.trips import follow_up
 from riskcore.attacks.trips.outcome import TripJoin
+from riskcore.cost import Analysis
 from riskcore.review import options
-from riskcore.usefulness import Analysis, answers
+from riskcore.usefulness import answers
 
 TAXIS, ZONES = "data/trips/nyc_yellow_2015-12-01.csv.gz", "data/zones/nyc_taxi_zones.geojson"
 LUCAS = "data/points/lucas_county_house_sales.csv.gz"

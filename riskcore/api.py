@@ -24,6 +24,7 @@ from riskcore.protect import blur as blurring
 from riskcore.review.assessment import assess, run_with_later_lines
 from riskcore.review.draft import Draft
 from riskcore.review.file import from_toml
+from riskcore.review.log import Log
 from riskcore.review.workspace import Workspace
 from riskcore.settings import Blur
 from riskcore.stats import generator
@@ -191,4 +192,6 @@ def supplier_gate(
 def check_review(path: str | Path) -> GateResult:
     """Run a saved review on the files beside it."""
     review = from_toml(read_bytes(path := Path(path)), path.name)
-    return _gate(assess(review, Workspace.beside(review, [path.parent])).figures())
+    workspace = Workspace.beside(review, [path.parent])
+    workspace.log = Log.beside(path)
+    return _gate(assess(review, workspace).figures())

@@ -22,7 +22,10 @@ def _limit(line: Line) -> str:
 
 
 def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
-    """Unless `internal`, it holds no identifier or position, and no figure about fewer than 5 pairs or suppliers."""
+    """Unless `internal`, it holds no identifier or position, and no figure about fewer than 5 pairs or suppliers.
+
+    Nor does it hold any exact fact about the source of a private release, which ε would not cover.
+    """
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("riskcore", "."), autoescape=True, undefined=jinja2.StrictUndefined
     )
@@ -34,6 +37,7 @@ def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
     }
     templates.tests["small"] = lambda count: 0 < count < SMALL_CELL and not internal
     review, workspace = assessment.review, assessment.workspace
+    private = {result.dataset for result in assessment.results if result.account.confidential}
     return templates.get_template("report.html").render(
         assessment=assessment,
         review=review,
@@ -41,7 +45,8 @@ def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
         lapsed=assessing.lapsed(review, workspace),
         internal=internal,
         limits={line.name: _limit(line) for result in assessment.results for line in result.finding.lines},
-        private=False,
+        private=private,
+        hidden=() if internal else private,
         tests=TESTS,
         what_if=assessing.WHAT_IF,
         today=datetime.date.today(),

@@ -53,7 +53,8 @@ from streamlit.testing.v1 import AppTest
 import riskcore
 from riskcore import report
 from riskcore.review.file import from_toml
-from riskcore.review.recommend import Search
+from riskcore.review.recommend import recommend
+from riskcore.review.search import Search
 from riskcore.review.workspace import Workspace
 from riskcore.ui.state import Session
 
@@ -61,14 +62,14 @@ path = Path("review.toml")
 review = from_toml(path.read_bytes(), path.name)
 session = Session(review, Workspace.beside(review, [path.parent]))
 search = Search(review, session.workspace)
-while search.to_try:
+while search.running:
     search.step()
 pages = []
 for page in ("app.py", "pages/stayers.py"):
     app = AppTest.from_file(Path("app.py").resolve(), default_timeout=120)
     app.session_state["session"] = session
     pages.append(" ".join(element.proto.body for element in app.switch_page(page).run().get("html")))
-found = {"json": riskcore.check_review(path).figures["stayers"], "radius_m": search.recommend().controls.blur.radius_m}
+found = {"json": riskcore.check_review(path).figures["stayers"], "radius_m": recommend(search).controls.blur.radius_m}
 found |= {"shown": ["100% hardly moved." in text for text in (*pages, report.render(session.assessment()))]}
 print(json.dumps(found | {"masks": app.selectbox("review.controls.blur.mask").options}))
 """

@@ -16,8 +16,10 @@ import riskcore
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.join.targets import PRESETS
 from riskcore.review.assessment import assess
+from riskcore.review.candidate import candidate
 from riskcore.review.file import from_toml, to_toml
-from riskcore.review.recommend import Search, candidate
+from riskcore.review.recommend import recommend
+from riskcore.review.search import Search
 from riskcore.review.workspace import Workspace
 from riskcore.ui import uploads
 from riskcore.ui.state import Session
@@ -358,9 +360,9 @@ def test_a_wrong_guess_at_the_radius_never_improves_the_verdict(cli):
 def test_a_recommendation_goes_stale():
     made = draft({"ledger": payments()})
     search = Search(made.review, made.workspace)
-    while search.to_try:
+    while search.running:
         search.step()
-    accepted = made.review.replace(controls=search.recommend().controls)
+    accepted = made.review.replace(controls=recommend(search).controls)
     assert assess(accepted, made.workspace).verdict == "pass"
     assert search.answers(made.review)
     assert search.answers(accepted.put("decision.approver", "The board"))

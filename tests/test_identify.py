@@ -15,9 +15,11 @@ from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.identify import known_points
 from riskcore.attacks.identify.outcome import Identify
 from riskcore.attacks.relinking import relinked
+from riskcore.cost import Analysis
 from riskcore.review import options
 from riskcore.review.export import export
 from riskcore.tables import codes
+from riskcore.usefulness import answers
 
 VILLAGE = Village(100, 28).live().frame()
 
@@ -189,7 +191,10 @@ def test_an_export_rotates_subjects_and_households_and_its_audit_agrees(cli, rot
 
 
 def test_rotation_costs_usefulness():
-    costs = [attack(VILLAGE, rotate=rotate).release.cost for rotate in ("never", "week", "day", "outing")]
+    costs = [
+        answers.cost(attack(VILLAGE, rotate=rotate).release, Analysis())
+        for rotate in ("never", "week", "day", "outing")
+    ]
     assert (np.diff([cost.usefulness for cost in costs]) < 0).all()
     assert costs[1].figures["history_kept"] == pytest.approx(1 / 4, abs=0.02)
 
@@ -254,10 +259,8 @@ def test_a_small_sample_cannot_pass():
 
 def test_the_search_tries_the_new_controls():
     made = review(VILLAGE)
-    sources, now = [made.workspace.source(made.review, "traces")], made.review.controls
-    tried = [
-        one.traces for _, rungs in options.ladders(sources, now, options.blurs(sources, now.blur)) for one in rungs
-    ]
+    source, now = made.workspace.source(made.review, "traces"), made.review.controls
+    tried = [one.traces for ladder in options.ladders(source, now, "rotated", made.review.budget) for one in ladder]
     assert {one.rotate for one in tried} == {"never", "week", "day", "outing"}
     assert any(one.remove_stays for one in tried)
 

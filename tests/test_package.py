@@ -56,7 +56,7 @@ def test_the_sample_review_finds_what_was_planted():
 
 def test_imports_point_one_way_attacks_stay_apart_and_only_the_app_imports_streamlit():
     package = Path(riskcore.__file__).parent
-    layers = ["inputs", "protect", "attacks", "review", "cli", "ui"]
+    layers = ["inputs", "protect", "attacks", "usefulness", "review", "cli", "ui"]
     folders = {path.parent.name for path in package.glob("attacks/*/outcome.py")}
     assert folders >= set(ATTACKS)
     for path in package.glob("*/**/*.py"):

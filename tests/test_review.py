@@ -15,9 +15,12 @@ import pytest
 from makers import Village, make_review, payments, people
 
 import riskcore
+from riskcore.cost import Cost
 from riskcore.review import options
+from riskcore.review.candidate import Candidate, candidate, frontier
 from riskcore.review.file import from_toml, to_toml
-from riskcore.review.recommend import Candidate, Search, candidate, frontier
+from riskcore.review.recommend import recommend
+from riskcore.review.search import Search
 from riskcore.review.workspace import Workspace
 from riskcore.settings import Blur, Coarsening, Controls, LedgerControls, PointControls, TraceControls
 from riskcore.verdict import Line
@@ -262,7 +265,7 @@ def test_aggregate_releases_hold_no_place_time_or_supplier(cli, tmp_path, everyt
 def searched(path):
     review = from_toml(path.read_bytes(), path.name)
     search = Search(review, Workspace.beside(review, [path.parent]))
-    while search.to_try:
+    while search.running:
         search.step()
     return search
 
@@ -271,11 +274,17 @@ def test_the_recommendation_is_the_most_useful_that_passes(tmp_path):
     search = searched(
         make_review(tmp_path, {"points": residents().assign(age=lambda t: t["age"] // 10), "ledger": payments()})
     )
-    found, review = search.recommend(), search.review
+    found, review = recommend(search), search.review
     for dataset in ("points", "ledger"):
         best = candidate(dataset, review.replace(controls=found.controls), search.workspace)
-        ladders = options.ladders([search.workspace.source(review, dataset)], review.controls, search.blurs)
-        every = [review.replace(controls=one) for _, its in ladders for one in its]
+        source, now = search.workspace.source(review, dataset), review.controls
+        every = [
+            review.replace(controls=one)
+            for way in options.WAYS[dataset]
+            for blur in options.blurs(source, now, way)
+            for ladder in options.ladders(source, now.replace(blur=blur), way, review.budget)
+            for one in ladder
+        ]
         assert len(every) > sum(one.dataset == dataset for one in search.candidates)
         for other in every:
             draws = (candidate(dataset, other, search.workspace, seed) for seed in range(4))
@@ -286,7 +295,9 @@ def test_the_recommendation_is_the_most_useful_that_passes(tmp_path):
 
 def test_the_frontier_drops_what_is_beaten_on_both_counts():
     def one(usefulness, risk, verdict="fail"):
-        return Candidate("points", Controls(), Line("", risk, 0.09, ""), usefulness, 1, verdict, False, ())
+        return Candidate(
+            "points", Controls(), Line("", risk, 0.09, ""), Cost(kept=1, figures={}, usefulness=usefulness), verdict
+        )
 
     tried = [one(0.5, 0.3), one(0.9, 0.6), one(0.7, 0.2), one(0.8, 0, "inconclusive"), one(0.4, 0.05, "pass")]
     assert [found.usefulness for found in frontier(tried)] == [0.9, 0.7, 0.4]
@@ -294,10 +305,12 @@ def test_the_frontier_drops_what_is_beaten_on_both_counts():
 
 def test_one_lucky_draw_is_not_recommended(tmp_path):
     search = searched(make_review(tmp_path, {"points": residents().assign(age=lambda t: t["age"] // 10)}))
-    honest = search.recommend().controls
-    failing = search.candidates[0]
-    search.candidates[0] = replace(failing, usefulness=1, verdict="pass", marginal=False)
-    assert search.recommend().controls == honest != failing.controls
+    honest = recommend(search).controls
+    failing = next(one for one in search.candidates if one.verdict == "fail")
+    search.candidates.append(
+        replace(failing, cost=failing.cost.replace(usefulness=1, kept=1), verdict="pass", marginal=False)
+    )
+    assert recommend(search).controls == honest != failing.controls
 
 
 def test_when_nothing_useful_passes_the_way_out_is_named(cli, tmp_path):
@@ -317,4 +330,4 @@ def test_a_stopped_search_says_so(tmp_path):
     for _ in range(3):
         search.step()
     assert 0 < search.progress < 1
-    assert "stopped early" in search.recommend().advice[0]
+    assert "stopped early" in recommend(search).advice[0]

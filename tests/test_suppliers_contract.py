@@ -9,8 +9,10 @@ from makers import draft, payments
 from riskcore.attacks.gate import finding
 from riskcore.attacks.suppliers.k_check import check_k
 from riskcore.attacks.suppliers.outcome import Suppliers
+from riskcore.cost import Analysis
 from riskcore.firms import firm_numbers
 from riskcore.review.ledger_options import defence_ladders
+from riskcore.usefulness import answers
 
 COLUMNS = ["supplier", "buyer", "date", "amount", "category"]
 STRICT = ["--apply", "--strict", "--json"]
@@ -169,9 +171,9 @@ def test_the_search_brings_nothing_back_and_counts_what_it_coarsens():
     assert {one.period for one in rungs} == {"quarter", "year", "none"}
     totals = strictly(categorised(), band_ratio=0, withhold_categories=True, pseudonyms="totals")
     assert list(totals.release.files()[0].columns) == ["buyer", "payments"]
-    full = strictly(categorised()).release.cost.usefulness
+    full = answers.cost(strictly(categorised()).release, Analysis()).usefulness
     for coarser in ({"period": "quarter"}, {"band_ratio": 100}, {"withhold_categories": True}):
-        assert full / 2 - 1e-9 < strictly(categorised(), **coarser).release.cost.usefulness < full
+        assert full / 2 - 1e-9 < answers.cost(strictly(categorised(), **coarser).release, Analysis()).usefulness < full
 
 
 @pytest.mark.parametrize(

@@ -15,17 +15,18 @@ from riskcore import report as reporting
 from riskcore.cli import output
 from riskcore.cli.flags import AsJson
 from riskcore.controls import describe
+from riskcore.cost import QUESTIONS
 from riskcore.inputs.files import read_bytes
 from riskcore.inputs.roles import find_column
 from riskcore.review import export as exporting
 from riskcore.review import recommend as recommending
 from riskcore.review.assessment import Assessment, assess
 from riskcore.review.file import Review, from_toml, to_toml
+from riskcore.review.log import Log
 from riskcore.review.search import Search
 from riskcore.review.workspace import Workspace, locate
 from riskcore.review.writing import Format
 from riskcore.stats import percent
-from riskcore.usefulness import QUESTIONS
 
 ReviewFile = Annotated[Path, Argument(metavar="REVIEW.toml", help="Its inputs are looked for beside it.")]
 Folders = Annotated[list[Path] | None, Option("--inputs", metavar="FOLDER", help="Another folder to look in.")]
@@ -38,7 +39,9 @@ def _open(path: Path, others: list[Path] | None, destination: Path | None) -> tu
     if destination:
         output.refuse_inputs(destination, [path, *paths])
     with output.working("Reading"):
-        return review, Workspace.beside(review, folders), paths
+        workspace = Workspace.beside(review, folders)
+    workspace.log = Log.beside(path)
+    return review, workspace, paths
 
 
 def _lines(assessment: Assessment) -> list[str]:

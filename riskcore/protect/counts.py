@@ -9,6 +9,7 @@ import pandas as pd
 
 from riskcore import periods
 from riskcore.cache import cached
+from riskcore.cost import Cost
 from riskcore.errors import InputError
 from riskcore.inputs import values
 from riskcore.inputs.roles import Role
@@ -21,7 +22,6 @@ from riskcore.protect.totals import Summing, Totals
 from riskcore.settings import Controls, Counting, Span
 from riskcore.stats import Array, class_ids, first_of_each, share
 from riskcore.tables import Points, Traces, Trips, Zone, codes
-from riskcore.usefulness import Cost
 from riskcore.zones import OUTSIDE, Hexagons, Polygons, Zones
 
 LONGEST_LIST = 2_000_000  # OpenDP takes about 40 seconds over so many cells
@@ -182,7 +182,7 @@ class CountRelease(Summing[Any]):
         cells = self.summed.cells
         counted = np.count_nonzero(cells.of_row >= 0) / self.source.rows_read
         kept = share(cells.values[self.summed.shown].sum(), cells.values.sum()) * counted
-        return Cost(kept=kept, usefulness=kept, figures={"kept": kept, "capped": self.summed.share_capped})
+        return Cost(kept=kept, figures={"kept": kept, "capped": self.summed.share_capped})
 
     @property
     def totals(self) -> bool:

@@ -9,6 +9,7 @@ from scipy.special import entr
 
 from riskcore import graph as graphs
 from riskcore.cache import cached
+from riskcore.cost import Cost
 from riskcore.errors import InputError
 from riskcore.firms import firm_numbers
 from riskcore.graph import MONTHS, POOL_NAME, Graph, band, graph_of, take
@@ -20,7 +21,6 @@ from riskcore.protect.totals import Summing, Totals
 from riskcore.settings import Controls, Counting, LedgerControls, Pseudonyms
 from riskcore.stats import Array, class_ids, first_of_each, share
 from riskcore.tables import Ledger, codes
-from riskcore.usefulness import Cost
 
 PERIOD_NAMES = {"month": "%Y-%m", "quarter": "%Y-Q%q", "year": "%Y"}
 FULL_DETAIL = LedgerControls(band_ratio=2)

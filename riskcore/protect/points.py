@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from riskcore.cache import cached
+from riskcore.cost import Cost, located_cost
 from riskcore.errors import InputError
 from riskcore.geo import Grid
 from riskcore.inputs import times
@@ -19,7 +20,6 @@ from riskcore.protect.release import Columns, Published, Release, zone_heading
 from riskcore.settings import Blur, Coarsening
 from riskcore.stats import Array, class_ids, class_sizes, generator
 from riskcore.tables import Points, codes
-from riskcore.usefulness import Cost, located_cost
 
 
 def point_classes(points: Points, blur: Blur) -> Array:

@@ -7,13 +7,13 @@ from typing import Any, Generic
 
 import numpy as np
 
+from riskcore.cost import Cost
 from riskcore.geo import Positions
 from riskcore.inputs import values
 from riskcore.inputs.roles import Role, match_column
 from riskcore.inputs.source import Part, Source, Table
 from riskcore.settings import Blur, Coarsening, Controls, Form
 from riskcore.stats import Array, generator
-from riskcore.usefulness import Cost
 
 Columns = dict[str, tuple[Role, Any]]
 

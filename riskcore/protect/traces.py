@@ -8,6 +8,7 @@ import pandas as pd
 
 from riskcore.anchors import at_home_and_work, at_stay_places, outings
 from riskcore.cache import cached
+from riskcore.cost import Cost, located_cost, rotated_cost
 from riskcore.errors import InputError
 from riskcore.geo import Grid
 from riskcore.inputs import times
@@ -19,7 +20,6 @@ from riskcore.protect.release import Columns, Published, Release, zone_heading
 from riskcore.settings import Blur, Rotation
 from riskcore.stats import Array, class_ids, class_sizes, first_of_each, generator
 from riskcore.tables import Traces, codes
-from riskcore.usefulness import Cost, located_cost, rotated_cost
 
 
 @cached

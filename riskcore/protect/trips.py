@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from riskcore.cache import latest
+from riskcore.cost import Cost
 from riskcore.geo import Grid
 from riskcore.inputs import times
 from riskcore.inputs.roles import Role, find_column
@@ -18,7 +19,6 @@ from riskcore.protect.widening import DROPPED, windows_min
 from riskcore.settings import Blur, Coarsening
 from riskcore.stats import Array, class_ids, generator
 from riskcore.tables import End, Trips, codes
-from riskcore.usefulness import Cost
 
 
 @latest(3)

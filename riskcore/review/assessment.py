@@ -7,6 +7,7 @@ from typing import Any
 from riskcore.attacks import ATTACKS, gate
 from riskcore.attacks.outcome import Outcome, attack
 from riskcore.controls import describe
+from riskcore.cost import Analysis
 from riskcore.protect import protect
 from riskcore.protect.release import Release
 from riskcore.protect.totals import Summing, is_private
@@ -15,7 +16,7 @@ from riskcore.review.file import Account, Review
 from riskcore.review.workspace import NO_SOURCE, Workspace
 from riskcore.settings import Dataset
 from riskcore.stats import listed
-from riskcore.usefulness import Analysis, answers
+from riskcore.usefulness import answers
 from riskcore.verdict import EFFECT_OF, SEVERITY, VERDICT_OF, Finding, Objection, Verdict, worst
 
 WHAT_IF = "This is a what-if on data that Riskcore altered. Only an audit of the exported file approves that file."
@@ -115,7 +116,7 @@ def account(outcome: Outcome[Any], analysis: Analysis) -> Account:
         settings=f"as it stands, stated to have {settings}"
         if source.finished and release.form != "counts"
         else settings,
-        cost=release.cost if release.form == "counts" else answers.cost(release, analysis),
+        cost=answers.cost(release, analysis),
         rows_read=source.rows_read,
         rows_set_aside=source.rows_read - len((source.raw or source).table),
         rows_removed=len(source.table) - len(release.rows),

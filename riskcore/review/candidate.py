@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from riskcore.attacks import gate
+from riskcore.cost import Cost
 from riskcore.protect import protect
 from riskcore.review import options
 from riskcore.review.assessment import attacks_on
 from riskcore.review.file import Review
 from riskcore.review.workspace import Workspace
 from riskcore.settings import Blur, Controls, Dataset
-from riskcore.usefulness import Cost, answers
+from riskcore.usefulness import answers
 from riskcore.verdict import USEFUL_SHARE, Line, Objection, Verdict, worst
 
 

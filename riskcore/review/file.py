@@ -9,6 +9,7 @@ from typing import Literal
 import tomli_w
 from pydantic import ValidationError
 
+from riskcore.cost import Analysis, Cost
 from riskcore.errors import InputError
 from riskcore.inputs.files import decode
 from riskcore.inputs.roles import Kind, match_column
@@ -26,7 +27,6 @@ from riskcore.settings import (
     Settings,
     explain,
 )
-from riskcore.usefulness import Analysis, Cost
 from riskcore.verdict import Verdict
 
 FORMAT_VERSION = 2

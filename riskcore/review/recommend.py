@@ -81,7 +81,7 @@ def _best_together(search: Search) -> list[Candidate]:
 
 def _rehearsed(search: Search, found: Candidate) -> bool:
     review = search.review.replace(controls=found.controls)
-    review = review.replace(inputs=review.of("zones", found.dataset, *AIDS[found.dataset]))
+    review = review.replace(inputs=review.of("zones", "earlier_counts", found.dataset, *AIDS[found.dataset]))
     if not ((again := search.tried(found.dataset, found.controls)) and again.safe):
         return False
     return export(review, search.workspace, "csv", review.seed + DRAWS).assessment.verdict == "pass"

@@ -17,7 +17,8 @@ from riskcore.inputs.source import File, Input
 from riskcore.review.assessment import Assessment, Result, assess, run
 from riskcore.review.export import Export
 from riskcore.review.file import Review, from_toml
-from riskcore.review.recommend import Recommendation, Search
+from riskcore.review.recommend import Recommendation
+from riskcore.review.search import Search
 from riskcore.review.workspace import SAMPLE_REVIEW, AnyOutcome, Workspace
 from riskcore.review.writing import Format
 from riskcore.settings import DATASETS, Dataset, Form, Settings, forms_of

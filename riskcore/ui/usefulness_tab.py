@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from riskcore.cost import QUESTIONS
 from riskcore.protect import protect
 from riskcore.protect.release import Release
 from riskcore.stats import percent
 from riskcore.ui import charts, maps, show
 from riskcore.ui.state import Session, setting
-from riskcore.usefulness import QUESTIONS, answers
+from riskcore.usefulness import answers
 
 FEWEST_SHOWN = 5
 MOST_AREAS = 1500

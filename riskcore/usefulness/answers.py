@@ -9,6 +9,7 @@ from scipy.special import entr
 
 from riskcore.attacks.areas import Groups, areas_of
 from riskcore.cache import cached, latest
+from riskcore.cost import Analysis, Answer, Cost, Question
 from riskcore.graph import amounts
 from riskcore.inputs import values
 from riskcore.inputs.roles import match_column
@@ -18,8 +19,7 @@ from riskcore.protect.ledger import detail_kept
 from riskcore.protect.release import Release
 from riskcore.settings import Coarsening
 from riskcore.stats import Array, counted, listed, percent, share
-from riskcore.tables import Points, Traces, codes, numbers
-from riskcore.usefulness import Analysis, Answer, Cost, Question
+from riskcore.tables import Ledger, Points, Traces, codes, numbers
 from riskcore.usefulness.located import tallies, true_tally
 from riskcore.usefulness.tally import Tally
 from riskcore.zones import Hexagons, Squares
@@ -186,14 +186,18 @@ def _area_that_loses(release: Release[Any]) -> str:
     return f"{name[0].upper()}{name[1:]} loses most: its counts fall short by {_rounded(lost.max())}."
 
 
-def spend_by_buyer(release: Release[Any]) -> pd.DataFrame:
+def spend_by_buyer(release: Any) -> pd.DataFrame:
     """`before` and `after`, with an amount in a band at the band's middle. With no amounts, payments are counted."""
-    tables = {"before": release.source.table, "after": release.table}
     priced = release.source.table.amount is not None
-    sums = {
-        name: pd.Series(np.nan_to_num(amounts(ledger)) if priced else np.ones(len(ledger))).groupby(ledger.buyers).sum()
-        for name, ledger in tables.items()
-    }
+
+    def summed(ledger: Ledger) -> pd.Series:
+        return (
+            pd.Series(np.nan_to_num(amounts(ledger)) if priced else np.ones(len(ledger))).groupby(ledger.buyers).sum()
+        )
+
+    totals = release.summed.table if release.totals else None
+    after = summed(release.table) if totals is None else totals.iloc[:, -1].groupby(totals.iloc[:, 0]).sum()
+    sums = {"before": summed(release.source.table), "after": after}
     return pd.DataFrame({name: its.set_axis(its.index.astype("str")) for name, its in sums.items()}).fillna(0)
 
 
