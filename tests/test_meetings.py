@@ -1,0 +1,255 @@
+"""Nothing is lost: kept meetings, links, undo, and what to try next."""
+
+import gc
+import weakref
+from pathlib import Path
+
+import pytest
+from makers import Village, draft, payments, people
+from streamlit.testing.v1 import AppTest
+
+from riskcore.controls import CONTROLS
+from riskcore.errors import InputError
+from riskcore.review.assessment import assess
+from riskcore.review.export import export
+from riskcore.review.file import Review, to_toml
+from riskcore.settings import Coarsening
+from riskcore.ui import link, meetings, next_steps, undo, uploads
+from riskcore.ui.state import Session, fresh, sample
+
+APP = Path(__file__).parent.parent / "app.py"
+SAMPLE = sample()[0]
+
+
+def session_of(tables, **settings):
+    made = draft(tables, **settings)
+    return Session(made.review, made.workspace)
+
+
+def csv(name, table):
+    return [(name, table.to_csv(index=False).encode())]
+
+
+def opened(page, session=None, **parameters):
+    app = AppTest.from_file(APP, default_timeout=120)
+    if session:
+        app.session_state["session"] = session
+    app.query_params.update(parameters)
+    return (app.switch_page(f"pages/{page}.py") if page else app).run()
+
+
+def html(app):
+    assert not app.exception
+    return " ".join(element.proto.body for element in app.get("html")[1:])
+
+
+class Server:
+    def __init__(self):
+        self.now, self.open = 0, set()
+        self.meetings = meetings.Meetings(self.open.__contains__, lambda one: bool(one.review.inputs), lambda: self.now)
+
+
+def test_only_the_secret_resumes_a_meeting_and_an_open_tab_is_copied():
+    server, session = Server(), session_of({"points": people(50)})
+    secret = server.meetings.keep(session, "first")
+    assert server.meetings.resume("a guess", "other") is None
+    assert server.meetings.resume(secret, "reloaded")[0] is session
+    assert not server.meetings.holds(secret, "first")
+    server.open.add("reloaded")
+    copy, its_secret = server.meetings.resume(secret, "duplicate")
+    assert (copy.review, copy.workspace.files, its_secret != secret) == (session.review, session.workspace.files, True)
+    uploads.set_inputs(copy, [])
+    assert len(session.review.inputs) == len(session.workspace.files) == 1
+
+
+def test_a_meeting_leaves_memory_when_its_tab_has_been_gone_for_the_stated_time():
+    server = Server()
+    session = session_of({"points": people(300), "traces": Village(20, 20).live().frame(), "ledger": payments(30)})
+    outcomes = [result.outcome for result in session.assessment().results]
+    held = [*session.workspace.files.values(), *outcomes, *(one.source.table for one in outcomes)]
+    held, secret = list(map(weakref.ref, held)), server.meetings.keep(session, "tab")
+    gc.disable()
+    try:
+        del session, outcomes
+        for is_open, seconds in ((True, 10**6), (False, meetings.KEPT_HOURS * 3600)):
+            (server.open.add if is_open else server.open.remove)("tab")
+            server.now += seconds
+            server.meetings.sweep()
+            assert all(one() is not None for one in held)
+        server.now += 1
+        server.meetings.sweep()
+        assert [one() for one in held] == [None] * len(held)
+    finally:
+        gc.enable()
+    assert server.meetings.resume(secret, "tab") is None
+
+
+def test_the_meetings_kept_are_bounded_and_idle_visits_push_out_no_work():
+    server = Server()
+    work = server.meetings.keep(session_of({"points": people(50)}), "work")
+    visits = []
+    for server.now in range(1, 30):
+        visits.append(server.meetings.keep(session_of({}), "visit"))
+    assert server.meetings.holds(work, "work")
+    assert [secret for secret in visits if server.meetings.holds(secret, "visit")] == visits[1 - meetings.MOST_KEPT :]
+
+
+CHANGES = {
+    "seed": 7,
+    "finished": ["ledger"],
+    "releases_linked": False,
+    "controls.blur.mask": "grid",
+    "controls.points.coarsen": [Coarsening(column="age", rule="bands", size=10)],
+    "controls.traces.anchor_m": 75,
+    "budget.tail_share": 0.005,
+    "adversary.preset": None,
+    "adversary.knows": (),
+    "adversary.assumed_radius_m": 0,
+    "facts.of_suppliers": "buyers",
+    "meetings.accept_coresidents": True,
+    "decision.outcome": "rejected",
+}
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_a_link_carries_every_setting_and_none_of_what_was_written_up(own):
+    review = draft({"points": people(50), "ledger": payments(5)}).review if own else SAMPLE
+    first = review.inputs[0]
+    first = first.put("layout.columns", dict(reversed(first.layout.columns.items()))).replace(accepted=["age"])
+    changes = [*CHANGES.items(), ("inputs", [first, *review.inputs[1:]])]
+    changes += [
+        (f"controls.{control.path}", stop)
+        for control in CONTROLS
+        for stop in control.stops or (1, 0)[: 1 + (control.widget == "switch")]
+    ]
+    for path, value in changes:
+        review = review.put(path, value)
+        signed = review.put("title", "Jo's").put("decision.approver", "Jo").put("provenance.authorised_by", "Jo")
+        again, problem = link.read(link.address(signed, SAMPLE), SAMPLE)
+        assert (to_toml(again), problem) == (to_toml(review), None), path
+
+
+def test_a_link_is_short_and_carries_no_approval():
+    assert link.address(SAMPLE.decided("approved"), SAMPLE) == {}
+    assert link.address(SAMPLE.put("controls.blur.radius_m", 750), SAMPLE) == {"radius": "750"}
+    assert link.read(link.address(Review(), SAMPLE), SAMPLE) == (Review(), None)
+
+
+def test_a_link_to_an_export_keeps_what_was_held_against_its_source():
+    made = draft({"points": people(300)}, decision__approver="Jo")
+    audit = export(made.review.decided("approved"), made.workspace, "csv", 0).assessment
+    again = link.read(link.address(audit.review, SAMPLE), SAMPLE)[0]
+    assert again.origin.carried == audit.review.origin.carried != ()
+    assert ("Jo" in to_toml(audit.review), "Jo" in to_toml(again)) == (True, False)
+    assert assess(again, audit.workspace).figures() == audit.figures()
+
+
+def test_a_damaged_or_overlong_link_gives_no_review():
+    packed = link.address(draft({"points": people(50)}).review, SAMPLE)["review"]
+    wide = people(5).join(people(5)[["age"] * 990].set_axis([f"{7919**n % 10**20}c" for n in range(990)], axis=1))
+    too_long = link.address(draft({"points": wide}).review, SAMPLE)
+    for parameters in ({"review": packed[:-30]}, {"changes": "é"}, {"review": ""}, too_long):
+        review, problem = link.read(parameters, SAMPLE)
+        assert (review, "link" in problem) == (Review(), True)
+
+
+@pytest.mark.parametrize("page", ["", "join", "decision"])
+def test_a_link_to_other_files_asks_for_them_and_never_shows_the_sample(page):
+    own = session_of({"points": people(300)}, controls__blur__mask="grid", adversary__knows=["sex"])
+    app = opened(page, **link.address(own.review, SAMPLE))
+    assert "needs points.csv" in html(app)
+    assert html(app).count('class="verdict') == html(app).count('class="verdict none') == 1
+    uploads.supply(app.session_state["session"], csv("renamed.csv", people(300)))
+    assert html(app.run()) == html(opened(page, own))
+
+
+def test_each_step_that_drops_files_can_be_undone_and_redone():
+    session = session_of({"points": people(50)}, controls__points__coarsen=CHANGES["controls.points.coarsen"])
+    steps = [
+        (uploads.upload, "points", csv("wrong box.csv", payments(5)), False),
+        (uploads.use_sample, "points"),
+        (uploads.open_review, Review()),
+        (uploads.replace_input, session.review.inputs[0], None),
+    ]
+    before = session.review, dict(session.workspace.files)
+    for action, *arguments in steps:
+        undo.take(session, "it", action, session, *arguments)
+        after = session.review, dict(session.workspace.files)
+        assert before[1].keys().isdisjoint(after[1])
+        for move, state in ((undo.undo, before), (undo.redo, after), (undo.undo, before)):
+            move(session)
+            assert (session.review, session.workspace.files) == state
+
+
+def test_a_refused_file_changes_nothing_and_old_files_leave_memory():
+    session = fresh()
+    with pytest.raises(InputError):
+        undo.take(session, "it", uploads.upload, session, "points", [("empty.csv", b"")], False)
+    assert (session.review, session.done) == (SAMPLE, ())
+    held = []
+    for rows in range(10, 16):
+        undo.take(session, "it", uploads.upload, session, "points", csv("a.csv", people(rows)), False)
+        session.assessment()
+        held += map(weakref.ref, session.workspace.files.values())
+    assert [one() is not None for one in held] == [False] * 2 + [True] * (undo.SETS_OF_FILES + 1)
+
+
+def test_a_pin_outlives_a_column_that_it_used():
+    session = session_of({"points": people(300)}, controls__points__coarsen=CHANGES["controls.points.coarsen"])
+    session.put("review.pinned", [session.review.controls])
+    entry = session.review.inputs[0]
+    uploads.replace_input(session, entry, entry.put("layout.columns", entry.layout.columns | {"age": "withhold"}))
+    app = opened("decision", session)
+    app.session_state["decision tab"] = "Compare"
+    assert 'class="problem"' not in html(app.run())
+    assert any("Pin 1" in str(shown) for shown in (html(app), *(list(table.value) for table in app.dataframe)))
+
+
+def test_only_a_second_export_of_the_same_file_is_warned_of():
+    session = session_of({"points": people(300)}, adversary__knows=["sex"])
+    app = opened("decision", session)
+
+    def export_as(form):
+        session.put("view.export_format", form)
+        app.session_state["decision tab"] = "Export"
+        assert not app.run().get("download_button") or session.export[:2] == (session.review, form)
+        app.session_state["decision tab"] = "Export"
+        return html(next(one for one in app.button if one.label == "Export the release").click().run())
+
+    assert "before. Publish only one" not in export_as("csv") + export_as("csv")
+    uploads.upload(session, "points", csv("others.csv", people(300, seed=1)), False)
+    uploads.upload(session, "targets", csv("register.csv", people(300, seed=1)), False)
+    assert "also needs register.csv, others.csv" in (shown := export_as("csv"))
+    assert "before. Publish only one" not in shown
+    assert "exported others.csv before" in export_as("geoparquet")
+
+
+TABLES = {
+    "points": people(600).assign(email=lambda table: table["id"].astype(str) + "@example.org"),
+    "traces": Village(30, 30).live().meet(0, 1).frame(),
+    "ledger": payments(100),
+}
+
+
+@pytest.mark.parametrize("dataset", TABLES)
+def test_following_the_first_suggestion_ends_a_fail(dataset):
+    session, tried = session_of({dataset: TABLES[dataset]}, budget__strict=True), []
+    while failed := [one for one in session.assessment().results if one.finding.verdict == "fail"]:
+        tried.append(next_steps.suggestions(failed[0], session.review)[0])
+        session.review = tried[-1].review
+        assert len(tried) < 10
+    assert ("Withhold `email" in tried[0].label) == (dataset == "points")
+
+
+def test_no_suggestion_misstates_how_a_finished_file_was_masked():
+    session = session_of({"points": TABLES["points"].drop(columns="email")}, finished=["points"])
+    found = next_steps.suggestions(session.assessment().results[0], session.review)
+    assert {one.review.controls.blur for one in found} == {session.review.controls.blur}
+
+
+def test_a_click_tries_a_suggestion_and_undo_takes_it_back():
+    app = opened("join", session := session_of({"points": TABLES["points"]}))
+    assert "holds email addresses" in html(app)
+    assert "holds email addresses" not in html(app.button("try Join 0").click().run())
+    assert "holds email addresses" in html(app.button("Undo").click().run())
+    assert session.review.controls.points.coarsen == ()
