@@ -13,7 +13,7 @@ from PIL import Image
 
 pytestmark = pytest.mark.browser
 ROOT = Path(__file__).parent.parent
-PAGES = ("Data", "Join", "Singling out", "Co-location", "Suppliers", "Decision", "Overview")
+PAGES = ("Data", "Join", "Singling out", "Co-location", "Trips", "Suppliers", "Decision", "Overview")
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +125,7 @@ def test_the_map_is_readable_with_no_tiles_and_keeps_its_view(visit):
     assert 0 < abs(after - panned).mean() < abs(after - start).mean() / 2
 
 
-@pytest.mark.parametrize("page", ["data", "join", "identify", "colocation", "suppliers", "decision"])
+@pytest.mark.parametrize("page", ["data", "join", "identify", "colocation", "trips", "suppliers", "decision"])
 def test_every_tab_opens_on_the_sample(visit, page):
     user = visit(page)
     for tab in user.page.get_by_role("tab").all():
@@ -212,6 +212,41 @@ def test_the_whole_meeting(visit, save, cli, tmp_path):
     assert run.status == 0
     assert all(run.json[attack]["reason"] in " ".join(verdicts) for attack in ("join", "suppliers"))
     assert 'outcome = "approved"' in review.read_text(encoding="utf-8")
+
+
+def test_a_reload_keeps_the_meeting_and_its_link_gives_others_only_the_settings(visit, save, address):
+    file = save("points.csv", people())
+    user = visit("data").upload("Points to publish", file).go("Join").more().choose("Mask shape", "Gaussian")
+    verdict, link = user.verdict, user.page.url.removeprefix(f"{address}/")
+    assert user.reload().verdict == verdict
+    assert user.page.evaluate("sessionStorage.meeting") not in link + str(user.page.context.cookies())
+
+    own_tab, user.page = user.page, user.page.context.new_page()
+    user.page.goto(own_tab.url)
+    user.page.wait_for_selector("h1")
+    assert "the files are not" in user.settle().verdict
+    assert user.upload("The review's files", file).verdict == verdict
+
+    user.page = own_tab
+    own_tab.goto(f"{address}/join?radius=750")
+    own_tab.get_by_text("synthetic sample").wait_for()
+    assert user.settle().click("undo Undo").verdict == verdict
+    user.go("Data").page.get_by_role("button", name="End the meeting").click()
+    assert "synthetic sample" in user.click("Clear everything").reload().page.inner_text("h1")
+    assert "Undo" not in user.page.inner_text("body")
+
+
+def test_nothing_is_lost_to_a_quick_hand(visit, save):
+    user = visit("data").upload("Points to publish", save("points.csv", people())).go("Join")
+    for _ in range(4):
+        user.slider("Mask radius").press("ArrowRight")
+    assert "radius=500" in user.go("Decision").page.url
+    user.click("Sign and save", "tab")
+    for turn, button in enumerate(["Save the review", "Download the report"] * 3):
+        for box in ("Approver", "Accepted risks"):
+            user.page.get_by_label(box).fill(f"{box} {turn}")
+        text = user.download(button, save("saved", pd.DataFrame())).read_text(encoding="utf-8")
+        assert f"Accepted risks {turn}" in text
 
 
 def test_a_search_can_be_stopped(visit):

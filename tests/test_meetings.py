@@ -40,7 +40,7 @@ def opened(page, session=None, **parameters):
 
 def html(app):
     assert not app.exception
-    return " ".join(element.proto.body for element in app.get("html")[1:])
+    return " ".join(element.proto.body for element in app.get("html") if "<style>" not in element.proto.body)
 
 
 class Server:

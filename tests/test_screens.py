@@ -17,7 +17,9 @@ from riskcore.ui import frame, personal, show
 from riskcore.ui.state import Session
 
 ROOT = Path(__file__).parent.parent
-CANARY = re.compile(r"(?i).{0,60}(?:canary|\.\d{3}7391).{0,20}")  # every name and email, and every coordinate
+CANARY = re.compile(
+    r"(?i).{0,60}(?:(?<!Atlantic/)canary|\.\d{3}7391).{0,20}"
+)  # every name and email, and every coordinate
 FLAG = re.compile(r".{0,40}(?<![\w-])--[a-z][a-z-]+(?![\w-]*:).{0,20}")
 
 

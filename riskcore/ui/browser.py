@@ -82,8 +82,7 @@ def _opened(session: Session, *, new: bool) -> Session:
         return session
     review, session.problem = link.read(asked, sample()[0])
     if review.files and [entry.key for entry in review.files] == [entry.key for entry in session.review.files]:
-        unsaid = [name for name in link.WRITTEN_UP if name != "decision" or review.decision.outcome != "rejected"]
-        review = review.replace(**{name: session.review.get(name) for name in unsaid})
+        review = link.written_up_as(session.review, review)
     if new:
         uploads.open_review(session, review)
     else:

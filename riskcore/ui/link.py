@@ -44,7 +44,8 @@ def is_link(parameters: Mapping[str, str]) -> bool:
 
 def read(parameters: Mapping[str, str], sample: Review) -> tuple[Review, str | None]:
     """The review, and what was wrong with the link. A damaged one gives an empty review, and never the sample."""
-    review, problems = Review() if "review" in parameters else sample, []
+    review = usual = Review() if "review" in parameters else sample
+    problems = []
     if (packed := parameters.get("review", parameters.get("changes"))) == TOO_LONG:
         return Review(), "This review has too many columns for a link. Ask for its review file, and open that."
     if packed is not None:
@@ -53,13 +54,19 @@ def read(parameters: Mapping[str, str], sample: Review) -> tuple[Review, str | N
             review = Review.model_validate(_merged(_document(review), json.loads(text)))
         except (ValueError, zlib.error, RecursionError):
             return Review(), "This link is cut short or damaged, so there is no verdict. Ask for it again."
-        review = review.replace(decision=_rejection(review.decision))
+        review = written_up_as(usual, review)
     for name in (name for name in PATHS if name in parameters):
         try:
             review = review.put(PATHS[name], parameters[name])
         except InputError as error:
             problems.append(f"The link's “{name}” was not used. {error}")
     return review, " ".join(problems) or None
+
+
+def written_up_as(other: Review, review: Review) -> Review:
+    """A review from a link, with what links leave out taken from another."""
+    rejected = {"decision": _rejection(review.decision)} if review.decision.outcome == "rejected" else {}
+    return review.replace(**{name: other.get(name) for name in WRITTEN_UP} | rejected)
 
 
 def _rejection(decision: Decision) -> Decision:
