@@ -230,7 +230,8 @@ def test_a_reload_keeps_the_meeting_and_its_link_gives_others_only_the_settings(
     user.page = own_tab
     own_tab.goto(f"{address}/join?radius=750")
     own_tab.get_by_text("synthetic sample").wait_for()
-    assert user.settle().click("undo Undo").verdict == verdict
+    own_tab.get_by_role("button", name="Undo").click()
+    assert user.settle().verdict == verdict
     user.go("Data").page.get_by_role("button", name="End the meeting").click()
     assert "synthetic sample" in user.click("Clear everything").reload().page.inner_text("h1")
     assert "Undo" not in user.page.inner_text("body")
