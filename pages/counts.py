@@ -1,6 +1,6 @@
-"""Counts: what they give away, and the noise that stops it."""
+"""Counts: one person in them, and how well anyone can tell who is."""
 
 from riskcore.attacks.counts.outcome import Counts
-from riskcore.ui import frame, show
+from riskcore.ui import count_tabs, count_walk, frame, panels
 
-frame.attack_page(Counts, lambda _, result: show.listing(result.listings()[-1]), {})
+frame.attack_page(Counts, panels.beside(count_walk.draw, count_tabs.advantages), count_tabs.TABS)

@@ -1,0 +1,75 @@
+"""One contributor's part in the counts, and the counts by zone."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskcore.attacks.counts.outcome import Counts
+from riskcore.cache import cached
+from riskcore.geo import Positions
+from riskcore.inputs.source import Source
+from riskcore.stats import Array
+from riskcore.zones import Zones
+
+EXAMPLES = 50
+MOST_ZONES = 3_000
+
+
+@dataclass(frozen=True)
+class Contributor:
+    """`cell` is their emptiest, where they add `size` to a true `total`. `found` is what is published there, or NaN.
+
+    They are in so many `cells`, of which so many are `shown`, and `telling` about them.
+    """
+
+    cell: int
+    company: int
+    size: int
+    total: int
+    found: float
+    cells: int
+    shown: int
+    telling: int
+
+
+def examples(result: Counts) -> list[int]:
+    """Those who have the least company somewhere, and of those, the ones in fewest cells: theirs is a short story."""
+    cells = result.release.summed.cells
+    company = pd.Series(cells.contributors[cells.cell]).groupby(cells.who).agg(["min", "size"])
+    return list(company.nsmallest(EXAMPLES, ["min", "size"]).index)
+
+
+def contributor(result: Counts, who: int) -> Contributor:
+    """A cell that gives them away comes before one that is only emptier."""
+    totals, attack = result.release.summed, result.table
+    cells, parts = totals.cells, np.flatnonzero(totals.cells.who == who)
+    own = cells.cell[parts]
+    telling = (attack.small | attack.dominated | attack.subtracted.recovered)[own]
+    first = np.lexsort((cells.contributors[own], ~telling))[0]
+    cell = int(own[first])
+    sizes = int(cells.contributors[cell]) - 1, int(cells.size[parts[first]]), int(cells.values[cell])
+    return Contributor(cell, *sizes, totals.found[cell], len(own), int(totals.shown[own].sum()), int(telling.sum()))
+
+
+@cached
+def _outlines(source: Source[Any], zones: Zones, names: tuple[str, ...]) -> tuple[Array, Positions]:
+    centres = zones.centres(pd.Index(names))
+    return zones.outlines(pd.Index(names)), centres[np.isfinite(centres.x)]
+
+
+def by_zone(result: Counts) -> tuple[Positions, pd.DataFrame] | None:
+    """The busiest zones' `shape`, their sums `before` and `after`, and their `telling` cells. Trips go by their start."""
+    release, attack = result.release, result.table
+    if release.zones is None:
+        return None
+    true, published = release.true_cells, release.cells
+    side, measure = true.columns[0], true.columns[-1]
+    telling = attack.small | attack.dominated | attack.subtracted.recovered | attack.subtracted.beside
+    table = pd.DataFrame({"before": true[measure], "telling": telling}).groupby(true[side].astype("str")).sum()
+    table = table.nlargest(MOST_ZONES, "before")
+    table["after"] = published[measure].groupby(published[side].astype("str")).sum()
+    shapes, centres = _outlines(result.source, release.zones, tuple(table.index))
+    positions = result.source.raw.table.positions if result.source.raw else centres
+    return positions, table.fillna(0).assign(shape=shapes, name=release.zones.spoken(table.index))
