@@ -18,13 +18,15 @@ from riskcore.attacks.join import follow_up as targets
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.suppliers import follow_up as suppliers
 from riskcore.attacks.suppliers.outcome import Suppliers
-from riskcore.ui import colocation_tabs, identify_tabs, join_tabs, stepper, supplier_tabs
+from riskcore.attacks.trips.outcome import TripJoin
+from riskcore.ui import colocation_tabs, identify_tabs, join_tabs, stepper, supplier_tabs, trip_walk
+from riskcore.ui.state import Session
 
 TABS = {"join": join_tabs, "identify": identify_tabs, "colocation": colocation_tabs, "suppliers": supplier_tabs}
 
 
-def figures(page):
-    return [int(step["figure"].replace(",", "")) for step in page.steps if "fit" in step["unit"]]
+def figures_of(steps):
+    return [int(step["figure"].replace(",", "")) for step in steps if "fit" in step["unit"]]
 
 
 def lit(step):
@@ -40,7 +42,7 @@ def test_one_person_is_narrowed_down_as_a_plain_count_would_and_then_lost_in_the
     near = np.hypot(published.positions.x - one["x"], published.positions.y - one["y"]) <= 300
     age = near & (rows["age"] == one["age"])
     counts = [near.sum(), age.sum(), (age & (rows["sex"] == one["sex"])).sum()]
-    assert figures(page) == [*(count - 1 for count in counts), 0]
+    assert figures_of(page.steps) == [*(count - 1 for count in counts), 0]
     assert [lit(step) for step in page.steps[2:5]] == counts
     assert page.steps[0]["card"][0] == ["address", f"{one['x']:.0f}, {one['y']:.0f}"]
     assert page.put("review.controls.blur.radius_m", 2000).steps[-1]["words"].startswith(f"{name} is hidden among")
@@ -63,10 +65,26 @@ def test_one_supplier_is_counted_among_its_twins_and_followed_into_the_pool():
         re.match(r"Here is (\w+),", page.steps[0]["words"])[1],
         ledger.groupby("supplier")["buyer"].agg(frozenset),
     )
-    assert figures(page)[:2] == [(sets.map(len) == len(sets[name])).sum() - 1, (sets == sets[name]).sum() - 1]
+    assert figures_of(page.steps)[:2] == [(sets.map(len) == len(sets[name])).sum() - 1, (sets == sets[name]).sum() - 1]
     page.put("review.controls.ledger.k", 50)
     assert page.steps[0]["words"].startswith(f"Here is {name},")
     assert "pooled" in page.steps[1]["words"]
+
+
+def test_one_trip_is_counted_among_the_rows_that_fit_its_start():
+    rng = np.random.default_rng(0)
+    trips = pd.DataFrame(rng.uniform(0, 2000, (1000, 4)).round(), columns=["start_x", "start_y", "end_x", "end_y"])
+    trips["start_time"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(120, size=1000), "min")
+    made = draft(
+        {"trips": trips.assign(end_time=trips["start_time"] + pd.Timedelta(minutes=9))}, facts__of_trips="both-ends"
+    )
+    result = made.outcome(TripJoin)
+    trip, side = trip_walk.examples(result.attempts[0])[0], result.attempts[0].witness.side
+    walk = trip_walk.steps(Session(made.review, made.workspace), result, trip)
+    true, shown = result.scene.targets.ends[side], result.release.table.ends[side]
+    fits = (shown.positions.distance_m(true.positions[[trip]]) <= 300) & (shown.time == true.time[trip] // 900 * 900)
+    assert (walk[2].figure, walk[-1].figure) == (str(fits.sum() - 1), "0")
+    assert walk[0].card["from"].startswith("•••")
 
 
 def test_a_pair_stays_chosen_when_a_control_hides_it_and_the_page_says_so():
@@ -136,6 +154,19 @@ def test_bands_are_offered_for_numbers_only():
     assert "Numbers to bands" in page.app.selectbox("coarsen how").options
     next(box for box in page.app.selectbox if box.label == "Coarsen a column").select("sex")
     assert "Numbers to bands" not in page.open("What would help").app.selectbox("coarsen how").options
+
+
+def test_the_walk_is_short_and_shows_no_code_that_stands_for_a_place():
+    rng = np.random.default_rng(0)
+    station = rng.integers(20, size=2000)
+    table = people().assign(
+        x=station * 1000, y=0, station_id=7000 + station, **{f"n{n}": rng.integers(9, size=2000) for n in range(9)}
+    )
+    made = draft({"points": table[["id", "x", "y", "station_id", *table.columns[6:]]]}, controls__blur__radius_m=1000)
+    walk = Page("join", made).steps
+    assert figures_of(walk)[-3] > figures_of(walk)[-2] == 0
+    assert dict(walk[0]["card"])["station id"] == "•••"
+    assert dict(walk[0]["card"])["n0"].isdigit()
 
 
 def test_a_long_curve_lies_on_its_side():

@@ -138,7 +138,7 @@ def apart(labels: pd.DataFrame, window: Window, discs: Array, disc_px: float) ->
     down = np.where(covered(y), y[:, None] - north + clear + 6, 0).max(axis=1, initial=0)
     y, kept = y - down, list[int]()
     order = np.argsort(down == 0, kind="stable")
-    for row in order[~covered(y).any(axis=1)[order]]:
+    for row in order[covered(y)[order].sum(axis=1) == 0]:
         if not ((abs(x[kept] - x[row]) < (width[kept] + width[row]) / 2) & (abs(y[kept] - y[row]) < LINE_PX)).any():
             kept.append(row)
         if len(kept) == MOST_LABELS:

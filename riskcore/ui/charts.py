@@ -24,6 +24,11 @@ def wrapped(words: object, width: int, lines: int = 2) -> str:
     return "<br>".join(map(plain, textwrap.wrap(str(words), width, max_lines=lines, placeholder="…")))
 
 
+def shortened(words: str) -> str:
+    """To one line, keeping both ends: long headings often differ only in their last word."""
+    return plain(words if len(words) <= 21 else f"{words[:10]}…{words[-10:]}")
+
+
 def label(x: float, y: float, words: str, **more: Any) -> Spec:
     """On white, so that no line runs through it."""
     return {
@@ -106,7 +111,7 @@ def rows(
     traces = [bars("Unprotected", before, at[: len(before)], GREY, opacity=0.6, orientation="h")] if before else []
     traces.append(bars("Now", values, at, width=0.5, orientation="h"))
     labels = [label(1, row, text, xref="paper", xanchor="left", xshift=4) for row, text in enumerate(texts)]
-    ticks = {"tickvals": at, "ticktext": [wrapped(name, 18, 2 if len(at) < 9 else 1) for name in names]}
+    ticks = {"tickvals": at, "ticktext": [wrapped(name, 18) if len(at) < 9 else shortened(name) for name in names]}
     y = ticks | {
         "range": [len(at) - 0.5, -0.5],
         "tickfont": {"size": 14, "color": INK},

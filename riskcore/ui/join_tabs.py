@@ -114,7 +114,7 @@ def every_figure(session: Session, join: Join) -> None:
     show.text(f"{len(join.records):,} records against {len(join.targets):,} targets, with 95 % intervals.")
     if group := join.worst_subgroup:
         rate = f"{percent(group['pi_unique'])} of {group['targets']:,} targets picked out"
-        value = join_walk.value(session, join.targets, group["attribute"], group["value"])
+        value = join_walk.value(session, join, group["attribute"], group["value"])
         show.text(f"The worst subgroup has {panels.in_words(group['attribute'])} {value}, with {rate}.")
 
 
@@ -210,7 +210,7 @@ def who_is_exposed(session: Session, join: Join) -> None:
     around = pd.Series([name and f"{name}: " for name in around], compact.index, str).reindex(
         places.index, fill_value=""
     )
-    places = places.assign(name=around + places["name"])
+    places = places.assign(name=(around + places["name"].str.partition(",")[0]).where(around != "", places["name"]))
     scope = join_walk.scope(session), join.release.controls, join.known
     area, choose = stepper.followed("area", scope, lambda: 0, lambda _: False), partial(stepper.follow, "area", scope)
     tips = [f"{percent(rate)} picked out. {name}" for rate, name in places[["pi_unique", "name"]].to_numpy()]

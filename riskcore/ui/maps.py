@@ -21,8 +21,8 @@ from riskcore.ui.state import Session, guarded, reported
 SCALE = np.array([[255, 247, 188], [254, 178, 76], [240, 59, 32], [140, 0, 45]])
 INK, WHITE, BLUE = [28, 36, 48], [255, 255, 255], [0, 102, 204]
 LINES = {
+    "outline": ([150, 140, 175], 1),  # under the coloured places; the rest lie over them
     "minor": ([205, 208, 214], 1),
-    "outline": ([150, 140, 175], 1),
     "main": ([160, 165, 174], 2),
     "water": ([120, 180, 225], 4),
 }
@@ -256,7 +256,7 @@ def _show(
     online = session.view.basemap and positions.geographic
     tiles = {"map_provider": "carto", "map_style": basemap()} if online else {"map_provider": None}
     view = pydeck.ViewState(longitude=window.middle[0], latitude=window.middle[1], zoom=window.zoom)
-    layers = [layer for layer in (*fills, *lines, *names, *marks) if layer.data]
+    layers = [layer for layer in (lines[0], *fills, *lines[1:], *names, *marks) if layer.data]
     deck = _Deck(layers, initial_view_state=view, tooltip=TOOLTIP, **tiles)
 
     def clicked() -> None:

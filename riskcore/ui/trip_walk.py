@@ -42,7 +42,7 @@ def _card(session: Session, result: TripJoin, trips: Trips, row: int, published:
 
 def steps(session: Session, result: TripJoin, trip: int) -> list[Step]:
     scene, best = result.scene, result.attempts[0]
-    witness, name = best.witness, session.shown("Trip", f"row {scene.targets.rows[trip]}")
+    witness, name = best.witness, session.shown("Trip", f"Row {scene.targets.rows[trip]}")
     (at,) = np.flatnonzero(witness.index.order == trip)
     own, size = -1 if scene.own is None else int(scene.own[trip]), max(int(witness.sizes[0][at]), SMALLEST_CROWD)
     everyone = stepper.crowd(size, size)

@@ -58,7 +58,9 @@ def examples(join: Join) -> Array:
     sizes = join.counts.candidates[:, : len(join.known) + 1]
     alone = (sizes[:, -1] == 1) & (join.truth is None or join.counts.own[:, len(join.known)])
     usual = np.percentile(sizes[alone if alone.any() else slice(None), 0], 80)
-    return np.lexsort((abs(sizes[:, 0] - usual), -(sizes > 1).sum(axis=1) * alone, sizes[:, -1] == 0, ~alone))
+    return np.lexsort(
+        (abs(sizes[:, 0] - usual), -np.minimum((np.diff(sizes) < 0).sum(axis=1), 3) * alone, sizes[:, -1] == 0, ~alone)
+    )
 
 
 def reach_of(join: Join, target: int) -> float:
