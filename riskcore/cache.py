@@ -1,26 +1,97 @@
-"""One user's latest results, so that a slider only pays for what it changes."""
+"""Each result is computed once, whoever asks, and kept within one budget of memory for the whole process."""
 
 import functools
+import gc
+import math
 import threading
-from collections.abc import Callable, Hashable
+import time
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from types import FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
-from cachetools import LRUCache
+import numpy as np
+import pyarrow as pa
+from pydantic import BaseModel
 
-ROOM = 6_000_000  # a result is charged for the rows that it was computed from
-LEAST_CHARGE, MOST_CHARGE = ROOM // 300, ROOM // 20
+ROOM = 700 * 2**20
+FEWEST, MOST = 20, 1000  # results, whatever their size
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+waiting: set[int] = set()  # the threads that wait for another's result
+_under_way: dict[tuple[int, str | None], threading.Event] = {}
 
 
-class Cache(LRUCache[Hashable, tuple[int, Any]]):
+class cached_property(functools.cached_property[T]):  # noqa: TID251
+    """Before Python 3.12 the standard one has one lock for all instances, so each user would wait for every other."""
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        if instance is None:
+            return self
+        known, key, mine = instance.__dict__, (id(instance), self.attrname), threading.Event()
+        while self.attrname not in known:
+            if task := _task.get():
+                task.check()
+            if (first := _under_way.setdefault(key, mine)) is not mine:
+                waiting.add(threading.get_ident())
+                first.wait(0.2)
+                waiting.discard(threading.get_ident())
+                continue
+            try:
+                if self.attrname not in known:
+                    known[self.attrname] = self.func(instance)
+            finally:
+                _under_way.pop(key).set()
+        return known[self.attrname]
+
+
+class Entry:
+    def __init__(self, key: tuple[Any, ...]) -> None:
+        self.key, self.used = key, time.monotonic()
+
+    @cached_property
+    def value(self) -> Any:
+        return self.key[0](*self.key[1:])
+
+
+class Cache:
+    """The results on one workspace's files. What those `given` files hold themselves is not counted."""
+
     def __init__(self) -> None:
-        super().__init__(ROOM, getsizeof=lambda entry: min(max(entry[0], LEAST_CHARGE), MOST_CHARGE))
-        self.lock = threading.RLock()
-        self.shelves: dict[Hashable, LRUCache[Hashable, Any]] = {}
+        self.entries: dict[Hashable, Entry] = {}
+        self.given: list[object] = []
+        with _listing:
+            _caches.add(self)
 
     def clear(self) -> None:
-        super().clear()
-        self.shelves.clear()
+        self.entries, self.given = {}, []
+
+
+class Task:
+    """Some work. `check` is called before each result is computed, and may pause it or raise to end it.
+
+    The results that it `used` are kept for as long as the task is, even past the budget.
+    """
+
+    def __init__(self, check: Callable[[], object]) -> None:
+        self.check, self.used = check, set[Entry]()
+        with _listing:
+            _tasks.add(self)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        token = _task.set(self)
+        try:
+            yield
+        finally:
+            _task.reset(token)
+
+
+_task = ContextVar[Task | None]("task", default=None)
+_caches, _tasks, _listing = weakref.WeakSet[Cache](), weakref.WeakSet[Task](), threading.Lock()
+_next_trim = 0.0
 
 
 def cached(function: F) -> F:
@@ -28,27 +99,66 @@ def cached(function: F) -> F:
 
     @functools.wraps(function)
     def wrapper(owner: Any, *arguments: Hashable) -> Any:
-        source, key = getattr(owner, "source", owner), (function, owner, *arguments)
-        with source.cache.lock:
-            if key not in source.cache:
-                source.cache[key] = len(source.table), function(owner, *arguments)
-            return source.cache[key][1]
+        entries, key = getattr(owner, "source", owner).cache.entries, (function, owner, *arguments)
+        entry = entries.setdefault(key, Entry(key))
+        if task := _task.get():
+            task.used.add(entry)
+        if "value" not in vars(entry):
+            _ = entry.value
+            entries[key] = entry  # a trim may have dropped it meanwhile
+            entry.used = time.monotonic()
+            if entry.used > _next_trim:
+                trim()
+        entry.used = time.monotonic()
+        return entry.value
 
     return cast(F, wrapper)
 
 
-def latest(count: int) -> Callable[[F], F]:
-    """For what many settings share: each dataset keeps so many results, which no stream of slider steps evicts."""
+def trim(room: float | None = None) -> None:
+    """Keep the results in use, and then the latest that fit. They grow as they are read, so all are weighed afresh."""
+    global _next_trim
+    began, _next_trim, room = time.monotonic(), math.inf, ROOM if room is None else room
+    try:
+        with _listing:
+            caches, held = list(_caches), set[Entry]().union(*(task.used for task in _tasks))
+        entries = [(entry, cache.entries) for cache in caches for entry in cache.entries.copy().values()]
+        entries.sort(key=lambda one: (one[0] not in held, -one[0].used))
+        counted = _reached([one for cache in caches for one in cache.given], {})
+        for number, (entry, home) in enumerate(entries):
+            own = _reached([entry], counted) if number < MOST else None
+            if own and (entry in held or number < FEWEST or sum(own.values()) <= max(room, 2**16)):
+                room -= sum(own.values())
+                counted |= own
+            else:
+                home.pop(entry.key, None)
+    finally:
+        _next_trim = time.monotonic() + max(0.5, 20 * (time.monotonic() - began))
 
-    def decorate(function: F) -> F:
-        @functools.wraps(function)
-        def wrapper(source: Any, *arguments: Hashable) -> Any:
-            with source.cache.lock:
-                shelf = source.cache.shelves.setdefault((function, source.dataset), LRUCache(count))
-                if (key := (source, *arguments)) not in shelf:
-                    shelf[key] = function(source, *arguments)
-                return shelf[key]
 
-        return cast(F, wrapper)
+def weight(things: Iterable[object], besides: Iterable[object] = ()) -> int:
+    """The bytes that these hold, other than through those `besides`."""
+    return sum(_reached(list(things), _reached(list(besides), {})).values())
 
-    return decorate
+
+def _reached(queue: list[Any], counted: dict[int, int]) -> dict[int, int]:
+    """The bytes of each object that these lead to, by its id, unless it is already `counted`."""
+    found: dict[int, int] = {}
+    while queue:
+        one = queue.pop()
+        if id(one) in found or id(one) in counted or _is_beside_the_point(one.__class__):
+            continue
+        if isinstance(one, np.ndarray):
+            found[id(one)] = 0 if isinstance(one.base, np.ndarray) else one.nbytes
+            queue.append(one.base)
+        elif isinstance(one, pa.ChunkedArray):
+            found[id(one)] = one.get_total_buffer_size()
+        else:
+            found[id(one)] = 64
+            queue += gc.get_referents(one)
+    return found
+
+
+@functools.cache
+def _is_beside_the_point(kind: type) -> bool:
+    return issubclass(kind, type | ModuleType | FunctionType | BaseModel | Cache | str | int | float | None)

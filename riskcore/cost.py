@@ -1,4 +1,4 @@
-"""What a release costs its users: the figures that every release has, and the form of its answers to their questions."""
+"""What a release costs its users: the figures that every release has, and the form of its answers to them."""
 
 from typing import Literal
 

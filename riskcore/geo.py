@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
+from riskcore.cache import cached_property
 from riskcore.stats import Array, class_ids, first_of_each
 
 EQUATOR_M = 6_378_137.0

@@ -1,12 +1,12 @@
 """A ledger as the bipartite graph that it is, and what can be known of a supplier in it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from riskcore.cache import cached_property
 from riskcore.settings import LedgerControls, Period
 from riskcore.stats import Array, class_ids, class_sizes, offsets
 from riskcore.tables import Ledger, codes

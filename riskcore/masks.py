@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
 
+from riskcore.cache import cached_property
 from riskcore.geo import Grid, Positions
 from riskcore.stats import Array
 

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 
 import h3.api.basic_int as h3
 import numpy as np
 import pandas as pd
 import shapely
 
+from riskcore.cache import cached_property
 from riskcore.errors import InputError
 from riskcore.geo import Grid, Positions
 from riskcore.inputs import values

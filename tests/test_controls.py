@@ -1,15 +1,10 @@
-import weakref
-
 import numpy as np
 import pandas as pd
 import pyproj
 import pytest
-from makers import draft, people
 from scipy import stats
 
 import riskcore
-from riskcore import cache
-from riskcore.attacks.join.outcome import Join
 from riskcore.geo import Grid, Positions
 from riskcore.protect.blur import mask
 from riskcore.settings import Blur
@@ -90,16 +85,3 @@ def test_statistics():
     assert wilson(0.3, 50) == pytest.approx(tuple(stats.binomtest(15, 50).proportion_ci(method="wilson")))
     assert drift(np.array([1, 1, 2, 2]), np.array([1, 3])) == 0.5
     assert [percent(v) for v in (0, 1e-6, 0.09, 0.99999, 1)] == ["0 %", "under 0.1 %", "9 %", "over 99.9 %", "100 %"]
-
-
-def test_the_cache_is_bounded_keeps_the_latest_and_goes_with_its_user():
-    made = draft({"points": people(20)})
-    first = made.outcome(Join)
-    assert made.outcome(Join) is first
-    latest = [made.set({"controls.blur.radius_m": radius_m}).outcome(Join) for radius_m in range(500, 900)][-1]
-    assert len(made.workspace.cache) == cache.ROOM // cache.LEAST_CHARGE
-    assert made.outcome(Join) is latest
-    assert made.set({"controls.blur.radius_m": 300}).outcome(Join) is not first
-    held = weakref.ref(latest.release)
-    del made, latest
-    assert held() is None

@@ -288,7 +288,7 @@ def test_the_recommendation_is_the_most_useful_that_passes(tmp_path):
         assert len(every) > sum(one.dataset == dataset for one in search.candidates)
         for other in every:
             draws = (candidate(dataset, other, search.workspace, seed) for seed in range(4))
-            assert not all(one.safe and one.kept >= 0.5 and one.usefulness > best.usefulness + 0.01 for one in draws)
+            assert not all(one.safe and one.keeps_enough and one.usefulness > best.usefulness + 0.01 for one in draws)
         assert (best.safe, found.controls.points.coarsen) == (True, ())
     assert "with a margin on 4 draws" in found.advice[0]
 
@@ -320,7 +320,7 @@ def test_when_nothing_useful_passes_the_way_out_is_named(cli, tmp_path):
     }
     run = cli("recommend", make_review(tmp_path, tables, budget={"strict": True}), "--save", tmp_path / "better.toml")
     assert "Withholding phone" in run.out
-    assert "totals per person" in run.out
+    assert re.search("Traces: publish (exact|private) counts", run.out)
     assert cli("check", tmp_path / "better.toml").status == 0
 
 

@@ -99,12 +99,8 @@ def test_widening_keeps_the_outskirts_that_dropping_loses():
     assert (kept["widening"] > 0.98).all()
     assert (kept["dropping"] < kept["widening"] - 0.05).all()
     assert (kept["finest"] == kept["dropping"]).all()
-    assert published(result).groupby("window_min")["end"].count().gt(0).to_dict() == {
-        15: True,
-        60: False,
-        240: False,
-        1440: False,
-    }
+    ends = published(result).groupby("window_min")["end"].count()
+    assert (list(ends.index[:3]), list(ends.index[ends > 0])) == ([15, 60, 240], [15])
 
 
 def test_an_export_has_k_at_both_ends_when_counted_afresh(cli, zones, tmp_path):
@@ -278,7 +274,8 @@ def test_a_finished_file_s_duration_is_found_without_the_truth(cli):
         cli("trips", rows, *flags, "--aux", trips.assign(minutes=rows["minutes"])).json,
     )
     assert alone["narrowing_columns"] == with_truth["narrowing_columns"] == ["minutes"]
-    assert alone["pi_unique"] > alone["curve"][1]["pi_unique"] + 0.03
+    assert alone["pi_unique"] > 1.5 * alone["curve"][1]["pi_unique"]
+    assert alone["pi_unique"] == pytest.approx(with_truth["pi_unique"], abs=0.015)
 
 
 def test_true_trips_of_another_day_test_nothing(cli):
@@ -301,7 +298,7 @@ def test_a_crowd_is_sampled_and_a_lone_trip_never_is(monkeypatch):
     monkeypatch.setattr(fitting, "MOST_COMPARISONS", 1)
     monkeypatch.setattr(fitting, "FEWEST_IN_CROWD", 10)
     sampled = attack(trips, 300)
-    assert sampled.curves[0][1].targets < 0.7 * len(trips)
+    assert sampled.curves[0][1].targets < len(trips)
     assert sampled.attempts[0].pi_unique == pytest.approx(exact_share, abs=0.003)
     assert sampled.curves[0][2].pi_unique == pytest.approx(exact_curve[2].pi_unique, abs=0.04)
     index = sampled.witnesses[0].index

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from riskcore.cache import cached_property
 from riskcore.geo import Grid, Positions
 from riskcore.inputs.times import DAY_S, on_local_clock
 from riskcore.stats import Array, class_ids, class_sizes, wilson

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskcore.cache import latest
+from riskcore.cache import cached
 from riskcore.errors import MAX_RADIUS_M
 from riskcore.geo import Positions
 from riskcore.inputs import values
@@ -74,13 +74,13 @@ def revealing_columns(release: Release[Any]) -> Iterator[Objection]:
                 yield Objection("fail", f"{part.name}: the column '{name}' holds {holds}. Withhold it.", (name,))
 
 
-@latest(8)
+@cached
 def _usual_radius_m(source: Source[Any]) -> float:
     radii_m = source.placed.radii_m(source.table.zone_names) if source.placed else np.zeros(1)
     return min(float(np.nanmedian(radii_m)), MAX_RADIUS_M)
 
 
-@latest(2)
+@cached
 def _cells(source: Source[Any], part: Part, name: str, rule: Coarsening | None) -> pd.Series:
     """The column as it is published, for the rows in use."""
     cells = part.cells[name].loc[part.table.rows]
@@ -96,12 +96,12 @@ def _matched(cells: pd.Series) -> str | None:
     return next(fits, None)
 
 
-@latest(1000)
+@cached
 def _identifier_holds(source: Source[Any], part: Part, name: str) -> str | None:
     return _matched(values.text(part.cells[name]))
 
 
-@latest(4000)
+@cached
 def _holds(source: Source[Any], part: Part, name: str, rule: Coarsening | None) -> str | None:
     cells, table = _cells(source, part, name, rule), part.table
     texts = pd.Series(cells[cells != ""].unique(), dtype="str")
@@ -125,7 +125,7 @@ def _holds(source: Source[Any], part: Part, name: str, rule: Coarsening | None) 
     return "a second position" if any(_is_coordinate(texts, its) for its in _positions(table)) else None
 
 
-@latest(4000)
+@cached
 def _finer_times(source: Source[Any], part: Part, name: str, window_min: int) -> str | None:
     """Only attributes and a trace's own time are cloaked, so any other moment is published as it is."""
     clock = _cells(source, part, name, None).head(SAMPLE).str.extract(r"\d[/.-]\d+[ T](\d\d?):(\d\d)").astype(float)
@@ -161,7 +161,7 @@ def _is_coordinate(texts: pd.Series, positions: Positions) -> bool:
     return False
 
 
-@latest(4000)
+@cached
 def _distances(source: Source[Any], part: Part, name: str, rule: Coarsening | None) -> list[list[float]]:
     """For each place of a row: the median distance between two people's rows that share a value, and between any."""
     cells, table, rng = _cells(source, part, name, rule), part.table, generator(0)

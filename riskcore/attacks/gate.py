@@ -8,6 +8,7 @@ from riskcore.attacks import ATTACKS
 from riskcore.attacks.cells.table import INTERNAL
 from riskcore.attacks.columns import revealing_columns
 from riskcore.attacks.outcome import Outcome, attack
+from riskcore.cache import cached
 from riskcore.inputs import values
 from riskcore.inputs.roles import match_column
 from riskcore.inputs.source import AIDS, Part, Source
@@ -21,6 +22,11 @@ ACCEPT = "accept them by name (--accept, or on the Data or Suppliers page)"
 
 def finding(outcome: Outcome[Any], *more: Objection, exporting: bool = False) -> Finding:
     """An export leaves out what is withheld. Otherwise a finished file is judged by all that it holds."""
+    return _finding(outcome, more, outcome.source.finished and not exporting)
+
+
+@cached
+def _finding(outcome: Outcome[Any], more: tuple[Objection, ...], whole_file: bool) -> Finding:
     source, found = outcome.source, list[Objection]()
     aids = [part for part in outcome.knowledge.aids if part.entry.kind in (*AIDS[source.dataset], "earlier_counts")]
     for part in (*source.parts, *aids, *filter(None, [source.zoning])):
@@ -29,7 +35,7 @@ def finding(outcome: Outcome[Any], *more: Objection, exporting: bool = False) ->
     found += revealing_columns(outcome.release)
     for part in source.parts:
         found += _about_columns(outcome, part)
-        if source.finished and not exporting:
+        if whole_file:
             found += _about_finished_file(part)
     if is_private(outcome.release):
         found = [replace(one, discreet=INTERNAL) for one in found]

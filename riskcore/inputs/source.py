@@ -3,14 +3,14 @@
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import PurePath
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from riskcore.cache import Cache
+from riskcore.cache import Cache, cached_property
 from riskcore.errors import InputError
 from riskcore.geo import Positions
 from riskcore.inputs import counts, ledgers, locations, polygons, trips, values
@@ -125,7 +125,7 @@ class Part:
     def name(self) -> str:
         return PurePath(self.entry.name).name
 
-    @property
+    @cached_property
     def table(self) -> Any:
         return self.file.table(self.entry.kind, self.entry.layout)
 

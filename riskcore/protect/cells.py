@@ -1,12 +1,12 @@
 """Who puts how much into each cell of a table of counts or totals."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from riskcore.cache import cached_property
 from riskcore.stats import Array, class_ids, first_of_each
 
 FEWEST_IN_CELL = 3

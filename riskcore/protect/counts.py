@@ -1,14 +1,13 @@
 """A release of counts: people per zone and period, or trips per pair of zones and period."""
 
 import datetime
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from riskcore import periods
-from riskcore.cache import cached
+from riskcore.cache import cached, cached_property
 from riskcore.cost import Cost
 from riskcore.errors import InputError
 from riskcore.inputs import values

@@ -1,14 +1,13 @@
 """A release of a ledger: buyers merged, rare suppliers treated, amounts in bands and dates in periods."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy.special import entr
 
 from riskcore import graph as graphs
-from riskcore.cache import cached
+from riskcore.cache import cached, cached_property
 from riskcore.cost import Cost
 from riskcore.errors import InputError
 from riskcore.firms import firm_numbers

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from riskcore.anchors import at_stops, places_of
-from riskcore.cache import latest
+from riskcore.cache import cached
 from riskcore.errors import InputError
 from riskcore.geo import Positions
 from riskcore.inputs.source import Source, check_same_form
@@ -34,7 +34,7 @@ def prepared(source: Source[Any], controls: Controls) -> Source[Any]:
     return zoned(source, source.zones if places == "zones" else Hexagons.of_size(controls.blur.radius_m))
 
 
-@latest(2)
+@cached
 def journeys(source: Source[Traces]) -> tuple[Array, Array]:
     """A person's last event at each stop, and their first at the next."""
     traces = source.table
@@ -45,7 +45,7 @@ def journeys(source: Source[Traces]) -> tuple[Array, Array]:
     return a[moved], b[moved]
 
 
-@latest(2)
+@cached
 def cut(source: Source[Traces]) -> Source[Any]:
     """Each journey is a trip. What lies between its ends is left out."""
     traces = source.table
@@ -66,7 +66,7 @@ def cut(source: Source[Traces]) -> Source[Any]:
     return replace(source, table=table, part_of=source.part_of[a], raw=source)  # type: ignore[arg-type]
 
 
-@latest(4)
+@cached
 def zoned(source: Source[Any], zones: Zones | None) -> Source[Any]:
     table = source.table
     if zones is None:

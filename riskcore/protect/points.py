@@ -1,12 +1,11 @@
 """A release of points: masked, coarsened, and without the classes that fewer than k people share."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from riskcore.cache import cached
+from riskcore.cache import cached, cached_property
 from riskcore.cost import Cost, located_cost
 from riskcore.errors import InputError
 from riskcore.geo import Grid

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Generic
 
 import numpy as np
 
+from riskcore.cache import cached_property
 from riskcore.cost import Cost
 from riskcore.geo import Positions
 from riskcore.inputs import values

@@ -2,13 +2,12 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from riskcore.cache import cached
+from riskcore.cache import cached, cached_property
 from riskcore.inputs import values
 from riskcore.inputs.source import File, Table
 from riskcore.protect import noise

@@ -1,13 +1,12 @@
 """A release of traces: masked, cloaked, under pseudonyms that may rotate, and with some events removed."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from riskcore.anchors import at_home_and_work, at_stay_places, outings
-from riskcore.cache import cached
+from riskcore.cache import cached, cached_property
 from riskcore.cost import Cost, located_cost, rotated_cost
 from riskcore.errors import InputError
 from riskcore.geo import Grid

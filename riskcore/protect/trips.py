@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from riskcore.cache import latest
+from riskcore.cache import cached, cached_property
 from riskcore.cost import Cost
 from riskcore.geo import Grid
 from riskcore.inputs import times
@@ -21,7 +20,7 @@ from riskcore.stats import Array, class_ids, generator
 from riskcore.tables import End, Trips, codes
 
 
-@latest(3)
+@cached
 def _blurred(source: Source[Trips], blur: Blur, rules: tuple[Coarsening, ...], seed: int) -> Trips:
     """Masked positions are rounded as they will be written, so that k is counted on what a reader finds."""
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from riskcore.attacks import ATTACKS, gate
 from riskcore.attacks.outcome import Outcome, attack
+from riskcore.cache import cached
 from riskcore.controls import describe
 from riskcore.cost import Analysis
 from riskcore.protect import protect
@@ -105,6 +106,7 @@ def run_with_later_lines(kind: type[Outcome[Any]], review: Review, workspace: Wo
     return replace(result, finding=gate.finding(result.outcome, *objections)) if objections else result
 
 
+@cached
 def account(outcome: Outcome[Any], analysis: Analysis) -> Account:
     release, source = outcome.release, outcome.source
     removed: list[str] = []

@@ -26,12 +26,20 @@ SAMPLE_REVIEW = APP_FOLDER / "sample_data" / "review.toml"
 
 
 class Workspace:
-    """A file is held under the name and hash that its review gives it, even if it has changed since."""
+    """A file is held under the name and hash that its review gives it, even if it has changed since.
 
-    def __init__(self, files: Mapping[tuple[str, str], File] | None = None) -> None:
-        self.files, self.cache, self.log = dict(files or {}), Cache(), Log()
+    A dataset that is just as in the `common` workspace, with no file of the user's beside it, shares its results.
+    """
+
+    def __init__(self, files: Mapping[tuple[str, str], File] | None = None, common: "Workspace | None" = None) -> None:
+        self.files, self.common, self.log = dict(files or {}), common, Log()
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
         self._sources: dict[tuple[Dataset, bool], tuple[object, Source[Any]]] = {}
-        weakref.finalize(self, self.cache.clear)  # results point back at their cache, which would keep both alive
+        self.cache = Cache()
+        self.cache.given += [self.files, self._sources]
+        self._let_go = weakref.finalize(self, self.cache.clear)  # results point back at their cache
 
     @classmethod
     def beside(cls, review: Review, folders: Sequence[Path]) -> "Workspace":
@@ -51,8 +59,9 @@ class Workspace:
         """Let go of every file that the review doesn't name, and of all that was computed from it."""
         named = {entry.key for entry in (*review.files, *review.sources)}
         if self.files.keys() - named:
-            self.files, self._sources = {key: file for key, file in self.files.items() if key in named}, {}
-            self.cache.clear()
+            self.files = {key: file for key, file in self.files.items() if key in named}
+            self._let_go()
+            self._start_afresh()
 
     def file(self, entry: Named) -> File:
         if entry.key not in self.files:
@@ -86,6 +95,10 @@ class Workspace:
     ) -> Source[Any]:
         zoning = None if dataset == "ledger" else self._zoning(review)
         key = self.parts(entries), finished, review.releases_linked, zoning
+        if self.common and not origin and (shared := self.common._sources.get((dataset, False))) and shared[0] == key:
+            beside = self.parts(review.of(*AIDS[dataset], "earlier_counts"))
+            if not review.origin and all(part.file in self.common.files.values() for part in beside):
+                return shared[1]
         if self._sources.get((dataset, origin), (None,))[0] != key:
             self._sources[dataset, origin] = key, read_source(dataset, *key, self.cache)
         return self._sources[dataset, origin][1]

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import entr
 
 from riskcore.attacks.areas import Groups, areas_of
-from riskcore.cache import cached, latest
+from riskcore.cache import cached
 from riskcore.cost import Analysis, Answer, Cost, Question
 from riskcore.graph import amounts
 from riskcore.inputs import values
@@ -106,7 +106,7 @@ def _of_located(release: Release[Any], analysis: Analysis) -> Iterator[Answer]:
     yield from _chosen_column(release, source, analysis, true, shown)
 
 
-@latest(32)
+@cached
 def _labels(source: Source[Any], name: str, rule: Coarsening | None) -> pd.Series:
     if rule:
         return pd.Series(coarsened(_labels(source, name, None), rule))
@@ -116,7 +116,7 @@ def _labels(source: Source[Any], name: str, rule: Coarsening | None) -> pd.Serie
     return pd.Series(values.labels(pd.concat(cells, ignore_index=True)))
 
 
-@latest(4000)
+@cached
 def _entropy(source: Source[Any], name: str, rule: Coarsening | None) -> float:
     return float(entr(np.bincount(codes(_labels(source, name, rule).array) + 1) / len(source.table)).sum())
 
@@ -166,7 +166,7 @@ def _chosen_column(
     yield compared("value", what, unit, before * weight, None if after is None else after * weight, true.by_area)
 
 
-@latest(2)
+@cached
 def _regions(source: Source[Any]) -> Groups:
     true = true_tally(source)
     labels = None if isinstance(true.zones, Squares) else true.place

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskcore.cache import latest
+from riskcore.cache import cached
 from riskcore.inputs.source import Source
 from riskcore.inputs.times import DAY_S, on_local_clock
 from riskcore.protect.placing import journeys, zoned
@@ -38,7 +38,7 @@ def _local_s(table: Points | Traces | Trips, column: str | None) -> Array | None
     return on_local_clock(table.attributes[column].to_numpy(), table.zone_of(column))
 
 
-@latest(2)
+@cached
 def true_tally(source: Source[Any]) -> Tally:
     """In the source's own zones, or else the review's, or else squares."""
     table, zones = source.table, source.placed

@@ -1,7 +1,6 @@
 """Rows counted by area, time and flow, as an analyst would count them. A zone or a window is spread out evenly."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 import shapely
 from scipy import sparse
 
+from riskcore.cache import cached_property
 from riskcore.geo import Positions
 from riskcore.inputs import values
 from riskcore.inputs.times import DAY_S

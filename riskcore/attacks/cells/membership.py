@@ -6,11 +6,11 @@ own, as the guarantee is about all draws.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse, stats
 
+from riskcore.cache import cached_property
 from riskcore.protect.totals import Totals
 from riskcore.stats import Array, class_ids, generator
 

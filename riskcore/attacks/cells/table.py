@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from scipy import stats
 from riskcore.attacks.cells import differencing
 from riskcore.attacks.cells.membership import Membership
 from riskcore.attacks.outcome import Knowledge, Listing, Measures
+from riskcore.cache import cached_property
 from riskcore.inputs.counts import LABELS
 from riskcore.inputs.source import Part
 from riskcore.protect.cells import FEWEST_IN_CELL, PLURALS

@@ -5,13 +5,14 @@ time of day on any day: on the same weekday only, where the place's regulars kee
 """
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from riskcore import errors
 from riskcore.attacks.colocation.stays import Stays
+from riskcore.cache import cached_property
 from riskcore.compiled import CORES, in_parallel, kernel
 from riskcore.stats import Array, offsets
 

@@ -1,7 +1,6 @@
 """Co-location. Its adversary knows the release and its parameters, and names nobody."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from riskcore.attacks.colocation.score import LEVELS, ratio_at, score_pairs
 from riskcore.attacks.colocation.stays import clock_of
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
 from riskcore.attacks.relinking import joined, pooled_joins
-from riskcore.cache import cached
+from riskcore.cache import cached, cached_property
 from riskcore.inputs import values
 from riskcore.protect import protect
 from riskcore.protect.traces import TraceRelease

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from riskcore.attacks.colocation.places import Places
 from riskcore.attacks.colocation.routines import excuses, shared_routines
 from riskcore.attacks.colocation.score import SCORES, encounters, score_pairs
 from riskcore.attacks.colocation.stays import Clock, Stays, find_stays
+from riskcore.cache import cached_property
 from riskcore.geo import Positions
 from riskcore.protect.blur import blur_traces
 from riskcore.settings import Blur, Meetings

@@ -1,13 +1,13 @@
 """Events to stays, so that one stay counts once however many fixes it logs."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from riskcore import errors
+from riskcore.cache import cached_property
 from riskcore.compiled import kernel
 from riskcore.geo import DEGREE_M, Grid, Positions
 from riskcore.inputs.times import DAY_S, on_local_clock

@@ -1,13 +1,13 @@
 """Reading people out of counts. The adversary knows a person's own trace, and what a like population does."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, Self
 
 import pandas as pd
 
 from riskcore.attacks.cells.table import INTERNAL, TableAttack
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
+from riskcore.cache import cached_property
 from riskcore.inputs.source import Part
 from riskcore.protect.cells import FEWEST_IN_CELL, PLURALS, Unit
 from riskcore.protect.counts import CountRelease, moments

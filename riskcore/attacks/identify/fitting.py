@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from riskcore.cache import cached_property
 from riskcore.compiled import kernel
 from riskcore.stats import Array
 

@@ -1,6 +1,5 @@
 """Singling out in traces. Its adversary knows a few true events of a person, or their home and workplace."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from riskcore.attacks.identify.known_points import known_points
 from riskcore.attacks.identify.truth import Truth, truth_of
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
 from riskcore.attacks.relinking import lifetimes, relinked
+from riskcore.cache import cached_property
 from riskcore.protect.traces import TraceRelease
 from riskcore.stats import Array, counted, in_100, wilson
 from riskcore.verdict import Line, Objection

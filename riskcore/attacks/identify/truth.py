@@ -1,7 +1,6 @@
 """The true events that the adversary's knowledge is drawn from, and whose each pseudonym is."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from riskcore.anchors import places_of
 from riskcore.attacks.identify.fitting import Events
 from riskcore.attacks.outcome import Knowledge
 from riskcore.attacks.relinking import joined, relinked
+from riskcore.cache import cached_property
 from riskcore.inputs import values
 from riskcore.protect.placing import like
 from riskcore.protect.traces import TraceRelease

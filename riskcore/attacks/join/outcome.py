@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from riskcore.attacks.join.lines import best_step, budget_lines
 from riskcore.attacks.join.strategies import Strategy
 from riskcore.attacks.join.targets import compared, raw_targets, usual_knowledge
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome, attack
+from riskcore.cache import cached_property
 from riskcore.inputs import values
 from riskcore.inputs.roles import find_column, match_column
 from riskcore.inputs.source import Part
@@ -284,7 +285,8 @@ class Join(Outcome[PointRelease]):
 
     def mismatches(self) -> Iterator[Objection]:
         yield from mismatches.in_space(self.source.table, self.targets, self.release.blur.reach_m)
-        yield from mismatches.in_values(*self._compared, self.attributes, len(self.known))
+        records, targets = self._compared
+        yield from mismatches.in_values(records, targets, self.attributes, len(self.known))
 
     def measures(self) -> Measures:
         yield from self.mismatches()

@@ -1,13 +1,13 @@
 """Measured uniqueness: group the suppliers by what an adversary knows, and see who stands alone."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
 from riskcore import graph as graphs
+from riskcore.cache import cached_property
 from riskcore.graph import Graph, band
 from riskcore.protect.ledger import Treated
 from riskcore.settings import LedgerControls

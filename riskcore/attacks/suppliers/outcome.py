@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from riskcore.attacks.cells.table import INTERNAL, TableAttack
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
 from riskcore.attacks.suppliers.fingerprints import KNOWLEDGE, Reading, Round, real_ratio
 from riskcore.attacks.suppliers.k_check import KCheck, check_k
+from riskcore.cache import cached_property
 from riskcore.graph import Graph, cells, contracts, graph_of, has_spend
 from riskcore.inputs.source import Part
 from riskcore.protect.cells import FEWEST_IN_CELL

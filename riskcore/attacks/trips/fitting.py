@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from riskcore.cache import cached_property
 from riskcore.compiled import CORES, in_parallel, kernel
 from riskcore.geo import Grid, Positions
 from riskcore.stats import Array, generator, offsets

@@ -9,7 +9,7 @@ from riskcore.attacks import areas
 from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.attacks.trips.scene import centres
 from riskcore.attacks.trips.witness import groupings
-from riskcore.cache import cached, latest
+from riskcore.cache import cached
 from riskcore.geo import Positions
 from riskcore.inputs.source import Source
 from riskcore.protect import protect
@@ -26,7 +26,7 @@ def holds_numbers(source: Source[Trips], name: str) -> bool:
     return bool(np.isfinite(numbers(source.table.attributes[name])).mean() > 0.5)
 
 
-@latest(2)
+@cached
 def _mapped(source: Source[Any], true: Trips) -> tuple[Zones, Positions] | None:
     """The zones to draw, and the positions that the map opens on."""
     if (found := centres(true.start, source.placed)) is None:
@@ -35,7 +35,7 @@ def _mapped(source: Source[Any], true: Trips) -> tuple[Zones, Positions] | None:
     return source.placed or source.zones or Squares.over(positions), positions
 
 
-@latest(6)
+@cached
 def _zones_at(source: Source[Any], end: End, zones: Zones) -> pd.Categorical:
     return end.zones if source.placed or end.positions is None else zones.of(end.positions)
 

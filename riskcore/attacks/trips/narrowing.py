@@ -6,7 +6,6 @@ each column goes with a trip's length in time and in space.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ import pandas as pd
 
 from riskcore.attacks.trips.fitting import Fact, Near, Question, Within
 from riskcore.attacks.trips.scene import Scene, centres
+from riskcore.cache import cached_property
 from riskcore.inputs.source import Source
 from riskcore.stats import Array
 from riskcore.tables import Trips, codes, numbers

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from riskcore.attacks.trips.narrowing import Clues
 from riskcore.attacks.trips.scene import Scene
 from riskcore.attacks.trips.truth import scene_of
 from riskcore.attacks.trips.witness import Attempt, Witness
-from riskcore.cache import latest
+from riskcore.cache import cached, cached_property
 from riskcore.inputs.roles import match_column
 from riskcore.inputs.source import Part, Source
 from riskcore.protect.blur import coarsened_attributes
@@ -31,12 +30,12 @@ STEPS = ("place", "+ time", "+ other place", "+ other time", "+ every attribute"
 FEWEST_MATCHED = 0.05
 
 
-@latest(3)
+@cached
 def _clues(source: Source[Any], shown: Trips, true: Trips, rules: tuple[Coarsening, ...]) -> Clues:
     return Clues(source, shown, replace(true, attributes=coarsened_attributes(true.attributes, rules)))
 
 
-@latest(4)
+@cached
 def _classes(source: Source[Any], clues: Clues, names: tuple[str, ...]) -> tuple[Array, Array]:
     """The true trips and the shown ones, numbered by these attributes. A blank is a value of its own."""
     tables = clues.true.attributes, clues.shown.attributes

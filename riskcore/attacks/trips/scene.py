@@ -1,7 +1,6 @@
 """The published trips beside the true ones, as the facts that a witness can hold one against the other."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 
 from riskcore.attacks.trips import fitting
 from riskcore.attacks.trips.fitting import Fact, Index, Near, Question, Within
-from riskcore.cache import latest
+from riskcore.cache import cached, cached_property
 from riskcore.geo import Grid, Positions
 from riskcore.inputs import values
 from riskcore.inputs.source import Source
@@ -89,14 +88,14 @@ class Scene:
         return replace(self, targets=self.targets.take(rows), own=None if self.own is None else self.own[rows])
 
 
-@latest(4)
+@cached
 def _clock(source: Source[Any], targets: Trips) -> tuple[float, list[Array], float]:
     zero, longest_s = np.floor(np.median(targets.start.time)), np.quantile(targets.end.time - targets.start.time, LONG)
     times = [np.floor(end.time - zero).clip(-fitting.FAR, fitting.FAR).astype(np.int32) for end in targets.ends]
     return float(zero), times, float(np.ceil(longest_s))
 
 
-@latest(8)
+@cached
 def _index(source: Source[Any], targets: Trips, side: int, grid: Grid | None) -> Index:
     end = targets.ends[side]
     cell = codes(end.zones) if grid is None or end.positions is None else grid.cells(end.positions)

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from riskcore.attacks.outcome import Knowledge
 from riskcore.attacks.trips.scene import Scene
-from riskcore.cache import latest
+from riskcore.cache import cached
 from riskcore.geo import DEGREE_M, Positions
 from riskcore.inputs.roles import match_column
 from riskcore.inputs.source import Source
@@ -60,7 +60,7 @@ def real_windows_s(trips: Trips, stated_min: int) -> Array:
     return real
 
 
-@latest(2)
+@cached
 def _supplied(source: Source[Any], given: Trips) -> Trips:
     """In the release's zones, and under its spelling of the headings."""
     spelt = {name: match_column(name, source.table.attributes.columns) or name for name in given.attributes.columns}
@@ -76,7 +76,7 @@ def _dated(trips: Trips) -> Trips:
     )
 
 
-@latest(2)
+@cached
 def _invented(source: Source[Trips], blur: Blur, moved: bool, seed: int) -> Trips:
     """With no truth at hand, each published trip gets one that it could have come from."""
     trips, rng = source.table, generator(seed, 12)
@@ -115,7 +115,7 @@ def _stated_durations_s(trips: Trips, window_s: Array, rng: np.random.Generator)
     return None
 
 
-@latest(2)
+@cached
 def _rounding_m(source: Source[Trips]) -> float:
     """How far rounding the coordinates can have moved a position."""
     at = source.table.positions
@@ -159,13 +159,17 @@ def _whole_matches(scene: Scene) -> Array:
 
 
 def _as_it_really_is(scene: Scene) -> Scene:
-    """Times may be rounded down, to the nearest or up. The search shrinks while the single matches stay in it."""
+    """Times may be rounded down, to the nearest or up.
+
+    The search shrinks if nearly all trips keep a match and most have just one, which chance matches never do.
+    """
     some = scene.sampled(PROBES)
     ways: list[Any] = [0, scene.window_s // 2, (scene.window_s - 1).clip(0)]
     some = max((replace(some, early_s=way) for way in ways), key=lambda one: np.count_nonzero(_whole_matches(one)))
-    single = _whole_matches(some) == 1
-    while scene.records.zone_names is None and single.sum() >= 30 and some.reach_m > 1:
-        if _whole_matches(nearer := replace(some, reach_m=0.85 * some.reach_m))[single].mean() < 0.9:
+    matched, scene = _whole_matches(some) > 0, replace(scene, early_s=some.early_s)
+    while scene.records.zone_names is None and matched.sum() >= 30 and some.reach_m > 1:
+        sizes = _whole_matches(some := replace(some, reach_m=0.85 * some.reach_m))[matched]
+        if np.mean(sizes > 0) < 0.9:
             break
-        some = nearer
-    return replace(scene, early_s=some.early_s, reach_m=some.reach_m)
+        scene = replace(scene, reach_m=some.reach_m) if np.mean(sizes == 1) > 0.5 else scene
+    return scene

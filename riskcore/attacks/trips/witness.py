@@ -1,7 +1,6 @@
 """What someone gets who saw one end of each trip."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from riskcore.attacks.trips import fitting
 from riskcore.attacks.trips.fitting import Question, Within
 from riskcore.attacks.trips.narrowing import Clues
 from riskcore.attacks.trips.scene import Scene
-from riskcore.cache import latest
+from riskcore.cache import cached, cached_property
 from riskcore.inputs.source import Source
 from riskcore.stats import Array
 from riskcore.tables import Trips
@@ -22,7 +21,7 @@ SIDES = ("start", "end")
 PLACE_ALONE = 10_000  # masked trips tried by place alone, where everything in reach is a candidate
 
 
-@latest(6)
+@cached
 def groupings(source: Source[Any], true: Trips, side: int) -> list[areas.Groups]:
     """The areas, the finest first, and last the hours. Spots are no areas."""
     end = true.ends[side]
