@@ -2,9 +2,6 @@
 
 from riskcore.attacks.suppliers.outcome import Suppliers
 from riskcore.ui import charts, frame, panels, supplier_tabs, supplier_walk
-from riskcore.ui.state import current
 
 picture = panels.beside(supplier_walk.draw, lambda _, result: charts.before_and_now(result))
 frame.attack_page(Suppliers, picture, supplier_tabs.TABS)
-if not current().review.of("ledger"):
-    supplier_tabs.calculator()

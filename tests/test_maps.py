@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
-from makers import Village, draft, people
+from makers import Village, districts, draft, people, rides
 from paging import Page
 
 from riskcore.attacks.join import follow_up
 from riskcore.attacks.join.outcome import Join
+from riskcore.attacks.trips import follow_up as trips
+from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.errors import InputError
 from riskcore.geo import DEGREE_M, Positions
 from riskcore.inputs.roles import Layout
@@ -126,6 +128,20 @@ def test_each_target_lies_in_the_shape_of_its_area():
     ]
     assert np.concatenate(inside).mean() > 0.95  # the squares overlap a little
     assert shapely.union_all(shapes).area == pytest.approx(shapely.area(shapes).sum())
+
+
+def test_the_map_of_trips_shows_the_figure_of_the_verdict_and_is_linked_to_its_table():
+    made = draft({"trips": rides(4000).assign(fare=range(4000)), "zones": districts()})
+    page = Page("trips", made.set({"controls.trips.places": "zones", "budget.strict": True}))
+    result, table = made.outcome(TripJoin), page.tables[0]
+    assert f"{table['pi_unique'][0]:.1f} of 100 trips in {table['name'][0]}," in page.html
+    assert table["pi_unique"].min() < 50  # the fare alone would pick out every trip
+    areas, zones = trips.risk_by_area(result, None).set_index("name", drop=False), trips.risk_by_zone(result, None)[1]
+    for _, zone in zones.iterrows():
+        assert trips.area_shape(result, areas.loc[trips.area_of_zone(result, zone)]).covers(zone["shape"])
+    outline = page.layer("chosen")
+    page.run({"trip area example": (made.review.inputs, "B1")})
+    assert (list(page.tables[0].query("mark != ''")["name"]), page.layer("chosen") != outline) == (["B1"], True)
 
 
 def test_a_large_street_file_is_cut_down_to_its_main_roads():

@@ -4,15 +4,19 @@ import gc
 import weakref
 from pathlib import Path
 
+import pandas as pd
 import pytest
-from makers import Village, draft, payments, people
+from makers import Village, districts, draft, payments, people, rides
+from paging import Page
 from streamlit.testing.v1 import AppTest
 
+from riskcore import report
 from riskcore.controls import CONTROLS
 from riskcore.errors import InputError
 from riskcore.review.assessment import assess
 from riskcore.review.export import export
 from riskcore.review.file import Review, to_toml
+from riskcore.review.log import Entry
 from riskcore.settings import Coarsening
 from riskcore.ui import link, meetings, next_steps, undo, uploads
 from riskcore.ui.state import Session, fresh, sample
@@ -125,6 +129,7 @@ def test_a_link_carries_every_setting_and_none_of_what_was_written_up(own):
     for path, value in changes:
         review = review.put(path, value)
         signed = review.put("title", "Jo's").put("decision.approver", "Jo").put("provenance.authorised_by", "Jo")
+        signed = signed.put("impact.harms", "Jo could lose her job")
         again, problem = link.read(link.address(signed, SAMPLE), SAMPLE)
         assert (to_toml(again), problem) == (to_toml(review), None), path
 
@@ -224,10 +229,15 @@ def test_only_a_second_export_of_the_same_file_is_warned_of():
     assert "exported others.csv before" in export_as("geoparquet")
 
 
+def on_earth(table):
+    return table.assign(lat=51 + table["y"] / 111_000, lon=table["x"] / 70_000).drop(columns=["x", "y"])
+
+
 TABLES = {
     "points": people(600).assign(email=lambda table: table["id"].astype(str) + "@example.org"),
-    "traces": Village(30, 30).live().meet(0, 1).frame(),
-    "ledger": payments(100),
+    "traces": on_earth(Village(30, 30).live().meet(0, 1).frame()),
+    "trips": rides(1500).assign(fare=range(1500)),
+    "ledger": payments(40),
 }
 
 
@@ -239,6 +249,65 @@ def test_following_the_first_suggestion_ends_a_fail(dataset):
         session.review = tried[-1].review
         assert len(tried) < 10
     assert ("Withhold `email" in tried[0].label) == (dataset == "points")
+    assert any("Withhold `fare" in one.label for one in tried) == (dataset == "trips")
+
+
+@pytest.mark.parametrize(("dataset", "epsilon"), [("points", None), ("points", 5), ("ledger", None)])
+def test_failing_counts_are_offered_more_noise_and_never_less(dataset, epsilon):
+    table, path = on_earth(people()) if dataset == "points" else payments(40), f"controls.{dataset}.counts.epsilon"
+    form = {"controls__points__form": "counts", "controls__ledger__pseudonyms": "totals", path: epsilon}
+    session = session_of({dataset: table}, **form)
+    first, *others = next_steps.suggestions(session.assessment().results[0], session.review)
+    assert (first.label, first.review.get(path)) == ("Add noise at ε = 1", 1)
+    assert {one.review.get(path) for one in others} == {epsilon}
+
+
+def test_the_log_of_exports_is_saved_and_opened_with_the_review():
+    made = draft({"points": on_earth(people())}, controls__points__form="counts", controls__points__counts__epsilon=1)
+    export(made.review, made.workspace, "csv")
+    page = Page("decision", made).open("Sign and save")
+    assert "Save the log of exports" in [button.proto.label for button in page.app.get("download_button")]
+    later, saved = fresh(), [("review.toml", to_toml(made.review).encode()), ("log.jsonl", made.workspace.log.data())]
+    for _ in range(2):
+        uploads.reopen(later, saved)
+    assert (later.review, [entry.epsilon for entry in later.workspace.log.entries()]) == (made.review, [1])
+    with pytest.raises(InputError, match="damaged"):
+        uploads.reopen(later, [("log.jsonl", b"lat,lon")])
+
+
+def test_exports_of_the_sample_spend_nothing_of_a_real_files_budget():
+    session, entry = fresh(), Entry(review="", dataset="traces", totals=True, sources=["real"], epsilon=1)
+    session.workspace.log.add([entry.replace(sources=[SAMPLE.of("traces")[0].sha256]), entry])
+    uploads.upload(session, "points", csv("own.csv", people(50)), False)
+    assert session.workspace.log.entries() == [entry]
+
+
+def test_the_impact_is_written_on_the_sign_tab_and_reaches_the_report():
+    page = Page("decision", draft({"points": people(300)})).open("Sign and save")
+    for name in ("purpose", "harms", "why_budget"):
+        page.app.text_area(f"review.impact.{name}").input(f"My {name}")
+        page.open("Sign and save")
+    shown = report.render(page.session.assessment())
+    assert all(f"My {name}" in shown for name in ("purpose", "harms", "why_budget"))
+
+
+def test_zones_and_earlier_counts_are_given_on_the_data_page():
+    page = Page("data", draft({"points": people(300)}))
+    earlier = pd.DataFrame({"zone": ["A0", "B1"], "people": [3, 40]})
+    for tab, label, table in (("Points", "Counts or totals", earlier), ("Zones", "Zones", districts())):
+        box = next(box for box in page.open(tab).app.get("file_uploader") if box.label.startswith(label))
+        box.upload(*csv(f"{tab}.csv", table)[0])
+        assert f"{len(table)} rows read" in page.open(tab).html
+    assert [entry.kind for entry in page.session.review.inputs] == ["points", "earlier_counts", "zones"]
+
+
+def test_counts_are_suggested_only_where_there_are_places_to_count_in():
+    def labels(tables):
+        session = session_of(tables)
+        return [one.label for one in next_steps.suggestions(session.assessment().results[0], session.review)]
+
+    cases = {"points": people(300)}, {"points": on_earth(people(300))}, {"points": people(300), "zones": districts()}
+    assert ["Publish counts instead" in labels(tables) for tables in cases] == [False, True, True]
 
 
 def test_no_suggestion_misstates_how_a_finished_file_was_masked():

@@ -48,7 +48,7 @@ class Workspace:
         for entry in (*needed, *review.sources):
             path = locate(entry, review, folders)
             if path is None and entry in needed:
-                fix = "Put it beside the review, or name its folder with --inputs."
+                fix = "Put it beside the review, or name its folder (--inputs)."
                 raise InputError(f"The review needs the file {entry.name}. {fix}")
             if path and entry.key not in workspace.files and (entry in needed or _sha256(path) == entry.sha256):
                 headings = list(entry.layout.columns) if isinstance(entry, Input) else []

@@ -57,10 +57,9 @@ def suppression(session: Session, result: Colocation) -> None:
     with right:
         headings = {"pair": "Exposed before", "observed": "Met", "still_exposed": "Exposed now"}
         show.table(described(session, result, former), headings)
-    show.text(
-        f"At this setting {former['still_exposed'].sum():,} of {len(former):,} remain, and suppression makes "
-        f"{counted(result.artefacts, 'other pair')} look related by keeping only the moments when people coincide."
-    )
+    if result.artefacts:
+        others = counted(result.artefacts, "other pair")
+        show.text(f"Suppression makes {others} look related, by keeping only the moments when people coincide.")
 
 
 def set_apart(session: Session, result: Colocation) -> None:

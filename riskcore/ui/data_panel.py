@@ -11,7 +11,6 @@ import streamlit as st
 from riskcore.inputs.roles import ROLES, SHARED_ROLES, Kind, Role, match_column
 from riskcore.inputs.source import AIDS, Input
 from riskcore.inputs.times import zone_name
-from riskcore.review.file import from_toml
 from riskcore.settings import Dataset
 from riskcore.stats import counted, listed
 from riskcore.ui import browser, frame, maps, personal, show, undo, uploads
@@ -30,12 +29,18 @@ UPLOADS: dict[Kind, tuple[str, str]] = {
     "trips": ("Trips to publish", "A row per trip: when and where it started and ended, as positions or zones."),
     "true_trips": ("True trips", "Unprotected trips that a witness saw. For auditing a finished release."),
     "zones": ("Zones", "Named polygons, such as districts. They name the areas at risk, and can replace the mask."),
+    "earlier_counts": ("Counts or totals that are already public", "Exact ones can be subtracted from new counts."),
     "ledger": ("Ledger to publish", "A row per payment: supplier and buyer, with date and amount if there are any."),
     "public_graph": (
         "Known suppliers and buyers",
         "Rows of supplier and buyer that are public already. Without them, they are simulated.",
     ),
 }
+PERIOD = (
+    "The meeting works on a period that fits in memory, such as a day or a week. "
+    "Its signed review then serves a month or a year."
+)
+SAVED = ("toml", "jsonl")
 ROLE_NAMES = {
     "lat": "latitude",
     "lon": "longitude",
@@ -63,12 +68,11 @@ PROVENANCE |= {"authorised_by": "Who authorised the test"}
 
 
 def reopen(session: Session) -> None:
-    def take(files: list[tuple[str, bytes]]) -> None:
-        name, data = files[0]
-        undo.take(session, f"opening {name}", uploads.open_review, session, from_toml(data, name))
-
-    uploader(session, "A saved review", take, types=["toml"])
+    take = partial(undo.take, session, "opening a review", uploads.reopen, session)
+    uploader(session, "A saved review, with its log of exports if it has one", take, several=True, types=SAVED)
     st.caption("A review file holds settings and the decision, and no data. Its files are asked for again.")
+    if entries := session.workspace.log.entries():
+        show.text(f"The log holds {counted(len(entries), 'export')}.")
 
 
 def memory(session: Session) -> None:
@@ -93,6 +97,8 @@ def dataset_panel(dataset: Dataset, session: Session) -> None:
 
         now = dataset in session.review.finished
         control(st.radio, "These files are", now, mark, f"finished {dataset}", options=STATES, format_func=STATES.get)
+        if dataset != "ledger":
+            st.caption(PERIOD)
         further = bool(own) and dataset != "ledger"
         beside = further and st.checkbox("Add the next upload as a further release", key=f"beside {dataset}")
         if len(session.review.of(dataset)) > 1:
@@ -103,9 +109,9 @@ def dataset_panel(dataset: Dataset, session: Session) -> None:
     with left:
         _kind_uploader(session, dataset, beside)
     _files(session, dataset)
-    for kind in AIDS[dataset]:
+    for kind in (*AIDS[dataset], "earlier_counts"):
         with st.expander(f"{UPLOADS[kind][0]} (optional)", key=f"aid {kind}", icon=_tick(session, kind)):
-            _kind_uploader(session, kind, False)
+            _kind_uploader(session, kind, kind == "earlier_counts")
             _files(session, kind)
             if kind == "targets" and session.review.of(kind):
                 _provenance()
@@ -126,7 +132,7 @@ def _kind_uploader(session: Session, kind: Kind, beside: bool) -> None:
         undo.take(session, step, uploads.upload, session, kind, files, beside)
 
     label, hint = UPLOADS[kind]
-    uploader(session, label, take, several=kind in ("points", "traces", "trips"))
+    uploader(session, label, take, several=kind in ("points", "traces", "trips", "earlier_counts"))
     st.caption(hint)
 
 

@@ -100,7 +100,9 @@ def _nothing_in(form: Form, dataset: Dataset | None, session: Session) -> None:
     """Offer the sample, and each dataset that could be published in this form."""
     review = session.review
     if dataset and dataset in review.datasets:
-        show.banner("none", f"The {dataset} are published as {review.controls.form(dataset)}.")
+        show.banner("none", f"The {dataset} are published as {(published := review.controls.form(dataset))}.")
+        title = next(kind.title for kind in ATTACKS if kind.form == published)
+        st.page_link(PAGES[title], label=f"See their verdict under {title}", icon=":material/arrow_forward:")
     else:
         show.banner("none", f"This review has no {form}. Upload a file on the Data page, or try the sample.")
         if dataset:

@@ -86,7 +86,15 @@ def adversary(session: Session, join: Join) -> None:
         for entry in session.review.of("points"):
             data_panel.accepted_columns(session, entry)
         with st.container(horizontal=True):
-            number("Radius they assume (m)", "review.adversary.assumed_radius_m", 0.0, None, 50.0, value=None)
+            number(
+                "Radius they assume (m)",
+                "review.adversary.assumed_radius_m",
+                0.0,
+                None,
+                50.0,
+                value=None,
+                placeholder="the true one",
+            )
             panels.share(session, "Budget: picked out", "review.budget.pi_unique")
             panels.share(session, "Budget: guessed", "review.budget.pi_guess")
             panels.share(session, "Budget: in any area", "review.budget.pi_unique_area")

@@ -17,7 +17,7 @@ from riskcore.review.file import Decision, Review
 
 PATHS = {control.name: f"controls.{control.path}" for control in CONTROLS}
 # These may name people, and change no verdict.
-WRITTEN_UP = ("title", "provenance", "decision", "pinned")
+WRITTEN_UP = ("title", "provenance", "decision", "impact", "alternatives", "pinned")
 LONGEST, LONGEST_UNPACKED = 8000, 2**20
 TOO_LONG = "too-long"
 Document = dict[str, Any]

@@ -126,15 +126,15 @@ def draw_zones(
     polygons, owners = _polygons(window, shapes)
     style = {"get_polygon": "p", "line_width_units": PIXELS}
     fill = {"get_fill_color": "c", "get_line_color": INK, "get_line_width": "w", "pickable": True}
-    zones = _layer("Polygon", rows.iloc[owners].assign(p=polygons), _clickable(key, "zones"), **fill, **style)
+    fills = [_layer("Polygon", rows.iloc[owners].assign(p=polygons), _clickable(key, "zones"), **fill, **style)]
     outline = [{"p": polygon} for polygon in _polygons(window, chosen)[0]]
     marks = [_layer("Polygon", outline, "chosen", filled=False, get_line_color=BLUE, get_line_width=4, **style)]
     if arcs is not None:
         flows = pd.DataFrame({"w": 1 + 7 * arcs["weight"].to_numpy(float), "tip": list(map(_text, arcs["tip"]))})
         flows["p"], flows["q"] = (back.lonlat(at(arcs[f"x{end}"], arcs[f"y{end}"])).tolist() for end in "01")
         ends = {"get_source_position": "p", "get_target_position": "q"}
-        marks.append(_layer("Line", flows, "flows", get_color=[31, 95, 139, 190], get_width="w", pickable=True, **ends))
-    _show(session, positions, window, key, [zones], marks, choose)
+        fills.append(_layer("Line", flows, "flows", get_color=[31, 95, 139, 150], get_width="w", pickable=True, **ends))
+    _show(session, positions, window, key, fills, marks, choose)
 
 
 def legend(what: str, low: str, high: str, rest: str) -> None:

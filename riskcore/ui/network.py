@@ -1,6 +1,4 @@
-"""The supplier graph as a picture. Suppliers with the same buyers and marks are one dot, so thousands stay readable."""
-
-from collections.abc import Mapping
+"""The supplier graph as a picture. Suppliers with the same buyers are one dot, so thousands stay readable."""
 
 import networkx as nx
 import numpy as np
@@ -42,17 +40,10 @@ def buyer_labels(session: Session, result: Suppliers, names: pd.Index) -> list[s
     return ["The merged buyers" if np.isnan(rank) else f"Buyer {rank:.0f}" for rank in ranks]
 
 
-def draw(
-    session: Session,
-    result: Suppliers,
-    marks: Mapping[str, tuple[Array, str, str]],
-    key: str,
-    named: Array | None = None,
-) -> None:
-    """`marks` gives (nodes, colour, symbol) by name. `named` marks the buyers that the adversary has matched."""
-    graph = result.graph
+def draw(session: Session, result: Suppliers) -> None:
+    graph, exposed = result.graph, result.falls(result.gated)
     at = buyer_layout(result.source).reindex(graph.buyer_names, fill_value=0).to_numpy()
-    group = class_ids(graph.buyer_set, *(marked for marked, _, _ in marks.values()))
+    group = class_ids(graph.buyer_set, exposed)
     members, spend = np.bincount(group), np.bincount(group, graph.spend)
     groups = np.argsort(-spend, kind="stable")[:MOST_DOTS]
     nodes = first_of_each(group)[groups]
@@ -72,32 +63,26 @@ def draw(
             "", *lines.reshape(-1, 2).T, line={"color": "#dfe3e8", "width": 1}, hoverinfo="skip", showlegend=False
         )
     ]
-    rest = graph.real & ~np.any([marked for marked, _, _ in marks.values()], axis=0)
-    kinds = {"Others": (rest, charts.GREY, "circle"), "Pooled": (~graph.real, charts.PURPLE, "hexagon"), **marks}
+    kinds = {"Others": (graph.real & ~exposed, charts.GREY, "circle"), "Exposed": (exposed, charts.RED, "diamond")}
+    kinds["Pooled"] = ~graph.real, charts.PURPLE, "hexagon"
     for name, (marked, colour, symbol) in kinds.items():
         rows = marked[nodes]
         hover = {"hovertext": tips[rows].tolist(), "hoverinfo": "text"}
         traces.append(charts.dots(name, x[rows], y[rows], colour, symbol, size[rows].tolist(), **hover))
-    buyers, labels = _buyers(graph, buyer_labels(session, result, graph.buyer_names), at, named)
-    hidden = {"visible": False, "range": [-1.45, 1.45]}
-    charts.draw(key, traces + buyers, x=hidden, y=hidden, height=370, layout={"annotations": labels})
+    names, hidden = buyer_labels(session, result, graph.buyer_names), {"visible": False, "range": [-1.45, 1.45]}
+    hover = {"hovertext": list(map(charts.plain, names)), "hoverinfo": "text"}
+    traces.append(charts.dots("Buyers", at[:, 0], at[:, 1], charts.BLUE, "square", **hover))
+    charts.draw("graph", traces, x=hidden, y=hidden, height=370, layout={"annotations": _labels(graph, names, at)})
     shown = f" These are the {MOST_DOTS} largest of {len(members):,}." if len(members) > MOST_DOTS else ""
     st.caption(f"A mark is the suppliers who have the same buyers, and its size is their spend.{shown}")
 
 
-def _buyers(
-    graph: Graph, names: list[str], at: Array, named: Array | None
-) -> tuple[list[charts.Spec], list[charts.Spec]]:
-    """Their squares, and a label for the largest in each sector of the ring."""
+def _labels(graph: Graph, names: list[str], at: Array) -> list[charts.Spec]:
+    """For the largest buyer in each sector of the ring."""
     sector = np.floor(np.arctan2(*at.T) / (2 * np.pi) * MOST_LABELS + 1e-9) % MOST_LABELS
     largest = pd.Series(np.bincount(graph.buyer, minlength=graph.buyers)).groupby(sector).idxmax()
     style = {"font": {"size": 12, "color": charts.INK}, "yanchor": "top", "yshift": -6, "opacity": 0.85}
-    labels = [
+    return [
         charts.label(at[buyer, 0], at[buyer, 1], "") | style | {"text": charts.wrapped(names[buyer], 16, 3)}
         for buyer in (largest if graph.buyers > MOST_LABELS else range(graph.buyers))
     ]
-    known, traces = np.ones(graph.buyers, bool) if named is None else named, []
-    for name, rows, symbol in (("Buyers", known, "square"), ("Buyers not yet named", ~known, "square-open")):
-        hover: charts.Spec = {"hovertext": [charts.plain(names[n]) for n in np.flatnonzero(rows)], "hoverinfo": "text"}
-        traces.append(charts.dots(name, at[rows, 0], at[rows, 1], charts.BLUE, symbol, **hover))
-    return traces, labels

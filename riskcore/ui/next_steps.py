@@ -5,24 +5,22 @@ from dataclasses import dataclass
 
 import streamlit as st
 
+from riskcore.attacks.trips.follow_up import telling_columns
+from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.controls import CONTROLS, Control
 from riskcore.review.assessment import Result
 from riskcore.review.file import Review
 from riskcore.review.options import withholding
-from riskcore.settings import ZONED, Form
+from riskcore.settings import ZONED
 from riskcore.stats import listed
 from riskcore.ui import show, undo, uploads
 from riskcore.ui.state import Session
 
 # Tried after the sliders, or before them where they seldom help: a control's name, its value, and the words for that.
-FIRST: dict[str, list[tuple[str, object, str]]] = {
-    "identify": [("rotate", "outing", "New pseudonyms every outing"), ("totals", True, "Totals only")]
-}
-LAST: dict[Form, list[tuple[str, object, str]]] = {
-    "traces": [("stays", True, "Remove where people stay"), ("totals", True, "Totals only")],
-    "ledger": [("pseudonyms", "totals", "Totals only")],
-}
-WORDS = {"radius": "Mask {}", "window": "Windows of {}", "bands": "Amounts: {}", "period": "Dates: {}"}
+FIRST: dict[str, list[tuple[str, object, str]]] = {"identify": [("rotate", "outing", "New pseudonyms every outing")]}
+LAST = [("stays", True, "Remove where people stay"), ("pseudonyms", "totals", "Totals only")]
+WORDS = {"radius": "Mask {}", "window": "Windows of {}", "bands": "Publish {}", "period": "Dates: {}"}
+WORDS |= {"k": "Suppress groups under {1}", "hide": "Hide cells under {1}", "size": "Zones of {}", "span": "Count {}"}
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,8 @@ def suggestions(result: Result, review: Review) -> list[Try]:
     if result.finding.verdict == "pass":
         return []
     found = [*_columns(result, review)]
-    if any(line.interval(line.value)[1] > line.limit for line in result.finding.lines):
+    over = any(line.interval(line.value)[1] > line.limit for line in result.finding.lines)
+    if over or (result.outcome.release.totals and result.finding.verdict == "fail"):
         found += _controls(result, review)
     return list({one.label: one for one in found if one.review != review}.values())
 
@@ -44,6 +43,8 @@ def suggestions(result: Result, review: Review) -> list[Try]:
 def _columns(result: Result, review: Review) -> Iterator[Try]:
     """A finished file is judged by all that it holds, so only its owner can take a column out."""
     names = dict.fromkeys(name for one in result.finding.objections if one.effect != "note" for name in one.columns)
+    if isinstance(result.outcome, TripJoin):
+        names |= dict.fromkeys(telling_columns(result.outcome))
     dataset = result.dataset
     if not names or dataset in review.finished:
         return
@@ -65,19 +66,40 @@ def _controls(result: Result, review: Review) -> Iterator[Try]:
             if name in controls:
                 yield Try(words, review.put(f"controls.{controls[name].path}", value))
 
+    if noise := controls.pop(f"epsilon_{result.dataset}", None):
+        now, most = review.controls.get(noise.path), review.budget.epsilon
+        if now is None or now > most:
+            yield Try(f"Add noise at ε = {most:g}", review.put(f"controls.{noise.path}", most))
     yield from choices(FIRST.get(result.outcome.key, []))
+    if result.outcome.key in FIRST:
+        yield from _as_counts(result, review)
     ledger = review.controls.ledger
-    if result.dataset == "ledger" and ledger.k_covers != (known := review.facts.of_suppliers):
+    if (
+        result.dataset == "ledger"
+        and not result.outcome.release.totals
+        and ledger.k_covers != (known := review.facts.of_suppliers)
+    ):
         k = max(ledger.k, 3)
         yield Try(f"Hide each supplier among {k}", review.put("controls.ledger", ledger.replace(k=k, k_covers=known)))
         del controls["k_ledger"]
     sliders = [one for one in controls.values() if one.widget == "slider" and _bears(one, result, review)]
-    for control in sorted(sliders, key=lambda one: not one.name.startswith("k_")):
+    for control in sorted(sliders, key=lambda one: not one.name.startswith(("k_", "hide_"))):
         if (value := _further(control, review.controls.get(control.path))) is not None:
-            words = WORDS.get(control.name, f"{control.label}: {{}}").format(control.text(value))
-            words = f"Suppress groups under {value}" if control.name.startswith("k_") else words
-            yield Try(words, review.put(f"controls.{control.path}", value))
-    yield from choices(LAST.get(result.outcome.form, []))
+            words = WORDS.get(control.name.partition("_")[0], f"{control.label}: {{}}")
+            yield Try(words.format(control.text(value), value), review.put(f"controls.{control.path}", value))
+    yield from _as_counts(result, review)
+    yield from choices(LAST)
+
+
+def _as_counts(result: Result, review: Review) -> Iterator[Try]:
+    """They need the user's zones, or positions on Earth to lay hexagons over."""
+    source, path = result.outcome.source.raw or result.outcome.source, f"controls.{result.dataset}"
+    positions = getattr(source.table, "positions", None)
+    if positions is None or source.finished or result.outcome.form == "counts":
+        return
+    if source.zones or positions.geographic:
+        in_zones = review.put(f"{path}.counts.zones", bool(source.zones))
+        yield Try("Publish counts instead", in_zones.put(f"{path}.form", "counts"))
 
 
 def _bears(control: Control, result: Result, review: Review) -> bool:
@@ -85,6 +107,8 @@ def _bears(control: Control, result: Result, review: Review) -> bool:
     source = result.outcome.source
     if control.name in ("radius", "window", "bands", "period") and source.finished:
         return False
+    if control.name in ("bands", "period"):
+        return not result.outcome.release.totals
     if control.name == "radius":
         places = review.controls.get(result.dataset).places
         return places == "hexagons" or (places not in ZONED and not source.placed)

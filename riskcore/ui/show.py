@@ -102,8 +102,10 @@ def table(
             config[name] = st.column_config.NumberColumn(heading.removesuffix(" %"), format="%.1f %%", help=tip)
         elif pd.api.types.is_float_dtype(shown[name]):
             config[name] = st.column_config.NumberColumn(heading, format=_number_format(shown[name]), help=tip)
+        elif pd.api.types.is_integer_dtype(shown[name]):
+            config[name] = st.column_config.NumberColumn(heading, format="%,d", help=tip)
         else:
-            config[name] = st.column_config.Column(heading, help=tip)
+            config[name] = st.column_config.Column(heading, help=tip, width=None if heading.strip() else 30)
     st.dataframe(shown, column_config=config, hide_index=True, placeholder="–", **options)
 
 

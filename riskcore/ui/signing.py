@@ -8,6 +8,7 @@ import streamlit as st
 
 from riskcore import report
 from riskcore.review import export as exporting
+from riskcore.review import log
 from riskcore.review.assessment import lapsed
 from riskcore.review.file import Conclusion, to_toml
 from riskcore.review.writing import Format
@@ -18,13 +19,21 @@ from riskcore.ui.browser import save_button
 from riskcore.ui.state import Session, control, setting
 
 FORMATS: dict[Format, str] = {"csv": "CSV", "geoparquet": "GeoParquet", "gpkg": "GeoPackage"}
+STRICT = "Otherwise the lines that older reviews lack, such as guessing and the worst area, only warn."
+IMPACT = {"purpose": "Why publish it", "harms": "Who could be harmed, and how", "why_budget": "Why this budget"}
 
 
 def _take_what_is_typed(session: Session) -> None:
     """A click can overtake the callback of the box that it took the cursor from."""
     for path, text in st.session_state.to_dict().items():
-        if isinstance(text, str) and path.startswith(("review.title", "review.decision.")):
+        if isinstance(text, str) and path.startswith(("review.title", "review.decision.", "review.impact.")):
             session.put(path, text)
+
+
+def _save_log(session: Session) -> None:
+    if held := session.workspace.log.data():
+        tip = "It counts the privacy loss that exports have spent. Keep it beside the review, and open both together."
+        st.download_button("Save the log of exports", held, log.NAME, help=tip, on_click="ignore")
 
 
 def sign(session: Session) -> None:
@@ -44,17 +53,19 @@ def sign(session: Session) -> None:
         setting(st.text_input, "Approver", "review.decision.approver")
         setting(st.date_input, "Next review", "review.decision.next_review")
     with st.container(horizontal=True):
+        for name, label in IMPACT.items():
+            setting(st.text_area, label, f"review.impact.{name}", placeholder="For the report's impact assessment")
+    with st.container(horizontal=True):
         setting(st.text_area, "Conditions", "review.decision.conditions")
         setting(st.text_area, "Accepted risks", "review.decision.accepted_risks")
-    setting(
-        st.checkbox, "Gate every line of the budget", "review.budget.strict", help="Otherwise the later ones only warn."
-    )
+    setting(st.checkbox, "Fail on every line of the budget", "review.budget.strict", help=STRICT)
     save = partial(save_button, before=partial(_take_what_is_typed, session))
     with st.container(horizontal=True):
         save("Save the review", "review.toml", lambda: to_toml(session.review))
         save("Download the report", "report.html", lambda: report.render(session.assessment()))
         internal = partial(report.render, internal=True)
         save("Download the internal report", "report_internal.html", lambda: internal(session.assessment()))
+        _save_log(session)
     st.caption(
         "The report is safe to circulate. The internal one names the worst records, pairs and suppliers. "
         "Keep the review beside its files, so that it can be checked again."
@@ -88,5 +99,6 @@ def export(session: Session) -> None:
             st.download_button(f"Download {show.code(name)}", data, name, on_click="ignore")
         save_button("Its report", "release_report.html", lambda: report.render(done.assessment))
         save_button("Its review file", "release_review.toml", lambda: to_toml(audit))
+        _save_log(session)
     private = dict.fromkeys(entry.name for entry in (*audit.files, *audit.sources) if entry.name not in done.files)
     show.text(f"To check this release again, its review file also needs {listed(private, 30)}. Keep them to yourself.")

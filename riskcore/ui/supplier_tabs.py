@@ -9,17 +9,13 @@ import streamlit as st
 
 from riskcore.attacks.suppliers import follow_up, partial
 from riskcore.attacks.suppliers.outcome import SPELLINGS, SUPPLIERS, UNKNOWN, Suppliers, rounds_listing
-from riskcore.attacks.suppliers.zipf import fit_zipf, zipf_model
 from riskcore.controls import FINGERPRINTS
-from riskcore.stats import counted, listed, percent
-from riskcore.ui import charts, network, panels, show, stepper, supplier_walk, uploads
+from riskcore.stats import counted, listed
+from riskcore.ui import network, panels, show, stepper, supplier_walk, uploads
 from riskcore.ui.frame import Panel
 from riskcore.ui.state import Session, control, number, setting
 
 LISTED = 1000
-DEGREES = {"degree": "Buyers", "measured": "Suppliers", "suppliers": "Model", "measured_unique": "Unique"}
-DEGREES |= {"unique": "Model unique", "twins": "Twins by number", "twins_same_buyers": "Twins by buyers"}
-TWINS = {"twins": "Others with as many buyers.", "twins_same_buyers": "Others with the very same buyers."}
 PINNED = {
     "buyers_named": "Buyers named, at random",
     "supplier_share": "Suppliers picked out %",
@@ -33,7 +29,6 @@ EVERY_ADVERSARY = {"defence": "Defence", "exposed": "By buyers %", "exposed_full
 EVERY_ADVERSARY |= {"exposed_by_contract": "+ contract %", "exposed_by_two": "By 2 buyers %"}
 EVERY_ADVERSARY |= {"edges_kept_exact": "Links exact %", "buyers_lost": "Buyers lost"}
 EVERY_ADVERSARY |= {"k_holds": "Threshold confirmed", "false_edges": "False links"}
-MARKERS = {"fail": (charts.RED, "x"), "inconclusive": (charts.AMBER, "triangle-up"), "pass": (charts.GREEN, "circle")}
 
 
 def adversary(session: Session, result: Suppliers) -> None:
@@ -62,20 +57,12 @@ def uniqueness(session: Session, result: Suppliers) -> None:
     show.listing(rounds_listing(result.rounds))
     if st.toggle("Add an adversary who can't name the buyers") and (rounds := follow_up.structural_rounds(result)):
         show.listing(rounds_listing(rounds))
-    table = result.by_supplier()
-    ranks = np.unique(np.geomspace(1, max(len(table), 1), 300).astype(int))[: len(table)]
-    traces = [
-        charts.line("All spend", ranks, table["spend_so_far"].iloc[ranks - 1], charts.GREY),
-        charts.line("Exposed spend", ranks, table["exposed_so_far"].iloc[ranks - 1]),
-    ]
-    x, limit = charts.axis("Suppliers, largest first", type="log"), (result.knowledge.budget.spend_share, "Budget")
-    charts.draw("cumulative", traces, x=x, y=charts.share_axis(), limit=limit, height=260)
 
 
 def who_is_exposed(session: Session, result: Suppliers) -> None:
     table, (left, right) = result.by_supplier(), st.columns(2)
     with left:
-        network.draw(session, result, {"Exposed": (result.falls(result.gated), charts.RED, "diamond")}, "graph")
+        network.draw(session, result)
     with right:
         top = table.head(10)
         show.text(
@@ -104,36 +91,6 @@ def spellings(session: Session, result: Suppliers) -> None:
     )
     shown = {name: [session.shown("Supplier", cell) for cell in table[name]] for name in ("firm", "name")}
     show.table(table.assign(**shown), SPELLINGS)
-
-
-def model(session: Session, result: Suppliers) -> None:
-    if fit := fit_zipf(result.whole):
-        quality = "poor: the numbers of buyers depart from it more than chance allows" if fit.poor else "good"
-        show.text(
-            "The Zipf model predicts how many buyers suppliers have. "
-            f"The best exponent for this ledger is {fit.alpha:.2f}. The fit is {quality} "
-            f"({percent(fit.distance)} of suppliers misplaced). Undefended, {fit.measured_unique:,} suppliers are "
-            f"unique on their buyers, where the model expects {fit.model.expected_unique:,.0f}."
-        )
-        show.table(fit.table.query("measured > 0 or suppliers >= 0.5"), DEGREES, TWINS, height=250)
-    calculator()
-
-
-def calculator() -> None:
-    st.markdown("**Calculator**")
-    with st.container(horizontal=True):
-        suppliers, buyers = st.number_input("Suppliers", 1, value=400), st.number_input("Buyers", 1, 100_000, 12)
-        alpha = st.number_input("Exponent", 0.1, 20.0, 2.8, 0.1, help="The higher, the fewer broad suppliers.")
-    found = zipf_model(suppliers, buyers, alpha)
-    figures = [
-        ("links", f"{found.edges:,.0f}", ""),
-        ("buyers at which twins run out", f"{found.critical_degree:,.1f}", ""),
-        ("unique on their buyers, at most", f"{found.expected_unique:,.0f}", ""),
-    ]
-    for least in (3, 2):
-        count, edges = found.in_range(least)
-        figures.append((f"have {least} buyers or more", f"{count:,.0f} ({percent(edges / found.edges)} of links)", ""))
-    show.figures(figures)
 
 
 def press_release(session: Session, result: Suppliers) -> None:
@@ -178,18 +135,7 @@ def seed_and_extend(session: Session, result: Suppliers) -> None:
     setting(
         margin.slider, "Margin over the runner-up", "view.extension.margin", min_value=0.0, max_value=2.0, step=0.05
     )
-    found = follow_up.extended(result, session.view.extension)
-    left, right = st.columns(2)
-    with left:
-        show.table(found.rounds, CLAIMS)
-        upto = st.select_slider("Show round", range(len(found.rounds) + 1), len(found.rounds))
-    claimed = (found.supplier_round > 0) & (found.supplier_round <= upto)
-    marks = {"Named": (claimed, charts.RED, "diamond")}
-    if found.rounds["correct"].notna().all():
-        marks = {"Named rightly": (claimed & found.supplier_right, charts.RED, "diamond")}
-        marks["Named wrongly"] = claimed & ~found.supplier_right, charts.AMBER, "x"
-    with right:
-        network.draw(session, result, marks, "extension", (found.buyer_round >= 0) & (found.buyer_round <= upto))
+    show.table(follow_up.extended(result, session.view.extension).rounds, CLAIMS)
 
 
 def _compared(session: Session, result: Suppliers) -> pd.DataFrame:
@@ -206,20 +152,9 @@ def defences(session: Session, result: Suppliers) -> None:
     show.text(
         "Each defence is attacked again. Those that pass come first, and the cheapest on top. Click one to use it."
     )
-    left, right = st.columns([3, 2])
-    with left:
-        now = controls.index(result.chosen) if result.chosen in controls else None
-        rows = table.assign(verdict=table["verdict"].map(show.MARKS))
-        panels.pick("defences", rows, DEFENCES, now, lambda row: session.put("review.controls.ledger", controls[row]))
-    traces = []
-    for verdict, marker in MARKERS.items():
-        these = table[table["verdict"] == verdict]
-        about = {"hovertext": these["defence"].tolist(), "hoverinfo": "text"}
-        at = these["spend_kept_exact"], these["exposed_to_adversary"]
-        traces.append(charts.dots(verdict.capitalize(), *at, *marker, 12, **about))
-    x, y = (charts.axis(title, tickformat=".0%") for title in ("Spend kept exact", "Spend exposed"))
-    with right:
-        charts.draw("trade-off", traces, x=x, y=y, limit=(result.knowledge.budget.spend_share, "Budget"), height=380)
+    now = controls.index(result.chosen) if result.chosen in controls else None
+    rows = table.assign(verdict=table["verdict"].map(show.MARKS))
+    panels.pick("defences", rows, DEFENCES, now, lambda row: session.put("review.controls.ledger", controls[row]))
     st.caption(
         "k is the suppression threshold: how many suppliers must look alike. The rest are pooled, or lose links. "
         "Totals are judged by whether one gives a supplier away."
@@ -243,7 +178,6 @@ DEPTH = {
     "A few buyers known": partial_knowledge,
     "Buyers under pseudonyms": seed_and_extend,
     "Defences in full": every_adversary,
-    "A model of the ledger": model,
 }
 TABS: dict[str, Panel[Suppliers]] = {
     "Who is exposed": who_is_exposed,

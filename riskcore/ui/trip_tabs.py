@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from riskcore.attacks import areas
 from riskcore.attacks.trips import follow_up
 from riskcore.attacks.trips.outcome import STEPS, TripJoin
 from riskcore.review.options import with_rule
@@ -32,17 +31,11 @@ def curve(session: Session, result: TripJoin) -> None:
         style = {"mode": "lines+markers", "line": {"color": colour, "width": 3}, "hovertemplate": "%{y:.1%}"}
         traces.append(charts.dots(f"Saw the {witness.name}", steps, witness.picked_out, colour, symbol, **style))
     worse = result.chart().values
-    labels: charts.Spec = {
-        "mode": "text",
-        "text": list(map(percent, worse)),
-        "textposition": "top center",
-        "showlegend": False,
-    }
-    traces.append(charts.line("", steps, worse, **labels, hoverinfo="skip"))
+    labels = [charts.label(step, rate, percent(rate), yshift=20) for step, rate in enumerate(worse)]
     x = {"tickvals": steps, "ticktext": [step.replace(" ", "<br>", 2).replace("+<br>", "+ ") for step in STEPS]}
     x |= {"range": [-0.4, len(worse) - 0.6], "tickangle": 0}
-    y, limit = charts.share_axis("Trips picked out"), (budget, f"Budget {percent(budget)}")
-    charts.draw("trip curve", traces, x=x, y=y, limit=limit, height=stepper.HEIGHT)
+    y, limit = charts.share_axis("Trips picked out, on average"), (budget, f"Budget {percent(budget)}")
+    charts.draw("trip curve", traces, x=x, y=y, limit=limit, height=stepper.HEIGHT, layout={"annotations": labels})
 
 
 def witness_and_columns(session: Session, result: TripJoin) -> None:
@@ -60,7 +53,8 @@ def witness_and_columns(session: Session, result: TripJoin) -> None:
                 _column(session, result, name)
     if st.toggle("Show what each column gives away"):
         headings = {"column": "Column", "read": "Picked out by reading it %", "known": "By knowing its value %"}
-        show.table(result.giveaways(), headings)
+        table = result.giveaways()
+        show.table(table.assign(column=table["column"].map(panels.in_words)), headings)
         st.caption("A duration, distance, fare or vehicle narrows a trip down even for a witness who never knew it.")
 
 
@@ -79,35 +73,44 @@ def _column(session: Session, result: TripJoin, name: str) -> None:
             uploads.replace_input(session, entry, entry.replace(accepted=accepted))
 
     way = WAYS[0 if name in result.known else 2 if rule and not rule.size else 1]
-    control(st.selectbox, show.code(name), way, choose, f"trip column {name}", options=WAYS)
+    control(st.selectbox, show.code(panels.in_words(name)), way, choose, f"trip column {name}", options=WAYS)
     if way != WAYS[2] and follow_up.holds_numbers(result.source, name):
         width = partial(control, st.number_input, min_value=1, value=None, label_visibility="collapsed")
         width("Band width", rule and rule.size, use, f"trip band {name}", placeholder="Width of bands")
 
 
 def where_and_when(session: Session, result: TripJoin) -> None:
-    left, right = st.columns(2)
+    (left, right), by_hours = st.columns(2), follow_up.risk_by_hours(result)
+    times = {name: f"{name} ({percent(rate)} picked out)" for name, rate in by_hours.items()}
+    hours = right.selectbox(
+        "Trips that start in", times, None, times.__getitem__, key="hours", placeholder="the whole day"
+    )
+    table, scope = follow_up.risk_by_area(result, hours), session.review.inputs
+    names, name = table["name"].tolist(), stepper.followed("trip area", scope, str, bool)
+    row, choose = names.index(name) if name in names else 0, partial(stepper.follow, "trip area", scope)
     with right:
-        names = follow_up.hour_names(result)
-        hours = st.selectbox("Trips that start in", names, None, placeholder="the whole day") if names else None
-        groups = result.by_group[result.by_group["hours"] == (hours is not None)]
-        groups = groups.assign(name=[session.label(name) for name in groups["name"]])
-        show.table(groups, {"end": "Seen at"} | areas.HEADINGS, height=300)
-        same = max(witness.same_other_end for witness in result.witnesses)
-        show.text(f"For {in_100(same)} trips, all candidates share their other end, so a witness learns it anyway.")
+        rows = table.assign(name=list(map(session.label, names)))
+        headings = {"pi_unique": "Picked out %", "targets": "Of trips", "name": "Where"}
+        panels.pick("trip areas", rows, headings, row, lambda row: choose(names[row]), height=320)
+        if (best := result.attempts[0]).pi_unique > max(one.pi_unique for one in follow_up.deciding(result)):
+            more = f"One who also uses the other columns picks out {in_100(best.pi_unique)} trips on average."
+            show.text(f"This witness goes by place and time alone. {more}")
     with left:
-        _risk_map(session, result, hours)
+        if (found := follow_up.risk_by_zone(result, hours)) is None:
+            show.text(NO_MAP)
+            return
+        (positions, zones), limit = found, result.knowledge.budget.pi_unique_area
+        tips = [f"{name}: {in_100(rate)} picked out" for name, rate in zones[["name", "pi_unique"]].to_numpy()]
+        drawn = pd.DataFrame({"value": zones["pi_unique"], "ringed": zones["low"] > limit, "tip": tips})
 
+        def click(zone: int) -> None:
+            choose(follow_up.area_of_zone(result, zones.iloc[zone]))
 
-def _risk_map(session: Session, result: TripJoin, hours: str | None) -> None:
-    if (found := follow_up.risk_by_zone(result, hours)) is None:
-        show.text(NO_MAP)
-        return
-    (positions, table), limit = found, result.knowledge.budget.pi_unique_area
-    tips = [f"{name}: {in_100(rate)} picked out" for name, rate in table[["name", "pi_unique"]].to_numpy()]
-    drawn = pd.DataFrame({"value": table["pi_unique"], "ringed": table["low"] > limit, "tip": tips})
-    maps.draw_zones(session, positions, "trip risk", table["shape"].to_numpy(), drawn, height=400)
-    maps.legend("Picked out", "0", "100 %", f"Outlined: surely over the budget of {percent(limit)}.")
+        chosen = follow_up.area_shape(result, table.iloc[row]) if names else None
+        maps.draw_zones(session, positions, "trip risk", zones["shape"].to_numpy(), drawn, None, 480, click, chosen)
+        maps.legend(
+            "Picked out", "0", "100 %", f"Outlined: over the budget of {percent(limit)} for an area. Click one."
+        )
 
 
 def flows(session: Session, result: TripJoin) -> None:

@@ -10,7 +10,8 @@ from riskcore.errors import MAX_FILE_BYTES, InputError
 from riskcore.inputs.files import TABLE_TYPES
 from riskcore.inputs.roles import Kind, match_column
 from riskcore.inputs.source import AIDS, File, Input, Named
-from riskcore.review.file import Provenance, Review
+from riskcore.review.file import Provenance, Review, from_toml
+from riskcore.review.log import Log
 from riskcore.settings import DATASETS, Adversary, Controls, Dataset
 from riskcore.ui.state import Session, guarded, reported, sample
 
@@ -89,6 +90,7 @@ def upload(session: Session, kind: Kind, uploads: Sequence[tuple[str, bytes]], b
     if kind in DATASETS and any(map(is_sample, session.review.inputs)):
         own = tuple(entry for entry in session.review.inputs if not is_sample(entry))
         session.review = session.review.replace(inputs=own)
+        _forget_exports_of_the_sample(session)
         if session.review.title == sample()[0].title:
             session.review = session.review.replace(
                 title=Review().title, provenance=Provenance(), adversary=Adversary()
@@ -103,6 +105,14 @@ def upload(session: Session, kind: Kind, uploads: Sequence[tuple[str, bytes]], b
     set_inputs(session, inputs)
     if kind in ("trips", "zones") and session.review.of("zones"):
         session.put("review.controls.trips.places", "zones")
+
+
+def _forget_exports_of_the_sample(session: Session) -> None:
+    """They are of nobody, so they spend nothing of a real file's budget."""
+    invented, entries = {entry.sha256 for entry in sample()[0].inputs}, session.workspace.log.entries()
+    session.workspace.log = Log()
+    if real := [entry for entry in entries if not invented.issuperset(entry.sources)]:
+        session.workspace.log.add(real)
 
 
 def use_sample(session: Session, dataset: Dataset) -> None:
@@ -122,6 +132,18 @@ def open_review(session: Session, review: Review) -> None:
     session.workspace.files |= {entry.key: at_hand[entry.sha256] for entry in wanted if entry.sha256 in at_hand}
     session.workspace.keep(review)
     session.review, session.search, session.recommendation = review, None, None
+
+
+def reopen(session: Session, uploads: Sequence[tuple[str, bytes]]) -> None:
+    """A review, its log, or both. A log is added to the meeting's own, and no undo takes back what was spent."""
+    logs = [data for name, data in uploads if name.lower().endswith(".jsonl")]
+    reviews = [from_toml(data, name) for name, data in uploads if not name.lower().endswith(".jsonl")]
+    if len(reviews) > 1:
+        raise InputError("Open one review at a time.")
+    for data in logs:
+        session.workspace.log.take_in(data)
+    for review in reviews:
+        open_review(session, review)
 
 
 def missing(session: Session) -> list[Named]:

@@ -1,20 +1,22 @@
 """Questions that follow the trips' verdict: where the risk lies, which flows are left, and who loses trips."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import shapely
 
 from riskcore.attacks import areas
 from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.attacks.trips.scene import centres
-from riskcore.attacks.trips.witness import groupings
+from riskcore.attacks.trips.witness import Attempt, groupings
 from riskcore.cache import cached
 from riskcore.geo import Positions
 from riskcore.inputs.source import Source
 from riskcore.protect import protect
 from riskcore.protect.widening import DROPPED
-from riskcore.stats import Array
+from riskcore.stats import Array, wilson
 from riskcore.tables import End, Trips, codes, numbers
 from riskcore.zones import Squares, Zones
 
@@ -40,27 +42,83 @@ def _zones_at(source: Source[Any], end: End, zones: Zones) -> pd.Categorical:
     return end.zones if source.placed or end.positions is None else zones.of(end.positions)
 
 
-def hour_names(result: TripJoin) -> list[str]:
-    return list(filter(None, result.witnesses[0].groupings[-1].names))
+def deciding(result: TripJoin) -> list[Attempt]:
+    """The attempts that the verdict speaks of: the plain counts if they fail already, and otherwise all."""
+    budget, plain = result.knowledge.budget, [witness.attempts[0] for witness in result.witnesses]
+    in_an_area = any((one.by_group["low"] > budget.pi_unique_area).any() for one in plain)
+    overall = any(wilson(one.pi_unique, one.witness.tried)[0] > budget.pi_unique for one in plain)
+    return plain if in_an_area or overall else result.attempts
+
+
+def telling_columns(result: TripJoin) -> list[str]:
+    """Those that give trips away where place and time alone would not."""
+    budget = result.knowledge.budget
+
+    def fails(one: Attempt) -> bool:
+        return one.pi_unique > budget.pi_unique or (one.by_group["low"] > budget.pi_unique_area).any()
+
+    failing = list(filter(fails, deciding(result)))
+    read = result.clues.columns if any(one.narrowed for one in failing) else []
+    return [*read, *(result.known if any(one.knows_attributes for one in failing) else [])]
+
+
+def _starting_in(result: TripJoin, hours: str | None) -> Array | None:
+    times = result.witnesses[0].groupings[-1]
+    return None if hours is None else times.number == list(times.names).index(hours)
+
+
+def _worst(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables).sort_values("low", ascending=False, kind="stable").drop_duplicates("name")
+
+
+@cached
+def risk_by_hours(result: TripJoin) -> pd.Series:
+    """By the name of the hours in which the trips start, in the order of the day."""
+    times = result.witnesses[0].groupings[-1]
+    return _worst(one.rates([times]) for one in deciding(result)).set_index("name")["pi_unique"].sort_index()
+
+
+@cached
+def risk_by_area(result: TripJoin, hours: str | None) -> pd.DataFrame:
+    """The areas that the verdict names, each at its worse `side`, for trips that start then."""
+    among = _starting_in(result, hours)
+    tables = (one.rates(one.witness.groupings[:-1], among).assign(side=one.witness.side) for one in deciding(result))
+    return _worst(tables).query(f"targets >= {FEWEST_SHOWN}").reset_index(drop=True)
 
 
 @cached
 def risk_by_zone(result: TripJoin, hours: str | None) -> tuple[Positions, pd.DataFrame] | None:
-    """Each zone's `shape` and rate at its worse end, under the attempt that does best, for trips that start then."""
+    """Each zone's `shape` and rate at its worse `side`, for trips that start then."""
     true = result.clues.true
     if (mapped := _mapped(result.source, true)) is None:
         return None
-    (zones, positions), times, tables = mapped, result.witnesses[0].groupings[-1], []
-    among = None if hours is None else times.number == list(times.names).index(hours)
-    for witness in result.witnesses:
-        labels = _zones_at(result.source, true.ends[witness.side], zones)
-        groups = areas.Groups(codes(labels), labels.categories)
-        tables += [attempt.rates([groups], among) for attempt in witness.attempts]
-    table = (
-        pd.concat(tables).query(f"targets >= {FEWEST_SHOWN}").sort_values("low").drop_duplicates("name", keep="last")
-    )
-    table = table.assign(shape=zones.outlines(pd.Index(table["name"]))).dropna(subset="shape")
-    return positions, table.assign(name=zones.spoken(pd.Index(table["name"])))
+    (zones, positions), among, tables = mapped, _starting_in(result, hours), []
+    for one in deciding(result):
+        labels = _zones_at(result.source, true.ends[side := one.witness.side], zones)
+        tables.append(one.rates([areas.Groups(codes(labels), labels.categories)], among).assign(side=side))
+    table = _worst(table.query(f"targets >= {FEWEST_SHOWN}") for table in tables)
+    table = table.assign(shape=zones.outlines(pd.Index(table["name"])), zone=table["name"]).dropna(subset="shape")
+    return positions, table.assign(name=zones.spoken(pd.Index(table["name"]))).reset_index(drop=True)
+
+
+def _on_the_map(result: TripJoin, side: int) -> tuple[Zones, pd.Categorical]:
+    mapped = _mapped(result.source, result.clues.true)
+    assert mapped
+    return mapped[0], _zones_at(result.source, result.clues.true.ends[side], mapped[0])
+
+
+def area_shape(result: TripJoin, area: pd.Series) -> shapely.Geometry:
+    """The zones that hold its trips."""
+    zones, labels = _on_the_map(result, area["side"])
+    its = labels[result.witnesses[area["side"]].groupings[area["grouping"]].number == area["number"]]
+    return shapely.union_all(zones.outlines(pd.Index(its.unique().astype("str"))))
+
+
+def area_of_zone(result: TripJoin, zone: pd.Series) -> str:
+    """The name of the finest area that most of its trips are in."""
+    its = np.asarray(_on_the_map(result, zone["side"])[1] == zone["zone"])
+    names = (one.names[np.bincount(one.number[its]).argmax()] for one in result.witnesses[zone["side"]].groupings[:-1])
+    return next(filter(None, names), "")
 
 
 @cached
