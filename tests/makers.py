@@ -132,3 +132,20 @@ def districts(across=4, side_m=4000):
         for j in range(across)
     ]
     return pd.DataFrame(rows, columns=["name", "borough", "wkt"])
+
+
+def visits(count=300, zones=12, days=5, each=3, seed=0):
+    """People in named zones, a few of them busy, on the days from `MONDAY`."""
+    rng, weights = np.random.default_rng(seed), 1 / np.arange(1, zones + 1) ** 1.5
+    zone, day = rng.choice(zones, count * each, p=weights / weights.sum()), rng.integers(days, size=count * each)
+    times = MONDAY + pd.to_timedelta(24 * day + 12, unit="h")
+    names = {"subject": [f"p{n // each}" for n in range(count * each)], "zone": [f"Z{n}" for n in zone]}
+    return pd.DataFrame(names | {"timestamp": times})
+
+
+def counting(table, kind="traces", aids=(), **counts):
+    """A strict draft that publishes counts or, of a ledger, totals."""
+    made = draft({kind: table, **dict(aids)}, budget__strict=True)
+    if kind == "ledger":
+        return made.set({"controls.ledger": {"pseudonyms": "totals", "k": counts.pop("k", 1), "counts": counts}})
+    return made.set({f"controls.{kind}": {"form": "counts", "counts": counts}})

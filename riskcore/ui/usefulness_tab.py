@@ -10,7 +10,7 @@ from riskcore.cost import QUESTIONS
 from riskcore.protect import protect
 from riskcore.protect.release import Release
 from riskcore.stats import percent
-from riskcore.ui import charts, maps, show
+from riskcore.ui import charts, maps, panels, show
 from riskcore.ui.state import Session, setting
 from riskcore.usefulness import answers
 
@@ -84,7 +84,8 @@ def _maps(session: Session, release: Release[Any]) -> None:
 
 def _buyers(session: Session, release: Release[Any]) -> None:
     spend = answers.spend_by_buyer(release).nlargest(12, "before")
-    names = [charts.plain(session.label(name)) for name in spend.index]
+    quoted = panels.may_quote(session, "ledger")
+    names = [charts.plain(name) if quoted else f"Buyer {rank}" for rank, name in enumerate(spend.index, 1)]
     bars = [
         charts.bars("In the source", names, spend["before"], charts.GREY),
         charts.bars("As published", names, spend["after"]),

@@ -25,6 +25,8 @@ from riskcore.usefulness.tally import Tally
 from riskcore.zones import Hexagons, Squares
 
 ENOUGH = 20  # rows behind a figure before its error is quoted
+VANISHED = 0.01  # of a true figure: spreading a neighbour over it leaves no more
+BUSIEST = 20
 ROWS = {"points": "records", "traces": "visits", "trips": "trips"}
 
 
@@ -56,9 +58,17 @@ def compared(
         return Answer(question=question, score=0, sentence=f"{what} can't be told.")
     error, size = abs(shown - true), abs(true) if behind is None else behind
     quoted = (size >= min(ENOUGH, size.max(initial=0))) & (true != 0)
+    gone = quoted & (abs(shown) < VANISHED * abs(true))
+    lost = share(gone.sum(), quoted.sum())
+    quoted &= ~gone | (lost < 0.1)
     usual, most = np.quantile(error[quoted] / abs(true[quoted]), [0.5, 0.9]) if quoted.any() else (0, 0)
     brief = "exact" if most < 1e-9 else f"within {_rounded(most)}" if most < 0.25 else f"{_rounded(usual)} off"
-    words = f"typically {brief}" if most >= 0.25 else f"{brief} for 9 {unit} in 10" if error.any() else brief
+    words = f"typically {brief}" if most >= 0.25 else f"{brief} for 9 {unit} in 10" if most >= 1e-9 else brief
+    if lost >= 0.1:
+        brief = f"{_rounded(lost)} vanish"
+        words = f"missing for {_rounded(lost)} of {unit}" + (f", and otherwise {words}" if quoted.any() else "")
+    elif most < 1e-9 < error.max(initial=0):
+        words = f"exact for 9 {unit} in 10"
     score = max(1 - share(error.sum(), abs(true).sum()), 0)
     return Answer(question=question, score=score, brief=brief, sentence=f"{what} are {words}.")
 
@@ -83,7 +93,8 @@ def _of_located(release: Release[Any], analysis: Analysis) -> Iterator[Answer]:
     source, (true, shown) = release.source.raw or release.source, tallied(release)
     rows = "People" if release.form == "counts" and source.dataset != "trips" else ROWS[source.dataset].capitalize()
     area = _area_word(true)
-    yield compared("areas", f"{rows} per {area}", f"{area.split()[-1]}s", true.by_area, shown.by_area)
+    areas = compared("areas", f"{rows} per {area}", f"{area.split()[-1]}s", true.by_area, shown.by_area)
+    yield areas.replace(sentence=areas.sentence + _still_busiest(true.by_area, shown.by_area))
     if true.by_quarter_hour is not None:
         yield compared("times", f"{rows} by time of day", "quarter hours", true.by_quarter_hour, shown.by_quarter_hour)
     if true.by_day is not None and np.count_nonzero(true.by_day) > 2:
@@ -104,6 +115,14 @@ def _of_located(release: Release[Any], analysis: Analysis) -> Iterator[Answer]:
         return
     yield from _columns(release, source)
     yield from _chosen_column(release, source, analysis, true, shown)
+
+
+def _still_busiest(true: Array, shown: Array) -> str:
+    """A cap or a threshold can spoil the figures, and leave their order."""
+    if np.count_nonzero(true) < 2 * BUSIEST or np.allclose(true, shown):
+        return ""
+    before, after = (np.argsort(-sizes[:-1], kind="stable")[:BUSIEST] for sizes in (true, shown))
+    return f" Of the {BUSIEST} busiest, {np.isin(before, after[shown[after] > 0]).sum()} still lead."
 
 
 @cached
@@ -171,19 +190,19 @@ def _regions(source: Source[Any]) -> Groups:
     true = true_tally(source)
     labels = None if isinstance(true.zones, Squares) else true.place
     found = areas_of(source.table.positions, labels, source.zones)
-    return next((groups for groups in reversed(found) if any(groups.names)), found[0])
+    return next((groups for groups in found if any(groups.names)), found[0])
 
 
 def _area_that_loses(release: Release[Any]) -> str:
-    """By how far the counts of its areas fall short."""
+    """By how far the counts of its areas fall short. Of those that lose alike, the largest."""
     source, (true, shown) = release.source.raw or release.source, tallied(release)
     regions, short = _regions(source), (1 - shown.by_area / np.maximum(true.by_area, 1e-9)).clip(0)
     lost = np.bincount(regions.number, short[true.area], len(regions.names)) / np.maximum(regions.sizes, 1)
     lost[(regions.sizes < ENOUGH) | (np.array(regions.names) == "")] = 0
     if lost.max() < 0.001:
         return "No area loses anything."
-    name = regions.names[int(lost.argmax())]
-    return f"{name[0].upper()}{name[1:]} loses most: its counts fall short by {_rounded(lost.max())}."
+    name = regions.names[int(np.lexsort((regions.sizes, lost.round(2)))[-1])]
+    return f"The loss is greatest in {name}, where counts fall short by {_rounded(lost.max())}."
 
 
 def spend_by_buyer(release: Any) -> pd.DataFrame:
@@ -217,7 +236,18 @@ def _of_ledger(release: Any) -> Iterator[Answer]:
 
 
 def _buyers_who_lose(release: Release[Any]) -> str:
+    """A buyer can be a person, so it goes by its rank, as on the screens."""
     lost, thinned = (int(release.cost.figures[name]) for name in ("buyers_lost", "buyers_thinned"))
-    if not thinned:
-        return "No buyer loses over a fifth of their rows."
-    return f"Buyers who vanish: {lost:,}. Others who lose over a fifth of their rows: {thinned - lost:,}."
+    spend = spend_by_buyer(release).sort_values("before", ascending=False, kind="stable")
+    had, left = (
+        its.buyers.value_counts().rename(str).reindex(spend.index, fill_value=0)
+        for its in (release.source.table, release.table)
+    )
+    had, left, what = (spend["before"], spend["after"], "total") if release.totals else (had, left, "rows")
+    short = (1 - left / had).where(had > 0, 0).clip(0, 1).round(6).to_numpy()
+    if not short.any():
+        return f"No buyer loses any of its {what}."
+    worst = f"Buyer {short.argmax() + 1}, by size, loses most: {_rounded(short.max())} of its {what}."
+    return (
+        f"{worst} Buyers who vanish: {lost:,}. Others who lose over a fifth: {thinned - lost:,}." if thinned else worst
+    )

@@ -1,0 +1,121 @@
+"""What each kind of release can still answer, and the reports that say so."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from makers import Village, counting, districts, draft, payments, people, rides, visits
+
+from riskcore import report
+from riskcore.protect import protect
+from riskcore.review.assessment import assess
+from riskcore.review.file import Alternative
+from riskcore.usefulness import answers
+
+TRACES = Village(60, 14, side_m=4000).live().frame()
+TABLES = {"points": people(side_m=4000), "traces": TRACES, "trips": rides(), "ledger": payments()}
+
+
+def cost(made):
+    source = made.workspace.source(made.review, made.review.datasets[0])
+    return answers.cost(protect(source, made.review.controls, 0), made.review.analysis)
+
+
+def by_question(found):
+    return {one.question: one for one in found.answers}
+
+
+@pytest.mark.parametrize(
+    ("kind", "form", "harsher", "lost"),
+    [
+        ("points", {}, {"blur.radius_m": 1500}, set()),
+        ("points", {"places": "zones"}, {"points.k": 3}, set()),
+        ("points", {"form": "counts"}, {"points.counts.epsilon": 0.05}, set()),
+        ("traces", {}, {"blur.window_min": 480}, set()),
+        ("traces", {"rotate": "week"}, {"traces.rotate": "day"}, set()),
+        ("traces", {"form": "trips", "places": "zones"}, {"traces.k": 3}, {"history"}),
+        ("traces", {"form": "counts"}, {"traces.counts.k": 12}, {"history", "times", "flows"}),
+        ("trips", {}, {"blur.radius_m": 1500}, set()),
+        ("trips", {"places": "zones"}, {"trips.k": 30}, set()),
+        ("trips", {"form": "counts"}, {"trips.counts.epsilon": 0.1}, {"times"}),
+        ("ledger", {}, {"ledger.k": 8, "ledger.treatment": "drop-edges"}, set()),
+        ("ledger", {"pseudonyms": "totals"}, {"ledger.counts": {"epsilon": 5, "cap": 1, "clip": 500}}, {"suppliers"}),
+    ],
+)
+def test_every_form_says_what_it_answers_and_loses_more_under_harsher_controls(kind, form, harsher, lost):
+    zones = {} if kind == "ledger" else {"zones": districts()}
+    counts = {"counts": {"zones": True, "period": "day"}} if form.get("form") == "counts" else {}
+    made = draft({kind: TABLES[kind], **zones}).set({f"controls.{kind}": form | counts, "controls.blur.radius_m": 50})
+    mild, harsh = cost(made), cost(made.set({f"controls.{path}": value for path, value in harsher.items()}))
+    assert {one.question for one in mild.answers if not one.brief} == lost
+    assert mild.usefulness == pytest.approx(np.mean([one.score for one in mild.answers]))
+    assert 0 < harsh.usefulness < mild.usefulness <= 1
+    assert "loses most" in harsh.loses_most or "loss is greatest" in harsh.loses_most
+
+
+def test_the_score_and_the_loser_follow_from_what_a_threshold_hides():
+    table = people(side_m=4000)
+    table = table[(table["x"] > 1000) | (table["y"] > 1000) | (table["id"] % 4 == 0)]
+    quiet = int(((table["x"] < 1000) & (table["y"] < 1000)).sum())
+    made = counting(table, "points", {"zones": districts()}, zones=True)
+    exact, hiding = cost(made), cost(made.set({"controls.points.counts.k": 60}))
+    assert (exact.sentences[0], exact.loses_most) == ("People per zone are exact.", "No area loses anything.")
+    assert by_question(hiding)["areas"].score == pytest.approx(1 - quiet / len(table))
+    assert hiding.loses_most == "The loss is greatest in the quieter zones of West, where counts fall short by 100 %."
+    assert cost(made.set({"analysis.preserve": ["areas"]})).usefulness == by_question(hiding)["areas"].score
+
+
+@pytest.mark.parametrize(
+    ("shown", "words"),
+    [
+        ([100] * 20, "exact"),
+        ([100] * 19 + [0], "exact for 9 flows in 10"),
+        ([98, 102] * 10, "within 2 % for 9 flows in 10"),
+        ([60] * 20, "typically 40 % off"),
+        ([0] * 15 + [50] * 5, "missing for 75 % of flows, and otherwise typically 50 % off"),
+        ([0] * 20, "missing for 100 % of flows"),
+    ],
+)
+def test_errors_are_put_in_words(shown, words):
+    assert (
+        answers.compared("flows", "Trips", "flows", np.full(20, 100.0), np.array(shown)).sentence
+        == f"Trips are {words}."
+    )
+
+
+def test_private_counts_say_how_many_of_the_busiest_still_lead():
+    made = counting(table := visits(6000, 60), epsilon=1, cap=3)
+    found = assess(made.review, made.workspace).results[0]
+    busiest = table.groupby("zone")["subject"].nunique().nlargest(20).index
+    leading = found.outcome.release.cells.nlargest(20, "people")["zone"].isin(busiest).sum()
+    assert f"Of the 20 busiest, {leading} still lead." in found.account.cost.sentences[0]
+
+
+def test_a_chosen_column_is_compared_by_area():
+    made = draft(
+        {"points": people(side_m=4000), "zones": districts()}, controls__points__places="zones", analysis__column="age"
+    )
+    assert by_question(cost(made))["value"].sentence == "Medians of age per zone are exact."
+    made.set({"controls.points.coarsen": [{"column": "age", "rule": "prefix", "size": 0}]})
+    assert by_question(cost(made))["value"].sentence == "Medians of age per zone can't be told."
+
+
+def test_a_ledger_says_which_buyer_loses_most():
+    lone = pd.DataFrame({"supplier": "s0", "buyer": ["Parks"] * 2, "date": "2024-01-15", "amount": 500})
+    found = cost(counting(pd.concat([payments(600, 3), lone]), "ledger", k=3))
+    assert found.loses_most.startswith("Buyer 4, by size, loses most: 100 % of its total. Buyers who vanish: 1.")
+
+
+@pytest.mark.parametrize("internal", [False, True])
+def test_both_reports_hold_the_impact_assessment(internal):
+    made = counting(visits(3000, 4, 2), k=3)
+    tried = Alternative(
+        dataset="traces", form="Private counts", settings="noise at ε = 1", passes=True, usefulness=0.25
+    )
+    impact = {"purpose": "Plan <b>buses</b>", "harms": "Stalking of residents", "why_budget": "Council policy"}
+    made.set({"impact": impact, "alternatives": [tried, tried.replace(form="Blurred rows", passes=False)]})
+    page = report.render(assess(made.review, made.workspace), internal=internal)
+    part = page[page.index("Impact assessment") : page.index("From source to release")]
+    written = ["Plan &lt;b&gt;buses", "Stalking of residents", "Council policy", "Membership advantage: at most 10 %"]
+    filled = ["Passes: noise at ε = 1", "25 %", "No setting passed", "Only noise stops them", "The adversary tested"]
+    assert [words for words in (*written, *filled) if words not in part] == []
+    assert "People per zone are exact." in page
