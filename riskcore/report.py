@@ -7,6 +7,7 @@ from pathlib import PurePath
 
 import jinja2
 
+from riskcore.attacks.cells.table import INTERNAL
 from riskcore.review import assessment as assessing
 from riskcore.stats import percent
 from riskcore.verdict import Line
@@ -47,6 +48,7 @@ def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
         limits={line.name: _limit(line) for result in assessment.results for line in result.finding.lines},
         private=private,
         hidden=() if internal else private,
+        withheld=INTERNAL,  # even that there is such a note is a fact about the source
         tests=TESTS,
         what_if=assessing.WHAT_IF,
         today=datetime.date.today(),

@@ -2,11 +2,12 @@
 
 import datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from riskcore.attacks.counts.outcome import Counts
+from riskcore.attacks.suppliers.outcome import Suppliers
 from riskcore.cli import flags, output
 from riskcore.errors import InputError
 from riskcore.inputs.files import read_bytes
@@ -19,7 +20,7 @@ Day = Annotated[datetime.datetime | None, Option(formats=["%Y-%m-%d"], help="Cou
 
 
 def counts(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Source data: traces, trips or points.")],
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Source data: traces, trips, points or a ledger.")],
     zones: Annotated[
         str | None, Option(metavar="FILE|h3:RESOLUTION", help="Not needed where the data names its zones.")
     ] = None,
@@ -31,16 +32,15 @@ def counts(
     min_subjects: flags.MinSubjects = 1,
     epsilon: Annotated[float | None, Option(help="Add noise for differential privacy at this ε.")] = None,
     delta: Annotated[float, Option(help="Pays for a threshold, where there is no public list of cells.")] = 1e-6,
-    cap: Annotated[int | None, Option(help="The most visits or trips that one person adds. Default: 5.")] = None,
+    cap: Annotated[int | None, Option(help="The most visits, trips or totals that one adds. Default: 5.")] = None,
+    clip: Annotated[int | None, Option(help="The most that a supplier adds to one total. Default: 100,000.")] = None,
     earlier: Annotated[
         list[Path] | None, Option(metavar="COUNTS", help="Exact counts or totals that are public. May be repeated.")
     ] = None,
     totals_public: Annotated[
         bool, Option("--totals-public", help="The sums of the table's rows and columns are published too.")
     ] = False,
-    kind: Annotated[
-        Literal["traces", "trips", "points"] | None, Option(help="What the files hold. Default: as the headings say.")
-    ] = None,
+    kind: Annotated[Dataset | None, Option(help="What the files hold. Default: as the headings say.")] = None,
     column: flags.Roles = None,
     subject: flags.Column = None,
     time: flags.Column = None,
@@ -59,9 +59,11 @@ def counts(
     save: flags.Save = None,
     as_json: flags.AsJson = False,
 ) -> None:
-    """Count people per zone, or trips between zones, and attack the counts."""
-    if cap is not None and epsilon is None:
-        raise InputError("--cap limits what one person adds under noise. Give --epsilon too, or leave it out.")
+    """Count people per zone, trips between zones or spend per buyer, and attack the counts."""
+    if (cap, clip) != (None, None) and epsilon is None:
+        raise InputError(
+            "--cap and --clip limit what one contributor adds under noise. Give --epsilon too, or neither."
+        )
     command = flags.Command(apply, seed, strict, save)
     shorthand: dict[Role, str | None] = {"subject": subject, "time": time, "lat": lat, "lon": lon}
     texts = [*(column or ()), *(f"{role}={name}" for role, name in shorthand.items() if name)]
@@ -71,29 +73,36 @@ def counts(
         command.read(dataset, file, flags.roles(texts, dataset), layout)
     for file in earlier or ():
         command.read("earlier_counts", file, {}, Layout(day_first=day_first))
+    command.set({"budget.membership": budget, "budget.epsilon": epsilon_budget, "budget.delta": delta_budget})
+    command.set({"facts.totals_public": totals_public})
+    if save:
+        command.workspace.log = Log.beside(save)
+    counting: dict[str, Any] = {"epsilon": epsilon, "delta": delta, "cap": cap, "clip": clip}
+    if dataset == "ledger":
+        if zones or period != "all" or first_day or last_day:
+            raise InputError("A ledger's totals are by buyer and category. Leave out --zones, --period and the days.")
+        command.set({"controls.ledger.pseudonyms": "totals", "controls.ledger.k": max(min_subjects, 1)})
+        command.set({f"controls.ledger.counts.{name}": value for name, value in counting.items()})
+        command.finish(Suppliers, lambda _: {}, as_json)
     hexagons = command.read_zones(zones, zone_name, zones_crs) if zones else None
     source = command.workspace.source(command.review, dataset)
     if source.table.zone_names is None and not zones:
         raise InputError(f"{files[0].name} holds positions. Say where to count them: --zones FILE, or --zones h3:8.")
     if source.table.zone_names is not None and hexagons and hexagons != source.placed:
         raise InputError(f"{files[0].name} has zones of its own, and no positions to put in others. Leave out --zones.")
-    counting: dict[str, object] = {
-        "zones": not hexagons,
-        "resolution": hexagons and hexagons.resolution,
+    counting |= {"zones": not hexagons, "resolution": hexagons and hexagons.resolution, "k": max(min_subjects, 1)}
+    counting |= {
         "period": period,
+        "first_day": first_day and first_day.date(),
+        "last_day": last_day and last_day.date(),
     }
-    counting |= {"first_day": first_day and first_day.date(), "last_day": last_day and last_day.date()}
-    counting |= {"k": max(min_subjects, 1), "epsilon": epsilon, "delta": delta, "cap": cap}
     command.set({f"controls.{dataset}.counts.{name}": value for name, value in counting.items()})
-    command.set({f"controls.{dataset}.form": "counts", "facts.totals_public": totals_public})
-    command.set({"budget.membership": budget, "budget.epsilon": epsilon_budget, "budget.delta": delta_budget})
-    if save:
-        command.workspace.log = Log.beside(save)
+    command.set({f"controls.{dataset}.form": "counts"})
     command.finish(Counts, lambda _: {}, as_json)
 
 
 def _kind(path: Path, named: list[str]) -> Dataset:
-    """Trips have two ends, and traces a subject and a time."""
+    """Trips have two ends, traces a subject and a time, and a ledger suppliers and amounts."""
     given = dict(text.partition("=")[::2] for text in named)
     with output.working("Reading"):
         file = File.open(path.name, read_bytes(path), list(given.values()))
@@ -107,4 +116,6 @@ def _kind(path: Path, named: list[str]) -> Dataset:
 
     if {"start", "end"} <= {role.partition("_")[0] for role in roles("trips") if not role.endswith(("time", "clock"))}:
         return "trips"
+    if {"supplier", "amount"} <= roles("ledger") and not roles("points") & {"lat", "x", "position", "zone"}:
+        return "ledger"
     return "traces" if "subject" in (found := roles("traces")) and found & {"time", "window"} else "points"

@@ -1,6 +1,7 @@
 """A release of counts: people per zone and period, or trips per pair of zones and period."""
 
 import datetime
+import re
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from riskcore import periods
 from riskcore.cache import cached, cached_property
 from riskcore.cost import Cost
 from riskcore.errors import InputError
+from riskcore.geo import Positions
 from riskcore.inputs import values
 from riskcore.inputs.roles import Role
 from riskcore.inputs.source import Part, Source
@@ -21,11 +23,25 @@ from riskcore.protect.totals import Summing, Totals
 from riskcore.settings import Controls, Counting, Span
 from riskcore.stats import Array, class_ids, first_of_each, share
 from riskcore.tables import Points, Traces, Trips, Zone, codes
-from riskcore.zones import OUTSIDE, Hexagons, Polygons, Zones
+from riskcore.zones import OUTSIDE, Hexagons, Polygons, Squares, Zones
 
 LONGEST_LIST = 2_000_000  # OpenDP takes about 40 seconds over so many cells
 UNCOUNTED = ("id", "pseudonym", "subject", "household", "attribute", "sensitive", "publish", "vehicle", "window_min")
 Day = datetime.date | None
+
+
+class Tiles(Squares):
+    """What stands in for hexagons in local metres. Each is named by its edges."""
+
+    def of(self, positions: Positions) -> pd.Categorical:
+        cells = super().of(positions)
+        middle, half = super().centres(cells.categories), self.side_m / 2
+        edges = np.column_stack([middle.x - half, middle.x + half, middle.y - half, middle.y + half])
+        return cells.rename_categories(["x {:.0f} to {:.0f}, y {:.0f} to {:.0f}".format(*its) for its in edges])
+
+    def centres(self, names: pd.Index) -> Positions:
+        edges = np.array([re.findall(r"-?\d+", name) for name in names], float).reshape(-1, 4)
+        return Positions(edges[:, :2].mean(axis=1), edges[:, 2:].mean(axis=1), False)
 
 
 def in_counted_zones(source: Source[Any], counting: Counting) -> Source[Any]:
@@ -34,7 +50,10 @@ def in_counted_zones(source: Source[Any], counting: Counting) -> Source[Any]:
         return source
     if counting.zones and source.zones is None:
         raise InputError("The review has no zones. Add a file of polygons, or count in hexagons.")
-    return zoned(source, source.zones if counting.zones else Hexagons(counting.resolution))
+    grid: Any = Hexagons(counting.resolution)
+    if not source.table.positions.geographic:
+        grid = Tiles(float(f"{2 * grid.radius_m:.2g}"), False)
+    return zoned(source, source.zones if counting.zones else grid)
 
 
 def dated_by(points: Points) -> str | None:
@@ -52,11 +71,13 @@ def moments(table: Any) -> tuple[Array | None, Zone]:
     return (None, None) if name is None else (table.attributes[name].to_numpy(), table.zone_of(name))
 
 
-def _owners(table: Any) -> tuple[Array, Unit]:
+def _owners(source: Source[Any]) -> tuple[Array, Unit]:
+    table = source.table
     if isinstance(table, Traces):
         return codes(table.subjects), "person"
     if isinstance(table, Points):
-        return table.people, "record" if table.pseudonyms is None else "person"
+        named = all(part.table.pseudonyms is not None for part in source.parts)
+        return (table.people, "person") if named else (np.arange(len(table)), "record")
     return (np.arange(len(table)), "trip") if table.people is None else (table.people, "person")
 
 
@@ -103,7 +124,7 @@ def _cells(source: Source[Any], span: Span, first: Day, last: Day, private: bool
         raise InputError(f"Nothing in {table.intake.name} lies between the first day and the last. Check those dates.")
     of_row[rows] = class_ids(*(codes(column.array)[rows] for _, column in keys.items()))
     keys = keys.iloc[rows[first_of_each(of_row[rows])]].reset_index(drop=True)
-    owner, unit = _owners(table)
+    owner, unit = _owners(source)
     return Cells.of(keys, of_row, owner, "trips" if isinstance(table, Trips) else "people", unit)
 
 
@@ -126,9 +147,13 @@ class CountRelease(Summing[Any]):
         return None if isinstance(self.source.table, Traces) else "all"
 
     @cached_property
-    def summed(self) -> Totals:
+    def counted(self) -> Cells:
         counting = self.counting
-        cells = _cells(self.source, counting.period, counting.first_day, counting.last_day, self.private)
+        return _cells(self.source, counting.period, counting.first_day, counting.last_day, self.private)
+
+    @cached_property
+    def summed(self) -> Totals:
+        counting, cells = self.counting, self.counted
         if (every := self._public_list(cells)) is None:
             return Totals(cells, counting, self.seed, self.final, self.written)
         place = every.get_indexer(pd.MultiIndex.from_frame(cells.keys))
@@ -149,6 +174,11 @@ class CountRelease(Summing[Any]):
         if len(names) * len(zones[0]) ** len(zones) > LONGEST_LIST:
             return None
         return pd.MultiIndex.from_product([*zones, names], names=cells.keys.columns)
+
+    @property
+    def stated_sides(self) -> tuple[str, ...]:
+        zones = ("zone", "start_zone", "end_zone") if isinstance(self.zones, Polygons) else ()
+        return (*zones, "period") if self.span else zones
 
     @property
     def cells(self) -> pd.DataFrame:

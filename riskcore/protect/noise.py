@@ -36,16 +36,17 @@ def capped(cells: Cells, bound: Bound, rng: np.random.Generator) -> Array:
     A person keeps cells or trips drawn at random. A supplier keeps its largest totals, clipped, in whole units.
     """
     if cells.measure == "total":
-        return np.where(_turn(cells.who, -cells.size) < bound.cells, np.clip(cells.size, 0, bound.each).round(), 0)
+        kept = _turn(cells.who, rng, -cells.size) < bound.cells
+        return np.where(kept, np.clip(cells.size, 0, bound.each).round(), 0)
     if cells.everyone == len(cells.who):
         return np.minimum(cells.size, bound.all)
     part = np.repeat(np.arange(len(cells.size)), cells.size.astype(np.int64))
-    return np.bincount(part, _turn(cells.who[part], rng.random(len(part))) < bound.all)
+    return np.bincount(part, _turn(cells.who[part], rng) < bound.all)
 
 
-def _turn(who: Array, by: Array) -> Array:
-    """Each item's place among its contributor's own."""
-    order, turn = np.lexsort((by, who)), np.zeros(len(who), np.int64)
+def _turn(who: Array, rng: np.random.Generator, *by: Array) -> Array:
+    """Each item's place among its contributor's own. Ties fall at random: the cells' order depends on the others."""
+    order, turn = np.lexsort((rng.random(len(who)), *by, who)), np.zeros(len(who), np.int64)
     turn[order] = np.arange(len(who)) - np.searchsorted(who[order], who[order])
     return turn
 

@@ -14,7 +14,7 @@ from riskcore.inputs.source import Source, check_same_form
 from riskcore.settings import ZONED, Controls
 from riskcore.stats import Array
 from riskcore.tables import End, Points, Traces, Trips, codes
-from riskcore.zones import OUTSIDE, Hexagons, Zones
+from riskcore.zones import OUTSIDE, Hexagons, Polygons, Zones
 
 SAME_STOP_M = 200
 LONGEST_TRIP_S = 12 * 3600
@@ -102,7 +102,7 @@ def in_zones(table: Any, zones: Zones) -> Any:
 def _apart(zones: Zones, names: pd.Index) -> Positions:
     """Each zone's centre, nudged by its name so that no two coincide. Names with no shape stand beside the rest."""
     centres = zones.centres(names)
-    known = centres if isinstance(zones, Hexagons) else zones.centres(zones.names)  # type: ignore[attr-defined]
+    known = zones.centres(zones.names) if isinstance(zones, Polygons) else centres
     x, y = np.nan_to_num(centres.x, nan=known.x.min()), np.nan_to_num(centres.y, nan=known.y.min())
     hashed = pd.util.hash_array(names.str.casefold().to_numpy(object))
     return Positions(x, y, zones.geographic).moved(hashed % 2**16 / 2**16, hashed // 2**16 % 2**16 / 2**16)

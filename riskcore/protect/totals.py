@@ -85,13 +85,15 @@ class Totals:
         )
 
     def _read_back(self, file: File) -> tuple[pd.DataFrame, Array]:
-        def plain(keys: pd.DataFrame) -> pd.MultiIndex:
-            return pd.MultiIndex.from_frame(keys.apply(lambda column: values.text(column).str.replace("'", "")))
-
-        sheet, keys = file.sheet.cells, self.cells.keys
-        written, found = sheet.iloc[:, :-1].set_axis(keys.columns, axis=1), values.coordinates(sheet.iloc[:, -1])
-        by_key = pd.Series(found, plain(written))
-        return self._table(written, found), by_key[~by_key.index.duplicated()].reindex(plain(keys)).to_numpy()
+        sheet, keys = file.sheet.cells, self.cells.keys if self.listed is None else self.listed
+        written, ours = (
+            pd.MultiIndex.from_frame(its.set_axis(keys.columns, axis=1).apply(_folded))
+            for its in (sheet.iloc[:, :-1], keys)
+        )
+        found = (
+            pd.Series(values.coordinates(sheet.iloc[:, -1]), written)[~written.duplicated()].reindex(ours).to_numpy()
+        )
+        return self._table(keys, found), found if self.listed is None else found[self.place]
 
     @property
     def table(self) -> pd.DataFrame:
@@ -141,10 +143,28 @@ class Summing(Release[Table]):
         """With the noise that is to be published."""
         return replace(self, final=True) if self.private else self
 
+    @property
+    def stated_sides(self) -> tuple[str, ...]:
+        """The columns whose labels are not spelt by the data."""
+        return ()
+
     def to_write(self) -> pd.DataFrame:
+        """Labels are plain text, as a Parquet file would list the hidden ones among a column's categories.
+
+        Under noise they are also folded: how a name is spelt could show whose row came first.
+        """
         if self.private and not self.final:
             raise RuntimeError("A preview's noise must not be published.")
-        return self.summed.table
+        table = self.summed.table
+        labels = {
+            name: _folded(column) if self.private and name not in self.stated_sides else values.text(column)
+            for name, column in table.iloc[:, :-1].items()
+        }
+        return table.assign(**labels)
+
+
+def _folded(labels: pd.Series) -> pd.Series:
+    return values.fold(values.text(labels), keep_stop=labels.name == "category")
 
 
 @cached

@@ -127,8 +127,6 @@ def _counting(source: Source[Any], chosen: Any, way: Way, budget: Budget) -> Ite
         for cap, clip in product(LEDGER_CAPS, CLIPS) if way == "private" else ():
             yield [totals.replace(withhold_categories=True, counts=counts.replace(cap=cap, clip=clip))]
         return
-    if source.table.zone_names is None and not source.zones and not source.table.positions.geographic:
-        return
     counts = counts.replace(zones=source.zones is not None)
     one_row_each = getattr(source.table, "people", 0) is None or getattr(source.table, "pseudonyms", 0) is None
     for period in PERIODS if moments(source.table)[0] is not None else PERIODS[:1]:

@@ -8,30 +8,65 @@ import pandas as pd
 import streamlit as st
 
 from riskcore.attacks.counts import follow_up
-from riskcore.attacks.counts.outcome import ADVERSARIES, Counts
+from riskcore.attacks.counts.outcome import Counts
 from riskcore.protect.cells import FEWEST_IN_CELL
 from riskcore.protect.noise import most_advantage
 from riskcore.review import log
 from riskcore.review.assessment import log_entry
 from riskcore.stats import counted, percent
-from riskcore.ui import charts, maps, panels, show, stepper, uploads
-from riskcore.ui.state import Session, control, number, setting
+from riskcore.ui import charts, count_walk, frame, maps, panels, show, stepper, undo, uploads
+from riskcore.ui.count_walk import Summed
+from riskcore.ui.state import Session, number, setting
 
 ROWS_SHOWN = 200
 ADVANTAGE = "Advantage: how much more often those in the data are called present than those who are not."
-HEADINGS = {"zone": "Zone", "start_zone": "From", "end_zone": "To", "period": "Period"}
-HEADINGS |= {"people": "People", "trips": "Trips"}
+EPSILON = (
+    "ε sets how much noise is added: the lower, the more. It limits what anyone can learn of one person or supplier, "
+    "whatever else they know. The ε of several exports add up."
+)
+HEADINGS = {"start_zone": "From", "end_zone": "To"}
 DAYS = {"min_value": datetime.date(1900, 1, 1), "max_value": datetime.date(2200, 1, 1), "format": "YYYY-MM-DD"}
 
 
-def advantages(session: Session, result: Counts) -> None:
-    chart, before = result.chart(), result.unprotected
-    words = "The most that ε allows," if result.release.private else "Budget for the first,"
+def advantages(session: Session, result: Summed) -> None:
+    """A ledger's exact totals are not gated on membership, so their picture is of the totals that give someone away."""
+    attack, height = result.table, stepper.HEIGHT - 75
+    if not (mechanism := attack.totals.mechanism) and result.form == "ledger":
+        ways = {"Under 3 suppliers": attack.small, "Two hold nearly all": attack.dominated}
+        shares = [its.mean() for its in (*ways.values(), attack.subtracted.recovered | attack.subtracted.beside)]
+        measure = charts.axis("Totals that give a supplier away", tickformat=".0%", range=[0, 1.02])
+        names = [*ways, "By subtraction"]
+        charts.rows("totals", names, shares, map(percent, shares), measure, (0, "Budget: none"), (), height)
+        return
+    chart, before = result.chart(), result.unprotected if isinstance(result, Counts) else None
+    words = "The most that ε allows," if mechanism else "Budget for the first,"
     measure = charts.axis("Advantage in telling who is counted", tickformat=".0%", range=[0, 1.02])
-    limit, earlier = (chart.limit, f"{words} {percent(chart.limit)}"), () if before is result else before.advantages
-    texts = map(percent, chart.values)
-    charts.rows(result.key, ADVERSARIES, chart.values, texts, measure, limit, earlier, stepper.HEIGHT - 60)
+    limit, texts = (chart.limit, f"{words} {percent(chart.limit)}"), map(percent, chart.values)
+    earlier = before.advantages if before and before is not result else ()
+    charts.rows("counts", chart.labels, chart.values, texts, measure, limit, earlier, height)
     st.caption(ADVANTAGE)
+
+
+def other_data(session: Session, result: Counts) -> None:
+    """A ledger's totals are judged on the ledger's own page."""
+    review = session.review
+    others = [name for name in review.datasets if review.of(name) and name not in review.published_as("counts")]
+    if not (others := [name for name in others if name != result.source.dataset]):
+        return
+    with st.sidebar.popover("Count other data"):
+        for name in others:
+            control, value = ("pseudonyms", "totals") if name == "ledger" else ("form", "counts")
+            if st.button(f"Publish the {name} as {value}"):
+                path = f"review.controls.{name}.{control}"
+                undo.undoable(session, f"publishing as {value}", session.put, path, value)()
+                session.put("view.dataset", name)
+                st.switch_page(frame.PAGES["Suppliers" if name == "ledger" else "Counts"])
+
+
+def picture(session: Session, result: Summed) -> None:
+    panels.beside(count_walk.draw, advantages)(session, result)
+    if isinstance(result, Counts):
+        other_data(session, result)
 
 
 def map_of_counts(session: Session, result: Counts) -> None:
@@ -40,7 +75,7 @@ def map_of_counts(session: Session, result: Counts) -> None:
         return
     positions, table = found
     if not session.view.reveal:
-        table = table[(table["before"] >= FEWEST_IN_CELL) | (table["after"] >= FEWEST_IN_CELL)]
+        table = table[table["crowd"] >= FEWEST_IN_CELL]
     sides = {"In the source": "before", "As published": "after"}
     for column, (title, name) in zip(st.columns(2), sides.items(), strict=True):
         value = np.sqrt(table[name] / max(table[name].max(), 1)).where(table[name] > 0)
@@ -53,7 +88,7 @@ def map_of_counts(session: Session, result: Counts) -> None:
     maps.legend("Over all periods", "few", "the busiest", rest)
 
 
-def subtraction(session: Session, result: Counts) -> None:
+def subtraction(session: Session, result: Summed) -> None:
     show.text("A hidden cell is safe only until it can be worked out from other figures.")
     setting(st.checkbox, "The totals of this table's rows and columns are published too", "review.facts.totals_public")
     if result.release.private:
@@ -70,45 +105,47 @@ def subtraction(session: Session, result: Counts) -> None:
     uploads.uploader(session, "Exact counts or totals that are already public", add, several=True)
 
 
-def noise_and_budget(session: Session, result: Counts) -> None:
+def noise_and_budget(session: Session, result: Summed) -> None:
     path, budget = f"review.controls.{result.source.dataset}.counts", result.knowledge.budget
     left, right = st.columns(2)
     with left:
         _bound(result)
     with right:
+        show.text(EPSILON)
         with st.container(horizontal=True):
-            panels.share(session, "Budget: advantage, if exact", "review.budget.membership")
             number("Budget: ε of one export", "review.budget.epsilon", 0.01, 100.0, 0.25)
-        with st.container(horizontal=True):
-            for label, name in (("First day counted", "first_day"), ("Last day counted", "last_day")):
-                change = partial(session.put, f"{path}.{name}")
-                control(partial(st.date_input, value=None), label, session.get(f"{path}.{name}"), change, name, **DAYS)
-        st.caption("Under noise, your zones with stated days are a public list, so that every cell can be published.")
+            if isinstance(result, Counts):
+                panels.share(session, "Budget: advantage, if exact", "review.budget.membership")
+        if isinstance(result, Counts):
+            with st.container(horizontal=True):
+                for label, name in (("First day counted", "first_day"), ("Last day counted", "last_day")):
+                    setting(partial(st.date_input, value=None), label, f"{path}.{name}", **DAYS)
+            st.caption("Under noise, small cells can be published only if your zones and these days list them all.")
         epsilon, _ = log.spent(session.workspace.log.entries(), log_entry(result.release, session.workspace))
         show.text(f"Exports so far have spent ε = {epsilon:g} of {budget.releases * budget.epsilon:g}.")
     for listing in result.table.listings():
         show.grid(listing.texts())
 
 
-def _bound(result: Counts) -> None:
+def _bound(result: Summed) -> None:
     epsilons, mechanism = np.linspace(0, 5, 51), result.release.summed.mechanism
     traces = [charts.line("The most that anyone can gain", epsilons, [most_advantage(one, 0) for one in epsilons])]
     if mechanism:
-        measured = [mechanism.epsilon], [result.advantages[1]]
+        measured = [mechanism.epsilon], [result.table.membership.knowing_everyone_else]
         traces.append(charts.dots("Measured, knowing everyone else", *measured, charts.AMBER, "diamond", 13))
     charts.draw("bound", traces, x=charts.axis("Privacy loss ε"), y=charts.share_axis("Advantage"), height=280)
 
 
-def published(session: Session, result: Counts) -> None:
-    cells, zones = result.release.cells, result.release.zones
-    rows = cells.nlargest(ROWS_SHOWN, cells.columns[-1])
-    if not session.view.reveal:
-        rows = rows[rows.iloc[:, -1] >= FEWEST_IN_CELL]
-    for side in cells.columns[:-2]:
-        rows[side] = [str(name) if zones else session.label(name) for name in rows[side]]
-    show.table(rows, {name: HEADINGS[name] for name in cells.columns}, height=330)
+def published(session: Session, result: Summed) -> None:
+    attack, table = result.table, result.table.totals.table
+    discreet = not (session.view.reveal or result.release.private)
+    rows = table[~(attack.small | attack.dominated)[attack.totals.shown]] if discreet else table
+    rows = rows.nlargest(ROWS_SHOWN, table.columns[-1])
+    rows = rows.assign(**{side: count_walk.labels(session, result, rows[side]) for side in table.columns[:-1]})
+    show.table(rows, {name: HEADINGS.get(name, name.capitalize()) for name in table.columns}, height=330)
     noise = " This noise is a preview: an export draws its own." if result.release.private else ""
-    st.caption(f"The largest of {counted(len(cells), 'cell')}.{noise}")
+    st.caption(f"The largest of {counted(len(table), 'cell')}.{noise}")
 
 
-TABS = {"Map": map_of_counts, "Subtraction": subtraction, "Noise and budget": noise_and_budget, "The table": published}
+OF_TOTALS = {"Subtraction": subtraction, "Noise and budget": noise_and_budget, "The table": published}
+TABS = {"Map": map_of_counts, **OF_TOTALS}

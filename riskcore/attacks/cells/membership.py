@@ -67,7 +67,8 @@ class Membership:
         if mechanism is None:
             return float(np.mean(self._per_target(~np.isnan(self.views[0])) > 0))
         others, noise = self.totals.sums[cell] - size, stats.laplace(scale=mechanism.scale)
-        hidden = noise.logcdf(self.lowest - 0.5 - others - size) - noise.logcdf(self.lowest - 0.5 - others)
+        room = np.maximum(self.lowest - 0.5 - others, -100 * mechanism.scale)  # no cell is hidden beyond that
+        hidden = noise.logcdf(room - size) - noise.logcdf(room)
         with_them, without = (
             self._per_target(
                 np.where(np.isnan(view), hidden, (abs(view - others) - abs(view - others - size)) / mechanism.scale)

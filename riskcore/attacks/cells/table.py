@@ -45,6 +45,11 @@ class TableAttack:
         return self._exact & self.totals.cells.dominated & ~self.small
 
     @property
+    def telling(self) -> Array:
+        """The cells that give someone away, in any of these ways."""
+        return np.asarray(self.small | self.dominated | self.subtracted.recovered | self.subtracted.beside)
+
+    @property
     def _exact(self) -> Array:
         return self.totals.shown & (self.totals.mechanism is None)
 
@@ -98,8 +103,9 @@ class TableAttack:
         if self.earlier or self.knowledge.facts.totals_public:
             yield Objection("note", "ε covers this table alone, and not the exact figures that are public beside it.")
         yield Objection("note", "Choosing the settings while looking at the data is not covered by ε.")
-        if (capped := self.totals.share_capped) > 0.1:
-            text = f"The cap leaves out {percent(capped)} of what was put in, so the figures run low. Compare shares."
+        if unit in ("person", "supplier"):  # whatever the share, or the note itself would tell of it
+            capped = percent(self.totals.share_capped)
+            text = f"The cap leaves out {capped} of what was put in. Where figures run low, compare their shares."
             yield Objection("note", text, discreet="A cap makes figures run low. Compare their shares.")
         most = percent(mechanism.most_advantage)
         bound = f"nobody can tell whether one {unit} is in the data with an advantage over {most}"

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from riskcore.attacks.cells.table import TableAttack
 from riskcore.attacks.counts.outcome import Counts
 from riskcore.cache import cached
 from riskcore.geo import Positions
@@ -26,30 +27,30 @@ class Contributor:
 
     cell: int
     company: int
-    size: int
-    total: int
+    size: float
+    total: float
     found: float
     cells: int
     shown: int
     telling: int
 
 
-def examples(result: Counts) -> list[int]:
+def examples(attack: TableAttack) -> list[int]:
     """Those who have the least company somewhere, and of those, the ones in fewest cells: theirs is a short story."""
-    cells = result.release.summed.cells
+    cells = attack.totals.cells
     company = pd.Series(cells.contributors[cells.cell]).groupby(cells.who).agg(["min", "size"])
     return list(company.nsmallest(EXAMPLES, ["min", "size"]).index)
 
 
-def contributor(result: Counts, who: int) -> Contributor:
+def contributor(attack: TableAttack, who: int) -> Contributor:
     """A cell that gives them away comes before one that is only emptier."""
-    totals, attack = result.release.summed, result.table
+    totals = attack.totals
     cells, parts = totals.cells, np.flatnonzero(totals.cells.who == who)
     own = cells.cell[parts]
-    telling = (attack.small | attack.dominated | attack.subtracted.recovered)[own]
+    telling = attack.telling[own]
     first = np.lexsort((cells.contributors[own], ~telling))[0]
     cell = int(own[first])
-    sizes = int(cells.contributors[cell]) - 1, int(cells.size[parts[first]]), int(cells.values[cell])
+    sizes = int(cells.contributors[cell]) - 1, cells.size[parts[first]], cells.values[cell]
     return Contributor(cell, *sizes, totals.found[cell], len(own), int(totals.shown[own].sum()), int(telling.sum()))
 
 
@@ -59,17 +60,23 @@ def _outlines(source: Source[Any], zones: Zones, names: tuple[str, ...]) -> tupl
     return zones.outlines(pd.Index(names)), centres[np.isfinite(centres.x)]
 
 
+@cached
 def by_zone(result: Counts) -> tuple[Positions, pd.DataFrame] | None:
-    """The busiest zones' `shape`, their sums `before` and `after`, and their `telling` cells. Trips go by their start."""
+    """The busiest zones' `shape`, their sums `before` and `after`, `telling` cells and `crowd` of contributors.
+
+    Trips go by their start.
+    """
     release, attack = result.release, result.table
     if release.zones is None:
         return None
     true, published = release.true_cells, release.cells
     side, measure = true.columns[0], true.columns[-1]
-    telling = attack.small | attack.dominated | attack.subtracted.recovered | attack.subtracted.beside
-    table = pd.DataFrame({"before": true[measure], "telling": telling}).groupby(true[side].astype("str")).sum()
+    zone, cells = true[side].astype("str"), release.summed.cells
+    table = pd.DataFrame({"before": true[measure], "telling": attack.telling}).groupby(zone).sum()
+    table = table.assign(crowd=pd.Series(cells.who).groupby(zone.array[cells.cell]).nunique())
     table = table.nlargest(MOST_ZONES, "before")
     table["after"] = published[measure].groupby(published[side].astype("str")).sum()
     shapes, centres = _outlines(result.source, release.zones, tuple(table.index))
     positions = result.source.raw.table.positions if result.source.raw else centres
-    return positions, table.fillna(0).assign(shape=shapes, name=release.zones.spoken(table.index))
+    table = table.fillna(0).assign(shape=shapes, name=release.zones.spoken(table.index))
+    return positions, table[table["shape"].notna()]

@@ -10,7 +10,7 @@ from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
 from riskcore.cache import cached_property
 from riskcore.inputs.source import Part
 from riskcore.protect.cells import FEWEST_IN_CELL, PLURALS, Unit
-from riskcore.protect.counts import CountRelease, moments
+from riskcore.protect.counts import CountRelease, Tiles, moments
 from riskcore.stats import counted, percent
 from riskcore.tables import Offsets
 from riskcore.verdict import USEFUL_SHARE, Line, Objection
@@ -42,6 +42,10 @@ class Counts(Outcome[CountRelease]):
 
     def measures(self) -> Measures:
         yield from (Objection("note", text) for text in self._notes())
+        apart = len(self.source.parts) > 1 and not self.source.linked and self.source.dataset != "trips"
+        if apart and self.unit == "person":
+            text = "Equal identifiers in two files are not taken for one person, who could so count as several."
+            yield Objection("doubt", f"{text} Change that on the Data page, or count one file at a time.")
         if (kept := self.release.cost.kept) < USEFUL_SHARE:
             text = f"Only {percent(kept)} of the data is in the published cells. Try larger zones or longer periods."
             yield Objection("note", text, discreet=INTERNAL if self.release.private else "")
@@ -78,6 +82,10 @@ class Counts(Outcome[CountRelease]):
         release, counting = self.release, self.release.counting
         if len(self.source.parts) > 1:
             yield f"The {len(self.source.parts)} files are counted together, as one table."
+        if isinstance(release.zones, Tiles):
+            yield f"The positions are in local metres, so {release.zones.label} stand in for the hexagons."
+        if self.unit == "trip" and not release.private:
+            yield "Nothing says whose each trip is, so a cell's trips may all be one person's."
         if release.span != counting.period:
             yield "The data has no dates, so " + (
                 "there is one period." if release.span else "its windows are the periods."
