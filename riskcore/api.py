@@ -1,12 +1,13 @@
-"""The attacks and controls as functions of DataFrames.
+"""The attacks and controls as functions of DataFrames, and the steps of a review as functions of files.
 
 Columns with usual names are found as they are in files. Point geometry is used where there is any.
 """
 
-from collections.abc import Mapping, Sequence
+import datetime
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -21,14 +22,21 @@ from riskcore.inputs.files import read_bytes, sheet_from_frame
 from riskcore.inputs.roles import Kind, Layout
 from riskcore.inputs.source import File
 from riskcore.protect import blur as blurring
+from riskcore.review import releasing, signing
 from riskcore.review.assessment import assess, run_with_later_lines
 from riskcore.review.draft import Draft
-from riskcore.review.file import from_toml
+from riskcore.review.file import Decision, to_toml
 from riskcore.review.log import Log
-from riskcore.review.workspace import Workspace
+from riskcore.review.recommend import recommend
+from riskcore.review.saved import opened, seen_from
+from riskcore.review.search import Search
+from riskcore.review.writing import Format, write_file
 from riskcore.settings import Blur
-from riskcore.stats import generator
+from riskcore.stats import generator, listed
 from riskcore.verdict import Verdict
+
+Pathlike = str | Path
+Paths = Pathlike | Iterable[Pathlike]
 
 
 @dataclass(frozen=True)
@@ -191,7 +199,78 @@ def supplier_gate(
 
 def check_review(path: str | Path) -> GateResult:
     """Run a saved review on the files beside it."""
-    review = from_toml(read_bytes(path := Path(path)), path.name)
-    workspace = Workspace.beside(review, [path.parent])
-    workspace.log = Log.beside(path)
-    return _gate(assess(review, workspace).figures())
+    return _gate(assess(*opened(Path(path))[:2]).figures())
+
+
+def save_review(
+    path: Pathlike, files: Mapping[Kind, Paths], settings: Mapping[str, Any] | None = None, **layout: Any
+) -> GateResult:
+    """Write a strict review of source files by their kind, and run it. `settings` go by their keys in the file.
+
+    `layout` says how to read the data, such as `timezone` or `crs`.
+    """
+    path, draft = Path(path), Draft().set({"finished": (), "budget.strict": True}).set(settings or {})
+    for kind, source in ((kind, one) for kind, its in files.items() for one in _paths(its)):
+        if kind not in get_args(Kind) or source.resolve() == path.resolve():
+            raise InputError(f"Give files other than the review, each under one of: {listed(get_args(Kind), 20)}.")
+        file = File.open(seen_from(path.parent, source), read_bytes(source))
+        draft.add(file, kind, {}, Layout() if kind == "zones" else Layout().replace(**layout))
+    draft.workspace.log = Log.beside(path)
+    figures = assess(draft.review, draft.workspace).figures()
+    write_file(path, to_toml(draft.review).encode())
+    return _gate(figures)
+
+
+def recommend_review(path: Pathlike, save: Pathlike) -> GateResult:
+    """Search for the most useful settings that pass, and `save` the review with them. It fails if there are none."""
+    review, workspace, paths = opened(Path(path))
+    if Path(save).resolve() in (one.resolve() for one in paths):
+        raise InputError(f"{save} is one of the review's own files. Choose another name.")
+    search = Search(review, workspace)
+    while search.running:
+        search.step()
+    found = recommend(search)
+    if found.controls:
+        better = found.recorded(review, found.controls)
+        write_file(
+            Path(save), to_toml(better if better.controls == review.controls else better.decided("undecided")).encode()
+        )
+    figures = {"controls": found.controls and found.controls.model_dump(), "advice": found.advice}
+    return GateResult("pass" if found.controls else "fail", True, (), figures)
+
+
+def sign_review(
+    path: Pathlike,
+    approver: str,
+    next_review: datetime.date | str,
+    *,
+    conditions: str = "",
+    accepted_risks: str = "",
+    rows_within: float | None = None,
+    area_within: float | None = None,
+) -> GateResult:
+    """Run a saved review, and approve it in its file if it passes or its risks are accepted."""
+    decision = Decision(approver=approver, conditions=conditions, accepted_risks=accepted_risks)
+    tolerances = {"rows": rows_within, "area": area_within}
+    return _gate(signing.sign(Path(path), decision.replace(next_review=next_review), tolerances))
+
+
+def release(
+    review: Pathlike,
+    files: Paths,
+    out: Pathlike,
+    *,
+    form: Format = "csv",
+    cluster: str | None = None,
+    first_day: datetime.date | None = None,
+    last_day: datetime.date | None = None,
+) -> GateResult:
+    """Apply a signed review to new files. The folder `out` is written only on a pass."""
+    if form not in get_args(Format) or not (paths := _paths(files)):
+        raise InputError(f"Give at least one file, and one of these forms: {listed(get_args(Format))}.")
+    order = releasing.Order(Path(review), paths, Path(out), form, (), (first_day, last_day), cluster)
+    return _gate(releasing.release(order).figures())
+
+
+def _paths(files: Paths) -> list[Path]:
+    return [Path(files)] if isinstance(files, str | Path) else list(map(Path, files))

@@ -58,5 +58,5 @@ def app(
 
 
 ATTACKS = join.join, identify.identify, colocate.colocate, trips.trips, graph.graph, counts.counts
-for command in (*ATTACKS, reviews.check, reviews.recommend, reviews.export):
+for command in (*ATTACKS, reviews.check, reviews.recommend, reviews.sign, reviews.export, reviews.release):
     commands.command()(command)

@@ -2,9 +2,7 @@
 
 import json
 import math
-import os
 import sys
-import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
@@ -18,6 +16,8 @@ from rich.status import Status
 from riskcore.cli import inert
 from riskcore.errors import InputError
 from riskcore.review.assessment import WHAT_IF, Result
+from riskcore.review.writing import check_folder
+from riskcore.review.writing import write_file as write_file
 from riskcore.stats import percent
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
@@ -79,26 +79,6 @@ def finish(figures: dict[str, Any], lines: Iterable[str], as_json: bool) -> NoRe
 def refuse_inputs(path: Path, inputs: Sequence[Path]) -> None:
     if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
         raise InputError(f"{path} is one of the review's own files. Choose another name.")
-
-
-def write_file(path: Path, data: bytes) -> None:
-    """Whole or not at all."""
-    try:
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            (draft := Path(scratch, "draft")).write_bytes(data)
-            os.replace(draft, path)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror}. Choose a folder that exists and can be written to."
-        ) from None
-
-
-def check_folder(path: Path) -> None:
-    """Refuse before the work what could not be written after it."""
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise InputError(f"{path} already holds files, and an export replaces nothing. Name a new folder.")
-    if not (there := path if path.exists() else path.parent).is_dir() or not os.access(there, os.W_OK | os.X_OK):
-        raise InputError(f"Cannot write {path}. Name a new folder, inside one that exists and can be written to.")
 
 
 def write_folder(path: Path, files: dict[str, bytes]) -> None:

@@ -1,5 +1,6 @@
 """A review's attacks and objections as one assessment, which every page, command, function and report shows."""
 
+import datetime
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -79,6 +80,7 @@ def log_entry(release: Release[Any], workspace: Workspace) -> log.Entry:
     mechanism = release.summed.mechanism if isinstance(release, Summing) and release.private else None
     return log.Entry(
         review=workspace.log.review,
+        reviewed=workspace.log.reviewed,
         dataset=release.source.dataset,
         totals=release.totals,
         sources=tuple(part.file.sha256 for part in release.source.parts),
@@ -181,7 +183,14 @@ def lapsed(review: Review, workspace: Workspace) -> list[str]:
     held = (entry for entry in review.files if entry.key in workspace.files)
     if any(workspace.file(entry).sha256 != entry.sha256 for entry in held):
         now["files"] = ""
-    return [part for part in now if signed and signed.get(part) != now[part]]
+    return [part for part in now | signed if signed and signed.get(part) != now.get(part)]
+
+
+def expired(review: Review) -> str:
+    """What to say if the approval's next review is overdue."""
+    due = review.decision.next_review
+    overdue = review.decision.approves and due and due < datetime.date.today()
+    return f"The approval expired on {due}. Review the data, and sign again." if overdue else ""
 
 
 def approval_stands(review: Review, workspace: Workspace) -> bool:
@@ -198,6 +207,8 @@ def decision_objections(review: Review, workspace: Workspace) -> Iterator[Object
         yield Objection(
             "doubt", f"The approval has lapsed: the {listed(parts)} changed after it was signed. Sign again."
         )
+    elif text := expired(review):
+        yield Objection("note", text)
 
 
 def _as_it_stands(result: Result) -> Iterator[Objection]:

@@ -35,14 +35,15 @@ class Export:
 
     files: dict[str, bytes]
     assessment: assessment.Assessment
+    entries: list[log.Entry]
 
 
 def seeded_draws(review: Review, dataset: Dataset) -> range:
     """The draws of the mask that every export of this review is also judged on, so that trying again can't help."""
-    return range(review.seed, review.seed + (DRAWS if _masked(review, dataset) else 1))
+    return range(review.seed, review.seed + (DRAWS if masked(review, dataset) else 1))
 
 
-def _masked(review: Review, dataset: Dataset) -> bool:
+def masked(review: Review, dataset: Dataset) -> bool:
     if review.controls.form(dataset) in ("ledger", "counts") or dataset in review.finished:
         return False
     return review.controls.get(dataset).places not in ZONED
@@ -57,14 +58,14 @@ def notes(review: Review) -> list[str]:
     """What an export of this review does to positions."""
     located = [name for name in review.datasets if review.controls.form(name) not in ("ledger", "counts")]
     unmoved = "The {} are a finished release, so nothing is moved or cloaked: the export gives them no new mask."
-    masked = [SECOND_RELEASE] if any(_masked(review, name) for name in located) else []
-    return masked + [unmoved.format(name) for name in located if name in review.finished]
+    second = [SECOND_RELEASE] if any(masked(review, name) for name in located) else []
+    return second + [unmoved.format(name) for name in located if name in review.finished]
 
 
 def export(review: Review, workspace: Workspace, form: Format, seed: int | None = None) -> Export:
     """With no `seed`, the draw comes from the operating system and is dropped on return: it would undo the mask.
 
-    With one, the export is a rehearsal, which the workspace's log does not record.
+    With one, the workspace's log does not record it: it is a rehearsal, or its caller logs the `entries`.
     """
     if review.totals:
         raise InputError("This review audits exported totals. Export from the review of their source instead.")
@@ -124,10 +125,11 @@ def export(review: Review, workspace: Workspace, form: Format, seed: int | None 
         adversary=plan.adversary.replace(knows=knows),
         inputs=inputs + aids,
         pinned=(),
+        reviewed={},
         decision=Decision(),
         origin=origin,
     )
-    return Export(files, _logged(audited, audit, entries, workspace.log, rehearsal))
+    return Export(files, _logged(audited, audit, entries, workspace.log, rehearsal), entries)
 
 
 def _logged(

@@ -7,7 +7,7 @@ import tomllib
 from typing import Literal
 
 import tomli_w
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from riskcore.cost import Analysis, Cost
 from riskcore.errors import InputError
@@ -25,6 +25,7 @@ from riskcore.settings import (
     Meetings,
     Seed,
     Settings,
+    Share,
     explain,
 )
 from riskcore.verdict import Verdict
@@ -56,6 +57,25 @@ class Decision(Settings):
     @property
     def approves(self) -> bool:
         return self.outcome.startswith("approved")
+
+
+class Tolerances(Settings):
+    """How far new data may be from the reviewed: a factor in `rows` per day, and a share of rows in another `area`.
+
+    A release is attacked together with so many `earlier` ones.
+    """
+
+    rows: float = Field(default=1.5, ge=1)
+    area: Share = 0.2
+    earlier: int = Field(default=12, ge=0)
+
+
+class Extent(Settings):
+    """A dataset as it was approved. `places` has the share of its rows in the busiest squares or zones, by digest."""
+
+    rows_per_day: float
+    square_m: float = 0
+    places: dict[str, float] = {}  # noqa: RUF012
 
 
 class Impact(Settings):
@@ -145,6 +165,8 @@ class Review(Settings):
     impact: Impact = Impact()
     alternatives: tuple[Alternative, ...] = ()
     decision: Decision = Decision()
+    tolerances: Tolerances = Tolerances()
+    reviewed: dict[Dataset, Extent] = {}  # noqa: RUF012
     inputs: tuple[Input, ...] = ()
     pinned: tuple[Controls, ...] = ()
     origin: Origin | None = None
@@ -187,6 +209,8 @@ class Review(Settings):
             "budget": parts.get("budget"),
             "adversary": [parts.get(key) for key in ("adversary", "facts", "meetings")],
         }
+        if limits := {key: parts[key] for key in ("tolerances", "reviewed") if parts.get(key)}:
+            covered["tolerances"] = limits
         texts = {name: json.dumps(part, sort_keys=True) for name, part in covered.items()}
         return {name: hashlib.sha256(text.encode()).hexdigest()[:16] for name, text in texts.items()}
 

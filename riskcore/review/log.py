@@ -1,4 +1,4 @@
-"""The record of exports, one JSON line to a dataset. It holds no data, and is only ever added to."""
+"""The record of exports, releases and failed tries: a JSON line to a dataset. It holds no data, and only grows."""
 
 import datetime
 import math
@@ -7,6 +7,7 @@ import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from pydantic import ConfigDict, Field, ValidationError
 
@@ -17,10 +18,15 @@ from riskcore.verdict import Objection, Verdict
 
 NAME = "riskcore-log.jsonl"
 OPENING = b'{"date":"'
+Step = Literal["approval", "columns", "tolerances", "attacks"]
 
 
 class Entry(Settings):
-    """`review` is its file's name, if it has one. With no `epsilon`, the export had no differential privacy."""
+    """`review` is its file's name, if it has one. With no `epsilon`, the export had no differential privacy.
+
+    A release also has the `paths` of its sources and its own `folder`, both as seen from the log, the hashes of the
+    files that were `reviewed`, and the `period` that it covers. A try that wrote nothing says what it was `stopped_by`.
+    """
 
     model_config = ConfigDict(extra="ignore")
 
@@ -34,21 +40,27 @@ class Entry(Settings):
     verdict: Verdict | None = None
     epsilon: float | None = Field(default=None, gt=0)
     delta: float = Field(default=0, ge=0)
+    reviewed: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    folder: str = ""
+    period: tuple[datetime.datetime, datetime.datetime] | None = None
+    stopped_by: Step | None = None
 
     def overlaps(self, other: "Entry") -> bool:
-        """Whether the two may be of the same people, or suppliers: they are of one review, or share a source."""
+        """Whether the two may be of the same people, or suppliers: they are of one review, or share a file."""
         one_review = self.review == other.review or not (self.review and other.review)
         alike = (self.dataset == "ledger") == (other.dataset == "ledger")
-        return alike and (one_review or not set(self.sources).isdisjoint(other.sources))
+        return alike and (one_review or not {*self.sources, *self.reviewed}.isdisjoint(other.sources + other.reviewed))
 
 
 @dataclass
 class Log:
-    """In the file at `path`, or else `held` in memory."""
+    """In the file at `path`, or else `held` in memory. A release's entries also name the files that were `reviewed`."""
 
     path: Path | None = None
     review: str = ""
     held: bytes = field(default=b"", repr=False)
+    reviewed: tuple[str, ...] = ()
 
     @classmethod
     def beside(cls, review_file: Path) -> "Log":
@@ -79,8 +91,8 @@ class Log:
 
     def take_in(self, data: bytes) -> None:
         """Add the entries of a copy that this log lacks."""
-        known = {entry.id for entry in self.entries()}
-        if new := [entry for entry in read(data) if entry.id not in known]:
+        known = set(self.entries())
+        if new := [entry for entry in read(data) if entry not in known]:
             self.add(new)
 
 
@@ -106,7 +118,7 @@ def objections(entries: Sequence[Entry], new: Entry, budget: Budget) -> Iterator
     """To one of the entries, in the light of them all."""
     earlier = [one for one in entries if one.overlaps(new) and one != new and one.files and one.epsilon is None]
     if new.epsilon is None:
-        if tables := sum(one.totals and one.dataset == new.dataset for one in earlier if new.totals):
+        if tables := sum(one.totals and one.dataset == new.dataset and not one.folder for one in earlier if new.totals):
             text = f"The log holds {counted(tables, 'other export')} of exact totals."
             yield Objection("note", f"{text} If one was published, add it as public counts, to be subtracted.")
         return
@@ -114,7 +126,8 @@ def objections(entries: Sequence[Entry], new: Entry, budget: Budget) -> Iterator
         yield Objection("note", f"The log also holds {counted(len(earlier), 'export')} with no noise, outside ε.")
     (epsilon, delta), most = spent(entries, new), (budget.releases * budget.epsilon, budget.releases * budget.delta)
     text = f"With this one, the exports add up to ε = {epsilon:g} and δ = {delta:.2g}"
+    fix = "Publish no more of these people, or sign a review with a smaller ε or a larger budget."
     if epsilon > most[0] * (1 + 1e-9) or delta > most[1] * (1 + 1e-9):
-        yield Objection("fail", f"{text}: over the budget of ε = {most[0]:g} and δ = {most[1]:g} in all.")
+        yield Objection("fail", f"{text}: over the budget of ε = {most[0]:g} and δ = {most[1]:g} in all. {fix}")
     elif epsilon > new.epsilon:
         yield Objection("note", f"{text}, of a budget of ε = {most[0]:g} and δ = {most[1]:g} in all.")

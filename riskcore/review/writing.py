@@ -1,12 +1,16 @@
-"""A release's tables as the bytes of files."""
+"""A release's tables as the bytes of files, and those bytes to disk."""
 
 import io
+import os
+import tempfile
 import warnings
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from riskcore.errors import InputError
 from riskcore.inputs import values
 from riskcore.inputs.roles import Role
 from riskcore.protect.release import Published
@@ -59,5 +63,26 @@ def _apart(names: list[str], reserved: list[str]) -> list[str]:
 
 def _as_text(column: pd.Series) -> pd.Series:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    cells = values.text(column)
-    return cells.where(cells.str.fullmatch(r"[+-]?[\d.]+"), cells.str.replace(FORMULA, r"\1'\2", regex=True))
+    row, cells = values.distinct(column)
+    safe = cells.where(cells.str.fullmatch(r"[+-]?[\d.]+"), cells.str.replace(FORMULA, r"\1'\2", regex=True))
+    return pd.Series(safe.array.take(row), column.index)
+
+
+def write_file(path: Path, data: bytes) -> None:
+    """Whole or not at all."""
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            (draft := Path(scratch, "draft")).write_bytes(data)
+            os.replace(draft, path)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror}. Choose a folder that exists and can be written to."
+        ) from None
+
+
+def check_folder(path: Path) -> None:
+    """Refuse before the work what could not be written after it."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path} already holds files, and an export replaces nothing. Name a new folder.")
+    if not (there := path if path.exists() else path.parent).is_dir() or not os.access(there, os.W_OK | os.X_OK):
+        raise InputError(f"Cannot write {path}. Name a new folder, inside one that exists and can be written to.")

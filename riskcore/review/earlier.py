@@ -1,0 +1,140 @@
+"""Releases add up: what a new one gives away together with those in the log."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from riskcore.attacks import gate
+from riskcore.errors import InputError
+from riskcore.inputs import values
+from riskcore.inputs.files import read_bytes
+from riskcore.inputs.source import File, Input
+from riskcore.review.assessment import attacks_on
+from riskcore.review.export import masked
+from riskcore.review.file import Review
+from riskcore.review.log import Entry
+from riskcore.review.saved import seen_from
+from riskcore.review.workspace import Workspace
+from riskcore.stats import counted, listed
+from riskcore.verdict import EFFECT_OF, Objection
+
+
+def sha256(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the file's name and folder.") from None
+
+
+def unfinished(out: Path, entry: Entry) -> Path:
+    """Where a release waits until it is in the log. While this folder is there, it was never published."""
+    return out.with_name(f".{out.name}.unfinished-{entry.id}")
+
+
+@dataclass(frozen=True, eq=False)
+class Earlier:
+    """What the `log` holds against the `new` entry of the signed `review`. The first of the `folders` is its own."""
+
+    review: Review
+    log: Sequence[Entry]
+    new: Entry
+    folders: Sequence[Path]
+
+    @property
+    def _own(self) -> list[Entry]:
+        return [one for one in self.log if one.overlaps(self.new) and one.dataset == self.new.dataset]
+
+    @property
+    def releases(self) -> list[Entry]:
+        """Those that passed and have no noise, the latest first. Noise is accounted for by ε."""
+        passed = (one for one in reversed(self._own) if one.files and one.verdict == "pass" and one.epsilon is None)
+        return [one for one in passed if not (one.folder and unfinished(self.folders[0] / one.folder, one).exists())]
+
+    @property
+    def _at_the_same_time(self) -> list[Entry]:
+        def meets(one: Entry) -> bool:
+            if one.period and self.new.period:
+                return one.period[0] <= self.new.period[1] and self.new.period[0] <= one.period[1]
+            return True
+
+        return [one for one in self.releases if one.folder and meets(one)]
+
+    def _find(self, name: str, wanted: str) -> Path | None:
+        paths = [self.folders[0] / name, *(folder / Path(name).name for folder in self.folders)]
+        return next((path for path in paths if path.is_file() and sha256(path) == wanted), None)
+
+    def notes(self) -> Iterator[Objection]:
+        """What needs only the log."""
+        tries = [one for one in self._own if one.stopped_by and not set(one.sources).isdisjoint(self.new.sources)]
+        if tries:
+            causes = listed(dict.fromkeys(one.stopped_by for one in tries))
+            text = f"This is a retry: these files were refused {counted(len(tries), 'time')} before, for the {causes}."
+            yield Objection("note", text)
+        form = self.review.controls.form(self.new.dataset)
+        for one in [one for one in self._at_the_same_time if form == "trips" and not one.totals][:1]:
+            text = f"Trips of the same period were released to {one.folder} on {one.date}."
+            if masked(self.review, self.new.dataset):
+                yield Objection("doubt", f"{text} A second mask would narrow them down. Leave that period out.")
+            else:
+                yield Objection("note", f"{text} Publish only one of the two.")
+        if form == "ledger" and not self.new.totals and self.releases:
+            yield Objection("note", "Each release of a ledger has its own pseudonyms, and is attacked on its own.")
+
+    def public_counts(self, workspace: Workspace) -> Iterator[Input | Objection]:
+        """Exact tables of the same period, put in the workspace to be subtracted from the new one."""
+        for one in (one for one in self._at_the_same_time if one.totals and self.new.totals):
+            paths = [path for folder in (self.folders[0] / one.folder, *self.folders[1:]) for path in folder.glob("*")]
+            if path := next((path for path in paths if path.is_file() and sha256(path) in one.files), None):
+                file = File.open(seen_from(self.folders[0], path), read_bytes(path))
+                workspace.files[(entry := file.entry("earlier_counts")).key] = file
+                yield entry
+            else:
+                gone = f"The table of the same period that was released to {one.folder} is gone or changed"
+                yield Objection("doubt", f"{gone}, so it can't be subtracted. Put it back, or name it with --inputs.")
+
+    def together(self, plan: Review, workspace: Workspace, people: Any) -> Iterator[Objection]:
+        """Attack the sources of all as one, as someone would who can tell each person's pseudonyms in every release.
+
+        `people` are the identifiers in the new data, or None if it has none.
+        """
+        dataset, form = self.new.dataset, plan.controls.form(self.new.dataset)
+        if form in ("trips", "ledger") or not plan.releases_linked or (people is None and form == "counts"):
+            return
+        names = {entry.sha256: entry.name for entry in self.review.inputs}
+        releases = [one for one in self.releases if one.totals == self.new.totals]
+        # An export may have been a trial. One of other data counts once, and an unmasked copy adds nothing.
+        twice = masked(plan, dataset)
+        releases = [one for one in releases if (one.folder and twice) or set(one.sources) != set(self.new.sources)]
+        releases = list({one.id if one.folder else one.sources: one for one in releases}.values())
+        if len(releases) > (most := plan.tolerances.earlier):
+            yield Objection("note", f"Only the latest {most} of {len(releases)} earlier releases were looked at.")
+        inputs, sharing, like = list(plan.inputs), 0, plan.of(dataset)[0]
+        for one in releases[:most]:
+            known = one.paths or [names.get(its, "") for its in one.sources]
+            paths = list(filter(None, map(self._find, known, one.sources)))
+            if len(paths) < len(known):
+                gone = f"The source of the {'release' if one.folder else 'export'} of {one.date} is gone or changed"
+                fix = "Put it back, or name its folder with --inputs."
+                yield Objection(
+                    "doubt" if one.folder else "note", f"{gone}, so the two can't be attacked together. {fix}"
+                )
+                continue
+            files = [File.open(f"{one.id}/{path.name}", read_bytes(path), list(like.layout.columns)) for path in paths]
+            entries = [like.replace(name=file.sheet.name, sha256=file.sha256) for file in files]
+            workspace.files |= {entry.key: file for entry, file in zip(entries, files, strict=True)}
+            theirs = (identifiers(part) for part in workspace.parts(entries))
+            if people is None or any(its is None or not people.isdisjoint(its) for its in theirs):
+                inputs, sharing = [*inputs, *entries], sharing + 1
+        for kind in attacks_on(plan, dataset) if sharing else ():
+            found = gate.finding(workspace.outcome(plan.replace(inputs=inputs), kind, None, dataset), exporting=True)
+            text = f"Together with {counted(sharing, 'earlier release')} of the same people: {found.discreet_reason}"
+            fix = "" if found.verdict == "pass" else " Review them together, for stronger controls or for noise."
+            yield Objection(EFFECT_OF[found.verdict], text + fix)
+
+
+def identifiers(part: Any) -> set[str] | None:
+    name = next(filter(None, map(part.layout.one, ("subject", "pseudonym", "id"))), None)
+    return None if name is None else set(values.fold(values.distinct(part.cells[name])[1]))
