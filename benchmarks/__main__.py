@@ -3,7 +3,7 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import browser, habits, identify, ledger, peers, scale, speed, trips, truth
+from benchmarks import browser, counts, habits, identify, ledger, peers, scale, speed, trips, truth
 
 PARTS = {
     "speed": speed.run,
@@ -17,6 +17,8 @@ PARTS = {
     "trips": trips.run,
     "adaptive": trips.adaptive,
     "ledger": ledger.run,
+    "counts": counts.run,
+    "busiest": counts.busiest,
 }
 
 
