@@ -63,7 +63,7 @@ class Visitor:
     def settle(self):
         """A run can end and the next begin, so the page has to stay quiet for a moment."""
         for _ in range(3):
-            self.page.wait_for_timeout(250)
+            self.page.wait_for_timeout(150)
             self.page.wait_for_function(SETTLED)
         return self
 
@@ -72,8 +72,8 @@ class Visitor:
         self.page.wait_for_function("name => document.title.startsWith(name)", arg=name)
         return self.settle()
 
-    def click(self, name, role="button"):
-        self.page.get_by_role(role, name=name, exact=True).click()
+    def click(self, name, role="button", exact=True):
+        self.page.get_by_role(role, name=name, exact=exact).click()
         return self.settle()
 
     def more(self):
@@ -118,14 +118,6 @@ class Visitor:
         return self.page.locator(".problem, [data-testid=stException]").all_inner_texts()
 
     @property
-    def chart(self):
-        return self.page.locator(".js-plotly-plot").first.evaluate("plot => plot.data.map(trace => trace.y)")
-
-    @property
     def map(self):
         self.page.wait_for_timeout(700)
         return self.page.get_by_test_id("stDeckGlJsonChart").first.screenshot()
-
-    @property
-    def table(self):
-        return self.page.locator("[data-testid=stDataFrame] canvas").first.text_content()

@@ -54,6 +54,10 @@ def people(count=2000, side_m=3000, seed=0):
     )
 
 
+def on_earth(table):
+    return table.assign(lat=51 + table["y"] / 111_000, lon=table["x"] / 70_000).drop(columns=["x", "y"])
+
+
 def payments(suppliers=300, buyers=12, alpha=2.0, seed=0):
     rng, degrees = np.random.default_rng(seed), np.arange(1, buyers + 1)
     rows = [

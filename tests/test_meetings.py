@@ -1,12 +1,16 @@
 """Nothing is lost: kept meetings, links, undo, and what to try next."""
 
 import gc
+import io
+import json
+import subprocess
+import sys
 import weakref
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from makers import Village, districts, draft, payments, people, rides
+from makers import Village, districts, draft, on_earth, payments, people, rides
 from paging import Page
 from streamlit.testing.v1 import AppTest
 
@@ -229,10 +233,6 @@ def test_only_a_second_export_of_the_same_file_is_warned_of():
     assert "exported others.csv before" in export_as("geoparquet")
 
 
-def on_earth(table):
-    return table.assign(lat=51 + table["y"] / 111_000, lon=table["x"] / 70_000).drop(columns=["x", "y"])
-
-
 TABLES = {
     "points": people(600).assign(email=lambda table: table["id"].astype(str) + "@example.org"),
     "traces": on_earth(Village(30, 30).live().meet(0, 1).frame()),
@@ -301,13 +301,12 @@ def test_zones_and_earlier_counts_are_given_on_the_data_page():
     assert [entry.kind for entry in page.session.review.inputs] == ["points", "earlier_counts", "zones"]
 
 
-def test_counts_are_suggested_only_where_there_are_places_to_count_in():
-    def labels(tables):
-        session = session_of(tables)
-        return [one.label for one in next_steps.suggestions(session.assessment().results[0], session.review)]
-
-    cases = {"points": people(300)}, {"points": on_earth(people(300))}, {"points": people(300), "zones": districts()}
-    assert ["Publish counts instead" in labels(tables) for tables in cases] == [False, True, True]
+def test_every_suggestion_can_be_run_and_the_first_withholds_what_takes_the_join_over_its_budget():
+    session = session_of({"points": people()[["x", "y", "sex", "age"]]})
+    found = next_steps.suggestions(session.assessment().results[0], session.review)
+    verdicts = {one.label: assess(one.review, session.workspace).verdict for one in found}
+    assert next(iter(verdicts.items())) == ("Withhold `age `", "pass")
+    assert "Publish counts instead" in verdicts
 
 
 def test_no_suggestion_misstates_how_a_finished_file_was_masked():
@@ -322,3 +321,75 @@ def test_a_click_tries_a_suggestion_and_undo_takes_it_back():
     assert "holds email addresses" not in html(app.button("try Join 0").click().run())
     assert "holds email addresses" in html(app.button("Undo").click().run())
     assert session.review.controls.points.coarsen == ()
+
+
+def test_each_slider_changes_its_page_and_the_address():
+    times = [f"{minute // 60}:{minute % 60:02}" for minute in range(0, 1200, 2)]
+    tables = TABLES | {"points": people(600, 1500).drop(columns="age").assign(time=times)}
+    moves = {"blur.radius_m": 750, "blur.window_min": 120, "ledger.band_ratio": 1, "ledger.period": "none"}
+    for name, dataset in {"join": "points", "colocation": "traces", "trips": "trips", "suppliers": "ledger"}.items():
+        page = Page(name, draft({dataset: tables[dataset]}))
+        for control in (one for one in CONTROLS if one.widget == "slider"):
+            if control.applies_to(dataset, page.session.review.controls):
+                before = page.html
+                assert page.put(f"review.controls.{control.path}", moves.get(control.path, 3)).html != before
+                assert control.name in page.app.query_params
+
+
+def test_bad_input_gets_a_message_and_no_verdict():
+    session = fresh()
+    uploads.upload(session, "points", csv("points.csv", people(50).drop(columns="x")), False)
+    for page in ("data", ""):
+        assert "no column for the position" in (shown := html(opened(page, session)))
+        assert 'class="verdict pass' not in shown
+    assert "valid integer" in html(opened("data", k_points="oops"))
+
+
+def test_the_whole_meeting(cli, tmp_path):
+    def click(tab, label):
+        next(button for button in page.open(tab).app.button if button.label == label).click()
+        return page.open(tab)
+
+    def sent_to_save():
+        sent = (json.loads(element.proto.json) for element in page.app.get("bidi_component"))
+        return next(data["file"]["text"] for data in sent if "file" in data)
+
+    table = people()[["x", "y", "sex", "age"]]
+    page = Page("join", draft({"points": table}))
+    page.app.button("try Join 0").click()
+    page = Page("decision", page.run().session).open("Sign and save")
+    page.app.text_input("review.decision.approver").input("The review board")
+    page.app.selectbox("outcome").select("approved")
+    assert "verdict pass" in page.open("Sign and save").html
+    assert "approval has lapsed: the controls changed" in page.put("review.controls.blur.radius_m", 350).html
+    assert "lapsed" not in page.put("review.controls.blur.radius_m", 300).html
+    click("Sign and save", "Save the review")
+    (saved := tmp_path / "review.toml").write_text(sent_to_save(), encoding="utf-8")
+    table.to_csv(tmp_path / "points.csv", index=False)
+    run = cli("check", saved, "--json")
+    assert (run.status, run.json["join"]["reason"] in Page("join", page.session).html) == (0, True)
+    assert "verdict pass" in click("Export", "Export the release").html.partition("overall")[2]
+    assert "age" not in pd.read_csv(io.BytesIO(page.session.export[2].files["points_release.csv"]))
+
+    uploads.reopen(later := fresh(), [(saved.name, saved.read_bytes())])
+    uploads.supply(later, csv("points.csv", table))
+    assert (later.review, later.review.decision.approver) == (page.session.review, "The review board")
+    assert later.assessment().verdict == "pass"
+
+
+def test_the_installed_app_has_its_pages_samples_and_theme(tmp_path):
+    pip = sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-compile", "--target", tmp_path, APP.parent
+    subprocess.run(pip, check=True)
+    wanted = [
+        APP,
+        *APP.parent.glob("pages/*.py"),
+        *APP.parent.glob("sample_data/*.*"),
+        *APP.parent.glob(".streamlit/*"),
+    ]
+    assert all((tmp_path / "riskcore/_app" / path.relative_to(APP.parent)).is_file() for path in wanted)
+    script = """from riskcore.review.workspace import APP_FOLDER
+from streamlit.testing.v1 import AppTest
+app = AppTest.from_file(APP_FOLDER / "app.py", default_timeout=120).switch_page("pages/suppliers.py").run()
+print(APP_FOLDER, any("verdict fail" in element.proto.body for element in app.get("html")))"""
+    said = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert said.strip() == f"{tmp_path / 'riskcore/_app'} True"

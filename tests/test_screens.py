@@ -1,6 +1,7 @@
 """Nothing slips out: what every page and tab sends to the browser, with identifiers hidden."""
 
 import ast
+import functools
 import re
 from pathlib import Path
 
@@ -17,10 +18,8 @@ from riskcore.ui import frame, personal, show
 from riskcore.ui.state import Session
 
 ROOT = Path(__file__).parent.parent
-CANARY = re.compile(
-    r"(?i).{0,60}(?:(?<!Atlantic/)canary|\.\d{3}7391).{0,20}"
-)  # every name and email, and every coordinate
-FLAG = re.compile(r".{0,40}(?<![\w-])--[a-z][a-z-]+(?![\w-]*:).{0,20}")
+CANARY = re.compile(r"(?i)(?:(?<!Atlantic/)canary|\.\d{3}7391).{0,60}")  # every name and email, and every coordinate
+FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]+(?![\w-]*:).{0,60}")
 
 
 def names(numbers):
@@ -88,33 +87,43 @@ def screens(session, page):
 
     for tab in [tab.label for tab in app.tabs] or [""]:
         yield tab, run(opened | {key: tab})
+        if switches := [one for one in app.main.toggle if "internet" not in one.label]:
+            for switch in switches:
+                switch.set_value(True)
+            yield f"{tab}, switched on", run({key: tab})
         for group in (group for group in app.get("button_group") if group.key):
             for option in group.options:
                 yield f"{tab}, {option}", run({key: tab, group.key: option})
 
 
-@pytest.fixture(scope="module", params=["as guessed", "sensitive or published"])
-def session(request):
-    made = draft(planted())
-    if request.param != "as guessed":
-        roles = {"contact": "publish", "note": "publish", "north": "publish"}
-        inputs = [
-            entry.put(
-                "layout.columns",
-                entry.layout.columns | roles | {"called": "sensitive" if entry.kind == "points" else "publish"},
-            )
-            if entry.kind != "targets"
-            else entry
-            for entry in made.review.inputs
-        ]
-        made.set({"inputs": inputs, "budget.strict": True})
+SENSITIVE = {"contact": "publish", "note": "publish", "north": "publish", "called": "publish"}
+ALL, MAPPED = list(frame.PAGES), ["Overview", "Join", "Co-location", "Trips", "Counts"]
+CASES = {  # the roles, the settings, and the pages that they bear on
+    "as guessed": ({}, {}, ALL),
+    "published": (SENSITIVE, {"budget.strict": True}, ALL),
+    "in hexagons": ({}, {f"controls.{name}.places": "hexagons" for name in ("points", "traces", "trips")}, MAPPED),
+    "points as counts": ({}, {"controls.points.form": "counts"}, ["Counts"]),
+    "trips as counts": ({}, {"controls.trips.form": "counts"}, ["Counts"]),
+    "totals": ({}, {"controls.ledger.pseudonyms": "totals"}, ["Suppliers", "Decision"]),
+}
+
+
+@functools.cache
+def session_for(case):
+    made, (roles, settings, _) = draft(planted()), CASES[case]
+    inputs = []
+    for entry in made.review.inputs:
+        own = {"targets": {}, "points": roles and roles | {"called": "sensitive"}}.get(entry.kind, roles)
+        inputs.append(entry.put("layout.columns", entry.layout.columns | own))
+    made.set({"inputs": inputs, **settings})
     return Session(made.review, made.workspace)
 
 
-@pytest.mark.parametrize("page", frame.PAGES.values())
-def test_no_page_shows_a_name_an_email_a_position_or_a_flag(session, page):
-    for where, screen in screens(session, page):
+@pytest.mark.parametrize(("case", "page"), [(case, page) for case in CASES for page in CASES[case][2]])
+def test_no_page_shows_a_name_an_email_a_position_or_a_flag(case, page):
+    for where, screen in screens(session_for(case), frame.PAGES[page]):
         assert 'class=\\"problem' not in screen, where
+        assert "Not assessed" not in screen, where
         assert (CANARY.findall(screen)[:3], FLAG.findall(screen)) == ([], []), where
 
 

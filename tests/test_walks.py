@@ -84,7 +84,7 @@ def test_one_trip_is_counted_among_the_rows_that_fit_its_start():
     true, shown = result.scene.targets.ends[side], result.release.table.ends[side]
     fits = (shown.positions.distance_m(true.positions[[trip]]) <= 300) & (shown.time == true.time[trip] // 900 * 900)
     assert (walk[2].figure, walk[-1].figure) == (str(fits.sum() - 1), "0")
-    assert walk[0].card["from"].startswith("•••")
+    assert walk[0].card["from"].startswith("(hidden)")
 
 
 def test_a_pair_stays_chosen_when_a_control_hides_it_and_the_page_says_so():
@@ -165,7 +165,7 @@ def test_the_walk_is_short_and_shows_no_code_that_stands_for_a_place():
     made = draft({"points": table[["id", "x", "y", "station_id", *table.columns[6:]]]}, controls__blur__radius_m=1000)
     walk = Page("join", made).steps
     assert figures_of(walk)[-3] > figures_of(walk)[-2] == 0
-    assert dict(walk[0]["card"])["station id"] == "•••"
+    assert dict(walk[0]["card"])["station id"] == "(hidden)"
     assert dict(walk[0]["card"])["n0"].isdigit()
 
 

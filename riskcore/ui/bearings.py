@@ -26,8 +26,8 @@ from riskcore.ui.state import Session, sample
 from riskcore.zones import OUTSIDE, Polygons
 
 MOST_VERTICES = 9000  # the browser reads them again at every slider step
-MOST_LABELS = 24
-LETTER_PX, LINE_PX = 7.2, 22
+MOST_LABELS = 18
+LETTER_PX, LINE_PX, ROW_PX = 7.2, 22, 30
 NEAR_M = 50_000
 
 
@@ -139,7 +139,7 @@ def apart(labels: pd.DataFrame, window: Window, discs: Array, disc_px: float) ->
     y, kept = y - down, list[int]()
     order = np.argsort(down == 0, kind="stable")
     for row in order[covered(y)[order].sum(axis=1) == 0]:
-        if not ((abs(x[kept] - x[row]) < (width[kept] + width[row]) / 2) & (abs(y[kept] - y[row]) < LINE_PX)).any():
+        if not ((abs(x[kept] - x[row]) < (width[kept] + width[row]) / 2) & (abs(y[kept] - y[row]) < ROW_PX)).any():
             kept.append(row)
         if len(kept) == MOST_LABELS:
             break

@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from riskcore.attacks.outcome import Outcome
+from riskcore.stats import percent, spoken
 from riskcore.ui.stepper import HEIGHT
 
 BLUE, GREY, RED, GREEN, AMBER, PURPLE = "#1f5f8b", "#a9b1bd", "#b3261e", "#17663a", "#b97800", "#6b4c9a"
@@ -39,6 +40,11 @@ def label(x: float, y: float, words: str, **more: Any) -> Spec:
         "bgcolor": "white",
         "font": {"size": 15, "color": INK},
     } | more
+
+
+def shares_above(rates: Iterable[float]) -> list[Spec]:
+    """Labels for a curve's steps."""
+    return [label(step, rate, percent(rate).replace("under ", "<"), yshift=20) for step, rate in enumerate(rates)]
 
 
 def axis(title: str, **more: Any) -> Spec:
@@ -85,7 +91,8 @@ def draw(
     """`limit` is a dashed line across the chart, and its name in the legend. If `sideways`, it marks x."""
     whole: Spec = {"xaxis": x or {}, "yaxis": y or {}, "height": height, "uirevision": key, "template": {}}
     whole |= {"margin": {"l": 10, "r": 10, "t": 10, "b": 10}, "showlegend": True}
-    whole |= {"legend": {"orientation": "h", "y": 1, "yanchor": "top", "yref": "container"}, **(layout or {})}
+    legend = {"orientation": "h", "y": 1, "yanchor": "top", "yref": "container", "x": 0.5, "xanchor": "center"}
+    whole |= {"legend": legend | {"xref": "container"}, **(layout or {})}
     if limit:
         along, at = "yx" if sideways else "xy"
         rule = {"type": "line", f"{along}ref": "paper", f"{along}0": 0, f"{along}1": 1, "name": limit[1]}
@@ -131,5 +138,5 @@ def before_and_now(outcome: Outcome[Any], height: int = HEIGHT) -> None:
     was = dict(zip(earlier.labels, earlier.values, strict=True)) if earlier else {}
     before = [was.get(name, 0) for name in now.labels] if was else []
     measure = axis(now.measure, tickformat=".0%", range=[0, 1.02]) if now.shares else axis(now.measure)
-    names, limit = [name.replace("_", " ") for name in now.labels], (now.limit, f"Budget {now.text(now.limit)}")
+    names, limit = list(map(spoken, now.labels)), (now.limit, f"Budget {now.text(now.limit)}")
     rows(outcome.key, names, now.values, map(now.text, now.values), measure, limit, before, height)

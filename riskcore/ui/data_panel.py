@@ -42,18 +42,19 @@ PERIOD = (
 )
 SAVED = ("toml", "jsonl")
 ROLE_NAMES = {
+    "subject": "person or device",
     "lat": "latitude",
     "lon": "longitude",
-    "id": "true identity (scores the attack)",
-    "attribute": "attribute others may know",
+    "id": "true identity (for scoring)",
+    "attribute": "others may know it",
     "sensitive": "sensitive value",
-    "publish": "publish: accepted, not attacked",
+    "publish": "publish, unattacked",
     "withhold": "withhold",
     "name": "attribute name",
     "position": "position, in one cell",
     "clock": "time of day",
     "zone": "zone's name",
-    "parent": "larger area, such as a borough",
+    "parent": "borough or larger area",
     "window_min": "window in minutes",
     "refund": "refund flag",
 }
@@ -97,8 +98,6 @@ def dataset_panel(dataset: Dataset, session: Session) -> None:
 
         now = dataset in session.review.finished
         control(st.radio, "These files are", now, mark, f"finished {dataset}", options=STATES, format_func=STATES.get)
-        if dataset != "ledger":
-            st.caption(PERIOD)
         further = bool(own) and dataset != "ledger"
         beside = further and st.checkbox("Add the next upload as a further release", key=f"beside {dataset}")
         if len(session.review.of(dataset)) > 1:
@@ -108,6 +107,8 @@ def dataset_panel(dataset: Dataset, session: Session) -> None:
             st.button("Use the sample", key=f"sample {dataset}", on_click=take)
     with left:
         _kind_uploader(session, dataset, beside)
+        if dataset in ("traces", "trips"):
+            st.caption(PERIOD)
     _files(session, dataset)
     for kind in (*AIDS[dataset], "earlier_counts"):
         with st.expander(f"{UPLOADS[kind][0]} (optional)", key=f"aid {kind}", icon=_tick(session, kind)):
@@ -165,7 +166,7 @@ def _files(session: Session, kind: Kind) -> None:
             if troubled:
                 _reading_options(session, entry)
             further = st.expander(
-                "How it is read, its rows and its map", key=f"rows {kind} {number}", on_change="rerun"
+                "Time zone, coordinates and other options; rows; map", key=f"rows {kind} {number}", on_change="rerun"
             )
             if further.open:
                 with further:
@@ -184,10 +185,12 @@ def _roles(session: Session, entry: Input) -> None:
 
     names = {role: ROLE_NAMES.get(role, role.replace("_", " ")) for role in ROLES[entry.kind]}
     choice = partial(control, st.selectbox, options=names, format_func=names.get, placeholder="not classified")
-    with st.container(horizontal=True):
+    if not session.view.reveal:
+        st.caption("Check each column's role. Beside its name is only the form of its first cell.")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         for column in cells.columns:
             label = f"**{show.code(column)}** :gray[{show.code(_example(session, cells[column]))}]"
-            choice(label, roles.get(column), partial(assign, column), f"{key} {column}", width=230)
+            choice(label, roles.get(column), partial(assign, column), f"{key} {column}", width=208)
 
 
 def _example(session: Session, column: pd.Series) -> str:
@@ -268,7 +271,7 @@ def _account(entry: Input, session: Session) -> bool:
     zone = getattr(table, "timezone", None)
     show.text(f"{read} Times and habits follow this clock: {zone_name(zone)}." if zone else read)
     if intake.set_aside:
-        reasons = pd.DataFrame([(why, len(rows), listed(rows, 30)) for why, rows in intake.set_aside.items()])
+        reasons = pd.DataFrame([(why, f"{len(rows):,}", listed(rows, 30)) for why, rows in intake.set_aside.items()])
         show.grid(reasons.set_axis(["Set aside because", "Rows", "Row numbers"], axis=1))
     show.notes([*intake.doubts, *(note for note in intake.notes if "set aside" not in note)])
     return not intake.doubts

@@ -80,8 +80,8 @@ def what_next(session: Session, result: Result) -> None:
     """One row whatever the verdict, so that the picture below stays still."""
     dataset, form = result.dataset, result.outcome.form
     with st.container(horizontal=True, vertical_alignment="center", key="next"):
-        if (published := session.review.controls.form(dataset)) != form:
-            st.markdown(f"**A trial.** The review still publishes {published}.", width="content")
+        if session.review.controls.form(dataset) != form:
+            st.markdown("**Only a trial.**", width="content")
             _publish_as(session, dataset, form)
             next_steps.buttons(session, result, most=2, lead="Try: ")
             return

@@ -14,7 +14,7 @@ from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.join.targets import PRESETS
 from riskcore.review.options import with_rule
 from riskcore.settings import Coarsening
-from riskcore.stats import percent
+from riskcore.stats import percent, spoken
 from riskcore.ui import bearings, charts, data_panel, join_walk, maps, panels, show, stepper
 from riskcore.ui.frame import Panel
 from riskcore.ui.state import Session, control, guarded, number, setting
@@ -56,9 +56,9 @@ def escalation(session: Session, join: Join) -> None:
     beyond |= {"layer": "below", "fillcolor": "#f1f2f5", "line": {"width": 0}, "name": "Beyond this adversary"}
     layout = {
         "shapes": [beyond | {"showlegend": True}] if len(join.known) < len(steps) - 1 else [],
-        "annotations": [charts.label(step, rate, percent(rate), yshift=20) for step, rate in enumerate(rates)],
+        "annotations": charts.shares_above(rates),
     }
-    names = [charts.wrapped(panels.in_words(name), 10, 3) for name in join.step_names]
+    names = [charts.wrapped(spoken(name), 10, 3) for name in join.step_names]
     x = charts.axis("The adversary knows", tickvals=steps, ticktext=names, tickangle=0, range=[-0.4, len(steps) - 0.6])
     y, limit = charts.share_axis("People picked out"), (budget, f"Budget {percent(budget)}")
     charts.draw("escalation", traces, x=x, y=y, limit=limit, height=stepper.HEIGHT, layout=layout)
@@ -81,7 +81,7 @@ def adversary(session: Session, join: Join) -> None:
             know,
             "knows",
             options=options,
-            format_func=panels.in_words,
+            format_func=spoken,
         )
         for entry in session.review.of("points"):
             data_panel.accepted_columns(session, entry)
@@ -118,12 +118,12 @@ def every_figure(session: Session, join: Join) -> None:
     rows = {name: [with_interval(step, figure) for step in join.shown_curve] for figure, name in FIGURES.items()}
     rows["Median candidates"] = [f"{step.median_candidates:,g}" for step in join.shown_curve]
     rows["Targets with no candidate"] = [f"{step.targets_with_no_candidate:,}" for step in join.shown_curve]
-    st.dataframe(pd.DataFrame(rows, list(map(panels.in_words, join.step_names))).T.dropna(how="all"), placeholder="–")
+    st.dataframe(pd.DataFrame(rows, list(map(spoken, join.step_names))).T.dropna(how="all"), placeholder="–")
     show.text(f"{len(join.records):,} records against {len(join.targets):,} targets, with 95 % intervals.")
     if group := join.worst_subgroup:
         rate = f"{percent(group['pi_unique'])} of {group['targets']:,} targets picked out"
         value = join_walk.value(session, join, group["attribute"], group["value"])
-        show.text(f"The worst subgroup has {panels.in_words(group['attribute'])} {value}, with {rate}.")
+        show.text(f"The worst subgroup has {spoken(group['attribute'])} {value}, with {rate}.")
 
 
 def familiar_measures(session: Session, join: Join) -> None:
@@ -152,13 +152,11 @@ def stronger_attacks(session: Session, join: Join) -> None:
 def columns(session: Session, join: Join) -> None:
     costs = follow_up.column_costs(join)
     show.text("How many people each column picks out, beside the address. The most telling comes first.")
-    show.table(costs.assign(name=costs["attribute"].map(panels.in_words)), {"name": "Column", **COLUMN_COSTS})
+    show.table(costs.assign(name=costs["attribute"].map(spoken)), {"name": "Column", **COLUMN_COSTS})
     order = "review.adversary.knows", tuple(costs["attribute"])
     st.button("Let the adversary know them in this order", on_click=guarded(session.put), args=order)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        if column := st.selectbox(
-            "Coarsen a column", list(join.source.table.attributes.columns), format_func=panels.in_words
-        ):
+        if column := st.selectbox("Coarsen a column", list(join.source.table.attributes.columns), format_func=spoken):
             _coarsen(session, join, column)
 
 
@@ -237,8 +235,7 @@ def who_is_exposed(session: Session, join: Join) -> None:
         _picked_out(session, join, area)
     if len(times):
         show.table(
-            times.assign(name=times["name"].map(panels.in_words)).head(5),
-            areas.HEADINGS | {"name": "The worst times of day"},
+            times.assign(name=times["name"].map(spoken)).head(5), areas.HEADINGS | {"name": "The worst times of day"}
         )
 
 

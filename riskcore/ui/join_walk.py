@@ -10,14 +10,13 @@ from riskcore.attacks.columns import revealing_columns
 from riskcore.attacks.join import follow_up
 from riskcore.attacks.join.outcome import Join
 from riskcore.inputs.times import on_local_clock
-from riskcore.stats import in_100
+from riskcore.stats import in_100, spoken
 from riskcore.tables import Points
 from riskcore.ui import panels, stepper
 from riskcore.ui.state import Session
-from riskcore.ui.stepper import Dots, Step
+from riskcore.ui.stepper import UNSAID, Dots, Step
 
 SHORT_NUMBER = re.compile(r"\d{1,4}(\+|( to |-)\d{1,4})?")
-UNSAID = "•••"
 EXAMPLES, ON_CARD = 50, 4
 
 
@@ -40,7 +39,7 @@ def person(session: Session, join: Join, targets: list[int]) -> list[str]:
 
 
 def _facts(session: Session, join: Join, table: Points, row: int, names: list[str]) -> dict[str, str]:
-    return {panels.in_words(name): value(session, join, name, table.attributes[name].iloc[row]) for name in names}
+    return {spoken(name): value(session, join, name, table.attributes[name].iloc[row]) for name in names}
 
 
 def _address(session: Session, join: Join, target: int) -> str:

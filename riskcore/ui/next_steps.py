@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from riskcore.attacks.trips.follow_up import telling_columns
+from riskcore.attacks.join import follow_up as join
+from riskcore.attacks.join.outcome import Join
+from riskcore.attacks.trips import follow_up as trips
 from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.controls import CONTROLS, Control
 from riskcore.review.assessment import Result
 from riskcore.review.file import Review
 from riskcore.review.options import withholding
 from riskcore.settings import ZONED
-from riskcore.stats import listed
+from riskcore.stats import listed, spoken
 from riskcore.ui import show, undo, uploads
 from riskcore.ui.state import Session
 
@@ -43,8 +45,10 @@ def suggestions(result: Result, review: Review) -> list[Try]:
 def _columns(result: Result, review: Review) -> Iterator[Try]:
     """A finished file is judged by all that it holds, so only its owner can take a column out."""
     names = dict.fromkeys(name for one in result.finding.objections if one.effect != "note" for name in one.columns)
+    if isinstance(result.outcome, Join) and not names:
+        names = dict.fromkeys(join.telling_columns(result.outcome))
     if isinstance(result.outcome, TripJoin):
-        names |= dict.fromkeys(telling_columns(result.outcome))
+        names |= dict.fromkeys(trips.telling_columns(result.outcome))
     dataset = result.dataset
     if not names or dataset in review.finished:
         return
@@ -55,7 +59,7 @@ def _columns(result: Result, review: Review) -> Iterator[Try]:
         review = review.replace(controls=withholding(review.controls, dataset, ruled))
         roles = entry.layout.columns | dict.fromkeys((name for name in held if name not in ruled), "withhold")
         inputs.append(entry.put("layout.columns", roles))
-    yield Try(f"Withhold {show.code(listed(names, 2))}", review.replace(inputs=inputs))
+    yield Try(f"Withhold {show.code(listed(map(spoken, names), 2))}", review.replace(inputs=inputs))
 
 
 def _controls(result: Result, review: Review) -> Iterator[Try]:
@@ -92,13 +96,9 @@ def _controls(result: Result, review: Review) -> Iterator[Try]:
 
 
 def _as_counts(result: Result, review: Review) -> Iterator[Try]:
-    """They need the user's zones, or positions on Earth to lay hexagons over."""
-    source, path = result.outcome.source.raw or result.outcome.source, f"controls.{result.dataset}"
-    positions = getattr(source.table, "positions", None)
-    if positions is None or source.finished or result.outcome.form == "counts":
-        return
-    if source.zones or positions.geographic:
-        in_zones = review.put(f"{path}.counts.zones", bool(source.zones))
+    source, path = result.outcome.source, f"controls.{result.dataset}"
+    if result.outcome.form not in ("counts", "ledger") and not source.finished:
+        in_zones = review.put(f"{path}.counts.zones", review.get(f"{path}.places") == "zones")
         yield Try("Publish counts instead", in_zones.put(f"{path}.form", "counts"))
 
 

@@ -76,10 +76,6 @@ def share(session: Session, label: str, path: str, step: float = 1.0, **options:
     control(st.number_input, f"{label} (%)", round(100.0 * session.get(path), 8), change, path, **limits, **options)
 
 
-def in_words(heading: str) -> str:
-    return heading.replace("_", " ")
-
-
 def coordinates(positions: Positions, row: int) -> str:
     x, y = positions.x[row], positions.y[row]
     return f"{y:.5f}, {x:.5f}" if positions.geographic else f"{x:.0f}, {y:.0f}"

@@ -46,13 +46,13 @@ def draw(session: Session, now: Controls, dataset: Dataset, page: str) -> None:
             else:
                 setting(st.number_input, label, path, min_value=0, help=tip)
     in_use = [_in_words(one, now.get(one.path)) for one in further if now.get(one.path) != Controls().get(one.path)]
-    if getattr(now.get(dataset), "places", None) == "zones" and now.form(dataset) != "counts":
-        in_use.append("Zones take the place of the mask")
     if in_use:
         st.caption(" · ".join(in_use))
 
 
 def _in_words(control: Control, value: Any) -> str:
+    if value == "zones":
+        return "Your zones replace the mask, so its radius does nothing"
     if control.widget == "switch":
         return control.label if value else f"{control.label}: off"
     return f"{control.label}: {control.text(value)}"

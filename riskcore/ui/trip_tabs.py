@@ -10,7 +10,7 @@ from riskcore.attacks.trips import follow_up
 from riskcore.attacks.trips.outcome import STEPS, TripJoin
 from riskcore.review.options import with_rule
 from riskcore.settings import Coarsening
-from riskcore.stats import in_100, percent
+from riskcore.stats import in_100, percent, spoken
 from riskcore.ui import charts, maps, panels, show, stepper, uploads
 from riskcore.ui.state import Session, control, setting
 
@@ -31,7 +31,7 @@ def curve(session: Session, result: TripJoin) -> None:
         style = {"mode": "lines+markers", "line": {"color": colour, "width": 3}, "hovertemplate": "%{y:.1%}"}
         traces.append(charts.dots(f"Saw the {witness.name}", steps, witness.picked_out, colour, symbol, **style))
     worse = result.chart().values
-    labels = [charts.label(step, rate, percent(rate), yshift=20) for step, rate in enumerate(worse)]
+    labels = charts.shares_above(worse)
     x = {"tickvals": steps, "ticktext": [step.replace(" ", "<br>", 2).replace("+<br>", "+ ") for step in STEPS]}
     x |= {"range": [-0.4, len(worse) - 0.6], "tickangle": 0}
     y, limit = charts.share_axis("Trips picked out, on average"), (budget, f"Budget {percent(budget)}")
@@ -54,7 +54,7 @@ def witness_and_columns(session: Session, result: TripJoin) -> None:
     if st.toggle("Show what each column gives away"):
         headings = {"column": "Column", "read": "Picked out by reading it %", "known": "By knowing its value %"}
         table = result.giveaways()
-        show.table(table.assign(column=table["column"].map(panels.in_words)), headings)
+        show.table(table.assign(column=table["column"].map(spoken)), headings)
         st.caption("A duration, distance, fare or vehicle narrows a trip down even for a witness who never knew it.")
 
 
@@ -73,7 +73,7 @@ def _column(session: Session, result: TripJoin, name: str) -> None:
             uploads.replace_input(session, entry, entry.replace(accepted=accepted))
 
     way = WAYS[0 if name in result.known else 2 if rule and not rule.size else 1]
-    control(st.selectbox, show.code(panels.in_words(name)), way, choose, f"trip column {name}", options=WAYS)
+    control(st.selectbox, show.code(spoken(name)), way, choose, f"trip column {name}", options=WAYS)
     if way != WAYS[2] and follow_up.holds_numbers(result.source, name):
         width = partial(control, st.number_input, min_value=1, value=None, label_visibility="collapsed")
         width("Band width", rule and rule.size, use, f"trip band {name}", placeholder="Width of bands")

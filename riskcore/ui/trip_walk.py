@@ -8,7 +8,7 @@ import pandas as pd
 from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.attacks.trips.witness import Attempt
 from riskcore.inputs.times import on_local_clock
-from riskcore.stats import in_100, listed
+from riskcore.stats import in_100, listed, spoken
 from riskcore.tables import Trips
 from riskcore.ui import panels, stepper
 from riskcore.ui.state import Session
@@ -27,7 +27,7 @@ def examples(attempt: Attempt) -> list[int]:
 def _card(session: Session, result: TripJoin, trips: Trips, row: int, published: bool) -> dict[str, str]:
     card, placed = {}, result.source.placed
     for name, end in zip(("from", "to"), trips.ends, strict=True):
-        where = f"moved up to {result.scene.reach_m:,.0f} m" if published and result.scene.reach_m else "•••"
+        where = f"moved up to {result.scene.reach_m:,.0f} m" if published and result.scene.reach_m else stepper.UNSAID
         if end.zones is not None and (placed or session.view.reveal):
             zone = pd.Index([end.zones[row]])
             where = (placed.spoken(zone) if placed else zone)[0]
@@ -61,7 +61,7 @@ def steps(session: Session, result: TripJoin, trip: int) -> list[Step]:
     knowing = {f"Knowing where and when it {witness.name}ed": witness.sizes[0][at]}
     if result.both_ends:
         knowing["Knowing its other end too"] = witness.sizes[2][at]
-    more = [f"knowing its {listed(map(panels.in_words, result.known), 3)}"] if best.knows_attributes else []
+    more = [f"knowing its {listed(map(spoken, result.known), 3)}"] if best.knows_attributes else []
     if best.sizes[at] < list(knowing.values())[-1]:
         more += ["working out when and where each row could have been"] if best.narrowed else []
         knowing[f"Also {' and '.join(more)}"] = best.sizes[at]

@@ -149,3 +149,9 @@ def _land(positions: Positions) -> shapely.Geometry:
         if len(squares := _squares(side_m, positions)) <= MOST_SQUARES:
             break
     return shapely.union_all(squares)
+
+
+def telling_columns(join: Join) -> list[str]:
+    """Those from the step at which the curve passes the budget. None if the address alone does."""
+    over = [step.pi_unique > join.knowledge.budget.pi_unique for step in join.curve[: len(join.known) + 1]]
+    return list(join.known[over.index(True) - 1 :]) if any(over) and not over[0] else []
