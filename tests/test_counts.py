@@ -70,7 +70,7 @@ def test_a_cell_of_two_fails_however_often_they_come_and_a_crowd_passes():
     assert finding(counting(CROWD)).verdict == "pass"
     table = with_visitors(CROWD, *["p1", "p2"] * 10)
     found = finding(counting(table))
-    assert (found.verdict, found.reason) == ("fail", "Of 5 cells, 1 hold fewer than 3 people. That gives them away.")
+    assert (found.verdict, found.reason) == ("fail", "Of 5 cells, 1 holds fewer than 3 people. That gives them away.")
     assert finding(counting(table, k=3)).verdict == "pass"
 
 

@@ -153,6 +153,16 @@ def test_an_export_publishes_opendps_noise_and_never_a_preview(kind, monkeypatch
         outcome(made).release.files()
 
 
+@pytest.mark.parametrize("kind", ["traces", "ledger"])
+def test_a_table_that_the_noise_drowns_is_no_pass_and_says_what_to_try(kind):
+    made = counting(visits(20) if kind == "traces" else payments(20), kind, epsilon=1)
+    found = assess(made.review, made.workspace).results[0].finding
+    assert (found.verdict, found.reason.startswith("No figure stands out from the noise. Lower the cap")) == (
+        "inconclusive",
+        True,
+    )
+
+
 def test_an_export_whose_noise_went_missing_fails(monkeypatch):
     monkeypatch.setattr(noise.Mechanism, "draw", lambda _, sums: sums.copy())
     done, _ = exported(counting(visits(3000, 20, each=1), epsilon=1, cap=5))

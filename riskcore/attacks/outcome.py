@@ -13,6 +13,7 @@ from riskcore.inputs.roles import Kind
 from riskcore.inputs.source import Part, Source
 from riskcore.protect import UNPROTECTED, protect
 from riskcore.protect.release import Release
+from riskcore.protect.totals import is_private
 from riskcore.settings import Adversary, Budget, Controls, Facts, Form, Meetings
 from riskcore.stats import percent
 from riskcore.verdict import Finding, Line, Objection, judge
@@ -152,7 +153,8 @@ class Outcome(ABC, Generic[R]):
             yield from objections
             yield from self.measures()
 
-        kept = None if self.release.totals and len(self.release.rows) else self.release.cost.kept
+        summed = self.release.totals and (len(self.release.rows) or is_private(self.release))
+        kept = None if summed else self.release.cost.kept
         return judge(measures(), strict=self.knowledge.budget.strict, kept=kept)
 
 

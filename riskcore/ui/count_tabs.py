@@ -36,7 +36,7 @@ def advantages(session: Session, result: Summed) -> None:
         shares = [its.mean() for its in (*ways.values(), attack.subtracted.recovered | attack.subtracted.beside)]
         measure = charts.axis("Totals that give a supplier away", tickformat=".0%", range=[0, 1.02])
         names = [*ways, "By subtraction"]
-        charts.rows("totals", names, shares, map(percent, shares), measure, (0, "Budget: none"), (), height)
+        charts.rows("totals", names, shares, map(percent, shares), measure, (0, "Budget 0 %"), (), height)
         return
     chart, before = result.chart(), result.unprotected if isinstance(result, Counts) else None
     words = "The most that ε allows," if mechanism else "Budget for the first,"
@@ -115,7 +115,7 @@ def noise_and_budget(session: Session, result: Summed) -> None:
         with st.container(horizontal=True):
             number("Budget: ε of one export", "review.budget.epsilon", 0.01, 100.0, 0.25)
             if isinstance(result, Counts):
-                panels.share(session, "Budget: advantage, if exact", "review.budget.membership")
+                panels.share(session, "Budget: advantage", "review.budget.membership")
         if isinstance(result, Counts):
             with st.container(horizontal=True):
                 for label, name in (("First day counted", "first_day"), ("Last day counted", "last_day")):

@@ -85,7 +85,7 @@ def _under_noise(attack: TableAttack, name: str, mechanism: Mechanism) -> list[S
     scale = f"{mechanism.scale:,.0f}" if mechanism.scale >= 100 else f"{mechanism.scale:.2g}"
     drowned = f"Noise moves each figure by about {scale}, and {name} adds at most {attack.totals.bound.each:,}."
     ending = f"Is {name} in the data? A coin gets that right half of the time. Even knowing everyone else gets:"
-    return [Step(drowned, crowd(size, size), f"± {scale}", "of noise"), Step(ending, crowd(size, size), bet, "at most")]
+    return [Step(drowned, crowd(size, size), f"±{scale}", "of noise"), Step(ending, crowd(size, size), bet, "at most")]
 
 
 def draw(session: Session, result: Summed) -> None:

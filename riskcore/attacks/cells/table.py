@@ -96,6 +96,11 @@ class TableAttack:
     def under_noise(self, mechanism: Mechanism) -> Measures:
         """Nothing here that circulates is a figure about the source."""
         budget, unit = self.knowledge.budget, self.totals.cells.unit
+        if not self.totals.shown.any():
+            larger = "withhold the categories" if unit == "supplier" else "take larger zones or longer periods"
+            yield Objection(
+                "broken", f"No figure stands out from the noise. Lower the cap or the threshold, or {larger}."
+            )
         if self._too_exact(mechanism):
             yield Objection("fail", "The file holds far more exact counts than its noise would leave. Export it again.")
         if unit in ("trip", "record"):

@@ -63,7 +63,7 @@ class Counts(Outcome[CountRelease]):
     def _cells_line(self) -> Line:
         small, dominated = int(self.table.small.sum()), int(self.table.dominated.sum())
         few = f"fewer than {FEWEST_IN_CELL} {PLURALS[self.unit]}"
-        ways = [f"{small:,} hold {few}"] if small else []
+        ways = [f"{small:,} {'holds' if small == 1 else 'hold'} {few}"] if small else []
         ways += [f"in {dominated:,}, two people made nearly all the trips"] if dominated else []
         sentence = f"No cell holds {few}."
         if ways:
