@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from makers import Village, draft, payments, people
+from makers import Village, draft, payments, people, rides
 from streamlit.testing.v1 import AppTest
 
 from riskcore.errors import InputError
@@ -20,6 +20,7 @@ from riskcore.ui.state import Session
 ROOT = Path(__file__).parent.parent
 CANARY = re.compile(r"(?i)(?:(?<!Atlantic/)canary|\.\d{3}7391).{0,60}")  # every name and email, and every coordinate
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]+(?![\w-]*:).{0,60}")
+NO_PAGE = ("api", "releasing", "earlier")  # only scripts and pipelines run these
 
 
 def names(numbers):
@@ -139,6 +140,7 @@ def test_the_canaries_are_seen_once_identifiers_are_shown():
 def test_no_reader_quotes_a_cell_whatever_role_its_column_is_given(kind):
     tables = planted()
     table = tables.get(kind.removeprefix("true_"), tables["points"]).head(40)
+    table = table.assign(contact=table["contact"].where(table.index % 2 == 0, table["called"]))
     said = []
     for header in (True, False):
         try:
@@ -147,7 +149,7 @@ def test_no_reader_quotes_a_cell_whatever_role_its_column_is_given(kind):
         except InputError as error:
             said.append(str(error))
             continue
-        for column, role in ((column, role) for column in ("contact", "called", "north") for role in ROLES[kind]):
+        for column, role in ((column, role) for column in ("contact", "north") for role in ROLES[kind]):
             roles = {name: "withhold" if its == role else its for name, its in guessed.items()} | {column: role}
             try:
                 intake = file.intake(kind, Layout(columns=roles))
@@ -161,7 +163,7 @@ def test_no_reader_quotes_a_cell_whatever_role_its_column_is_given(kind):
 def test_every_flag_in_a_message_is_one_that_a_page_leaves_out():
     left, found = [], 0
     for path in (ROOT / "riskcore").rglob("*.py"):
-        if not {"cli", "ui"} & set(path.relative_to(ROOT).parts) and path.name != "api.py":
+        if not {"cli", "ui"} & set(path.relative_to(ROOT).parts) and path.stem not in NO_PAGE:
             nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
             texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
             found += sum(bool(FLAG.search(text)) for text in texts)
@@ -173,9 +175,17 @@ def test_every_flag_in_a_message_is_one_that_a_page_leaves_out():
     )
 
 
-def test_plain_values_are_shown_and_cells_are_outlined():
-    column = pd.Series(["work", "school"] * 50)
-    assert [personal.could_identify(column, text) for text in ("work", "40", "Jo Bloggs")] == [False, False, True]
+def test_a_column_of_emails_given_as_the_zone_is_not_quoted_as_an_area():
+    trips = rides(2000, hours=12).iloc[:, :2]
+    trips = trips.assign(start_zone=emails(trips.index < 110), end_zone="n9@canary.org")
+    trips.loc[:109, ["start_time", "end_time"]] += pd.to_timedelta(np.arange(110), "D").to_numpy()[:, None]
+    for k in (1, 5):
+        made = draft({"trips": trips}, controls__trips__k=k)
+        shown = " ".join(screen for _, screen in screens(Session(made.review, made.workspace), "pages/trips.py"))
+        assert (CANARY.findall(shown), "trips in (hidden)," in shown or k > 1) == ([], True)
+
+
+def test_cells_are_outlined():
     assert [personal.outline(text) for text in ("3/12/2024", "José@a.org", "王小明")] == [
         "0/00/0000",
         "abc@abc.abc",

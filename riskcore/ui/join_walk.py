@@ -13,8 +13,9 @@ from riskcore.inputs.times import on_local_clock
 from riskcore.stats import in_100, spoken
 from riskcore.tables import Points
 from riskcore.ui import panels, stepper
+from riskcore.ui.personal import UNSAID
 from riskcore.ui.state import Session
-from riskcore.ui.stepper import UNSAID, Dots, Step
+from riskcore.ui.stepper import Dots, Step
 
 SHORT_NUMBER = re.compile(r"\d{1,4}(\+|( to |-)\d{1,4})?")
 EXAMPLES, ON_CARD = 50, 4

@@ -2,12 +2,11 @@
 
 import re
 
-import pandas as pd
+from riskcore.attacks.columns import PATTERNS
 
-from riskcore.attacks.columns import PATTERNS, VARIED_PATTERNS
-
-FEW_KINDS = 25  # a column with more kinds of word than this is free text, and may be names
+UNSAID = "(hidden)"
 _DETAILS = [re.compile(form) for form, _ in PATTERNS.values()] + [re.compile(r"\d\.\d{4}|\d{6}")]
+_IN_A_SENTENCE = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w.-]+\.[A-Za-z]{2,}|-?\d{1,3}\.\d{4,}[,; ] ?-?\d{1,3}\.\d{4,}")
 
 
 def is_detail(text: str) -> bool:
@@ -15,11 +14,9 @@ def is_detail(text: str) -> bool:
     return any(form.search(text) for form in _DETAILS)
 
 
-def could_identify(column: pd.Series, text: str) -> bool:
-    if is_detail(text) or re.match(VARIED_PATTERNS["people's names"], text):
-        return True
-    worded = re.search(r"[^\W\d_]", text) and not re.fullmatch(r"-?\d+ to -?\d+", text)
-    return bool(worded) and column.nunique() > min(FEW_KINDS, len(column) / 5)
+def scrubbed(sentence: str) -> str:
+    """A sentence names areas as the file does, and any column can be given as the zone."""
+    return _IN_A_SENTENCE.sub(UNSAID, sentence)
 
 
 def outline(text: str) -> str:

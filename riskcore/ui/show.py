@@ -11,6 +11,7 @@ import streamlit as st
 from riskcore.attacks.outcome import Listing
 from riskcore.review.assessment import Assessment, Result
 from riskcore.stats import percent
+from riskcore.ui.personal import scrubbed
 from riskcore.verdict import Line
 
 MARKS = {"pass": "✓ Pass", "fail": "✗ Fail", "inconclusive": "? Inconclusive", "none": "Not assessed"}
@@ -19,7 +20,7 @@ FLAGS = re.compile(r" ?\(--[a-z][^()]*?(?:, or (on the [^()]*))?\)")
 
 def worded(words: str) -> str:
     """Messages give the command line's flags in brackets, which a page leaves out."""
-    return FLAGS.sub(lambda found: f" ({found[1]})" if found[1] else "", words)
+    return FLAGS.sub(lambda found: f" ({found[1]})" if found[1] else "", scrubbed(words))
 
 
 def text(words: str) -> None:
@@ -66,7 +67,7 @@ def overall(assessment: Assessment) -> None:
 def figures(rows: Iterable[tuple[str, str, str]]) -> None:
     """Each has a label, a value and a tooltip."""
     cells = (
-        f'<div title="{escape(tip)}"><b>{escape(value)}</b><span>{escape(name)}</span></div>'
+        f'<div title="{escape(worded(tip))}"><b>{escape(value)}</b><span>{escape(name)}</span></div>'
         for name, value, tip in rows
     )
     st.html(f'<div class="figures">{"".join(cells)}</div>')

@@ -11,12 +11,13 @@ from riskcore.review import export as exporting
 from riskcore.review import log
 from riskcore.review.assessment import lapsed
 from riskcore.review.file import Conclusion, to_toml
+from riskcore.review.signing import decided
 from riskcore.review.writing import Format
 from riskcore.settings import DATASETS
 from riskcore.stats import listed
-from riskcore.ui import show
+from riskcore.ui import panels, show
 from riskcore.ui.browser import save_button
-from riskcore.ui.state import Session, control, setting
+from riskcore.ui.state import Session, control, number, setting
 
 FORMATS: dict[Format, str] = {"csv": "CSV", "geoparquet": "GeoParquet", "gpkg": "GeoPackage"}
 STRICT = "Otherwise the lines that older reviews lack, such as guessing and the worst area, only warn."
@@ -38,7 +39,7 @@ def _save_log(session: Session) -> None:
 
 def sign(session: Session) -> None:
     def decide(outcome: Conclusion) -> None:
-        session.review = session.review.decided(outcome)
+        session.review = decided(session.review, session.workspace, outcome)
 
     decision, parts = session.review.decision, lapsed(session.review, session.workspace)
     void = decision.approves and (bool(parts) or not decision.signed)
@@ -58,7 +59,11 @@ def sign(session: Session) -> None:
     with st.container(horizontal=True):
         setting(st.text_area, "Conditions", "review.decision.conditions")
         setting(st.text_area, "Accepted risks", "review.decision.accepted_risks")
-    setting(st.checkbox, "Fail on every line of the budget", "review.budget.strict", help=STRICT)
+    with st.expander("What the approval covers"):
+        setting(st.checkbox, "Fail on every line of the budget", "review.budget.strict", help=STRICT)
+        with st.container(horizontal=True):
+            number("Later, rows per day may differ by this factor", "review.tolerances.rows", 1.0, None, 0.1)
+            panels.share(session, "Rows that may lie elsewhere", "review.tolerances.area")
     save = partial(save_button, before=partial(_take_what_is_typed, session))
     with st.container(horizontal=True):
         save("Save the review", "review.toml", lambda: to_toml(session.review))

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from riskcore.attacks.outcome import Outcome
@@ -106,10 +105,6 @@ class Session:
     def label(self, value: object) -> str:
         """The name of a buyer, category or zone: as it is, unless it is a person's contact details or position."""
         return self.shown("Hidden", value) if personal.is_detail(str(value)) else str(value)
-
-    def value(self, column: pd.Series, value: object) -> str:
-        """One of a column's values: as it is, unless it could be a name or a position."""
-        return self.shown("Value", value) if personal.could_identify(column, str(value)) else str(value)
 
 
 @st.cache_resource(show_spinner="Opening the sample")

@@ -14,7 +14,6 @@ from riskcore.ui.state import guarded
 # How a dot is drawn. The example is ringed, and a second person is a square, so that colour is not the only signal.
 HIDDEN, RULED_OUT, FITS, EXAMPLE, SECOND, MARK = range(6)
 MOST_DOTS = 700
-UNSAID = "(hidden)"
 HEIGHT = 410  # as in the style sheet
 HTML, CSS, SCRIPT = (Path(__file__).with_suffix(end).read_text(encoding="utf-8") for end in (".html", ".css", ".js"))
 Choice = TypeVar("Choice")

@@ -140,7 +140,8 @@ def what_is_kept(session: Session, result: TripJoin) -> None:
     headings |= {"finest": "In the finest window %", "dropping": "Kept by dropping only %"}
     left, right = st.columns([3, 2])
     with left:
-        show.table(follow_up.kept_by_area(result), headings)
+        table = follow_up.kept_by_area(result)
+        show.table(table.assign(name=table["name"].map(session.label)), headings)
     with right:
         show.table(result.release.windows, {"window_min": "Window, minutes", "trips": "Trips", "share": "Of all %"})
     st.caption(

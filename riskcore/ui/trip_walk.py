@@ -11,6 +11,7 @@ from riskcore.inputs.times import on_local_clock
 from riskcore.stats import in_100, listed, spoken
 from riskcore.tables import Trips
 from riskcore.ui import panels, stepper
+from riskcore.ui.personal import UNSAID
 from riskcore.ui.state import Session
 from riskcore.ui.stepper import Step
 
@@ -27,7 +28,7 @@ def examples(attempt: Attempt) -> list[int]:
 def _card(session: Session, result: TripJoin, trips: Trips, row: int, published: bool) -> dict[str, str]:
     card, placed = {}, result.source.placed
     for name, end in zip(("from", "to"), trips.ends, strict=True):
-        where = f"moved up to {result.scene.reach_m:,.0f} m" if published and result.scene.reach_m else stepper.UNSAID
+        where = f"moved up to {result.scene.reach_m:,.0f} m" if published and result.scene.reach_m else UNSAID
         if end.zones is not None and (placed or session.view.reveal):
             zone = pd.Index([end.zones[row]])
             where = (placed.spoken(zone) if placed else zone)[0]
