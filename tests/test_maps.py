@@ -111,6 +111,13 @@ def test_a_map_opens_on_a_pair_who_meet_far_from_everyone_else():
     assert page.put("review.controls.blur.radius_m", 250).map["initialViewState"] == view
 
 
+def test_a_disc_has_the_number_of_the_pair_whose_place_it_is():
+    here, there = [12_000, 100], [12_000, 5000]
+    town = Village(100).live().meet(0, 1, times=20, place=here).meet(0, 1, times=2, place=there).meet(2, 3, place=there)
+    page = Page("colocation", draft({"traces": on_earth(town.frame())}, controls__blur__radius_m=0))
+    assert [disc["label"] for disc in page.layer("rings")] == ["2", "1"]
+
+
 def test_a_meeting_place_is_drawn_no_finer_than_a_few_streets_until_identifiers_are_shown():
     def side_m(reveal):
         page = Page("colocation", village([4000, 4000]).set({"controls.blur.radius_m": 0}), reveal=reveal)

@@ -177,6 +177,11 @@ def test_a_long_curve_lies_on_its_side():
     assert len(chart["layout"]["annotations"]) == 14
 
 
+def test_no_label_lies_on_the_budgets_line():
+    chart = json.loads(Page("join", draft({"points": people()})).app.get("plotly_chart")[0].proto.spec)
+    assert chart["data"][-1]["y"][0] < 0.09 == min(label["y"] for label in chart["layout"]["annotations"])
+
+
 def test_a_press_release_counts_suppliers_and_keeps_its_buyers():
     ledger = payments()
     page = Page("suppliers", draft({"ledger": ledger}, controls__ledger__pseudonyms="row"), reveal=True)

@@ -27,7 +27,7 @@ from riskcore.zones import OUTSIDE, Polygons
 
 MOST_VERTICES = 9000  # the browser reads them again at every slider step
 MOST_LABELS = 18
-LETTER_PX, LINE_PX, ROW_PX = 7.2, 22, 30
+LETTER_PX, LINE_PX, ROW_PX = 7.2, 22, 26
 NEAR_M = 50_000
 
 

@@ -42,9 +42,12 @@ def label(x: float, y: float, words: str, **more: Any) -> Spec:
     } | more
 
 
-def shares_above(rates: Iterable[float]) -> list[Spec]:
-    """Labels for a curve's steps."""
-    return [label(step, rate, percent(rate).replace("under ", "<"), yshift=20) for step, rate in enumerate(rates)]
+def shares_above(rates: Iterable[float], limit: float) -> list[Spec]:
+    """Labels for a curve's steps. One that the budget's dashes would touch, like a minus sign, goes above them."""
+    return [
+        label(step, limit if 0 < limit - rate < 0.12 else rate, percent(rate).replace("under ", "<"), yshift=18)
+        for step, rate in enumerate(rates)
+    ]
 
 
 def axis(title: str, **more: Any) -> Spec:

@@ -14,6 +14,7 @@ from riskcore.protect.cells import FEWEST_IN_CELL, PLURALS
 from riskcore.protect.noise import Mechanism
 from riskcore.stats import counted, percent
 from riskcore.ui import network, panels, stepper
+from riskcore.ui.personal import UNSAID
 from riskcore.ui.state import Session
 from riskcore.ui.stepper import Step, crowd
 
@@ -37,7 +38,7 @@ def _card(session: Session, result: Summed, cell: int) -> dict[str, str]:
     keys, zones = result.table.totals.cells.keys.iloc[[cell]], result.table.zones
     card = {str(side): labels(session, result, column)[0] for side, column in keys.items()}
     for side in (side for side in card if side.endswith("zone") and not session.view.reveal):
-        card[side] = zones.spoken(pd.Index([card[side]]))[0] if zones else "•••"
+        card[side] = zones.spoken(pd.Index([card[side]]))[0] if zones else UNSAID
     return {SIDES.get(side, side): name for side, name in card.items()}
 
 

@@ -56,7 +56,7 @@ def escalation(session: Session, join: Join) -> None:
     beyond |= {"layer": "below", "fillcolor": "#f1f2f5", "line": {"width": 0}, "name": "Beyond this adversary"}
     layout = {
         "shapes": [beyond | {"showlegend": True}] if len(join.known) < len(steps) - 1 else [],
-        "annotations": charts.shares_above(rates),
+        "annotations": charts.shares_above(rates, budget),
     }
     names = [charts.wrapped(spoken(name), 10, 3) for name in join.step_names]
     x = charts.axis("The adversary knows", tickvals=steps, ticktext=names, tickangle=0, range=[-0.4, len(steps) - 0.6])

@@ -31,7 +31,7 @@ def curve(session: Session, result: TripJoin) -> None:
         style = {"mode": "lines+markers", "line": {"color": colour, "width": 3}, "hovertemplate": "%{y:.1%}"}
         traces.append(charts.dots(f"Saw the {witness.name}", steps, witness.picked_out, colour, symbol, **style))
     worse = result.chart().values
-    labels = charts.shares_above(worse)
+    labels = charts.shares_above(worse, budget)
     x = {"tickvals": steps, "ticktext": [step.replace(" ", "<br>", 2).replace("+<br>", "+ ") for step in STEPS]}
     x |= {"range": [-0.4, len(worse) - 0.6], "tickangle": 0}
     y, limit = charts.share_axis("Trips picked out, on average"), (budget, f"Budget {percent(budget)}")

@@ -86,7 +86,8 @@ def explain(pair: pd.Series, meetings: pd.DataFrame) -> str:
 def heat(result: Colocation, grid: Grid | None = None) -> pd.DataFrame:
     """For each `cell` where a leading pair met, the pair with the strongest evidence there, by its `rank` from 0.
 
-    A cell is `main` if an exposed pair meets there more than anywhere else. `grid` is coarser than the attack's own.
+    A cell is `main` if an exposed pair meets there more than anywhere else, and then it is that pair's.
+    `grid` is coarser than the attack's own.
     """
     pairs = result.ranking.head(max(MAPPED_PAIRS, min(result.exposed_pairs, 2000)))
     if not len(pairs):
@@ -95,9 +96,10 @@ def heat(result: Colocation, grid: Grid | None = None) -> pd.DataFrame:
     cell = stays.cell_keys[stays.cell[met["stay"]]]
     met["cell"] = grid.cells(stays.grid.centres(cell)) if grid and stays.grid else cell
     met["exposed"] = (pairs["status"] == EXPOSED).to_numpy()[met["pair"]]
-    main = met[met["exposed"]].value_counts(["pair", "cell"]).reset_index().drop_duplicates("pair")["cell"]
-    met = met.sort_values(["exposed", "pair"], ascending=[False, True]).drop_duplicates("cell")
-    columns = {"cell": met["cell"], "rank": met["pair"], "exposed": met["exposed"], "main": met["cell"].isin(main)}
+    main = met[met["exposed"]].value_counts(["pair", "cell"]).reset_index().drop_duplicates("pair")
+    met["main"] = pd.MultiIndex.from_frame(met[["pair", "cell"]]).isin(pd.MultiIndex.from_frame(main[["pair", "cell"]]))
+    met = met.sort_values(["main", "exposed", "pair"], ascending=[False, False, True]).drop_duplicates("cell")
+    columns = {"cell": met["cell"], "rank": met["pair"], "exposed": met["exposed"], "main": met["main"]}
     return pairs.iloc[met["pair"]].assign(**{name: column.to_numpy() for name, column in columns.items()})
 
 
