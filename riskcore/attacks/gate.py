@@ -27,6 +27,10 @@ def finding(outcome: Outcome[Any], *more: Objection, exporting: bool = False) ->
 
 @cached
 def _finding(outcome: Outcome[Any], more: tuple[Objection, ...], whole_file: bool) -> Finding:
+    return outcome.judged(*more, *objections(outcome, whole_file))
+
+
+def objections(outcome: Outcome[Any], whole_file: bool) -> list[Objection]:
     source, found = outcome.source, list[Objection]()
     aids = [part for part in outcome.knowledge.aids if part.entry.kind in (*AIDS[source.dataset], "earlier_counts")]
     for part in (*source.parts, *aids, *filter(None, [source.zoning])):
@@ -39,7 +43,7 @@ def _finding(outcome: Outcome[Any], more: tuple[Objection, ...], whole_file: boo
             found += _about_finished_file(part)
     if is_private(outcome.release):
         found = [replace(one, discreet=INTERNAL) for one in found]
-    return outcome.judged(*more, *found)
+    return found
 
 
 def changed(part: Part) -> Iterator[Objection]:

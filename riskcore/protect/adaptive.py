@@ -1,11 +1,12 @@
 """A mask that grows where addresses are sparse, so that each point hides among about as many others."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from riskcore.cache import cached
+from riskcore.cache import cached, cached_property
 from riskcore.geo import Positions
 from riskcore.inputs.source import Source
 from riskcore.stats import Array, generator
@@ -30,12 +31,19 @@ class Density:
         reach_m = self.tree.query(positions.xyz, [self.neighbours], workers=-1)[0][:, 0]
         return np.asarray(np.clip(reach_m / self.radius_m, LEAST, MOST))
 
+    @cached_property
+    def _own_stretch(self) -> Array:
+        return self.stretch(self.addresses)
+
     def crowding(self, positions: Positions, reach_m: float) -> Array:
         """How readily the addresses' own masks put a record at each position: 1 for each that has the stated radius."""
-        stretch = self.stretch(self.addresses)
-        reached = KDTree(positions.xyz).query_ball_point(self.addresses.xyz, stretch * reach_m, workers=-1)
-        weights = np.repeat(stretch**-2, list(map(len, reached)))
-        return np.bincount(np.concatenate(reached).astype(np.int64), weights, len(positions))
+        stretch = self._own_stretch
+        reached = KDTree(positions.xyz).query_ball_point(
+            self.addresses.xyz, stretch * reach_m, workers=-1, return_sorted=False
+        )
+        sizes = list(map(len, reached))
+        found = np.fromiter(chain.from_iterable(reached), np.int64, sum(sizes))
+        return np.bincount(found, np.repeat(stretch**-2, sizes), len(positions))
 
 
 @cached
@@ -47,3 +55,8 @@ def density(source: Source[Points], radius_m: float) -> Density:
     sampled = min(MOST_NEIGHBOURS / usual, 1)
     at = at[: round(sampled * len(at))]
     return Density(at, KDTree(at.xyz), min(round(sampled * usual), len(at)), radius_m)
+
+
+@cached
+def stretch_of(source: Source[Points], radius_m: float, positions: Positions) -> Array:
+    return density(source, radius_m).stretch(positions)

@@ -13,7 +13,7 @@ from riskcore.inputs import times
 from riskcore.inputs.roles import Role, find_column, match_column
 from riskcore.inputs.source import Part, Source
 from riskcore.masks import MASKS
-from riskcore.protect.adaptive import density
+from riskcore.protect.adaptive import stretch_of
 from riskcore.protect.blur import generalise, mask
 from riskcore.protect.release import Columns, Published, Release, zone_heading
 from riskcore.settings import Blur, Coarsening
@@ -49,7 +49,7 @@ class PointRelease(Release[Points]):
         if self.source.finished:
             return self.generalised
         positions = self.generalised.positions
-        stretch = density(self.source, self.blur.radius_m).stretch(positions) if self.adaptive else None
+        stretch = stretch_of(self.source, self.blur.radius_m, positions) if self.adaptive else None
         return replace(self.generalised, positions=mask(positions, self.blur, generator(self.seed, 1), stretch))
 
     @property

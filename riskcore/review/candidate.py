@@ -20,7 +20,7 @@ from riskcore.verdict import USEFUL_SHARE, Line, Objection, Verdict, worst
 class Candidate:
     """`line` is the highest of the figures that share the headline's budget.
 
-    It `needs` these parts of the blur, which all datasets share. It fell `at_once` if its first attack failed it.
+    It `needs` these parts of the blur, which all datasets share.
     """
 
     dataset: Dataset
@@ -31,7 +31,6 @@ class Candidate:
     marginal: bool = False
     objections: tuple[Objection, ...] = ()
     needs: Mapping[str, Any] = field(default_factory=dict)
-    at_once: bool = False
 
     @property
     def way(self) -> options.Way:
@@ -63,10 +62,6 @@ class Candidate:
         return controls.replace(blur=controls.blur.replace(**self.needs)).put(self.dataset, own)
 
 
-def cost_of(dataset: Dataset, review: Review, workspace: Workspace) -> Cost:
-    return answers.cost(protect(workspace.source(review, dataset), review.controls, review.seed), review.analysis)
-
-
 def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int | None = None) -> Candidate:
     """Attacks are run until one fails. Its cost is that of the review's own draw."""
     findings, marginal, controls = [], False, review.controls
@@ -88,12 +83,11 @@ def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int 
         dataset,
         controls,
         line,
-        cost_of(dataset, review, workspace),
+        answers.cost(protect(source, controls, review.seed), review.analysis),
         worst(found.verdict for found in findings),
         marginal or any(line.marginal for line in lines),
         tuple(one for found in findings for one in found.objections),
         needs,
-        findings[0].verdict == "fail" and bool(lines) and lines[0].value > lines[0].limit,
     )
 
 

@@ -4,9 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from riskcore.inputs.source import Source
+from riskcore.inputs.times import DAY_S
+from riskcore.masks import MASKS
 from riskcore.protect.counts import moments
 from riskcore.review.ledger_options import defence_ladders
 from riskcore.settings import ZONED, Blur, Budget, Coarsening, Controls, Dataset
@@ -17,8 +20,8 @@ WAYS: dict[Dataset, dict[Way, str]] = {  # the quickest to try come first
     "points": {
         "exact": "Exact counts",
         "private": "Private counts",
-        "zones": "Rows in zones",
         "rows": "Blurred rows",
+        "zones": "Rows in zones",
         "adaptive": "Rows blurred more where sparse",
     },
     "traces": {
@@ -34,13 +37,12 @@ WAYS: dict[Dataset, dict[Way, str]] = {  # the quickest to try come first
 COUNTED: tuple[Way, ...] = ("exact", "private")
 RADII_M = (50, 100, 200, 300, 500, 750, 1000, 2000)
 SOME_RADII_M = (200, 500, 1000)  # for trips, which are slow to mask. As hexagons, resolutions 9, 8 and 7
-MOST_ADAPTIVE_M = 750
 WINDOWS_MIN = (15, 60, 240, 1440)
 THRESHOLDS = (1, 2, 3, 5, 10, 20)
 TRIP_THRESHOLDS = (1, 5, 10, 20)
 COUNT_THRESHOLDS = (3, 5, 10, 20, 50)
-PERIODS = ("all", "month", "week", "day", "hour")
-CAPS, LEDGER_CAPS, CLIPS = (1, 3, 5, 10, 20, 50), (1, 3), [10**power for power in range(3, 10)]
+PERIODS_S = {"week": 7 * DAY_S, "day": DAY_S, "hour": 3600}
+CAPS, LEDGER_CAPS, CLIPS = (2, 5, 20), (1, 3), [10**power for power in range(3, 10)]
 ROTATED_AT = ((1000, 240), (2000, 1440))  # relinking is slow, and under less blur one point names most people
 BAND_WIDTHS = [first * 10**power for power in range(12) for first in (1, 2, 5)][1:]
 BANDS = 5  # about how many hold the middle nine tenths of a column
@@ -64,7 +66,6 @@ def is_timed(source: Source[Any]) -> bool:
 
 
 def blurs(source: Source[Any], now: Controls, way: Way) -> list[Blur]:
-    """The widest comes last."""
     if way in COUNTED or source.dataset == "ledger":
         return [now.blur]
     radii_m: Sequence[float] = SOME_RADII_M if source.dataset == "trips" or way in ("zones", "trips") else RADII_M
@@ -73,8 +74,16 @@ def blurs(source: Source[Any], now: Controls, way: Way) -> list[Blur]:
     pairs = (
         ROTATED_AT if way == "rotated" else product(radii_m, WINDOWS_MIN if is_timed(source) else [now.blur.window_min])
     )
-    found = [now.blur.replace(radius_m=radius_m, window_min=window) for radius_m, window in pairs]
-    return [blur for blur in found if way != "adaptive" or blur.radius_m <= MOST_ADAPTIVE_M]
+    return [now.blur.replace(radius_m=radius_m, window_min=window) for radius_m, window in pairs]
+
+
+def adapted(source: Source[Any], fixed: Controls, among: Sequence[Blur]) -> list[Controls]:
+    """These settings for points, under adaptive masks that are no wider for the median address."""
+    if source.finished or source.table.zone_names is not None:
+        return []
+    alike = [blur for blur in among if blur.window_min == fixed.blur.window_min and MASKS[blur.mask].scatter]
+    found = [blur for blur in alike if blur.radius_m <= fixed.blur.radius_m][-3:]
+    return [fixed.replace(blur=blur).put("points.places", "adaptive") for blur in found]
 
 
 def ladders(source: Source[Any], now: Controls, way: Way, budget: Budget) -> list[Ladder]:
@@ -84,7 +93,7 @@ def ladders(source: Source[Any], now: Controls, way: Way, budget: Budget) -> lis
         found = list(_counting(source, chosen, way, budget))
     elif dataset == "ledger":
         found = defence_ladders(source, chosen)
-    elif (way in ("zones", "adaptive") and (source.finished or table.zone_names is not None)) or (
+    elif (way == "zones" and (source.finished or table.zone_names is not None)) or (
         way in ("trips", "rotated") and table.window_names is not None
     ):
         found = []
@@ -95,9 +104,7 @@ def ladders(source: Source[Any], now: Controls, way: Way, budget: Budget) -> lis
 
 def _publishing_rows(source: Source[Any], chosen: Any, way: Way) -> list[list[Any]]:
     plain = chosen.replace(form="rows", k=1, places=chosen.places if source.finished else "masked")
-    if way == "adaptive":
-        plain = plain.replace(places="adaptive")
-    elif way in ("zones", "trips") and source.table.zone_names is None and not source.finished:
+    if way in ("zones", "trips") and source.table.zone_names is None and not source.finished:
         if source.zones or source.table.positions.geographic:
             plain = plain.replace(places="zones" if source.zones else "hexagons")
         elif way == "zones":
@@ -129,12 +136,14 @@ def _counting(source: Source[Any], chosen: Any, way: Way, budget: Budget) -> Ite
         return
     counts = counts.replace(zones=source.zones is not None)
     one_row_each = getattr(source.table, "people", 0) is None or getattr(source.table, "pseudonyms", 0) is None
-    for period in PERIODS if moments(source.table)[0] is not None else PERIODS[:1]:
+    times = moments(source.table)[0]
+    span_s = 0 if times is None else np.nanmax(times) - np.nanmin(times)
+    for period in ("all", *(name for name, seconds in PERIODS_S.items() if seconds < span_s)):
         plain = chosen.replace(form="counts", counts=counts.replace(period=period))
         if way == "exact":
             yield [plain.put("counts.k", k) for k in COUNT_THRESHOLDS]
         else:
-            yield from ([plain.put("counts.cap", cap)] for cap in CAPS[: 1 if one_row_each else None])
+            yield from ([plain.put("counts.cap", cap)] for cap in ((1,) if one_row_each else CAPS))
 
 
 def with_rule(controls: Controls, column: str, rule: Coarsening | None, dataset: Dataset = "points") -> Controls:
@@ -159,12 +168,12 @@ def telling_columns(source: Source[Any], now: Controls) -> list[str]:
 
 
 def bands_for(source: Source[Any], name: str) -> Iterator[Coarsening]:
-    """A few bands, and then fewer, for a column of many numbers."""
+    """Very few bands, and then a few more, for a column of many numbers."""
     column = source.table.attributes[name]
     if column.dtype != "category":
         return
     found = pd.Series(numbers(column)[column.notna()])
     if found.notna().all() and found.nunique() > 2 * BANDS:
         spread = found.quantile(0.95) - found.quantile(0.05)
-        for width in [width for width in BAND_WIDTHS if width * BANDS >= spread][:2]:
+        for width in [width for width in BAND_WIDTHS if width * BANDS >= spread][1::-1]:
             yield Coarsening(column=name, rule="bands", size=width)

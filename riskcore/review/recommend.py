@@ -53,11 +53,11 @@ def recommend(search: Search) -> Recommendation:
     """The most useful settings that suit every dataset, and that pass a rehearsal of their export."""
     advice = [] if search.complete else ["The search was stopped early: better settings may exist."]
     confirmed: set[Candidate] = set()
-    while (picks := _best_together(search)) and (found := next((one for one in picks if one not in confirmed), None)):
-        if _rehearsed(search, found):
+    while (picks := best_so_far(search)) and (found := next((one for one in picks if one not in confirmed), None)):
+        if search.confirmed(found) and _rehearsed(search, found):
             confirmed.add(found)
         else:
-            search.candidates.remove(found)
+            search.rule_out(found)
     offers = tuple(filter(None, (_offer(search, name, way) for name in search.review.datasets for way in WAYS[name])))
     if not picks:
         failed = next((name for name in search.review.datasets if not search.good(name)), None)
@@ -71,19 +71,13 @@ def recommend(search: Search) -> Recommendation:
     return Recommendation(controls, (*advice, *(_advice(search, one) for one in picks)), offers)
 
 
-def _best_together(search: Search) -> list[Candidate]:
-    datasets = search.review.datasets
-    blurs = search.shared_blurs([one for name in datasets for one in search.good(name)])
-    sets = ([found[0] for name in datasets if (found := search.good(name, None, blur))] for blur in blurs)
-    whole = [picks for picks in sets if len(picks) == len(datasets)]
-    return max(whole, key=lambda picks: sum(one.usefulness for one in picks), default=[])
+def best_so_far(search: Search) -> list[Candidate]:
+    return next(iter(search.together(search.review.datasets)), [])
 
 
 def _rehearsed(search: Search, found: Candidate) -> bool:
     review = search.review.replace(controls=found.controls)
     review = review.replace(inputs=review.of("zones", "earlier_counts", found.dataset, *AIDS[found.dataset]))
-    if not ((again := search.tried(found.dataset, found.controls)) and again.safe):
-        return False
     return export(review, search.workspace, "csv", review.seed + DRAWS).assessment.verdict == "pass"
 
 

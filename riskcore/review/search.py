@@ -1,30 +1,34 @@
 """Search each form of release for the settings that meet the budget at the least loss."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import product
 
+from riskcore.attacks import gate
 from riskcore.errors import InputError
+from riskcore.protect import protect
 from riskcore.review import options
-from riskcore.review.candidate import Candidate, candidate, cost_of
+from riskcore.review.assessment import attacks_on
+from riskcore.review.candidate import Candidate, candidate
 from riskcore.review.export import as_exported, seeded_draws
 from riskcore.review.file import Decision, Review
-from riskcore.review.options import COUNTED, WAYS, Ladder, Way
+from riskcore.review.grid import Grid
+from riskcore.review.options import COUNTED, WAYS, Way
 from riskcore.review.workspace import Workspace
 from riskcore.settings import Blur, Controls, Dataset
+from riskcore.usefulness import answers
+from riskcore.verdict import USEFUL_SHARE
 
 WORTH_COLUMNS = 0.1  # a form this far behind without columns is not given them back
+SHARED_BLURS = 3
+FEW_COLUMNS = 4
+MOST_REFUSED = 3  # columns in a row, after which the more telling ones are not tried
 NO_BEARING = ("controls", "decision", "pinned", "title", "impact", "alternatives", "provenance")
 Steps = Iterator[None]
 
 
 class Search:
-    """Call `step` while it is `running`; stopping early keeps what was found.
-
-    Loss is taken to be steady: it grows with every rung of a ladder, and with the blur. Risk is not, so a blur is
-    passed over for its risk only where even the widest fails at once.
-    """
+    """Call `step` while it is `running`; stopping early keeps what was found."""
 
     def __init__(self, review: Review, workspace: Workspace) -> None:
         self.asked, self.offered = _question(review), {review.controls}
@@ -33,7 +37,8 @@ class Search:
         self.candidates: list[Candidate] = []
         self.running, self.complete, self.progress = True, False, 0.0
         self.start, self._lock, self._steps = review.controls, threading.Lock(), self._all_steps()
-        self._tried: dict[tuple[Dataset, Controls], Candidate | None] = {}
+        self._tried: dict[tuple[Dataset, Controls], int | None] = {}
+        self._confirmed: set[Candidate] = set()
 
     def answers(self, review: Review) -> bool:
         """Whether nothing has changed since it began, other than by taking a setting that it offered."""
@@ -44,136 +49,165 @@ class Search:
             self.running = False  # and so it stays, if the step fails or is interrupted
             self.running = next(self._steps, False) is None
 
-    def good(self, dataset: Dataset, way: Way | None = None, blur: Blur | None = None) -> list[Candidate]:
+    def good(self, dataset: Dataset, way: Way | None = None) -> list[Candidate]:
         """Those that could be recommended, most useful first."""
         found = [one for one in self.candidates if one.dataset == dataset and one.safe and one.keeps_enough]
-        found = [one for one in found if way in (None, one.way) and (blur is None or one.fits(blur))]
+        found = [one for one in found if way in (None, one.way)]
         return sorted(found, key=lambda one: -one.usefulness)
 
-    def shared_blurs(self, among: Sequence[Candidate]) -> list[Blur]:
-        """Each radius that one of these needs, with each window."""
-        now = self.start.blur
-        parts = (
-            {one.needs[name] for one in among if name in one.needs} or {now.get(name)}
+    def together(self, datasets: Sequence[Dataset]) -> list[list[Candidate]]:
+        """For each blur that suits all these datasets, the best of each. The most useful in all come first."""
+        now, good = self.start.blur, [self.good(dataset) for dataset in datasets]
+        radii_m, windows_min = (
+            sorted({one.needs.get(name, now.get(name)) for its in good for one in its})
             for name in ("radius_m", "window_min")
         )
-        return [now.replace(radius_m=radius_m, window_min=window) for radius_m, window in product(*map(sorted, parts))]
+        blurs = (now.replace(radius_m=radius_m, window_min=window) for radius_m in radii_m for window in windows_min)
+        sets = ([one for its in good for one in [one for one in its if one.fits(blur)][:1]] for blur in blurs)
+        whole = [picks for picks in sets if len(picks) == len(datasets)]
+        return sorted(whole, key=lambda picks: -sum(one.usefulness for one in picks))
 
-    def tried(self, dataset: Dataset, controls: Controls) -> Candidate | None:
-        """A pass is marginal unless it has a margin on each draw that an export is judged on.
+    def confirmed(self, found: Candidate) -> bool:
+        """Whether it has a margin on each draw that an export is judged on. If not, it is marginal from then on."""
+        review, dataset = self.review.replace(controls=found.controls), found.dataset
+        if found not in self._confirmed:
+            if not all(candidate(dataset, review, self.workspace, seed).safe for seed in seeded_draws(review, dataset)):
+                self.rule_out(found)
+                return False
+            self._confirmed.add(found)
+        return True
 
-        None where the setting is past a limit. If the current setting is refused too, the fault is elsewhere.
-        """
-        review = self.review.replace(controls=controls)
-        try:
-            found = candidate(dataset, review, self.workspace)
-            others = (candidate(dataset, review, self.workspace, seed) for seed in seeded_draws(review, dataset)[1:])
-            return replace(found, marginal=True) if found.safe and not all(one.safe for one in others) else found
-        except InputError:
-            candidate(dataset, self.review, self.workspace)
-            return None
+    def rule_out(self, found: Candidate) -> None:
+        self.candidates = [replace(one, marginal=True) if one is found else one for one in self.candidates]
 
     def _all_steps(self) -> Steps:
         for dataset in self.review.datasets:
             if dataset in ("points", "trips"):
-                found = candidate(dataset, self.review.put(f"controls.{dataset}.form", "rows"), self.workspace)
-                objected = [name for one in found.objections for name in one.columns]
+                review = self.review.put(f"controls.{dataset}.form", "rows")
+                outcome = self.workspace.outcome(review, attacks_on(review, dataset)[0], dataset=dataset)
+                objected = [name for one in gate.objections(outcome, whole_file=False) for name in one.columns]
                 self.start = options.withholding(self.start, dataset, objected)
         planned = [(dataset, way) for dataset in self.review.datasets for way in WAYS[dataset]]
-        fixed = any(dataset in self.review.finished for dataset in self.located)  # that file has its blur already
+        planned.sort(key=lambda one: one[1] not in COUNTED)  # they are quick, so that there is soon something to offer
         for done, (dataset, way) in enumerate(planned):
-            self.progress = done / (len(planned) + 1)
-            blurs = options.blurs(self.workspace.source(self.review, dataset), self.start, way)
-            yield from self._search(dataset, way, [self.start.blur] if fixed else blurs, None)
-        # The datasets share one blur, so each is also tried at those that suit the others.
-        best = [found[0] for found in map(self.good, self.located) if found]
-        for blur, dataset in product(self.shared_blurs(best), self.located):
-            for way in (way for way in WAYS[dataset] if way not in COUNTED):
-                if (anywhere := self.good(dataset, way)) and anywhere[0].usefulness > self._to_beat(
-                    dataset, None, blur
-                ):
-                    yield from self._search(dataset, way, [blur], blur)
+            self.progress = done / len(planned)
+            yield from self._search(dataset, way, self._blurs(dataset, way))
         self.complete, self.progress = True, 1.0
 
-    def _to_beat(self, dataset: Dataset, way: Way | None, blur: Blur | None) -> float:
-        return max((one.usefulness for one in self.good(dataset, way, blur)), default=-1)
+    def _blurs(self, dataset: Dataset, way: Way) -> list[Blur]:
+        """The datasets share one blur. A finished file has it already, and else the earlier ones narrow the choice."""
+        if any(name in self.review.finished for name in self.located):
+            return [self.start.blur]
+        blurs = options.blurs(self.workspace.source(self.review, dataset), self.start, way)
+        if way in COUNTED or dataset not in self.located[1:]:
+            return blurs
+        sets = self.together(self.located[: self.located.index(dataset)])
+        needs = [{name: value for one in picks for name, value in one.needs.items()} for picks in sets] or [{}]
+        needs = [one for number, one in enumerate(needs) if one not in needs[:number]][:SHARED_BLURS]
+        return list(dict.fromkeys(blur.replace(**one) for one in needs for blur in blurs))
 
-    def _search(self, dataset: Dataset, way: Way, blurs: list[Blur], shared: Blur | None) -> Steps:
-        """With no columns, then with those that can be given back, and then with all."""
+    def _to_beat(self, dataset: Dataset, way: Way) -> float:
+        return max((one.usefulness for one in self.good(dataset, way)), default=-1)
+
+    def _search(self, dataset: Dataset, way: Way, blurs: list[Blur]) -> Steps:
+        """With all columns if they are few, then with none, then with those that can be given back."""
         source = self.workspace.source(self.review, dataset)
-        columns = [] if way in COUNTED else options.telling_columns(source, self.start)
+
+        def grid(now: Controls) -> Grid:
+            if way != "adaptive":
+                return Grid([options.ladders(source, now.replace(blur=one), way, self.review.budget) for one in blurs])
+            fixed = [one.controls for one in self.good(dataset, "rows")[:1]]
+            return Grid([[[one]] for controls in fixed for one in options.adapted(source, controls, blurs)])
+
+        def to_beat() -> float:
+            """An adaptive mask is slow to attack, and only worth it where it beats a fixed one."""
+            return max(self._to_beat(dataset, one) for one in (way, "rows" if way == "adaptive" else way))
+
+        columns = [] if way in (*COUNTED, "adaptive") else options.telling_columns(source, self.start)
+        whole = grid(self.start) if len(columns) <= FEW_COLUMNS else Grid([])
+        yield from self._narrow(whole, dataset, to_beat)
         labels = [name for name in columns if source.table.attributes[name].dtype == "category"]
         for left_out in filter(None, dict.fromkeys([tuple(labels), tuple(columns)])):
-            bare, before = options.withholding(self.start, dataset, left_out), len(self.candidates)
-            yield from self._at_each_blur(dataset, way, bare, blurs, shared)
-            if found := [one for one in self.good(dataset, way, shared) if one in self.candidates[before:]]:
-                rivals = [
-                    one.usefulness
-                    for one in self.good(dataset)
-                    if one.controls.get(dataset).coarsen == bare.get(dataset).coarsen
-                ]
-                if found[0].usefulness > max(rivals) - WORTH_COLUMNS:
-                    yield from self._giving_back(found[0], left_out, blurs)
+            if any(self._beats_fewer_columns(one, len(left_out)) for one in self.good(dataset)[:1]):
                 break
-        yield from self._at_each_blur(dataset, way, self.start, blurs, shared)
+            bare = options.withholding(self.start, dataset, left_out)
 
-    def _at_each_blur(self, dataset: Dataset, way: Way, now: Controls, blurs: list[Blur], shared: Blur | None) -> Steps:
-        source, too_lossy = self.workspace.source(self.review, dataset), list[Blur]()
-        if len(blurs) > 2 and (widest := options.ladders(source, now.replace(blur=blurs[-1]), way, self.review.budget)):
-            for controls in widest[0]:
-                found = self._try(dataset, controls)
-                yield
-                if not (found and found.at_once):
-                    break
-                if not found.keeps_enough or controls is widest[0][-1]:
-                    return
-        for blur in blurs:
-            if any(blur.radius_m >= one.radius_m and blur.window_min >= one.window_min for one in too_lossy):
-                continue
-            before = len(self._tried)
-            ladders = options.ladders(source, now.replace(blur=blur), way, self.review.budget)
-            for ladder in ladders:
-                yield from self._climb(dataset, way, ladder, shared)
-            if len(self._tried) == before and not any((dataset, ladder[0]) in self._tried for ladder in ladders):
-                too_lossy.append(blur)
+            def alike(its_way: Way | None, rules: object = bare.get(dataset).coarsen) -> list[Candidate]:
+                found = self.good(dataset, its_way)
+                return [one for one in found if one.controls.get(dataset).coarsen == rules and one.way not in COUNTED]
 
-    def _climb(self, dataset: Dataset, way: Way, ladder: Ladder, shared: Blur | None) -> Steps:
-        """Until a rung passes, or loses more than the best of its form so far."""
-        for controls in ladder:
-            try:
-                usefulness = cost_of(dataset, self.review.replace(controls=controls), self.workspace).usefulness
-            except InputError:
-                return
-            if usefulness <= self._to_beat(dataset, way, shared):
-                return
-            found = self._try(dataset, controls)
+            def best(its_way: Way | None = way) -> float:
+                return max((one.usefulness for one in alike(its_way)), default=-1)
+
+            yield from self._narrow(grid(bare), dataset, best)
+            if alike(way):
+                if best() > best(None) - WORTH_COLUMNS:
+                    yield from self._giving_back(alike(way)[0], left_out, blurs)
+                break
+        while not all(map(self.confirmed, self.good(dataset, way)[:1])):
+            yield from self._narrow(whole, dataset, to_beat)
+
+    def _beats_fewer_columns(self, found: Candidate, columns: int) -> bool:
+        """Whether it loses less in all than withholding one of so many columns would."""
+        asked = [one.question for one in found.cost.answers]
+        asked = [one for one in asked if one in self.review.analysis.preserve] or asked
+        return "columns" in asked and found.usefulness > 1 - 1 / (columns * len(asked))
+
+    def _narrow(self, grid: Grid, dataset: Dataset, to_beat: Callable[[], float]) -> Steps:
+        """Until no setting is left that could do better."""
+        while (at := grid.choose(to_beat())) is not None:
+            if not grid.valued[at]:
+                self._value(grid, at, dataset, to_beat())
+            else:
+                found, grid.settled[at] = self._try(dataset, grid.settings[at]), True
+                if found and not found.safe and (found.risk or found.marginal or found.verdict == "fail"):
+                    grid.is_unsafe(at)
             yield
-            if not found or found.safe or not found.keeps_enough:
-                return
+
+    def _value(self, grid: Grid, at: int, dataset: Dataset, to_beat: float) -> None:
+        """No count is nearer the truth than the share of rows kept, which is quicker to find than usefulness."""
+        controls, analysis = grid.settings[at], self.review.analysis
+        try:
+            release = protect(self.workspace.source(self.review, dataset), controls, self.review.seed)
+            if dataset != "ledger" and options.way_of(controls, dataset) not in COUNTED:
+                most = 1 if analysis.column else len(release.rows) / len(release.source.table)
+                grid.keeps(at, most if release.share_kept >= USEFUL_SHARE else -1)
+            if grid.ceiling[at] > to_beat:
+                grid.is_worth(at, answers.cost(release, analysis).usefulness)
+        except InputError:
+            grid.settled[at] = True
 
     def _giving_back(self, bare: Candidate, columns: Sequence[str], blurs: list[Blur]) -> Steps:
-        """One column after another, as it was or else in bands. A wider mask leaves room for more of them."""
+        """One column after another, in bands and then as it was. A wider mask leaves room for more of them."""
         dataset, blur = bare.dataset, bare.controls.blur
         source, chosen = self.workspace.source(self.review, dataset), self.review.analysis.column
         rules = {how.column: how for how in self.start.get(dataset).coarsen}
         wider = [one for one in blurs if one.window_min == blur.window_min and one.radius_m >= blur.radius_m]
-        for blur in wider[:5:2]:
-            controls = bare.controls.replace(blur=blur)
+        for blur in wider[: 5 if dataset == "points" and bare.way == "rows" else 1 : 2]:
+            controls, refused = bare.controls.replace(blur=blur), 0
             for name in sorted(columns, key=lambda name: name != chosen):
-                for rule in (rules.get(name), *(() if name in rules else options.bands_for(source, name))):
+                before = controls
+                for rule in (*(() if name in rules else options.bands_for(source, name)), rules.get(name)):
                     found = self._try(dataset, options.with_rule(controls, name, rule, dataset))
                     yield
-                    if found and found.safe and found.keeps_enough:
-                        controls = found.controls
+                    if not (found and found.safe and found.keeps_enough):
                         break
+                    controls = found.controls
+                if (refused := refused + 1 if controls is before else 0) == MOST_REFUSED:
+                    break
             if controls.get(dataset).coarsen == self.start.get(dataset).coarsen:
                 return
 
     def _try(self, dataset: Dataset, controls: Controls) -> Candidate | None:
+        """None where the setting is past a limit. If the current setting is refused too, the fault is elsewhere."""
         if (dataset, controls) not in self._tried:
-            found = self._tried[dataset, controls] = self.tried(dataset, controls)
-            self.candidates += [found] if found else []
-        return self._tried[dataset, controls]
+            try:
+                self.candidates.append(candidate(dataset, self.review.replace(controls=controls), self.workspace))
+                self._tried[dataset, controls] = len(self.candidates) - 1
+            except InputError:
+                candidate(dataset, self.review, self.workspace)
+                self._tried[dataset, controls] = None
+        return None if (at := self._tried[dataset, controls]) is None else self.candidates[at]
 
 
 def _question(review: Review) -> Review:

@@ -34,13 +34,13 @@ def encode(records: Points, targets: Points, attribute: str) -> tuple[Array, Arr
 
 
 class _Arrays(NamedTuple):
-    """The records are sorted by cell."""
+    """The records are sorted by cell. Where each target has its own reach, they are `in_line` by x within it."""
 
     x: Array
     y: Array
     z: Array
     reach_sq: Array
-    codes: Array
+    codes: Array  # a row for each attribute
     starts: Array
     links: Array
     linked: Array
@@ -48,6 +48,8 @@ class _Arrays(NamedTuple):
     target_codes: Array
     target_cell: Array
     target_stretch_sq: Array
+    in_line: bool
+    widest_m: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,24 +79,30 @@ class Search:
             "records to compare with targets",
             "Use a smaller radius, or a random sample of the targets.",
         )
-        self.order = order = np.argsort(record_cell.astype(np.min_scalar_type(len(cells))), kind="stable")
+        in_line = targets.stretch is not None
+        axes = np.argsort(-targets.positions.xyz.std(axis=0)) if in_line and len(targets) else np.arange(3)
+        order = np.argsort(records.positions.xyz[:, axes[0]]) if in_line else np.arange(len(records))
+        order = order[np.argsort(record_cell[order].astype(np.min_scalar_type(len(cells))), kind="stable")]
+        self.order = order
         mine, theirs = (np.zeros((len(table), len(attributes)), np.int32) for table in (records, targets))
         for column, attribute in enumerate(attributes):
             mine[:, column], theirs[:, column] = encode(records, targets, attribute)
-        x, y, z = (records.positions.xyz[order, axis] for axis in range(3))
+        x, y, z = (records.positions.xyz[order, axis] for axis in axes)
         self._arrays = _Arrays(
             x,
             y,
             z,
             (np.broadcast_to(reach_m, len(records))[order] + SLACK_M) ** 2,
-            mine[order],
+            np.ascontiguousarray(mine[order].T),
             starts,
             touching.indptr.astype(np.int64),
             touching.indices.astype(np.int64),
-            targets.positions.xyz,
+            np.ascontiguousarray(targets.positions.xyz[:, axes]),
             theirs,
             target_cell,
             stretch**2,
+            in_line,
+            float(np.max(reach_m, initial=0)) + SLACK_M,
         )
 
     def count(self, truth: Array | None, release: Array | None = None) -> Counts:
@@ -114,7 +122,7 @@ class Search:
             person[order],
             shown[order],
             np.ones(person.max(initial=0) + 1, np.int64) if needed is None else needed,
-            own[order],
+            own[order].astype(np.int32),
             np.full(len(self.targets), -1) if truth is None else truth.astype(np.int64),
             np.zeros(0, np.int64) if records.sensitive is None else codes(records.sensitive)[order],
             counts.candidates,
@@ -133,23 +141,48 @@ class Search:
 
 
 @kernel
-def _matches(on: _Arrays, target: int, record: Array, depth: Array) -> np.int64:
-    """Fill in the records within reach, and how many attributes in a row each agrees on."""
+def _scan(on: _Arrays, target: int, cell: int, passed: Array, tally: Array) -> tuple[np.uint64, np.uint64]:
+    """For a run of the cell's records, how many steps each has `passed`. It gives the run's start and length.
+
+    One plain loop a step lets the processor compare several records at once.
+    """
     x, y, z = on.target_xyz[target]
-    found, cell, wanted = np.uint64(0), on.target_cell[target], on.target_codes[target]
-    stretch_sq = on.target_stretch_sq[target]
+    begin, end, stretch_sq = on.starts[cell], on.starts[cell + 1], on.target_stretch_sq[target]
+    if on.in_line:
+        line, reach_m = on.x[begin:end], on.widest_m * np.sqrt(stretch_sq) + 1
+        begin, end = begin + np.searchsorted(line, x - reach_m), begin + np.searchsorted(line, x + reach_m)
+    first, size, left = np.uint64(begin), np.uint64(end - begin), np.int32(0)
+    xs, ys, zs, reach_sq, codes = on.x, on.y, on.z, on.reach_sq, on.codes
+    for i in range(size):
+        r = first + i
+        passed[i] = (xs[r] - x) ** 2 + (ys[r] - y) ** 2 + (zs[r] - z) ** 2 <= reach_sq[r] * stretch_sq
+        left = np.int32(left + passed[i])
+    if not left:
+        return first, np.uint64(0)
+    tally[0] += left
+    for step in range(len(codes)):
+        wanted, so_far, left = on.target_codes[target, step], np.int32(step + 1), np.int32(0)
+        for i in range(size):
+            value = codes[step, first + i]
+            agrees = np.int32((passed[i] == so_far) & ((value == wanted) | (value < 0) | (wanted < 0)))
+            passed[i] += agrees
+            left = np.int32(left + agrees)
+        if not left:
+            break
+        tally[step + 1] += left
+    return first, size
+
+
+@kernel
+def _matches(on: _Arrays, target: int, step: int, passed: Array, record: Array, depth: Array) -> np.int64:
+    """Fill in the records that match up to a step, and how many attributes in a row each agrees on."""
+    found, cell, tally = np.uint64(0), on.target_cell[target], np.zeros(len(on.codes) + 1, np.int64)
     for other in on.linked[on.links[cell] : on.links[cell + 1]]:
-        for r in range(np.uint64(on.starts[other]), np.uint64(on.starts[other + 1])):
-            record[found] = r
-            square = (on.x[r] - x) ** 2 + (on.y[r] - y) ** 2 + (on.z[r] - z) ** 2
-            found += np.uint64(square <= on.reach_sq[r] * stretch_sq)
-    for i in range(found):
-        row, agreed, so_far = np.uint64(record[i]), 0, True
-        for step in range(len(wanted)):
-            value = on.codes[row, step]
-            so_far &= (value == wanted[step]) | (value < 0) | (wanted[step] < 0)
-            agreed += so_far
-        depth[i] = agreed
+        before = tally[step]
+        first, size = _scan(on, target, other, passed, tally)
+        for i in range(size if tally[step] > before else np.uint64(0)):
+            record[found], depth[found] = first + i, passed[i] - 1
+            found += np.uint64(passed[i] > step)
     return np.int64(found)
 
 
@@ -173,8 +206,18 @@ def _count(
     record, depth = np.empty(len(person) + 1, np.int64), np.empty(len(person) + 1, np.int64)
     best = np.full(shown.max() + 1 if repeats else 0, -1)
     seen, weakest = np.zeros(len(needed), np.int64), np.full(len(needed), steps)
+    passed = np.empty(len(person), np.int32)
     for t in targets:
-        found, tally = _matches(on, t, record, depth), candidates[t]
+        tally = candidates[t]
+        if not repeats and not len(sensitive):  # then nothing needs listing
+            cell, me, furthest = on.target_cell[t], np.int32(truth[t]), np.int32(0)
+            for other in on.linked[on.links[cell] : on.links[cell + 1]]:
+                first, size = _scan(on, t, other, passed, tally)
+                for r in range(size):
+                    furthest = max(furthest, passed[r] if identity[first + r] == me else np.int32(0))
+            own[t, :furthest] = True
+            continue
+        found = _matches(on, t, np.int64(0), passed, record, depth)
         if repeats:
             for i in range(found):
                 best[shown[record[i]]] = max(best[shown[record[i]]], depth[i])
@@ -210,13 +253,12 @@ def _count(
 @kernel
 def _list(on: _Arrays, targets: Array, step: int) -> Array:
     record, depth = np.empty(len(on.x) + 1, np.int64), np.empty(len(on.x) + 1, np.int64)
-    rows, used = np.empty((len(on.x) + 1, 3), np.int64), 0
+    rows, used, passed = np.empty((len(on.x) + 1, 3), np.int64), 0, np.empty(len(on.x), np.int32)
     for t in targets:
-        found = _matches(on, t, record, depth)
+        found = _matches(on, t, step, passed, record, depth)
         if used + found > len(rows):
             rows = np.concatenate((rows, rows))
         for i in range(found):
-            if depth[i] >= step:
-                rows[used, 0], rows[used, 1], rows[used, 2] = t, record[i], depth[i]
-                used += 1
+            rows[used + i, 0], rows[used + i, 1], rows[used + i, 2] = t, record[i], depth[i]
+        used += found
     return rows[:used]

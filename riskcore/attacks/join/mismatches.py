@@ -1,7 +1,6 @@
 """Whether two tables can be compared at all. A join between tables that can't would read as no risk."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -64,14 +63,20 @@ def in_clocks(records: Points, targets: Points, known: Sequence[str], reach_m: f
     if not times:
         return
     some = targets.take(np.arange(0, len(targets), 1 + len(targets) // CLOCK_SAMPLE))
-    shifts = np.repeat([0, *HOURS_OFF], len(some))
-    copies = some.take(np.tile(np.arange(len(some)), 1 + len(HOURS_OFF)))
-    shifted = {name: copies.attributes[name] + 3600 * shifts for name in times}
-    shifted |= {name: shifted[name] % DAY_S for name in times if name in records.clocks}
-    copies = replace(copies, attributes=copies.attributes.assign(**shifted))
-    found = Search(records, copies, known, reach_m).count(None).candidates[:, -1] > 0
-    as_given, *others = found.reshape(-1, len(some)).sum(axis=1)
-    if max(others) > as_given + 4 * np.sqrt(as_given + 1):
+    as_given = np.count_nonzero(Search(records, some, known, reach_m).count(None).candidates[:, -1])
+    if (far_more := as_given + 4 * np.sqrt(as_given + 1)) >= len(some):
+        return
+    search = Search(records, some, [name for name in known if name not in times], reach_m)
+    target, record = search.listed(np.arange(len(some)), search.steps - 1)[["target", "record"]].to_numpy().T
+    gaps = np.array([records.attributes[n].to_numpy()[record] - some.attributes[n].to_numpy()[target] for n in times])
+    whole = ~(gaps % 1800 > 0).any(axis=0)  # a missing time matches any
+    target, gaps, on_a_clock = target[whole], gaps[:, whole], np.isin(times, list(records.clocks))[:, None]
+
+    def matched(hours: float) -> int:
+        off = np.where(on_a_clock, (gaps - 3600 * hours) % DAY_S, abs(gaps - 3600 * hours))
+        return len(np.unique(target[~(off > 0).any(axis=0)]))
+
+    if max(others := list(map(matched, HOURS_OFF))) > far_more:
         hours = HOURS_OFF[int(np.argmax(others))]
         cause = (
             f"Far more targets match with their '{times[0]}' moved by {hours:+g} h, so the tables are in two time zones"
