@@ -336,6 +336,20 @@ def test_each_slider_changes_its_page_and_the_address():
                 assert control.name in page.app.query_params
 
 
+def test_users_keep_their_own_files_and_a_changed_row_is_noticed():
+    def give(page, alone):
+        buyers = ["shared"] * (2000 - alone) + [f"own {n}" for n in range(alone)]
+        uploads.upload(
+            page.session, "ledger", csv("a.csv", pd.DataFrame({"supplier": range(2000), "buyer": buyers})), False
+        )
+
+    pages = [Page("suppliers", fresh()) for _ in range(2)]
+    for counts in ((2, 3), (4, 3)):
+        for page, alone in zip(pages, counts, strict=True):
+            give(page, alone)
+        assert all(f"picks out {alone} suppliers" in page.run().html for page, alone in zip(pages, counts, strict=True))
+
+
 def test_bad_input_gets_a_message_and_no_verdict():
     session = fresh()
     uploads.upload(session, "points", csv("points.csv", people(50).drop(columns="x")), False)

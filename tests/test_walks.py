@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from makers import Village, draft, payments, people
+from makers import Village, draft, payments, people, rides
 from paging import Page
 
 from riskcore.attacks.colocation import evidence
@@ -180,6 +180,13 @@ def test_a_long_curve_lies_on_its_side():
 def test_no_label_lies_on_the_budgets_line():
     chart = json.loads(Page("join", draft({"points": people()})).app.get("plotly_chart")[0].proto.spec)
     assert chart["data"][-1]["y"][0] < 0.09 == min(label["y"] for label in chart["layout"]["annotations"])
+
+
+@pytest.mark.parametrize(("saw", "shaded_from"), [("one-end", [1.5]), ("both-ends", [])])
+def test_the_steps_that_a_witness_of_trips_does_not_know_are_shaded(saw, shaded_from):
+    page = Page("trips", draft({"trips": rides(500)}, facts__of_trips=saw))
+    shapes = json.loads(page.app.get("plotly_chart")[0].proto.spec)["layout"]["shapes"]
+    assert [shape["x0"] for shape in shapes if shape["type"] == "rect"] == shaded_from
 
 
 def test_a_press_release_counts_suppliers_and_keeps_its_buyers():

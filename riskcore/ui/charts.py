@@ -42,12 +42,18 @@ def label(x: float, y: float, words: str, **more: Any) -> Spec:
     } | more
 
 
-def shares_above(rates: Iterable[float], limit: float) -> list[Spec]:
-    """Labels for a curve's steps. One that the budget's dashes would touch, like a minus sign, goes above them."""
-    return [
+def steps_of_knowledge(rates: Iterable[float], limit: float, judged: int) -> Spec:
+    """A curve's layout: its labels, and shade behind the steps after the first so many, which the verdict leaves out.
+
+    A label that the budget's dashes would touch, like a minus sign, goes above them.
+    """
+    labels = [
         label(step, limit if 0 < limit - rate < 0.12 else rate, percent(rate).replace("under ", "<"), yshift=18)
         for step, rate in enumerate(rates)
     ]
+    beyond = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "x0": judged - 0.5, "x1": len(labels)}
+    beyond |= {"layer": "below", "fillcolor": "#e9ebef", "line": {"width": 0}, "name": "Beyond this adversary"}
+    return {"annotations": labels, "shapes": [beyond | {"showlegend": True}] if judged < len(labels) else []}
 
 
 def axis(title: str, **more: Any) -> Spec:

@@ -52,12 +52,7 @@ def escalation(session: Session, join: Join) -> None:
     spread = {"array": list(high - rates), "arrayminus": list(rates - low), "thickness": 1, "color": charts.BLUE}
     style = {"mode": "lines+markers", "line": {"color": charts.BLUE, "width": 4}, "error_y": spread}
     traces.append(charts.dots("Now", steps, rates, charts.BLUE, hovertemplate="%{y:.1%}") | style)
-    beyond = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "x0": len(join.known) + 0.5, "x1": len(steps)}
-    beyond |= {"layer": "below", "fillcolor": "#f1f2f5", "line": {"width": 0}, "name": "Beyond this adversary"}
-    layout = {
-        "shapes": [beyond | {"showlegend": True}] if len(join.known) < len(steps) - 1 else [],
-        "annotations": charts.shares_above(rates, budget),
-    }
+    layout = charts.steps_of_knowledge(rates, budget, len(join.known) + 1)
     names = [charts.wrapped(spoken(name), 10, 3) for name in join.step_names]
     x = charts.axis("The adversary knows", tickvals=steps, ticktext=names, tickangle=0, range=[-0.4, len(steps) - 0.6])
     y, limit = charts.share_axis("People picked out"), (budget, f"Budget {percent(budget)}")

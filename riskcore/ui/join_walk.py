@@ -102,7 +102,7 @@ def steps(session: Session, join: Join, target: int) -> list[Step]:
         ending = "is picked out. Drag the sliders, and watch them disappear into the crowd."
     elif sizes[-1] == 1:
         ending = "is taken for someone else, which can hurt them both."
-    return [*walk, replace(walk[-1], words=f"{name} {ending} This picks out {in_100(join.chosen.pi_unique)} people.")]
+    return [*walk, replace(walk[-1], words=f"{name} {ending} In all, {in_100(join.chosen.pi_unique)} are picked out.")]
 
 
 def scope(session: Session) -> object:

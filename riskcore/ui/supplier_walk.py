@@ -51,7 +51,9 @@ def steps(session: Session, result: Suppliers, supplier: int) -> list[Step]:
         gives = "with all that is published of it" if linked else "with some of its payments"
         ending = f"is picked out, {gives}. Change the controls, and watch it join its twins."
     rate = percent(result.reading.rounds[result.gated].weight)
-    words = f"{name} {ending} This exposes {rate} of {'spend' if result.reading.has_spend else 'suppliers'}."
+    words = (
+        f"{name} {ending} In all, the attack exposes {rate} of {'spend' if result.reading.has_spend else 'suppliers'}."
+    )
     return [*walk, replace(walk[-1], words=words, dots=stepper.crowd(whole.suppliers, 1) if exposed else walk[-1].dots)]
 
 

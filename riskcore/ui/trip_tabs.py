@@ -31,11 +31,11 @@ def curve(session: Session, result: TripJoin) -> None:
         style = {"mode": "lines+markers", "line": {"color": colour, "width": 3}, "hovertemplate": "%{y:.1%}"}
         traces.append(charts.dots(f"Saw the {witness.name}", steps, witness.picked_out, colour, symbol, **style))
     worse = result.chart().values
-    labels = charts.shares_above(worse, budget)
+    layout = charts.steps_of_knowledge(worse, budget, 4 + bool(result.known) if result.both_ends else 2)
     x = {"tickvals": steps, "ticktext": [step.replace(" ", "<br>", 2).replace("+<br>", "+ ") for step in STEPS]}
     x |= {"range": [-0.4, len(worse) - 0.6], "tickangle": 0}
     y, limit = charts.share_axis("Trips picked out, on average"), (budget, f"Budget {percent(budget)}")
-    charts.draw("trip curve", traces, x=x, y=y, limit=limit, height=stepper.HEIGHT, layout={"annotations": labels})
+    charts.draw("trip curve", traces, x=x, y=y, limit=limit, height=stepper.HEIGHT, layout=layout)
 
 
 def witness_and_columns(session: Session, result: TripJoin) -> None:

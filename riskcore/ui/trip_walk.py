@@ -76,7 +76,7 @@ def steps(session: Session, result: TripJoin, trip: int) -> list[Step]:
     ending = f"is hidden among {fitting:,} trips." if fitting else "can't be found."
     if fitting == 1:
         ending = "is picked out, and the row tells the rest. Drag the sliders, and watch it disappear into the crowd."
-    return [*walk, replace(walk[-1], words=f"{name} {ending} This picks out {in_100(best.pi_unique)} trips.")]
+    return [*walk, replace(walk[-1], words=f"{name} {ending} In all, {in_100(best.pi_unique)} are picked out.")]
 
 
 def draw(session: Session, result: TripJoin) -> None:
