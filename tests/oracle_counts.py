@@ -45,14 +45,16 @@ def views(visits, subject, k):
     return [{cell: table.get(cell) for cell in own} for table in tables]
 
 
-def advantage(with_them, without):
-    """Each has a row of scores for each way to rank. Every other target picks the way and the cut for the rest."""
-    targets, won = range(with_them.shape[1]), 0
-
-    def gain(way, cut, who):
-        return sum(int(with_them[way, one] >= cut) - int(without[way, one] >= cut) for one in who)
-
+def advantage(rankings, count):
+    """`rankings` has a row for each way to rank. Every other target picks the way and the cut for the rest."""
+    targets, won = range(count), 0
     for choosers, tried in ((targets[1::2], targets[::2]), (targets[::2], targets[1::2])):
-        rules = [(way, cut) for way, scores in enumerate(with_them) for cut in sorted(scores[list(choosers)])]
-        won += gain(*max(rules, key=lambda rule: gain(*rule, choosers)), tried)
-    return max(won / len(targets), 0)
+        with_them, without = rankings(np.isin(targets, choosers))
+        gains = {
+            (way, cut): [int(one >= cut) - int(other >= cut) for one, other in zip(scores, without[way], strict=True)]
+            for way, scores in enumerate(with_them)
+            for cut in sorted(scores[list(choosers)])
+        }
+        best = max(gains.values(), key=lambda gain: sum(gain[one] for one in choosers))
+        won += sum(best[one] for one in tried)
+    return max(won / count, 0)

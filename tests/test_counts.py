@@ -151,7 +151,7 @@ def test_membership_equals_the_oracle(k):
         ] == expected
         changed += expected[0] != expected[1]
     assert found.knowing_everyone_else == changed / 60
-    assert found.with_a_reference == oracle.advantage(*(np.array(found.scores(view)) for view in found.views)) > 0
+    assert found.with_a_reference == oracle.advantage(found.rankings, 60) > 0
 
 
 def test_long_traces_give_membership_away_though_no_cell_is_small():
@@ -159,6 +159,20 @@ def test_long_traces_give_membership_away_though_no_cell_is_small():
     found = finding(counting(table, period="day", k=3))
     assert (found.verdict, found.lines[0].name, found.lines[0].value > 0.3) == ("fail", "Membership advantage", True)
     assert counting(CROWD, period="day", k=3).outcome(Counts).advantages[0] < 0.03
+
+
+def test_membership_equals_what_a_plain_attack_gets_against_people_really_held_out():
+    table = daily(visits(4500, 150, 6, each=30))
+    number = table["subject"].str[1:].astype(int)
+    table = table[table.index % 30 < 30 // (1 + number // 3 % 20)].drop_duplicates().assign(group=number % 3)
+    result = counting(table[table["group"] == 0].iloc[:, :3], period="day", k=3).outcome(Counts)
+    keys, known = ["zone", "period"], table[table["group"] == 2]
+    tried = table[table["group"] < 2].merge(result.release.cells.astype(dict.fromkeys(keys, str)), "left", keys)
+    expected = tried["zone"].map(known["zone"].value_counts()).fillna(0) / 6
+    clue = np.log((tried["people"].fillna(expected.clip(upper=2)) + 0.5) / (expected + 0.5))
+    scores = clue.groupby([tried["group"], tried["subject"]]).sum()
+    plain = max((scores[0] >= cut).mean() - (scores[1] >= cut).mean() for cut in scores.quantile([0.5, 0.7, 0.9]))
+    assert result.advantages[0] == pytest.approx(plain, abs=2 * (2 * 0.25 / 1500) ** 0.5)  # two standard errors
 
 
 def test_files_that_are_not_linked_could_count_a_person_twice():
@@ -210,6 +224,13 @@ def test_the_command_saves_flows_and_totals_that_export(cli, tmp_path):
     assert (run.status, run.json["protects"], run.json["noise_scale"]) == (0, "supplier", 5000)
     assert cli("export", tmp_path / "b.toml", "--out", tmp_path / "b").status == 0
     assert sorted(pd.read_csv(tmp_path / "b/ledger_totals.csv")["buyer"]) == ["b0", "b1", "b2"]
+
+
+def test_the_command_asks_which_mark_an_earlier_table_uses(cli, tmp_path):
+    count = CROWD[CROWD["zone"] == "Z0"]["subject"].nunique()
+    (path := tmp_path / "earlier.csv").write_text(f"Area;Count\nz0;{count - 1:,}\n".replace(",", "."))
+    assert cli("counts", CROWD, "--earlier", path).status == 2
+    assert cli("counts", CROWD, "--earlier", path, "--decimal", ",", "--json").json["given_away_by_subtraction"] == 1
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -50,6 +50,7 @@ def counts(
     timezone: flags.Timezone = None,
     day_first: flags.DayFirst = None,
     lat_first: flags.LatFirst = None,
+    decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark, where 1.234 leaves it open.")] = None,
     apply: Annotated[bool, Option("--apply", help="This command always takes source data.")] = True,
     seed: flags.Seed = 0,
     budget: Annotated[float, Option(help="The most membership advantage that exact counts pass with.")] = 0.10,
@@ -68,11 +69,11 @@ def counts(
     shorthand: dict[Role, str | None] = {"subject": subject, "time": time, "lat": lat, "lon": lon}
     texts = [*(column or ()), *(f"{role}={name}" for role, name in shorthand.items() if name)]
     dataset = kind or _kind(files[0], texts)
-    layout = Layout().replace(crs=crs, timezone=timezone, day_first=day_first, lat_first=lat_first)
+    layout = Layout().replace(crs=crs, timezone=timezone, day_first=day_first, lat_first=lat_first, decimal=decimal)
     for file in files:
         command.read(dataset, file, flags.roles(texts, dataset), layout)
     for file in earlier or ():
-        command.read("earlier_counts", file, {}, Layout(day_first=day_first))
+        command.read("earlier_counts", file, {}, Layout(day_first=day_first, decimal=decimal))
     command.set({"budget.membership": budget, "budget.epsilon": epsilon_budget, "budget.delta": delta_budget})
     command.set({"facts.totals_public": totals_public})
     if save:

@@ -18,6 +18,7 @@ TARGETS = 5_000
 REFERENCES = 64  # with one, a threshold could learn the very counts that it is tried on
 REFERENCE_SHARE = 1 / 3  # tripled, a third of the others errs as much as another population of the same size
 IMPOSSIBLE = -1e9
+SHRINK = 0.01  # the clues are much alike, so their blend needs steadying
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,28 +97,43 @@ class Membership:
             found[3, parts] = max(sums[2].sum(), 1)
         return found[0], found[1] * found[2] / found[3]
 
-    def scores(self, view: Array) -> list[Array]:
-        """Each way to rank the targets: by which of their cells appear, and by how far those exceed the reference."""
+    def scores(self, view: Array) -> Array:
+        """Each way to rank the targets: by which of their cells appear, and by how far those exceed the reference.
+
+        A row sums one kind of clue over a target's cells, or takes its mean.
+        """
         size, mechanism, seen = self._own[2], self.totals.mechanism, ~np.isnan(view)
-        count = np.maximum(self._per_target(np.ones(len(view))), 1)
-        found = [self._per_target(seen) / count, self._per_target(np.nan_to_num(1 / view))]
         absent = np.where(seen, view < size, self.lowest == 1) & (mechanism is None)
-        for expected in self.expected:
+        clues, (by_cell, evened) = [seen, np.nan_to_num(1 / view)], self.expected
+        for expected in (by_cell, evened, (by_cell + 2 * evened) / 3):
             value = np.where(seen, view, np.minimum(expected + size / 2, self.lowest - 1))
             variance = (expected + 0.5) * size.mean() + (2 * mechanism.scale**2 if mechanism else 0)
-            found.append(
-                self._per_target(np.where(absent, IMPOSSIBLE, size * (value - expected - size / 2) / variance))
-            )
-        return found
+            clues.append(np.where(absent, IMPOSSIBLE, size * (value - expected - size / 2) / variance))
+            clues += [np.log((value + 0.5) / (expected + 1)), seen / (expected + 1)]
+            clues.append(~seen * np.minimum(expected, self.lowest))
+        sums = np.array(list(map(self._per_target, clues)))
+        return np.vstack([sums, sums / np.maximum(self._per_target(np.ones(len(view))), 1)])
+
+    @cached_property
+    def _scores(self) -> Array:
+        return np.array(list(map(self.scores, self.views)))
+
+    def rankings(self, chooser: Array) -> Array:
+        """The scores with the targets in and held out, and then the blend that best parts the `chooser` targets."""
+        tamed = np.arcsinh(self._scores)
+        present, absent = tamed[:, :, chooser]
+        spread = np.cov(np.hstack([present, absent]))
+        weights = np.linalg.solve(spread + np.diag(SHRINK * spread.diagonal() + 1e-9), (present - absent).mean(axis=1))
+        return np.concatenate([self._scores, (weights @ tamed)[:, None]], axis=1)
 
     @cached_property
     def with_a_reference(self) -> float:
         """Half of the targets choose the score and its threshold for the other half."""
         if len(self.targets) < 2:
             return self.knowing_everyone_else
-        with_them, without = (np.array(self.scores(view)) for view in self.views)
         odd, won = np.arange(len(self.targets)) % 2 == 1, 0
         for chooser in (odd, ~odd):
+            with_them, without = self.rankings(chooser)
             best = [best_threshold(one[chooser], other[chooser]) for one, other in zip(with_them, without, strict=True)]
             score = max(range(len(best)), key=lambda number: best[number][0])
             least = best[score][1]
