@@ -1,71 +1,146 @@
-"""From a slider's move to the first changed figure painted in Chromium, beside the same pages drawn from constants."""
+"""The app in Chromium: from a slider's move to the exact page, and a server under many visitors."""
 
+import os
 import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import psutil
 
-from benchmarks.common import show
+from benchmarks.common import GOWALLA, show
 from tests.browsing import Visitor, chromium, served
 
-# A page's path, its slider, and the stops to visit: each for the first time, so that nothing comes from a cache.
-MOVES = {
-    "Overview": ("", [("Mask radius", range(3, 17)), ("Cloak window", range(1, 8))]),
-    "Join": ("join", [("Mask radius", range(3, 17)), ("Cloak window", range(1, 8))]),
-    "Co-location": ("colocation", [("Mask radius", range(3, 17)), ("Cloak window", range(1, 8))]),
-    "Suppliers": ("suppliers", [("Suppression threshold", range(1, 15)), ("Mask: amounts", range(6))]),
+REST_S = 3
+BLUR = [("Mask radius", [1, 1, -1, -1, -1, -1]), ("Cloak window", [1, 1, -1, -1])]
+LOCATED = [*BLUR, ("Suppression threshold", [1, 1])]
+# A page's address, and the steps that a hand takes there from the sample's settings.
+STEPS = {
+    "Overview": ("", LOCATED),
+    "Join": ("join", LOCATED),
+    "Singling out": ("identify", LOCATED),
+    "Co-location": ("colocation", LOCATED),
+    "Trips": ("trips", LOCATED),
+    "Suppliers": ("suppliers", [("Suppression threshold", [1, 1, 1, 1, -1, 1]), ("Mask: amounts", [-1] * 6)]),
+    "Counts": ("counts", [("Suppression threshold", [1] * 6), ("Period", [-1] * 3), ("Zone size", [1, -1, -1])]),
+    "Decision": ("decision", LOCATED),
 }
-TIME_A_MOVE = """(input, stop) => new Promise((done) => {
-    const main = document.querySelector('[data-testid=stMain]'), start = performance.now();
-    const figures = () => [...main.querySelectorAll('.verdict, .estimate, .figures, .js-plotly-plot')];
-    const shown = () => figures().map((e) => e.textContent).join();
-    const before = shown(), times = [];
-    input.value = stop;
-    input.dispatchEvent(new Event('input'));
-    const look = () => {
-        const settled = !document.body.dataset.stale;
-        if (!times.length && (settled || shown() !== before)) times.push(performance.now() - start);
-        settled ? done([times[0], performance.now() - start]) : requestAnimationFrame(look);
-    };
-    requestAnimationFrame(look);
-})"""
+OF_TRACES = ("Overview", "Singling out", "Co-location", "Counts", "Decision")
+IN_THE_FIRST_RELEASE = ("Overview", "Join", "Co-location", "Suppliers")
+MOVE = """async (input, stops) => {
+    const seconds = [];
+    for (const stop of stops) {
+        const start = performance.now();
+        input.value = stop;
+        input.dispatchEvent(new Event('input'));
+        while (document.body.dataset.stale) await new Promise(requestAnimationFrame);
+        seconds.push((performance.now() - start) / 1000);
+    }
+    return seconds;
+}"""
 
 
-def timings(visitor: Visitor, moves: list[tuple[str, range]]) -> np.ndarray:
-    times = []
-    warm = visitor.slider(moves[0][0])  # also leaves the constant app with both of its results
-    for stop in (moves[0][1].stop, warm.input_value()):
-        warm.evaluate(TIME_A_MOVE, stop)
-    for label, stops in moves:
-        start = int(visitor.slider(label).input_value())
-        for stop in [*(stop for stop in stops if stop != start), start]:
-            times.append(visitor.slider(label).evaluate(TIME_A_MOVE, stop))
-            visitor.settle()
-        times.pop()  # back at the start, which is cached
+def releases() -> dict[str, str]:
+    """This one's Python and, if `RELEASED_PYTHON` names one that has it installed, the first release's."""
+    earlier = os.environ.get("RELEASED_PYTHON")
+    return {"now": sys.executable} | ({"4b4ac93": earlier} if earlier else {})
+
+
+@contextmanager
+def server(python: str = sys.executable) -> Iterator[tuple[str, psutil.Process]]:
+    own = python == sys.executable
+    with served((python, *([] if own else ["-I"]), "-m", "riskcore", "app", "--no-browser", "--port")) as address:
+        yield address, next(one for one in psutil.Process().children() if address.split(":")[-1] in one.cmdline())
+
+
+def step(visitor: Visitor, label: str, way: int) -> float:
+    slider = visitor.slider(label)
+    return slider.evaluate(MOVE, [int(slider.input_value()) + way])[0]
+
+
+def timings(visitor: Visitor, steps: list[tuple[str, list[int]]], jumps: bool) -> dict[str, float]:
+    """The floor is the same page flipping between two stops that it has already computed."""
+    rested = []
+    for label, way in ((label, way) for label, ways in steps for way in ways):
+        time.sleep(REST_S)
+        rested.append(step(visitor, label, way))
+    slider = visitor.slider(steps[0][0])
+    at, last = int(slider.input_value()), int(slider.get_attribute("max"))
+    floor = np.percentile(slider.evaluate(MOVE, [at - 1, at] * 6)[2:], 95)
+    found = {"Floor (s)": floor, "Step, median (s)": np.median(rested), "95th (s)": np.percentile(rested, 95)}
+    found["Ratio"] = found["95th (s)"] / floor
+    if jumps:
+        for label, ways in reversed(steps[1:]):
+            step(visitor, label, -sum(ways))
+        seconds = slider.evaluate(MOVE, [round(last * part) for part in (0.8, 0.05, 1, 0.2, 0.9)])
+        found |= {"Jump, median (s)": np.median(seconds), "Worst (s)": max(seconds), "Its ratio": max(seconds) / floor}
+    assert not visitor.problems, visitor.problems
     visitor.page.context.close()
-    return np.array(times) / 1000
+    return found
 
 
 def run(_: Path) -> None:
-    results = {}
-    with chromium() as browser:
-        for name, command in {"live": ("riskcore", "app"), "constant": ("benchmarks.constant_app",)}.items():
-            with served((sys.executable, "-m", *command, "--no-browser", "--port")) as address:
-                results[name] = {
-                    page: timings(Visitor(browser, address, path), moves) for page, (path, moves) in MOVES.items()
-                }
+    """Each page has a server of its own, or it would find the results of the page before."""
     rows = []
-    for page in MOVES:
-        (first, whole), (floor, _) = (np.percentile(results[name][page], 95, axis=0) for name in results)
-        median = np.median(results["live"][page][:, 0])
-        rows.append(
-            {
-                "Page": page,
-                "Median (s)": median,
-                "95th (s)": first,
-                "Constants, 95th (s)": floor,
-                "Ratio": first / floor,
-                "Whole page, 95th (s)": whole,
-            }
-        )
+    with chromium() as browser:
+        for release, python in releases().items():
+            for page in STEPS if release == "now" else IN_THE_FIRST_RELEASE:
+                with server(python) as (address, _):
+                    found = timings(Visitor(browser, address, STEPS[page][0]), STEPS[page][1], jumps=True)
+                rows.append({"Release": release, "Page": page} | found)
+                print(rows[-1], file=sys.stderr)
     show(rows)
+
+
+def with_gowalla(browser: object, address: str, shared: Path) -> Visitor:
+    visitor = Visitor(browser, address, "data")
+    return visitor.click("Traces", "tab").upload("Traces to publish", shared / GOWALLA)
+
+
+def gowalla(shared: Path) -> None:
+    with chromium() as browser, server() as (address, _):
+        visits = ((page, with_gowalla(browser, address, shared).go(page)) for page in OF_TRACES)
+        show({"Page": page} | timings(visitor, STEPS[page][1], jumps=False) for page, visitor in visits)
+
+
+def sessions(shared: Path) -> None:
+    """30 visitors in turn, each on other stops and every third with a file of their own."""
+    gigabytes, rng = [], np.random.default_rng(0)
+    with chromium() as browser, server() as (address, process):
+        for number in range(30):
+            visitor = with_gowalla(browser, address, shared) if number % 3 == 2 else Visitor(browser, address)
+            visitor.go("Co-location").slider("Mask radius").evaluate(MOVE, rng.integers(2, 18, 2).tolist())
+            assert not visitor.problems, visitor.problems
+            visitor.page.context.close()
+            gigabytes.append(process.memory_info().rss / 1e9)
+    show([{f"Most GB, visitors {at + 1} to {at + 5}": max(gigabytes[at : at + 5]) for at in range(0, 30, 5)}])
+
+
+def crowd(_: Path) -> None:
+    """Four users take a step every 3 s each, in turn, while a fifth searches. Then the server is told to end."""
+    pages, seconds = ("Join", "Co-location", "Trips", "Suppliers"), {}
+    with chromium() as browser:
+        for company in (False, True):
+            with server() as (address, process):
+                users = {page: Visitor(browser, address, STEPS[page][0]) for page in pages}
+                steps = {page: [(label, way) for label, ways in STEPS[page][1] for way in ways][:8] for page in pages}
+                turns = [(page, turn) for page in pages for turn in range(8)]
+                if company:
+                    searcher = Visitor(browser, address, "decision")
+                    searcher.page.get_by_role("button", name="Find the best settings").click()
+                    turns.sort(key=lambda one: one[1])
+                for page, turn in turns:
+                    time.sleep(REST_S / len(pages) if company else REST_S)
+                    seconds.setdefault((page, company), []).append(step(users[page], *steps[page][turn]))
+                if company:
+                    assert searcher.page.get_by_role("progressbar").is_visible(), "The search ended too soon."
+                    began = time.perf_counter()
+                    process.terminate()
+                    process.wait(60)
+                    print(f"SIGTERM during the search ended the server in {time.perf_counter() - began:.1f} s.\n")
+                for context in browser.contexts:
+                    context.close()
+    means = {page: [np.mean(seconds[page, company]) for company in (False, True)] for page in pages}
+    show({"Page": page, "Alone (s)": one, "Among five (s)": many, "Ratio": many / one} for page, (one, many) in means.items())

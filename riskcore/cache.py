@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
-ROOM = 700 * 2**20
+ROOM = 800 * 2**20
 FEWEST, MOST = 20, 1000  # results, whatever their size
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -76,7 +76,7 @@ class Task:
     """
 
     def __init__(self, check: Callable[[], object]) -> None:
-        self.check, self.used = check, set[Entry]()
+        self.check, self.used = check, dict[Entry, None]()
         with _listing:
             _tasks.add(self)
 
@@ -102,7 +102,7 @@ def cached(function: F) -> F:
         entries, key = getattr(owner, "source", owner).cache.entries, (function, owner, *arguments)
         entry = entries.setdefault(key, Entry(key))
         if task := _task.get():
-            task.used.add(entry)
+            task.used[entry] = None
         if "value" not in vars(entry):
             _ = entry.value
             entries[key] = entry  # a trim may have dropped it meanwhile
@@ -115,19 +115,19 @@ def cached(function: F) -> F:
     return cast(F, wrapper)
 
 
-def trim(room: float | None = None) -> None:
+def trim(room: float = ROOM, fewest: int = FEWEST) -> None:
     """Keep the results in use, and then the latest that fit. They grow as they are read, so all are weighed afresh."""
     global _next_trim
-    began, _next_trim, room = time.monotonic(), math.inf, ROOM if room is None else room
+    began, _next_trim = time.monotonic(), math.inf
     try:
         with _listing:
-            caches, held = list(_caches), set[Entry]().union(*(task.used for task in _tasks))
+            caches, held = list(_caches), set[Entry]().union(*(task.used.copy() for task in _tasks))
         entries = [(entry, cache.entries) for cache in caches for entry in cache.entries.copy().values()]
         entries.sort(key=lambda one: (one[0] not in held, -one[0].used))
         counted = _reached([one for cache in caches for one in cache.given], {})
         for number, (entry, home) in enumerate(entries):
             own = _reached([entry], counted) if number < MOST else None
-            if own and (entry in held or number < FEWEST or sum(own.values()) <= max(room, 2**16)):
+            if own and (entry in held or number < fewest or sum(own.values()) <= max(room, 2**16)):
                 room -= sum(own.values())
                 counted |= own
             else:

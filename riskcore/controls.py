@@ -71,6 +71,13 @@ class Control:
     forms: Sequence[Form] = ()  # the forms of release that it bears on, if not all but counts
     when: Callable[[Any], object] = bool  # whether the dataset's other controls leave it anything to do
 
+    def stops_with(self, value: Any) -> list[Any]:
+        """A value from a file or a link may lie between the stops."""
+        stops = list(self.stops)
+        if value not in stops:
+            stops.insert(sum(stop < value for stop in stops if stop or stop is stops[0]), value)
+        return stops
+
     def applies_to(self, dataset: Dataset, controls: Controls) -> bool:
         own = self.path.startswith(dataset) or (self.path.startswith("blur") and dataset != "ledger")
         suits = controls.form(dataset) in self.forms if self.forms else controls.form(dataset) != "counts"

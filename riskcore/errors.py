@@ -28,6 +28,9 @@ def check_limit(amount: float, limit: int, what: str, fix: str) -> None:
 
 def unexpected(error: BaseException) -> str:
     """Where it broke, for a bug report. The error's own text is left out, as it may quote a cell."""
+    if isinstance(error, MemoryError):
+        fix = "Close other programs or meetings, or use a shorter period or a smaller mask."
+        return f"There is not enough memory, so there is no verdict. {fix}"
     frames = traceback.extract_tb(error.__traceback__)
     last = next((frame for frame in reversed(frames) if "riskcore" in Path(frame.filename).parts[-3:]), frames[-1])
     return (

@@ -27,8 +27,6 @@ def install(target: str) -> None:
     if not stamp.exists():
         print("Installing into .venv. The first time, this takes a few minutes.", flush=True)
         run(PYTHON, "-m", "pip", "install", "--quiet", "--editable", target)
-        print("Compiling the attacks.", flush=True)
-        run(PYTHON, "-c", "import riskcore; riskcore.check_review('sample_data/review.toml')")
         stamp.touch()
 
 

@@ -12,7 +12,7 @@ import typer
 from makers import Village, payments, people
 
 import riskcore
-from riskcore.cli.commands import commands
+from riskcore.cli.commands import MODULES, commands
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "version_1" / "review.toml"
 
@@ -38,7 +38,7 @@ def flags():
             for one in command.params
             for spelling in (*one.opts, *one.secondary_opts)
         }
-        for name, command in typer.main.get_command(commands).commands.items()
+        for name, command in typer.main.get_command(commands(*MODULES)).commands.items()
     }
 
 

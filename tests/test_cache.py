@@ -37,8 +37,7 @@ def kept(owner):
 
 
 @pytest.fixture(autouse=True)
-def no_least_number(monkeypatch):
-    monkeypatch.setattr(cache, "FEWEST", 0)
+def no_other_pages(monkeypatch):
     monkeypatch.setattr(cache, "_tasks", weakref.WeakSet())
 
 
@@ -46,7 +45,7 @@ def test_all_users_share_one_budget_and_the_latest_used_stay():
     one, other = Owner(), Owner()
     for owner, name in [(one, "a"), (other, "b"), (one, "c"), (other, "d"), (one, "a")]:
         megabyte(owner, name)
-    cache.trim(2.5 * MB)
+    cache.trim(2.5 * MB, 0)
     assert (kept(one), kept(other), one.calls) == (["a"], ["d"], ["a", "c"])
 
 
@@ -54,7 +53,7 @@ def test_shared_arrays_count_once_and_a_result_is_weighed_as_it_grows():
     owner = Owner()
     for start in range(5):
         view_of(owner, "a", start)
-    cache.trim(1.5 * MB)
+    cache.trim(1.5 * MB, 0)
     assert len(kept(owner)) == 6
     made = draft({"points": people(3000)})
     outcome = made.outcome(Join)
@@ -67,10 +66,10 @@ def test_what_a_page_shows_stays_past_the_budget_until_the_page_goes():
     with task.running():
         megabyte(owner, "shown")
     megabyte(owner, "later")
-    cache.trim(0)
+    cache.trim(0, 0)
     assert kept(owner) == ["shown"]
     del task
-    cache.trim(0)
+    cache.trim(0, 0)
     assert kept(owner) == []
 
 

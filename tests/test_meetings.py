@@ -96,7 +96,7 @@ def test_the_meetings_kept_are_bounded_and_idle_visits_push_out_no_work():
     server = Server()
     work = server.meetings.keep(session_of({"points": people(50)}), "work")
     visits = []
-    for server.now in range(1, 30):
+    for server.now in range(1, 2 * meetings.MOST_KEPT):
         visits.append(server.meetings.keep(session_of({}), "visit"))
     assert server.meetings.holds(work, "work")
     assert [secret for secret in visits if server.meetings.holds(secret, "visit")] == visits[1 - meetings.MOST_KEPT :]
@@ -393,7 +393,9 @@ def test_the_whole_meeting(cli, tmp_path):
 
 def test_the_installed_app_has_its_pages_samples_and_theme(tmp_path):
     pip = sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-compile", "--target", tmp_path, APP.parent
-    subprocess.run(pip, check=True)
+    subprocess.run([*pip, "--no-build-isolation"], check=True)
+    with_loops = [path for path in tmp_path.glob("riskcore/**/*.py") if "\n@kernel" in path.read_text(encoding="utf-8")]
+    assert with_loops and all(any(path.parent.glob(f"__pycache__/{path.stem}.*.nbc")) for path in with_loops)
     wanted = [
         APP,
         *APP.parent.glob("pages/*.py"),

@@ -148,6 +148,9 @@ class Outcome(ABC, Generic[R]):
     def under(self, controls: Controls) -> Self:
         return attack(protect(self.source, controls, self.release.seed), type(self), self.knowledge)
 
+    def is_under(self, controls: Controls) -> bool:
+        return protect(self.source, controls, self.release.seed) is self.release
+
     def judged(self, *objections: Objection) -> Finding:
         def measures() -> Measures:
             yield from objections

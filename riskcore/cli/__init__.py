@@ -22,7 +22,7 @@ def main() -> None:
     try:
         from riskcore.cli.commands import commands  # a failure to load must not exit with 1 either
 
-        commands()
+        commands(*sys.argv[1:3])()
     except SystemExit as stop:
         closed_pipe = isinstance(stop.__context__, BrokenPipeError)  # the argument parser makes that status 1
         sys.exit(NO_VERDICT if closed_pipe else stop.code)

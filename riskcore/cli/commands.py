@@ -1,31 +1,24 @@
-"""The list of commands, and the one that opens the app."""
+"""The list of commands. Only the one that is asked for is loaded, as its libraries take seconds."""
 
-import os
-from importlib.metadata import version
+import ast
+from importlib import import_module
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from riskcore.cli import colocate, counts, graph, identify, join, reviews, trips
-from riskcore.review.workspace import APP_FOLDER
-
-commands = typer.Typer(
-    help="Attack a location or payments dataset before you publish it. "
-    "Exit status: 0 pass, 1 fail, 2 bad input, 3 inconclusive.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
+MODULES = {name: name for name in ("app", "join", "identify", "colocate", "trips", "graph", "counts")}
+MODULES |= dict.fromkeys(("check", "recommend", "sign", "export", "release"), "reviews")
 
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         typer.echo(f"riskcore {version('riskcore')}")
         raise typer.Exit
 
 
-@commands.callback()
 def _options(
     _: Annotated[
         bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
@@ -34,29 +27,27 @@ def _options(
     pass
 
 
-@commands.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
-def app(
-    context: typer.Context,
-    port: Annotated[int | None, typer.Option(help="By default, the first free one from 8501.")] = None,
-    address: Annotated[
-        str, typer.Option(help="Any other address lets other machines in, with no login.")
-    ] = "127.0.0.1",
-    browser: Annotated[bool, typer.Option(help="Open the app in a browser.")] = True,
-) -> None:
-    """Open the app. Further options go to Streamlit."""
-    from streamlit.web import cli
-
-    options = [f"--server.address={address}", "--browser.gatherUsageStats=false"]
-    if address not in ("127.0.0.1", "localhost") and not any("allowedHosts" in word for word in context.args):
-        options.append("--server.allowedHosts=*")
-    if port is not None:
-        options.append(f"--server.port={port}")
-    if not browser:
-        options.append("--server.headless=true")
-    os.chdir(APP_FOLDER)
-    cli.main(["run", str(APP_FOLDER / "app.py"), *options, *context.args], "streamlit")
+def _summary(name: str) -> str | None:
+    source = Path(__file__).with_name(f"{MODULES[name]}.py").read_text(encoding="utf-8")
+    functions = {node.name: node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
+    return ast.get_docstring(functions[name])
 
 
-ATTACKS = join.join, identify.identify, colocate.colocate, trips.trips, graph.graph, counts.counts
-for command in (*ATTACKS, reviews.check, reviews.recommend, reviews.sign, reviews.export, reviews.release):
-    commands.command()(command)
+def commands(*asked: str) -> typer.Typer:
+    """Those not `asked` for are only listed."""
+    found = typer.Typer(
+        callback=_options,
+        help="Attack a location or payments dataset before you publish it. "
+        "Exit status: 0 pass, 1 fail, 2 bad input, 3 inconclusive.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for name, module in MODULES.items():
+        if name in asked:
+            passes_on = dict.fromkeys(["allow_extra_args", "ignore_unknown_options"], name == "app")
+            found.command(context_settings=passes_on)(getattr(import_module(f"riskcore.cli.{module}"), name))
+        else:
+            found.command(name, help=_summary(name))(lambda: None)
+    return found

@@ -26,7 +26,7 @@ class Grid:
         self._lossier = self._safer & (wider.T | (rung == 0)[:, None])
         self._thinner = higher & wider.T
         self.ceiling, self.valued = np.ones(len(found)), np.zeros(len(found), bool)
-        self._effort = (1 + radius_m / 1000) * (1 + window_min / 60)  # more blur leaves more rows to compare
+        self._effort = (1 + radius_m / 300) * (1 + window_min / 60)  # more blur leaves more rows to compare
         self.settled = np.zeros(len(found), bool)
 
     def choose(self, to_beat: float) -> int | None:

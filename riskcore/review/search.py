@@ -1,6 +1,5 @@
 """Search each form of release for the settings that meet the budget at the least loss."""
 
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -19,7 +18,8 @@ from riskcore.settings import Blur, Controls, Dataset
 from riskcore.usefulness import answers
 from riskcore.verdict import USEFUL_SHARE
 
-WORTH_COLUMNS = 0.1  # a form this far behind without columns is not given them back
+NEAR_ENOUGH = 0.05  # a form that can't win is searched to within this of its best
+WORTH_COLUMNS = 0.03  # a form this far behind without columns is not given them back
 SHARED_BLURS = 3
 FEW_COLUMNS = 4
 MOST_REFUSED = 3  # columns in a row, after which the more telling ones are not tried
@@ -28,15 +28,15 @@ Steps = Iterator[None]
 
 
 class Search:
-    """Call `step` while it is `running`; stopping early keeps what was found."""
+    """Call `step` while it is `running`; setting `enough` ends it early, and keeps what was found."""
 
     def __init__(self, review: Review, workspace: Workspace) -> None:
         self.asked, self.offered = _question(review), {review.controls}
         self.review, self.workspace = as_exported(review.replace(decision=Decision())), workspace
         self.located = [dataset for dataset in review.datasets if dataset != "ledger"]
         self.candidates: list[Candidate] = []
-        self.running, self.complete, self.progress = True, False, 0.0
-        self.start, self._lock, self._steps = review.controls, threading.Lock(), self._all_steps()
+        self.enough, self.complete, self.progress = False, False, 0.0
+        self.start, self._steps = review.controls, self._all_steps()
         self._tried: dict[tuple[Dataset, Controls], int | None] = {}
         self._confirmed: set[Candidate] = set()
 
@@ -44,10 +44,16 @@ class Search:
         """Whether nothing has changed since it began, other than by taking a setting that it offered."""
         return _question(review) == self.asked and review.controls in self.offered
 
+    @property
+    def running(self) -> bool:
+        return not (self.enough or self.complete)
+
     def step(self) -> None:
-        with self._lock:
-            self.running = False  # and so it stays, if the step fails or is interrupted
-            self.running = next(self._steps, False) is None
+        try:
+            next(self._steps, None)
+        except BaseException:
+            self.enough = True
+            raise
 
     def good(self, dataset: Dataset, way: Way | None = None) -> list[Candidate]:
         """Those that could be recommended, most useful first."""
@@ -106,9 +112,6 @@ class Search:
         needs = [one for number, one in enumerate(needs) if one not in needs[:number]][:SHARED_BLURS]
         return list(dict.fromkeys(blur.replace(**one) for one in needs for blur in blurs))
 
-    def _to_beat(self, dataset: Dataset, way: Way) -> float:
-        return max((one.usefulness for one in self.good(dataset, way)), default=-1)
-
     def _search(self, dataset: Dataset, way: Way, blurs: list[Blur]) -> Steps:
         """With all columns if they are few, then with none, then with those that can be given back."""
         source = self.workspace.source(self.review, dataset)
@@ -121,7 +124,10 @@ class Search:
 
         def to_beat() -> float:
             """An adaptive mask is slow to attack, and only worth it where it beats a fixed one."""
-            return max(self._to_beat(dataset, one) for one in (way, "rows" if way == "adaptive" else way))
+            return _bar([*self.good(dataset, way), *self.good(dataset, "rows" if way == "adaptive" else way)], leader())
+
+        def leader() -> float:
+            return max((one.usefulness for one in self.good(dataset)), default=-1)
 
         columns = [] if way in (*COUNTED, "adaptive") else options.telling_columns(source, self.start)
         whole = grid(self.start) if len(columns) <= FEW_COLUMNS else Grid([])
@@ -136,15 +142,15 @@ class Search:
                 found = self.good(dataset, its_way)
                 return [one for one in found if one.controls.get(dataset).coarsen == rules and one.way not in COUNTED]
 
-            def best(its_way: Way | None = way) -> float:
+            def best(its_way: Way | None) -> float:
                 return max((one.usefulness for one in alike(its_way)), default=-1)
 
-            yield from self._narrow(grid(bare), dataset, best)
+            yield from self._narrow(grid(bare), dataset, lambda: _bar(alike(way), best(None)))
             if alike(way):
-                if best() > best(None) - WORTH_COLUMNS:
+                if best(way) > best(None) - WORTH_COLUMNS:
                     yield from self._giving_back(alike(way)[0], left_out, blurs)
                 break
-        while not all(map(self.confirmed, self.good(dataset, way)[:1])):
+        while not all(map(self.confirmed, self.good(dataset)[:1])):
             yield from self._narrow(whole, dataset, to_beat)
 
     def _beats_fewer_columns(self, found: Candidate, columns: int) -> bool:
@@ -208,6 +214,12 @@ class Search:
                 candidate(dataset, self.review, self.workspace)
                 self._tried[dataset, controls] = None
         return None if (at := self._tried[dataset, controls]) is None else self.candidates[at]
+
+
+def _bar(own: Sequence[Candidate], leader: float) -> float:
+    """The usefulness that a setting must exceed to be worth attacking, given the passes of its own form."""
+    best = max((one.usefulness for one in own), default=-1)
+    return max(best, min(best + NEAR_ENOUGH, leader))
 
 
 def _question(review: Review) -> Review:

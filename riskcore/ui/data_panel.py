@@ -79,7 +79,8 @@ def reopen(session: Session) -> None:
 def memory(session: Session) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
-            f"Files stay in this app's memory, for this browser tab only, until {KEPT_HOURS} hours after it closes. "
+            f"Files stay in this app's memory, for this browser tab only, until {KEPT_HOURS} hours after it closes, "
+            "or sooner if other meetings need the room. "
             "The page's address carries the settings and the names of files and columns, but no data."
         )
         with st.popover("End the meeting", type="tertiary"):

@@ -1,5 +1,7 @@
 """Recommend and compare."""
 
+from collections.abc import Iterator
+from functools import partial
 from html import escape
 
 import pandas as pd
@@ -14,35 +16,67 @@ from riskcore.review.search import Search
 from riskcore.settings import Controls, Dataset
 from riskcore.stats import percent
 from riskcore.ui import charts, show, signing, usefulness_tab
+from riskcore.ui.background import Job
 from riskcore.ui.state import Session, guarded
 
 MARKERS = {"fail": (charts.RED, "x"), "inconclusive": (charts.AMBER, "triangle-up"), "pass": (charts.GREEN, "circle")}
 
 
+def _search(session: Session, search: Search) -> Iterator[None]:
+    while search.running and search.answers(session.review):
+        search.step()
+        yield
+    if search.answers(session.review):
+        found = recommending.recommend(search)
+        session.recommendation = found if session.search is search else session.recommendation
+
+
+def _start(session: Session) -> None:
+    session.drop_search()
+    session.search = Search(session.review, session.workspace)
+    session.searching = Job(_search(session, session.search))
+
+
+def _settle_for_it(session: Session) -> None:
+    if session.search and session.searching:
+        session.searching.stopped, session.search.enough = True, True
+        session.searching = Job(_search(session, session.search))
+
+
+@st.fragment(run_every=1)
+def _progress(session: Session) -> None:
+    """The search runs on its own, so the room can read other pages meanwhile."""
+    if not (search := session.search) or not session.searching or not session.searching.thread.is_alive():
+        st.rerun()
+    told = f"{len(search.candidates)} settings tried" if search.running else "Confirming on fresh draws"
+    st.progress(search.progress, told)
+    if picks := recommending.best_so_far(search):
+        st.markdown("**The best so far**")
+        show.notes(
+            f"{one.dataset.capitalize()}, usefulness {percent(one.usefulness)}: {describe(one.controls, one.dataset)}."
+            for one in picks
+        )
+    label = "Stop and take this" if picks else "Stop"
+    st.button(label, key="stop", disabled=not search.running, on_click=_settle_for_it, args=(session,))
+
+
 def recommend(session: Session) -> None:
     if session.search and not session.search.answers(session.review):
-        session.search = session.recommendation = None
+        session.drop_search()
         show.text("The settings have changed since the last search, so its recommendation no longer stands.")
+    search, job = session.search, session.searching
+    if job and job.thread.is_alive():
+        _progress(session)
+        return
     with st.container(horizontal=True):
-        if start := st.button("Find the best settings", type="primary", disabled=not session.review.datasets):
-            session.search, session.recommendation = Search(session.review, session.workspace), None
-        if (search := session.search) is None:
+        start, idle = guarded(partial(_start, session)), not session.review.datasets
+        st.button("Find the best settings", type="secondary" if search else "primary", disabled=idle, on_click=start)
+        if search is None:
             st.caption("Tries rows, zones, trips and counts, and offers the most useful of each that passes.")
-            return
-        unfinished = st.empty()
-        if running := start or (search.running and unfinished.button("Search on")):
-            unfinished.button("Stop")  # any click ends this run, and the search keeps what it has
-    with st.container():
-        if running:
-            bar, session.recommendation = st.progress(0.0), None
-            while search.running:
-                search.step()
-                bar.progress(search.progress, f"{len(search.candidates)} settings tried")
-            st.rerun()
-        if session.recommendation is None:
-            with st.spinner("Confirming on fresh draws"):
-                session.recommendation = recommending.recommend(search)
-    found = session.recommendation
+    if job and job.problem:
+        show.problem(job.problem)
+    if search is None or (found := session.recommendation) is None:
+        return
     show.notes(found.advice)
     if found.controls:
         st.button("Accept the recommendation", type="primary", on_click=_take, args=(session, found.controls))

@@ -8,13 +8,14 @@ from pathlib import Path
 import streamlit as st
 
 from riskcore.attacks import ATTACKS
+from riskcore.controls import Control
 from riskcore.errors import InputError, unexpected
 from riskcore.review.assessment import Result, lapsed
 from riskcore.review.workspace import AnyOutcome
 from riskcore.settings import DATASETS, Dataset, Form, forms_of
 from riskcore.stats import listed
-from riskcore.ui import browser, next_steps, show, sliders, undo, uploads
-from riskcore.ui.state import Session, control, setting
+from riskcore.ui import background, browser, next_steps, show, sliders, undo, uploads
+from riskcore.ui.state import Session, control, current, setting
 
 PAGES = {"Overview": "app.py", "Data": "pages/data.py"}
 PAGES |= {kind.title: f"pages/{kind.key}.py" for kind in ATTACKS} | {"Decision": "pages/decision.py"}
@@ -31,14 +32,20 @@ def page(name: str, heading: str, body: Body, form: Form | None = None, sliders_
         browser.follow(session := browser.meeting())
     dataset = form and (session.in_view(form) or next((name for name in DATASETS if name == form), None))
     with st.sidebar:
-        _sidebar(session, name, form, dataset or sliders_of)
+        in_hand = _sidebar(session, name, form, dataset or sliders_of)
     with st.container(horizontal=True, vertical_alignment="center", key="heading"):
         st.title(f"{heading} (synthetic sample)" if uploads.uses_sample(session, dataset) else heading, anchor=False)
         undo.buttons(session)
     with st.container(key="problem"):
         if problem := session.problem:
             show.problem(problem)
-    with st.container():
+    begun = session.review.controls
+
+    def still_wanted() -> None:
+        if session.review.controls is not begun:
+            current()  # reading its state lets Streamlit end a run that another has overtaken
+
+    with st.container(), background.drawing(still_wanted) as task:
         if form and not session.in_view(form):
             _nothing_in(form, dataset, session)
         elif name != "Data" and uploads.lacks_files(session, dataset):
@@ -47,11 +54,13 @@ def page(name: str, heading: str, body: Body, form: Form | None = None, sliders_
         else:
             safely(body, session)
     sliders.drawn()
+    if st.context.url is not None:
+        session.look_ahead(task, form, in_hand)
     if session.problem == problem:
         session.problem = None
 
 
-def _sidebar(session: Session, name: str, form: Form | None, given: Dataset | None) -> None:
+def _sidebar(session: Session, name: str, form: Form | None, given: Dataset | None) -> list[Control]:
     with st.container(gap=None, key="pages"):
         for label, path in PAGES.items():
             st.page_link(path, label=label)
@@ -65,10 +74,11 @@ def _sidebar(session: Session, name: str, form: Form | None, given: Dataset | No
             choose = partial(session.put, "view.dataset")
             options = {"options": choices, "format_func": "Controls for the {}".format, "label_visibility": "collapsed"}
             control(st.selectbox, "Dataset", dataset, choose, "dataset in view", **options)
-    sliders.draw(session, review.controls, dataset, name)
+    in_hand = sliders.draw(session, review.controls, dataset, name)
     setting(st.toggle, "Show identifiers", "view.reveal", help="A screen in a meeting is a release too.")
     if session.review.decision.approves and (parts := lapsed(session.review, session.workspace)):
         st.warning(f"The approval has lapsed: the {listed(parts)} changed.")
+    return in_hand
 
 
 def ask_for_missing(session: Session) -> None:
@@ -118,17 +128,10 @@ def _publish_as(session: Session, dataset: Dataset, form: Form) -> None:
     st.button(f"Publish the {dataset} as {choice}", on_click=change)
 
 
-def attack_page(
-    kind: type[AnyOutcome],
-    picture: Panel[AnyOutcome],
-    panels: Mapping[str, Panel[AnyOutcome]],
-    first: Panel[AnyOutcome] | None = None,
-) -> None:
-    """The verdict, the main picture, the cost and the notes, then tabs. `first` is drawn ahead of the verdict."""
+def attack_page(kind: type[AnyOutcome], picture: Panel[AnyOutcome], panels: Mapping[str, Panel[AnyOutcome]]) -> None:
+    """The verdict, the main picture, the cost and the notes, then tabs."""
 
     def top(session: Session) -> None:
-        if first:
-            first(session, session.outcome(kind))
         show.finding(result := session.result(kind))
         what_next(session, result)
         picture(session, session.outcome(kind))

@@ -6,12 +6,14 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
+from riskcore.cache import weight
 from riskcore.review.workspace import Workspace
 from riskcore.ui.state import Session
 
 KEPT_HOURS = 2  # after the tab has gone
-MOST_KEPT = 8  # of those whose tab has gone
+MOST_KEPT, ROOM = 30, 300 * 2**20  # of those whose tab has gone, and for their files. The latest stays anyway
 LINGER_S = 300  # Streamlit holds on to a closed tab's widgets, and so to its results, for some minutes
 
 
@@ -51,8 +53,10 @@ class Meetings:
             if kept.connection == connection or not self._is_open(kept.connection):
                 kept.connection, kept.seen = connection, self._clock()
                 return kept.session, secret
-            workspace = Workspace(kept.session.workspace.files)
-            copy = replace(kept.session, workspace=workspace, search=None, recommendation=None)
+            workspace = Workspace(kept.session.workspace.files, kept.session.workspace.common)
+            workspace.log = kept.session.workspace.log
+            unshared: dict[str, Any] = dict.fromkeys(["search", "searching", "recommendation", "page", "ahead"])
+            copy = replace(kept.session, workspace=workspace, **unshared)
             return copy, self.keep(copy, connection)
 
     def holds(self, secret: str, connection: str) -> bool:
@@ -60,7 +64,9 @@ class Meetings:
 
     def forget(self, secret: str) -> None:
         with self._lock:
-            self._kept.pop(secret, None)
+            if kept := self._kept.pop(secret, None):
+                kept.session.rest()
+                kept.session.drop_search()
             self._collect_until = self._clock() + LINGER_S
 
     def sweep(self) -> None:
@@ -78,6 +84,16 @@ class Meetings:
                 elif now - kept.seen > KEPT_HOURS * 3600:
                     self.forget(secret)
                 else:
+                    kept.session.rest()
                     left[secret] = self._precious(kept.session), kept.seen
-            for secret in sorted(left, key=left.__getitem__)[:-MOST_KEPT]:
-                self.forget(secret)
+            held, order = 0, sorted(left, key=left.__getitem__, reverse=True)
+            for number, secret in enumerate(order):
+                held += _own_bytes(self._kept[secret].session)
+                if number >= MOST_KEPT or (number and held > ROOM):
+                    self.forget(secret)
+
+
+def _own_bytes(session: Session) -> int:
+    workspace, steps = session.workspace, (*session.done, *session.undone)
+    own = [*workspace.cache.given, session.outline, session.export, *(step.files for step in steps)]
+    return weight(own, workspace.common.cache.given if workspace.common else ())

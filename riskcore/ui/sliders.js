@@ -1,5 +1,6 @@
 // Range inputs that report while they are dragged. One move is in flight at a time, so reruns never pile up,
-// and the page is marked stale from the first movement until it has been drawn for the last one.
+// unless it is slow: then the next overtakes it. The page is marked stale until it has been drawn for the last one.
+const PATIENCE_MS = 500;
 const live = (window.riskcore ??= { sent: null, waiting: {}, moved: {}, send: null });
 
 export default function ({ data, parentElement, setStateValue }) {
@@ -21,6 +22,12 @@ export default function ({ data, parentElement, setStateValue }) {
     live.moved = { ...(live.sent === null ? {} : live.moved), ...live.waiting };
     live.waiting = {};
     live.sent = `${Date.now()}-${Math.random()}`;
+    live.overdue = false;
+    clearTimeout(live.timer);
+    live.timer = setTimeout(() => {
+      live.overdue = true;
+      if (Object.keys(live.waiting).length) live.send();
+    }, PATIENCE_MS);
     setStateValue("move", { id: live.sent, values: live.moved });
   };
   // A change of page can overtake a move, so whatever has not been drawn yet is sent again.
@@ -41,7 +48,7 @@ export default function ({ data, parentElement, setStateValue }) {
         show(row);
         document.body.dataset.stale = "true";
         live.waiting[row.slider.name] = row.slider.stops[input.value];
-        if (live.sent === null) live.send();
+        if (live.sent === null || live.overdue) live.send();
       };
       input.onpointerdown = () => (row.held = true);
       input.onpointerup = input.onpointercancel = () => {

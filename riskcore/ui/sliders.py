@@ -23,8 +23,8 @@ def _component(key: str, data: dict[str, Any], **options: Any) -> None:
     st.components.v2.component("riskcore_sliders", html=HTML, css=CSS, js=SCRIPT)(key=key, data=data, **options)
 
 
-def draw(session: Session, now: Controls, dataset: Dataset, page: str) -> None:
-    """One dataset's sliders, with its other controls a step further in."""
+def draw(session: Session, now: Controls, dataset: Dataset, page: str) -> list[Control]:
+    """One dataset's sliders, which it returns, with its other controls a step further in."""
 
     def moved() -> None:
         move = reported("sliders").get("move") or {"id": None, "values": {}}
@@ -33,8 +33,9 @@ def draw(session: Session, now: Controls, dataset: Dataset, page: str) -> None:
         st.session_state["last_move"] = move["id"]
 
     controls = [control for control in CONTROLS if control.applies_to(dataset, now)]
-    sliders = [_slider(session, control) for control in controls if control.widget == "slider"]
-    _component("sliders", {"sliders": sliders, "page": page}, on_move_change=guarded(moved))
+    sliders = [control for control in controls if control.widget == "slider"]
+    data = {"sliders": [_slider(session, control) for control in sliders], "page": page}
+    _component("sliders", data, on_move_change=guarded(moved))
     further = [control for control in controls if control.widget != "slider"]
     with st.expander("More controls", key="more controls"):
         for control in further:
@@ -48,6 +49,7 @@ def draw(session: Session, now: Controls, dataset: Dataset, page: str) -> None:
     in_use = [_in_words(one, now.get(one.path)) for one in further if now.get(one.path) != Controls().get(one.path)]
     if in_use:
         st.caption(" · ".join(in_use))
+    return sliders
 
 
 def _in_words(control: Control, value: Any) -> str:
@@ -59,9 +61,7 @@ def _in_words(control: Control, value: Any) -> str:
 
 
 def _slider(session: Session, control: Control) -> dict[str, Any]:
-    value, stops = session.get(PATHS[control.name]), list(control.stops)
-    if value not in stops:
-        stops.insert(sum(stop < value for stop in stops if stop or stop is stops[0]), value)
+    stops = control.stops_with(value := session.get(PATHS[control.name]))
     positions = {"stops": stops, "texts": list(map(control.text, stops)), "at": stops.index(value)}
     return {"name": control.name, "label": control.label, "help": HELP.get(control.name, ""), **positions}
 

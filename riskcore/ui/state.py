@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,8 @@ import streamlit as st
 
 from riskcore.attacks.outcome import Outcome
 from riskcore.attacks.suppliers.extend import Extension
+from riskcore.cache import Task
+from riskcore.controls import Control
 from riskcore.errors import InputError, unexpected
 from riskcore.inputs.source import File, Input
 from riskcore.review.assessment import Assessment, Result, assess, run
@@ -20,8 +22,10 @@ from riskcore.review.recommend import Recommendation
 from riskcore.review.search import Search
 from riskcore.review.workspace import SAMPLE_REVIEW, AnyOutcome, Workspace
 from riskcore.review.writing import Format
-from riskcore.settings import DATASETS, Dataset, Form, Settings, forms_of
+from riskcore.settings import DATASETS, Controls, Dataset, Form, Settings, forms_of
 from riskcore.ui import personal
+from riskcore.ui.ahead import Ahead
+from riskcore.ui.background import Job
 
 TRIED_FIRST: tuple[Dataset, ...] = ("traces", "trips", "points")
 
@@ -53,7 +57,10 @@ class Session:
     view: View = field(default_factory=View)
     outline: Any = None
     search: Search | None = None
+    searching: Job | None = None
     recommendation: Recommendation | None = None
+    page: Task | None = None  # keeps the results that are on screen
+    ahead: Ahead | None = None
     exported: tuple[Input, ...] = ()
     export: tuple[Review, str, Export] | None = None
     exporting: threading.Lock = field(default_factory=threading.Lock)
@@ -95,6 +102,26 @@ class Session:
     def assessment(self) -> Assessment:
         return assess(self.review, self.workspace)
 
+    def look_ahead(self, page: Task, form: Form | None, sliders: Sequence[Control]) -> None:
+        def controls() -> Controls:
+            return (self.review_for(form) if form else self.review).controls
+
+        now, came_from, self.page = controls(), None, page
+        if before := self.ahead:
+            before.job.stopped, came_from = True, before.came_from if before.now == now else before.now
+        self.ahead = Ahead(page, sliders, now, came_from, lambda stop: stop != controls())
+
+    def rest(self) -> None:
+        """Nobody is looking, so no result need be kept or made ready."""
+        if self.ahead:
+            self.ahead.job.stopped = True
+        self.page = self.ahead = None
+
+    def drop_search(self) -> None:
+        if self.searching:
+            self.searching.stopped = True
+        self.search = self.searching = self.recommendation = None
+
     def shown(self, noun: str, identifier: object) -> str:
         """An identifier as the room may see it: under an alias until the user asks."""
         if self.view.reveal:
@@ -108,15 +135,22 @@ class Session:
 
 
 @st.cache_resource(show_spinner="Opening the sample")
-def sample() -> tuple[Review, dict[tuple[str, str], File]]:
-    """The only thing that users share."""
+def _common() -> tuple[Review, Workspace]:
+    """The sample and its results are all that users share."""
     review = from_toml(SAMPLE_REVIEW.read_bytes(), SAMPLE_REVIEW.name)
-    return review, Workspace.beside(review, [SAMPLE_REVIEW.parent]).files
+    workspace = Workspace.beside(review, [SAMPLE_REVIEW.parent])
+    for dataset in review.datasets:
+        workspace.source(review, dataset)
+    return review, workspace
+
+
+def sample() -> tuple[Review, dict[tuple[str, str], File]]:
+    return _common()[0], _common()[1].files
 
 
 def fresh() -> Session:
-    review, files = sample()
-    return Session(review, Workspace(files))
+    review, common = _common()
+    return Session(review, Workspace(common.files, common))
 
 
 def current() -> Session:

@@ -131,7 +131,8 @@ def open_review(session: Session, review: Review) -> None:
     wanted = (*review.files, *review.sources)
     session.workspace.files |= {entry.key: at_hand[entry.sha256] for entry in wanted if entry.sha256 in at_hand}
     session.workspace.keep(review)
-    session.review, session.search, session.recommendation = review, None, None
+    session.review = review
+    session.drop_search()
 
 
 def reopen(session: Session, uploads: Sequence[tuple[str, bytes]]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from riskcore.attacks.colocation.outcome import Colocation, setup_of
+from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.colocation.pairs import CHANCE, EXPOSED
 from riskcore.attacks.outcome import attack
 from riskcore.attacks.relinking import joined
@@ -66,14 +66,3 @@ def pair_under_controls(result: Colocation, a: int, b: int) -> pd.DataFrame:
         exposed = bool(pair["status"].iloc[0] == EXPOSED)
         rows.append({"control": name, **score, "exposed": exposed, "kept": one.release.cost.kept})
     return pd.DataFrame(rows).astype({"observed": int})
-
-
-def estimate(result: Colocation, pairs: set[tuple[int, int]]) -> int:
-    """How many of these pairs look exposed among a twentieth of the others.
-
-    It is quick, finds no new pair and overrates a place's rarity, so it is never a verdict.
-    """
-    events, wanted = result.release.table, np.array(sorted(pairs)).reshape(-1, 2)
-    setup = setup_of(result.release, result.release.blurred, result.knowledge.meetings, result.knowledge.budget.ppi)
-    sampled = (setup.unit % 20 == 0) | np.isin(setup.unit, wanted)
-    return setup.count_exposed(events.take(np.flatnonzero(sampled[events.subjects.codes])), wanted)

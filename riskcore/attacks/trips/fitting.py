@@ -131,7 +131,7 @@ def count(index: Index, place: Fact, time: Within, questions: Sequence[Question]
     for number, level in enumerate(np.sort(pd.unique(rank))):
         records = np.flatnonzero((rank == level) & (record_cell >= 0))
         work = partial(_tally, plan, values, bounds, at, discs, records, record_cell, starts, links, linked, found[0])
-        in_parallel(work, np.arange(CORES))
+        in_parallel(partial(work, CORES), np.arange(CORES))
         np.copyto(found[1], found[0], where=found[1] == 0 if number else True)
     return [found[0, one] for one in answer], [found[1, one] for one in answer]
 
@@ -173,6 +173,7 @@ def _tally(
     links: Array,
     linked: Array,
     found: Array,
+    turns: int,
     turn: Array,
 ) -> None:
     """The targets in a record's cell and window lie side by side. Each thread takes every so many cells."""
@@ -181,7 +182,7 @@ def _tally(
     for r in records:
         for link in range(links[record_cell[r]], links[record_cell[r] + 1]):
             cell = linked[link]
-            if cell % CORES != turn[0]:
+            if cell % turns != turn[0]:
                 continue
             if first[cell] != bounds[0, 0, r] or last[cell] != bounds[0, 1, r]:
                 first[cell], last[cell], times = (

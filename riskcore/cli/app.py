@@ -1,0 +1,37 @@
+"""`app`: the server."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from riskcore.review.workspace import APP_FOLDER
+
+
+def app(
+    context: typer.Context,
+    port: Annotated[int | None, typer.Option(help="By default, the first free one from 8501.")] = None,
+    address: Annotated[
+        str, typer.Option(help="Any other address lets other machines in, with no login.")
+    ] = "127.0.0.1",
+    browser: Annotated[bool, typer.Option(help="Open the app in a browser.")] = True,
+) -> None:
+    """Open the app. Further options go to Streamlit."""
+    from streamlit.web import cli
+
+    options = [f"--server.address={address}", "--browser.gatherUsageStats=false"]
+    if address not in ("127.0.0.1", "localhost") and not any("allowedHosts" in word for word in context.args):
+        options.append("--server.allowedHosts=*")
+    if port is not None:
+        options.append(f"--server.port={port}")
+    if not browser:
+        options.append("--server.headless=true")
+    os.chdir(APP_FOLDER)
+    try:
+        cli.main(["run", str(APP_FOLDER / "app.py"), *options, *context.args], "streamlit")
+    except SystemExit as stop:
+        if stop.code:
+            raise
+        sys.stdout.flush()
+        os._exit(0)  # Python would wait for every page that is still being computed

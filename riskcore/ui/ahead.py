@@ -1,0 +1,70 @@
+"""While the room talks, ask of the sliders' next stops whatever the page just asked of this one."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from riskcore import cache
+from riskcore.attacks.outcome import Outcome
+from riskcore.controls import Control
+from riskcore.errors import InputError
+from riskcore.settings import Controls
+from riskcore.ui.background import Job
+
+FURTHEST = 4  # stops, the way that the hand is going
+PAINT_S = 0.25  # the browser may share the processor
+Asked = dict[Outcome[Any], list[tuple[Callable[..., object], Sequence[object]]]]
+
+
+def next_stops(sliders: Sequence[Control], now: Controls, before: Controls | None) -> list[Controls]:
+    """The likeliest first: on along the slider that moved last, or back, and then each of the others."""
+    moves = []
+    for number, slider in enumerate(sliders):
+        stops, value = slider.stops_with(now.get(slider.path)), now.get(slider.path)
+        at, was = stops.index(value), value if before is None else before.get(slider.path)
+        moved = was != value
+        way = -1 if moved and was in stops and stops.index(was) > at else 1
+        turns = {1: 0, -1: 1, 2: 2, **dict.fromkeys(range(3, FURTHEST + 1), 5)} if moved else {1: 3, -1: 4}
+        for step, turn in turns.items():
+            if 0 <= at + way * step < len(stops):
+                moves.append(((turn, number, step), now.put(slider.path, stops[at + way * step])))
+    return [controls for _, controls in sorted(moves, key=lambda move: move[0])]
+
+
+def asked_of(page: cache.Task, now: Controls) -> Asked:
+    """The page's outcomes under its own setting, each with the cached functions that it was given to."""
+    asked: Asked = {}
+    for function, owner, *arguments in [entry.key for entry in page.used]:
+        if isinstance(owner, Outcome):
+            asked.setdefault(owner, []).append((function, arguments))
+    return {outcome: calls for outcome, calls in asked.items() if outcome.is_under(now)}
+
+
+class Ahead:
+    """It ends when the hand goes anywhere but to the stop that is being computed."""
+
+    def __init__(
+        self,
+        page: cache.Task,
+        sliders: Sequence[Control],
+        now: Controls,
+        came_from: Controls | None,
+        left: Callable[[Controls], bool],
+    ) -> None:
+        self.now, self.came_from, self._at = now, came_from, now
+        self.job = Job(self._steps(page, sliders), lambda: not (left(now) and left(self._at)))
+
+    def _steps(self, page: cache.Task, sliders: Sequence[Control]) -> Iterator[None]:
+        """As many stops as fit in memory together, or the last would push out the first."""
+        time.sleep(PAINT_S)
+        asked, stops = asked_of(page, self.now), next_stops(sliders, self.now, self.came_from)
+        given = [one for outcome in asked for one in outcome.source.cache.given]
+        for self._at in stops[: max(int(cache.ROOM / max(cache.weight(asked, given), 1)) - 1, 0)]:
+            for outcome, calls in asked.items():
+                with suppress(InputError, LookupError):  # a question may not apply there, and its page will say so
+                    other = outcome.under(self._at)
+                    for function, arguments in calls:
+                        cache.cached(function)(other, *arguments)
+                    other.chart()
+                yield

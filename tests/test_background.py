@@ -1,0 +1,157 @@
+"""The next stops are made ready, the search runs on its own, and neither gets in a page's way."""
+
+import signal
+import subprocess
+import sys
+import threading
+import urllib.request
+
+import pytest
+from makers import draft, payments, people
+from paging import Page
+
+from riskcore import cache
+from riskcore.attacks.join.outcome import Join
+from riskcore.controls import CONTROLS
+from riskcore.review.workspace import Workspace
+from riskcore.settings import Controls
+from riskcore.ui import ahead, background, meetings
+from riskcore.ui.state import Session
+
+SLIDERS = [one for one in CONTROLS if one.name in ("radius", "window", "k_points")]
+
+
+def in_brief(stops):
+    return [(one.blur.radius_m, one.blur.window_min, one.points.k) for one in stops]
+
+
+def test_the_likeliest_stops_come_first():
+    now = Controls()
+    assert in_brief(ahead.next_stops(SLIDERS, now, None))[:3] == [(350, 15, 1), (300, 20, 1), (300, 15, 2)]
+    going_down = in_brief(ahead.next_stops(SLIDERS, now, now.put("blur.window_min", 20)))
+    assert going_down[:4] == [(300, 10, 1), (300, 20, 1), (300, 5, 1), (350, 15, 1)]
+    assert in_brief(ahead.next_stops(SLIDERS[:1], now.put("blur.radius_m", 333), None)) == [(350, 15, 1), (300, 15, 1)]
+
+
+def computed_by(work):
+    checks = []
+    with background.drawing(lambda: checks.append(1)) as task:
+        work()
+    return task, len(checks)
+
+
+def test_after_a_rest_the_next_stop_needs_no_computing_and_gives_the_same_finding():
+    made = draft({"points": people(300)})
+    session = Session(made.review, made.workspace)
+    task, first = computed_by(lambda: session.result(Join))
+    session.look_ahead(task, "points", SLIDERS)
+    session.ahead.job.thread.join()
+    session.put("review.controls.blur.radius_m", 350)
+    assert (first > 10, computed_by(lambda: session.result(Join))[1]) == (True, 0)
+    afresh = Session(session.review, Workspace(made.workspace.files))
+    assert session.result(Join).finding == afresh.result(Join).finding
+    session.put("review.controls.blur.radius_m", 1000)
+    assert computed_by(lambda: session.result(Join))[1] > 10
+
+
+def test_work_for_a_setting_that_the_hand_has_left_stops():
+    made = draft({"points": people(300)})
+    session = Session(made.review, made.workspace)
+    task, _ = computed_by(lambda: session.result(Join))
+    before = sum(isinstance(key[1], Join) for key in made.workspace.cache.entries)
+    with background.drawing(bool):  # holds the job back until the hand has moved
+        session.look_ahead(task, "points", SLIDERS)
+        session.put("review.controls.blur.radius_m", 1000)
+    session.ahead.job.thread.join()
+    assert sum(isinstance(key[1], Join) for key in made.workspace.cache.entries) == before
+
+
+def test_a_job_pauses_for_a_page_unless_the_page_waits_for_it(monkeypatch):
+    monkeypatch.setattr(background, "LONGEST_PAUSE_S", 10**6)
+    begun, go_on = threading.Event(), threading.Event()
+
+    class Shared:
+        @cache.cached_property
+        def outer(self):
+            begun.set()
+            go_on.wait()
+            return self.inner
+
+        @cache.cached_property
+        def inner(self):
+            return threading.current_thread()
+
+    shared = Shared()
+    job = background.Job(one.outer for one in [shared])
+    begun.wait()
+    with background.drawing(bool):
+        go_on.set()
+        job.thread.join(0.3)
+        assert "inner" not in vars(shared)
+        assert shared.outer is job.thread
+    job.thread.join()
+
+
+def test_the_search_runs_beside_the_page_and_its_answer_can_be_accepted():
+    page = Page("decision", draft({"ledger": payments(60)}))
+    assert 'class="verdict fail' in page.html
+    next(one for one in page.app.button if one.label == "Find the best settings").click()
+    page.run().session.searching.thread.join()
+    next(one for one in page.run().app.button if one.label == "Accept the recommendation").click()
+    assert 'class="verdict pass' in page.run().html
+    assert {one.form for one in page.session.review.alternatives} == {"Payments", "Exact totals", "Private totals"}
+    assert "no longer stands" in page.put("review.budget.spend_share", 0.01).html
+
+
+def test_a_search_that_is_stopped_offers_the_best_so_far(monkeypatch):
+    monkeypatch.setattr(background, "LONGEST_PAUSE_S", 10**6)
+    page = Page("decision", draft({"ledger": payments(60)}))
+    with background.drawing(bool):
+        next(one for one in page.app.button if one.label == "Find the best settings").click()
+        search = page.run().session.search
+        monkeypatch.setattr(search, "_steps", search._all_steps())
+        while not search.good("ledger"):
+            search.step()
+        assert "Ledger, usefulness" in page.run().html
+        page.app.button("stop").click()
+        page.run()
+    page.session.searching.thread.join()
+    assert "stopped early" in page.run().html
+    assert page.session.recommendation.controls
+
+
+def test_too_little_memory_gives_a_message_and_no_verdict_and_then_the_page_recovers(monkeypatch):
+    page = Page("join", draft({"points": people(300)}))
+    page.session.put("review.controls.blur.radius_m", 450)
+    with monkeypatch.context() as short:
+        short.setenv("RISKCORE_MEMORY_GB", "0.1")
+        short.setattr(background, "_next_look", 0)
+        page.app.run()
+        assert ("not enough memory" in page.html, 'class="verdict' in page.html) == (True, False)
+    assert 'class="verdict' in page.run().html
+
+
+def test_the_files_of_closed_meetings_are_held_to_a_budget(monkeypatch):
+    kept, made = meetings.Meetings(lambda _: False, bool), [draft({"points": people(5000, seed=n)}) for n in range(4)]
+    monkeypatch.setattr(meetings, "ROOM", 2.5 * cache.weight(made[0].workspace.files.values()))
+    secrets = [kept.keep(Session(one.review, one.workspace), "tab") for one in made]
+    assert [kept.holds(secret, "tab") for secret in secrets] == [False, False, True, True]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no SIGTERM.")
+def test_sigterm_ends_a_server_that_is_still_computing():
+    busy = "import sys, threading; from riskcore.cli import main; threading.Timer(10**6, print).start(); main()"
+    command = sys.executable, "-u", "-c", busy, "app", "--no-browser"
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = next(line.split()[-1] for line in server.stdout if "URL" in line)
+            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{address}/_stcore/health").close()
+            server.send_signal(signal.SIGTERM)
+            assert server.wait(100) in (0, -signal.SIGTERM)
+        finally:
+            server.kill()
+
+
+def test_the_list_of_commands_loads_no_large_library():
+    script = "import sys; from riskcore.cli.commands import commands; commands(); print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
