@@ -3,12 +3,17 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import browser, counts, habits, identify, ledger, peers, scale, speed, trips, truth
+from benchmarks import browser, counts, habits, identify, ledger, peers, scale, speed, trips, truth, waiting
 
 PARTS = {
     "speed": speed.run,
     "peers": peers.run,
     "browser": browser.run,
+    "browser-gowalla": browser.gowalla,
+    "sessions": browser.sessions,
+    "crowd": browser.crowd,
+    "search": waiting.searching,
+    "start": waiting.starting,
     "scale": scale.run,
     "towns": truth.towns,
     "habits": habits.run,

@@ -143,4 +143,7 @@ def crowd(_: Path) -> None:
                 for context in browser.contexts:
                     context.close()
     means = {page: [np.mean(seconds[page, company]) for company in (False, True)] for page in pages}
-    show({"Page": page, "Alone (s)": one, "Among five (s)": many, "Ratio": many / one} for page, (one, many) in means.items())
+    show(
+        {"Page": page, "Alone (s)": one, "Among five (s)": many, "Ratio": many / one}
+        for page, (one, many) in means.items()
+    )

@@ -15,6 +15,7 @@ from riskcore.inputs.source import READERS, File
 from riskcore.review.draft import Draft
 from riskcore.settings import Blur
 
+GOWALLA = "data/checkins/gowalla_nyc_checkins.csv.gz"
 UK_LEDGER = "data/ledgers/uk_central_2011_12.csv.gz"
 
 

@@ -18,8 +18,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import peers
-from benchmarks.common import show, source_data
-from benchmarks.identify import CHECKINS
+from benchmarks.common import GOWALLA, show, source_data
 from benchmarks.trips import SIDES, TAXIS, ZONES
 from riskcore.protect import protect
 from riskcore.review.export import export
@@ -34,10 +33,10 @@ EXPORTS, RUNS, CAP = 20, 3, 5
 
 
 def busiest(shared: Path) -> None:
-    checkins = pd.read_csv(shared / CHECKINS)
+    checkins = pd.read_csv(shared / GOWALLA)
     cells = checkins.groupby([h3.latlng_to_cell(lat, lon, 8) for lat, lon in checkins[["lat", "lon"]].to_numpy()])
     truths = {"people": cells["user"].nunique().nlargest(20).index, "check-ins": cells.size().nlargest(20).index}
-    draft, rows = source_data({"traces": [shared / CHECKINS]}).set({"budget.strict": True}), []
+    draft, rows = source_data({"traces": [shared / GOWALLA]}).set({"budget.strict": True}), []
     for cap in (5, 10):
         draft.set({"controls.traces": {"form": "counts", "counts": {"epsilon": 1, "cap": cap}}})
         for _ in range(EXPORTS):
@@ -56,7 +55,7 @@ def run(shared: Path) -> None:
         subprocess.run([PYTHON, "-m", "pip", "install", "-q", *PINS.split(), "opencv-python<4.10"], check=True)
     zones = geopandas.read_file(shared / ZONES)
     zones = geopandas.GeoDataFrame({"name": "z" + zones["OBJECTID"].astype(str)}, geometry=zones.make_valid())
-    checkins = _in_zones(pd.read_csv(shared / CHECKINS, parse_dates=["timestamp"]), zones, "")
+    checkins = _in_zones(pd.read_csv(shared / GOWALLA, parse_dates=["timestamp"]), zones, "")
     checkins = checkins.assign(timestamp=checkins["timestamp"].dt.tz_localize(None)).sort_values(["user", "timestamp"])
     events = checkins.rename(columns={"user": "subject", "timestamp": "time"}).drop(columns="venue")
     ahead = events.groupby("subject").shift(-1)

@@ -14,26 +14,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import median_s, setting, show, source_data, town
+from benchmarks.common import GOWALLA, median_s, setting, show, source_data, town
 from riskcore.anchors import at_home_and_work
 from riskcore.attacks.identify import known_points
 from riskcore.attacks.identify.outcome import Identify
 from riskcore.review.draft import Draft
 from riskcore.tables import codes
 
-CHECKINS = "data/checkins/gowalla_nyc_checkins.csv.gz"
 PEER_PEOPLE, PEER_TARGETS = 300, 10
 
 
 def run(shared: Path) -> None:
-    gowalla = source_data({"traces": [shared / CHECKINS]}, timezone="America/New_York")
+    gowalla = source_data({"traces": [shared / GOWALLA]}, timezone="America/New_York")
     people = source_data({"traces": [town(shared, "irregular")[0]]})
     _figures("", people, 100, 15, "week")  # warms up
     cases = [("Gowalla", gowalla, 200, 15, "never"), ("Gowalla", gowalla, 2000, 1440, "never")]
     cases += [("Town", people, 200, 15, rotate) for rotate in ("never", "week", "day")]
     show(_figures(*case) for case in cases)
     if python := os.environ.get("SKMOB_PYTHON"):
-        _beside_peer(pd.read_csv(shared / CHECKINS).drop(columns="venue"), python)
+        _beside_peer(pd.read_csv(shared / GOWALLA).drop(columns="venue"), python)
     else:
         print("SKMOB_PYTHON is not set, so scikit-mobility was not run.")
 
