@@ -8,6 +8,7 @@ from pathlib import PurePath
 import jinja2
 
 from riskcore.attacks.cells.table import INTERNAL
+from riskcore.protect.totals import Summing
 from riskcore.review import assessment as assessing
 from riskcore.stats import percent
 from riskcore.verdict import Line
@@ -25,7 +26,8 @@ def _limit(line: Line) -> str:
 def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
     """Unless `internal`, it holds no identifier or position, and no figure about fewer than 5 pairs or suppliers.
 
-    Nor does it hold any exact fact about the source of a private release, which ε would not cover.
+    Nor does it hold any exact fact about the source of a private release, which ε would not cover, or of exact
+    totals whose few hidden cells it would give back.
     """
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("riskcore", "."), autoescape=True, undefined=jinja2.StrictUndefined
@@ -39,6 +41,10 @@ def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
     templates.tests["small"] = lambda count: 0 < count < SMALL_CELL and not internal
     review, workspace = assessment.review, assessment.workspace
     private = {result.dataset for result in assessment.results if result.account.confidential}
+    releases = {result.dataset: result.outcome.release for result in assessment.results}
+    telling = {
+        name for name, its in releases.items() if isinstance(its, Summing) and its.totals and its.summed.hides_few
+    }
     return templates.get_template("report.html").render(
         assessment=assessment,
         review=review,
@@ -47,7 +53,7 @@ def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
         internal=internal,
         limits={line.name: _limit(line) for result in assessment.results for line in result.finding.lines},
         private=private,
-        hidden=() if internal else private,
+        hidden=() if internal else private | telling,
         withheld=INTERNAL,  # even that there is such a note is a fact about the source
         tests=TESTS,
         what_if=assessing.WHAT_IF,

@@ -9,6 +9,7 @@ from riskcore import report
 from riskcore.protect import protect
 from riskcore.review.assessment import assess
 from riskcore.review.file import Alternative
+from riskcore.stats import percent
 from riskcore.usefulness import answers
 
 TRACES = Village(60, 14, side_m=4000).live().frame()
@@ -60,7 +61,9 @@ def test_the_score_and_the_loser_follow_from_what_a_threshold_hides():
     exact, hiding = cost(made), cost(made.set({"controls.points.counts.k": 60}))
     assert (exact.sentences[0], exact.loses_most) == ("People per zone are exact.", "No area loses anything.")
     assert by_question(hiding)["areas"].score == pytest.approx(1 - quiet / len(table))
-    assert hiding.loses_most == "The loss is greatest in the quieter zones of West, where counts fall short by 100 %."
+    assert (
+        hiding.loses_most == "The loss is greatest in the quieter zones of West, where counts fall short by over half."
+    )
     assert cost(made.set({"analysis.preserve": ["areas"]})).usefulness == by_question(hiding)["areas"].score
 
 
@@ -102,7 +105,22 @@ def test_a_chosen_column_is_compared_by_area():
 def test_a_ledger_says_which_buyer_loses_most():
     lone = pd.DataFrame({"supplier": "s0", "buyer": ["Parks"] * 2, "date": "2024-01-15", "amount": 500})
     found = cost(counting(pd.concat([payments(600, 3), lone]), "ledger", k=3))
-    assert found.loses_most.startswith("Buyer 4, by size, loses most: 100 % of its total. Buyers who vanish: 1.")
+    assert found.loses_most.startswith("Buyer 4, by size, loses most: over half of its total. Buyers who vanish: 1.")
+
+
+@pytest.mark.parametrize(("firms", "told"), [(1, False), (8, True)])
+def test_the_circulating_report_does_not_give_back_one_hidden_suppliers_total(firms, told):
+    alone = pd.DataFrame({"supplier": [f"s{n}" for n in range(firms)], "buyer": [f"Park {n}" for n in range(firms)]})
+    made = counting(
+        pd.concat([payments(600, 3), alone.assign(date="2024-01-15", amount=900_000 / firms)]), "ledger", k=3
+    )
+    found = assess(made.review, made.workspace)
+    kept = percent(found.results[0].account.cost.kept)
+    assert (found.verdict, kept in report.render(found), kept in report.render(found, internal=True)) == (
+        "pass",
+        told,
+        True,
+    )
 
 
 @pytest.mark.parametrize("internal", [False, True])

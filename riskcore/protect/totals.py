@@ -11,7 +11,7 @@ from riskcore.cache import cached, cached_property
 from riskcore.inputs import values
 from riskcore.inputs.source import File, Table
 from riskcore.protect import noise
-from riskcore.protect.cells import FEWEST_IN_CELL, Cells
+from riskcore.protect.cells import FEWEST_IN_CELL, Cells, telling
 from riskcore.protect.release import Release
 from riskcore.settings import Counting
 from riskcore.stats import Array, generator, share
@@ -117,6 +117,13 @@ class Totals:
     def rows(self) -> Array:
         """The source's rows in those cells."""
         return np.flatnonzero(np.append(self.shown, False)[self.cells.of_row])
+
+    @property
+    def hides_few(self) -> bool:
+        """Whether the sum of all that is hidden, which the share kept tells, gives someone away."""
+        cells = self.cells
+        parts = np.flatnonzero(~self.shown[cells.cell])
+        return bool(len(parts) and telling(np.zeros(len(parts), int), cells.who[parts], cells.size[parts]).any())
 
     @property
     def share_capped(self) -> float:

@@ -17,6 +17,7 @@ from riskcore.inputs.source import Source
 from riskcore.protect.blur import coarsened
 from riskcore.protect.ledger import detail_kept
 from riskcore.protect.release import Release
+from riskcore.protect.totals import is_private
 from riskcore.settings import Coarsening
 from riskcore.stats import Array, counted, listed, percent, share
 from riskcore.tables import Ledger, Points, Traces, codes, numbers
@@ -75,6 +76,13 @@ def compared(
 
 def _rounded(error: float) -> str:
     return percent(np.ceil(error * 1000) / 1000 if error < 0.01 else np.ceil(error * 100) / 100)
+
+
+def _loss(release: Release[Any], lost: float) -> str:
+    """Beside exact totals, a close figure would give the hidden ones back."""
+    if is_private(release) or not release.totals:
+        return _rounded(lost)
+    return "over half" if lost > 0.5 else "over a tenth" if lost > 0.1 else "a tenth or less"
 
 
 def _area_word(true: Tally) -> str:
@@ -202,7 +210,7 @@ def _area_that_loses(release: Release[Any]) -> str:
     if lost.max() < 0.001:
         return "No area loses anything."
     name = regions.names[int(np.lexsort((regions.sizes, lost.round(2)))[-1])]
-    return f"The loss is greatest in {name}, where counts fall short by {_rounded(lost.max())}."
+    return f"The loss is greatest in {name}, where counts fall short by {_loss(release, lost.max())}."
 
 
 def spend_by_buyer(release: Any) -> pd.DataFrame:
@@ -247,7 +255,7 @@ def _buyers_who_lose(release: Release[Any]) -> str:
     short = (1 - left / had).where(had > 0, 0).clip(0, 1).round(6).to_numpy()
     if not short.any():
         return f"No buyer loses any of its {what}."
-    worst = f"Buyer {short.argmax() + 1}, by size, loses most: {_rounded(short.max())} of its {what}."
+    worst = f"Buyer {short.argmax() + 1}, by size, loses most: {_loss(release, short.max())} of its {what}."
     return (
         f"{worst} Buyers who vanish: {lost:,}. Others who lose over a fifth: {thinned - lost:,}." if thinned else worst
     )

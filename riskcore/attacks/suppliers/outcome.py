@@ -203,7 +203,7 @@ class Suppliers(Outcome[LedgerRelease]):
         if self.whole.buyers == 1:
             yield "There is only one buyer, so the set of buyers tells nobody apart. Look at the later rounds."
         if self.release.totals and cost.kept < 0.5:
-            yield f"Only {percent(cost.kept)} of spend is in the published totals."
+            yield "Under half of all spend is in the published totals."
         if not self.release.private and 0 < (exact := cost.figures["spend_kept_exact"]) < 0.5 <= cost.kept:
             yield f"Only {percent(exact)} of spend keeps its own supplier and buyer."
 
