@@ -142,8 +142,5 @@ def crowd(_: Path) -> None:
                     print(f"SIGTERM during the search ended the server in {time.perf_counter() - began:.1f} s.\n")
                 for context in browser.contexts:
                     context.close()
-    means = {page: [np.mean(seconds[page, company]) for company in (False, True)] for page in pages}
-    show(
-        {"Page": page, "Alone (s)": one, "Among five (s)": many, "Ratio": many / one}
-        for page, (one, many) in means.items()
-    )
+    means = [(page, np.mean(seconds[page, False]), np.mean(seconds[page, True])) for page in pages]
+    show({"Page": page, "Alone (s)": a, "Among five (s)": b, "Ratio": b / a} for page, a, b in means)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cache
 from typing import Literal, get_args
 from zoneinfo import available_timezones
 
@@ -123,6 +124,9 @@ def headings_in(row: Iterable[str], wanted: set[str]) -> int:
     return found if found > 1 else 0
 
 
+_zones = cache(available_timezones)
+
+
 class Layout(Settings):
     """How to read one file. Times with no zone of their own are in `timezone`, and habits follow its clock."""
 
@@ -138,7 +142,7 @@ class Layout(Settings):
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, zone: str | None) -> str | None:
-        if zone is not None and zone not in available_timezones():
+        if zone is not None and zone not in _zones():
             raise ValueError(f"'{zone}' is not a time zone; give a name such as Europe/London")
         return zone
 

@@ -27,7 +27,7 @@ from riskcore.verdict import Line, Objection
 
 CURVE = {"knows": "Knowledge", "from_start": "From the start %", "from_end": "From the end %"}
 STEPS = ("place", "+ time", "+ other place", "+ other time", "+ every attribute")
-FEWEST_MATCHED = 0.05
+FEWEST_MATCHED, FEWEST_IN_AREA = 0.05, 20
 
 
 @cached
@@ -130,6 +130,12 @@ class TripJoin(Outcome[TripRelease]):
         for name in self.attributes:
             rows.append((name, best([name], False) if name in self.clues.columns else alone, best([name], True)))
         return pd.DataFrame(rows, columns=["column", "read", "known"])
+
+    @property
+    def marginal(self) -> bool:
+        """With an area over the budget, which passes only because it has too few trips to be sure."""
+        groups = self.by_group[self.by_group["targets"] >= FEWEST_IN_AREA]
+        return bool((groups["pi_unique"] > self.knowledge.budget.pi_unique_area).any())
 
     def measures(self) -> Measures:
         yield from self._objections()
