@@ -175,6 +175,12 @@ def test_membership_equals_what_a_plain_attack_gets_against_people_really_held_o
     assert result.advantages[0] == pytest.approx(plain, abs=2 * (2 * 0.25 / 1500) ** 0.5)  # two standard errors
 
 
+@pytest.mark.parametrize("zones", [1, 2])
+def test_a_few_large_counts_pass_though_they_differ_by_one_without_each_person(zones):
+    made = counting(visits(2000, zones, 1, each=1))
+    assert (finding(made).verdict, made.outcome(Counts).advantages[1]) == ("pass", 1)
+
+
 def test_files_that_are_not_linked_could_count_a_person_twice():
     made = counting(CROWD)
     made.add(File.open("more.csv", CROWD[:900].to_csv(index=False).encode()), "traces", {}, Layout())

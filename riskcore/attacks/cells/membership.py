@@ -18,6 +18,7 @@ TARGETS = 5_000
 REFERENCES = 64  # with one, a threshold could learn the very counts that it is tried on
 REFERENCE_SHARE = 1 / 3  # tripled, a third of the others errs as much as another population of the same size
 IMPOSSIBLE = -1e9
+BUSY = 10
 SHRINK = 0.01  # the clues are much alike, so their blend needs steadying
 
 
@@ -97,6 +98,12 @@ class Membership:
             found[3, parts] = max(sums[2].sum(), 1)
         return found[0], found[1] * found[2] / found[3]
 
+    @cached_property
+    def _drift(self) -> Array:
+        """Added to a busy cell and to its reference alike. Otherwise the choosers would learn its very count."""
+        others = np.nan_to_num(np.minimum(*self.views))
+        return np.where(others >= BUSY, 5 * np.sqrt(abs(others)), 0) * generator(self.seed, 16).random(len(others))
+
     def scores(self, view: Array) -> Array:
         """Each way to rank the targets: by which of their cells appear, and by how far those exceed the reference.
 
@@ -104,7 +111,8 @@ class Membership:
         """
         size, mechanism, seen = self._own[2], self.totals.mechanism, ~np.isnan(view)
         absent = np.where(seen, view < size, self.lowest == 1) & (mechanism is None)
-        clues, (by_cell, evened) = [seen, np.nan_to_num(1 / view)], self.expected
+        view, by_cell, evened = (its + self._drift for its in (view, *self.expected))
+        clues = [seen, np.nan_to_num(1 / view)]
         for expected in (by_cell, evened, (by_cell + 2 * evened) / 3):
             value = np.where(seen, view, np.minimum(expected + size / 2, self.lowest - 1))
             variance = (expected + 0.5) * size.mean() + (2 * mechanism.scale**2 if mechanism else 0)
