@@ -42,7 +42,7 @@ def _figures(name: str, draft: Draft, radius_m: float, window_min: int, rotate: 
     start = time.perf_counter()
     shares = result.attacks.set_index("attack")["singled_out"]
     row = {"Data": name, "Setting": f"{radius_m} m, {window_min} min", "New pseudonyms": rotate}
-    found = {attack: shares.get(attack, "–") for attack in ("1 point", "4 points", "Home and work", "Relinked")}
+    found = {attack: shares.get(attack, "–") for attack in ("1 moment", "4 moments", "Home and work", "Relinked")}
     return row | found | {"Seconds": time.perf_counter() - start}
 
 

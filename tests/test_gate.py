@@ -394,7 +394,7 @@ def test_the_sentence_agrees_with_a_likely_pair(cli):
 def test_the_report_gives_the_figure_for_singling_out(cli, tmp_path):
     cli("check", make_review(tmp_path, {"traces": Village(60).live().frame()}), "--report", tmp_path / "report.html")
     assert "Singling out Not tested" not in report_of(tmp_path)
-    assert re.search(r"4 points [\d.]+ % [\d.]+ %", report_of(tmp_path))
+    assert re.search(r"4 moments [\d.]+ % [\d.]+ %", report_of(tmp_path))
 
 
 def test_the_report_claims_no_test_of_totals_per_person(cli, tmp_path):

@@ -1,6 +1,7 @@
 """Maps can be recognised with no tiles, open on what the verdict is about, and show no house."""
 
 import importlib
+import json
 import struct
 
 import geopandas
@@ -142,6 +143,8 @@ def test_the_map_of_trips_shows_the_figure_of_the_verdict_and_is_linked_to_its_t
     page = Page("trips", made.set({"controls.trips.places": "zones", "budget.strict": True}))
     result, table = made.outcome(TripJoin), page.tables[0]
     assert f"{table['pi_unique'][0]:.1f} of 100 trips in {table['name'][0]}," in page.html
+    worst = json.loads(page.app.get("plotly_chart")[0].proto.spec)["data"][-1]
+    assert (worst["name"], 100 * worst["y"][0]) == ("Worst area or hour", table["pi_unique"][0])
     assert table["pi_unique"].min() < 50  # the fare alone would pick out every trip
     areas, zones = trips.risk_by_area(result, None).set_index("name", drop=False), trips.risk_by_zone(result, None)[1]
     for _, zone in zones.iterrows():

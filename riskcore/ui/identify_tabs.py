@@ -11,7 +11,7 @@ from riskcore.ui.state import Session, number
 def each_attack(session: Session, result: Identify) -> None:
     show.listing(result.listings()[0])
     st.caption(
-        "Points: the adversary knows where a person was at that many moments, and only their trace fits. "
+        "Moments: the adversary knows where a person was that many times, and only their trace fits. "
         "Home and work: the same from two addresses, among the people who have both. "
         "Relinked: where pseudonyms change, how often the adversary finds the same person's next one."
     )

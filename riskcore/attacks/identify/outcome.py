@@ -125,7 +125,7 @@ class Identify(Outcome[TraceRelease]):
     def attacks(self) -> pd.DataFrame:
         """Each `attack` that had something to try, with the shares `singled_out` and `guessed` of how many `tried`."""
         rows = [
-            (counted(row.points, "point"), row.singled_out, row.guessed, len(self.truth.people))
+            (counted(row.points, "moment"), row.singled_out, row.guessed, len(self.truth.people))
             for row in self.known_points.itertuples()
         ]
         if found := self.home_and_work:
