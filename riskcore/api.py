@@ -262,13 +262,14 @@ def release(
     *,
     form: Format = "csv",
     cluster: str | None = None,
+    workers: int | None = None,
     first_day: datetime.date | None = None,
     last_day: datetime.date | None = None,
 ) -> GateResult:
     """Apply a signed review to new files. The folder `out` is written only on a pass."""
     if form not in get_args(Format) or not (paths := _paths(files)):
         raise InputError(f"Give at least one file, and one of these forms: {listed(get_args(Format))}.")
-    order = releasing.Order(Path(review), paths, Path(out), form, (), (first_day, last_day), cluster)
+    order = releasing.Order(Path(review), paths, Path(out), form, (), (first_day, last_day), cluster, workers)
     return _gate(releasing.release(order).figures())
 
 

@@ -91,3 +91,10 @@ def spoken(heading: str) -> str:
 def listed(names: Iterable[object], most: int = 12) -> str:
     items = [str(name) for name in names]
     return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def quantile(values: Array, counts: Array, share: float) -> float:
+    """As numpy's, of each value repeated so many times."""
+    order, place = np.argsort(values), share * (counts.sum() - 1)
+    low, high = values[order][np.searchsorted(counts[order].cumsum(), [math.floor(place), math.ceil(place)], "right")]
+    return float(low + (high - low) * (place % 1))

@@ -193,6 +193,7 @@ def release(
     cluster: Annotated[
         str | None, Option(metavar="ADDRESS", help="A Dask scheduler, for trips in zones and for counts.")
     ] = None,
+    workers: Annotated[int | None, Option(min=1, help="With no --cluster. Default: one a core, up to 8.")] = None,
     first_day: Day = None,
     last_day: Day = None,
     folders: Folders = None,
@@ -201,7 +202,7 @@ def release(
     """Apply a signed review to new data, attack the result, and write it if everything holds."""
     days = first_day.date() if first_day else None, last_day.date() if last_day else None
     with output.working("Releasing"):
-        done = releasing.release(releasing.Order(review_file, files, out, form, folders or (), days, cluster))
+        done = releasing.release(releasing.Order(review_file, files, out, form, folders or (), days, cluster, workers))
     last = f"Released to {out}. Publish only {listed(done.files, 3)}."
     if not done.files:
         last = "Nothing was written." + " Review the new data for settings that pass." * bool(done.assessment.results)

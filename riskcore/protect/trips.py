@@ -82,11 +82,16 @@ class TripRelease(Release[Trips]):
         return replace(trips, start=start, end=end, window_s=window_s)
 
     @property
+    def _by_window(self) -> tuple[pd.Series, int]:
+        stated = self.table.window_s
+        sizes = pd.Series(self.windows_min[self.rows] if stated is None else stated // 60).value_counts()
+        return sizes.sort_index(), len(self.blurred)
+
+    @property
     def windows(self) -> pd.DataFrame:
         """How many `trips` have each `window_min`, and their `share` of the source."""
-        stated = self.table.window_s
-        sizes = pd.Series(self.windows_min[self.rows] if stated is None else stated // 60).value_counts().sort_index()
-        return pd.DataFrame({"window_min": sizes.index, "trips": sizes.array, "share": sizes.array / len(self.blurred)})
+        sizes, trips = self._by_window
+        return pd.DataFrame({"window_min": sizes.index, "trips": sizes.array, "share": sizes.array / trips})
 
     @property
     def altered(self) -> bool:

@@ -12,10 +12,19 @@ WIDER_MIN = (60, 240, 1440)
 DROPPED = -1
 
 
-def windows_min(trips: Trips, places: Sequence[Array], first_min: int, k: int, widen: bool) -> Array:
+def windows_min(
+    trips: Trips,
+    places: Sequence[Array],
+    first_min: int,
+    k: int,
+    widen: bool,
+    here: Array | None = None,
+    barred: Array | None = None,
+) -> Array:
     """Each trip's window, or `DROPPED`. `places` number each end's zone or cell.
 
-    A widened trip is dated by its start alone, so that is also what its end is counted by.
+    A widened trip is dated by its start alone, so that is also what its end is counted by. Of a piece of the
+    trips, only the ends that are `here` are counted in the first window, which the `barred` trips don't get.
     """
     found, left = np.full(len(trips), DROPPED), np.arange(len(trips))
     undated = np.isnan(trips.end.time)
@@ -26,7 +35,9 @@ def windows_min(trips: Trips, places: Sequence[Array], first_min: int, k: int, w
         members = [
             np.arange(len(left)) if trips.people is None else class_ids(its, trips.people[left]) for its in slots
         ]
-        stays = _stable(np.stack(slots), np.stack(members), k)
+        whole = window > first_min or here is None or barred is None
+        counted, stays = (np.ones((2, len(left)), bool), np.ones(len(left), bool)) if whole else (here, ~barred)  # type: ignore[operator]
+        stays = _stable(np.stack(slots), np.stack(members), k, counted, stays)
         found[left[stays]], left = window, left[~stays]
     return found
 
@@ -39,19 +50,20 @@ def _slots(place: Array, window: Array) -> Array:
 
 
 @kernel
-def _stable(slots: Array, members: Array, k: int) -> Array:
-    """The largest set of trips in which each end's slot has k members. Removing one trip can take others under k."""
+def _stable(slots: Array, members: Array, k: int, counted: Array, stays: Array) -> Array:
+    """The most of `stays` in which each `counted` end's slot has k members. Losing a trip can take others under k."""
     trips = slots.shape[1]
-    stays, sizes, held = np.ones(trips, np.bool_), np.zeros((2, trips), np.int32), np.zeros((2, trips), np.int32)
+    sizes, held = np.zeros((2, trips), np.int32), np.zeros((2, trips), np.int32)
     for side in range(2):
         for trip in range(trips):
-            sizes[side, slots[side, trip]] += held[side, members[side, trip]] == 0
-            held[side, members[side, trip]] += 1
+            sizes[side, slots[side, trip]] += stays[trip] and held[side, members[side, trip]] == 0
+            held[side, members[side, trip]] += stays[trip]
     changed = True
     while changed:
         changed = False
         for trip in range(trips):
-            if stays[trip] and min(sizes[0, slots[0, trip]], sizes[1, slots[1, trip]]) < k:
+            short = counted[0, trip] and sizes[0, slots[0, trip]] < k
+            if stays[trip] and (short or (counted[1, trip] and sizes[1, slots[1, trip]] < k)):
                 stays[trip], changed = False, True
                 for side in range(2):
                     held[side, members[side, trip]] -= 1

@@ -109,7 +109,8 @@ def run_with_later_lines(kind: type[Outcome[Any]], review: Review, workspace: Wo
 
 
 @cached
-def account(outcome: Outcome[Any], analysis: Analysis) -> Account:
+def account(outcome: Outcome[Any], analysis: Analysis | None) -> Account:
+    """With no `analysis`, usefulness is not measured."""
     release, source = outcome.release, outcome.source
     removed: list[str] = []
     for part in source.parts:
@@ -120,7 +121,7 @@ def account(outcome: Outcome[Any], analysis: Analysis) -> Account:
         settings=f"as it stands, stated to have {settings}"
         if source.finished and release.form != "counts"
         else settings,
-        cost=answers.cost(release, analysis),
+        cost=answers.cost(release, analysis) if analysis else release.cost,
         rows_read=source.rows_read,
         rows_set_aside=source.rows_read - len((source.raw or source).table),
         rows_removed=len(source.table) - len(release.rows),
@@ -152,7 +153,7 @@ class Assessment:
 
     @property
     def not_assessed(self) -> list[type[Outcome[Any]]]:
-        return [kind for kind in ATTACKS if not any(type(result.outcome) is kind for result in self.results)]
+        return [kind for kind in ATTACKS if not any(isinstance(result.outcome, kind) for result in self.results)]
 
     def figures(self) -> dict[str, Any]:
         attacks = {kind.key: {"verdict": "not assessed"} for kind in ATTACKS}

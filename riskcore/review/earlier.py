@@ -7,16 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from riskcore.attacks import gate
+from riskcore.attacks.outcome import Outcome
 from riskcore.errors import InputError
 from riskcore.inputs import values
 from riskcore.inputs.files import read_bytes
-from riskcore.inputs.source import File, Input
+from riskcore.inputs.roles import Layout
+from riskcore.inputs.source import File, Input, Part
 from riskcore.review.assessment import attacks_on
 from riskcore.review.export import masked
 from riskcore.review.file import Review
 from riskcore.review.log import Entry
 from riskcore.review.saved import seen_from
 from riskcore.review.workspace import Workspace
+from riskcore.settings import Dataset
 from riskcore.stats import counted, listed
 from riskcore.verdict import EFFECT_OF, Objection
 
@@ -93,48 +96,69 @@ class Earlier:
                 yield entry
             else:
                 gone = f"The table of the same period that was released to {one.folder} is gone or changed"
-                yield Objection("doubt", f"{gone}, so it can't be subtracted. Put it back, or name it with --inputs.")
+                yield Objection(
+                    "doubt", f"{gone}, so it can't be subtracted. Put it back, or name its folder (--inputs)."
+                )
 
-    def together(self, plan: Review, workspace: Workspace, people: Any) -> Iterator[Objection]:
-        """Attack the sources of all as one, as someone would who can tell each person's pseudonyms in every release.
+    def sources(self) -> tuple[list[list[Path]], list[Objection]]:
+        """The files of each release to attack with the new one, and what stands in the way.
 
-        `people` are the identifiers in the new data, or None if it has none.
+        An export may have been a trial. One of other data counts once, and its files may be gone.
         """
-        dataset, form = self.new.dataset, plan.controls.form(self.new.dataset)
-        if form in ("trips", "ledger") or not plan.releases_linked or (people is None and form == "counts"):
-            return
-        names = {entry.sha256: entry.name for entry in self.review.inputs}
+        review, dataset, found, objections = self.review, self.new.dataset, [], []
+        form, named = review.controls.form(dataset), any(_identifier(entry.layout) for entry in review.of(dataset))
+        if form in ("trips", "ledger") or not review.releases_linked or (form == "counts" and not named):
+            return [], []
+        names, twice = {entry.sha256: entry.name for entry in review.inputs}, masked(review, dataset)
         releases = [one for one in self.releases if one.totals == self.new.totals]
-        # An export may have been a trial. One of other data counts once, and an unmasked copy adds nothing.
-        twice = masked(plan, dataset)
         releases = [one for one in releases if (one.folder and twice) or set(one.sources) != set(self.new.sources)]
+        released = {one.sources for one in releases if one.folder}
+        releases = [one for one in releases if one.folder or one.sources not in released]
         releases = list({one.id if one.folder else one.sources: one for one in releases}.values())
-        if len(releases) > (most := plan.tolerances.earlier):
-            yield Objection("note", f"Only the latest {most} of {len(releases)} earlier releases were looked at.")
-        inputs, sharing, like = list(plan.inputs), 0, plan.of(dataset)[0]
+        if len(releases) > (most := review.tolerances.earlier):
+            objections.append(Objection("note", f"Only the latest {most} of {len(releases)} releases were looked at."))
         for one in releases[:most]:
             known = one.paths or [names.get(its, "") for its in one.sources]
-            paths = list(filter(None, map(self._find, known, one.sources)))
-            if len(paths) < len(known):
-                gone = f"The source of the {'release' if one.folder else 'export'} of {one.date} is gone or changed"
-                fix = "Put it back, or name its folder with --inputs."
-                yield Objection(
-                    "doubt" if one.folder else "note", f"{gone}, so the two can't be attacked together. {fix}"
-                )
+            if len(paths := list(filter(None, map(self._find, known, one.sources)))) == len(known):
+                found.append(paths)
                 continue
-            files = [File.open(f"{one.id}/{path.name}", read_bytes(path), list(like.layout.columns)) for path in paths]
-            entries = [like.replace(name=file.sheet.name, sha256=file.sha256) for file in files]
-            workspace.files |= {entry.key: file for entry, file in zip(entries, files, strict=True)}
-            theirs = (identifiers(part) for part in workspace.parts(entries))
-            if people is None or any(its is None or not people.isdisjoint(its) for its in theirs):
-                inputs, sharing = [*inputs, *entries], sharing + 1
-        for kind in attacks_on(plan, dataset) if sharing else ():
-            found = gate.finding(workspace.outcome(plan.replace(inputs=inputs), kind, None, dataset), exporting=True)
-            text = f"Together with {counted(sharing, 'earlier release')} of the same people: {found.discreet_reason}"
-            fix = "" if found.verdict == "pass" else " Review them together, for stronger controls or for noise."
-            yield Objection(EFFECT_OF[found.verdict], text + fix)
+            gone = f"The source of the {'release' if one.folder else 'export'} of {one.date} is gone or changed"
+            text = f"{gone}, so the two can't be attacked together. Put it back, or name its folder (--inputs)."
+            objections.append(Objection("doubt" if one.folder else "note", text))
+        return found, objections
 
 
-def identifiers(part: Any) -> set[str] | None:
-    name = next(filter(None, map(part.layout.one, ("subject", "pseudonym", "id"))), None)
-    return None if name is None else set(values.fold(values.distinct(part.cells[name])[1]))
+def together(plan: Review, workspace: Workspace, dataset: Dataset, sources: list[list[Path]]) -> Iterator[Objection]:
+    """Attack all that share people as one, as someone would who can tell each person's pseudonyms in every release."""
+    workspace, like, inputs, sharing = Workspace(workspace.files), plan.of(dataset)[0], list(plan.inputs), 0
+    plan, people = undated(plan, dataset), _people(workspace.parts(plan.of(dataset)))
+    for number, paths in enumerate(sources):
+        files = [File.open(f"{number}/{path.name}", read_bytes(path), list(like.layout.columns)) for path in paths]
+        entries = [like.replace(name=file.sheet.name, sha256=file.sha256) for file in files]
+        workspace.files |= {entry.key: file for entry, file in zip(entries, files, strict=True)}
+        if not people or not people.isdisjoint(_people(workspace.parts(entries))):
+            inputs, sharing = [*inputs, *entries], sharing + 1
+    for kind in attacks_on(plan, dataset) if sharing else ():
+        yield judged_together(workspace.outcome(plan.replace(inputs=inputs), kind, None, dataset), sharing)
+
+
+def undated(plan: Review, dataset: Dataset) -> Review:
+    """Counts of several releases are not bound by the days of one."""
+    counting = plan.controls.get(dataset).counts.replace(first_day=None, last_day=None)
+    return plan.put(f"controls.{dataset}.counts", counting)
+
+
+def judged_together(outcome: Outcome[Any], releases: int) -> Objection:
+    found = gate.finding(outcome, exporting=True)
+    text = f"Together with {counted(releases, 'earlier release')}: {found.discreet_reason}"
+    fix = "" if found.verdict == "pass" else " Review them together, for stronger controls or for noise."
+    return Objection(EFFECT_OF[found.verdict], text + fix)
+
+
+def _identifier(layout: Layout) -> str | None:
+    return layout.one("subject") or layout.one("pseudonym") or layout.one("id")
+
+
+def _people(parts: Sequence[Part]) -> set[str]:
+    columns = (part.cells[name] for part in parts if (name := _identifier(part.layout)))
+    return {name for column in columns for name in values.fold(values.distinct(column)[1])}

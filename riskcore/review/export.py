@@ -2,7 +2,7 @@
 
 import datetime
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -14,10 +14,10 @@ from riskcore.inputs.source import AIDS, File, Input
 from riskcore.protect.release import Published, Release
 from riskcore.protect.totals import Summing
 from riskcore.review import assessment, log
-from riskcore.review.file import Carried, Decision, Origin, Review, Written
+from riskcore.review.file import Account, Carried, Decision, Origin, Review, Written
 from riskcore.review.workspace import Workspace
 from riskcore.review.writing import Format, written
-from riskcore.settings import ZONED, Dataset
+from riskcore.settings import ZONED, Controls, Dataset
 from riskcore.stats import generator
 from riskcore.verdict import VERDICT_OF, Objection
 
@@ -46,7 +46,8 @@ def seeded_draws(review: Review, dataset: Dataset) -> range:
 def masked(review: Review, dataset: Dataset) -> bool:
     if review.controls.form(dataset) in ("ledger", "counts") or dataset in review.finished:
         return False
-    return review.controls.get(dataset).places not in ZONED
+    labelled = any(entry.layout.one(role) for entry in review.of(dataset) for role in ("zone", "start_zone", "cell"))
+    return not labelled and review.controls.get(dataset).places not in ZONED
 
 
 def as_exported(review: Review) -> Review:
@@ -62,10 +63,13 @@ def notes(review: Review) -> list[str]:
     return second + [unmoved.format(name) for name in located if name in review.finished]
 
 
-def export(review: Review, workspace: Workspace, form: Format, seed: int | None = None) -> Export:
+def export(
+    review: Review, workspace: Workspace, form: Format, seed: int | None = None, more: Sequence[Carried] = ()
+) -> Export:
     """With no `seed`, the draw comes from the operating system and is dropped on return: it would undo the mask.
 
-    With one, the workspace's log does not record it: it is a rehearsal, or its caller logs the `entries`.
+    With one, the workspace's log does not record it: it is a rehearsal, or its caller logs the `entries`. The
+    audit carries any `more` objections.
     """
     if review.totals:
         raise InputError("This review audits exported totals. Export from the review of their source instead.")
@@ -92,9 +96,24 @@ def export(review: Review, workspace: Workspace, form: Format, seed: int | None 
             files[name], audit.files[name, file.sha256] = data, file
             records.append(Written(name=name, sha256=file.sha256, dataset=dataset, totals=release.totals, **spends))
             if not release.totals:
-                inputs.append(_finished_input(release, file, roles, table))
+                inputs.append(finished_input(release, file, roles, table))
         hashes = [record.sha256 for record in records if record.dataset == dataset]
         entries.append(entry.replace(files=hashes))
+    audited = audit_of(review, workspace, controls, inputs, records, accounts, [*_carried(review, workspace), *more])
+    return Export(files, _logged(audited, audit, entries, workspace.log, rehearsal), entries)
+
+
+def audit_of(
+    review: Review,
+    workspace: Workspace,
+    controls: Controls,
+    inputs: list[Input],
+    records: list[Written],
+    accounts: dict[Dataset, Account],
+    carried: Sequence[Carried],
+) -> Review:
+    """The review of the written files, of which `inputs` are those that hold rows."""
+    plan = as_exported(review)
 
     def as_found(named: tuple[Input, ...]) -> list[Input]:
         return [entry.replace(sha256=workspace.file(entry).sha256) for entry in named]
@@ -108,7 +127,7 @@ def export(review: Review, workspace: Workspace, form: Format, seed: int | None 
         decision=review.decision if stands else Decision(),
         accounts=accounts,
         files=tuple(records),
-        carried=tuple(dict.fromkeys(_carried(review, workspace))),
+        carried=tuple(dict.fromkeys(carried)),
     )
     aids = as_found(
         plan.of(
@@ -118,7 +137,7 @@ def export(review: Review, workspace: Workspace, form: Format, seed: int | None 
     left = [column for entry in inputs if entry.kind == "points" for column in entry.layout.all("attribute")]
     knows = plan.adversary.knows and tuple(name for name in plan.adversary.knows if match_column(name, left))
     secret = [dataset for dataset, account in accounts.items() if account.confidential]
-    audited = plan.replace(
+    return plan.replace(
         alternatives=[one.replace(usefulness=0) if one.dataset in secret else one for one in plan.alternatives],
         finished=[dataset for dataset in plan.datasets if any(entry.slot == dataset for entry in inputs)],
         controls=controls,
@@ -129,7 +148,6 @@ def export(review: Review, workspace: Workspace, form: Format, seed: int | None 
         decision=Decision(),
         origin=origin,
     )
-    return Export(files, _logged(audited, audit, entries, workspace.log, rehearsal), entries)
 
 
 def _logged(
@@ -164,7 +182,7 @@ def _holding(release: Release[Any]) -> str:
     return "totals" if release.totals else "release"
 
 
-def _finished_input(release: Release[Any], file: File, roles: dict[str, Role], table: Published) -> Input:
+def finished_input(release: Release[Any], file: File, roles: dict[str, Role], table: Published) -> Input:
     """The entry for a file that was just written, which leaves its reader nothing to ask."""
     local, dataset = not {"x", "start_x"}.isdisjoint(roles.values()), release.source.dataset
     layout = Layout(columns=roles, crs="local" if local else None, decimal=".", payments_negative=False)

@@ -1,8 +1,8 @@
-"""How much data there is each day, and where. An approval serves new data that is near the reviewed in both."""
+"""An approval serves new data that is like the reviewed: in its columns, its rows per day and its area."""
 
 import datetime
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,8 @@ import pandas as pd
 
 from riskcore.geo import Positions
 from riskcore.inputs import values
-from riskcore.inputs.source import Source
+from riskcore.inputs.roles import heading_key
+from riskcore.inputs.source import Input, Source
 from riskcore.inputs.times import on_local_clock
 from riskcore.protect.counts import moments
 from riskcore.review.file import Extent, Tolerances
@@ -87,6 +88,16 @@ def measured(source: Source[Any]) -> Extent:
     census = Census.of(source, side_m)
     shares = (census.places[census.places >= FEWEST_IN_PLACE].nlargest(MOST_PLACES) / census.rows).round(3)
     return Extent(rows_per_day=float(f"{census.rows_per_day:.2g}"), square_m=side_m, places=shares.to_dict())
+
+
+def nearest(reviewed: Sequence[Input], columns: Collection[str]) -> tuple[Input, list[str], list[str]]:
+    """The reviewed file that these columns are most like, those that they add to its own, and those that they lack."""
+    keys, found = set(map(heading_key, columns)), []
+    for entry in reviewed:
+        known = entry.layout.over(columns).columns
+        missing = [name for name in entry.layout.columns if heading_key(name) not in keys]
+        found.append((entry, [name for name in columns if name not in known], missing))
+    return min(found, key=lambda one: len(one[1]) + len(one[2]))
 
 
 def objections(dataset: str, new: Census, reviewed: Extent, tolerances: Tolerances) -> Iterator[Objection]:

@@ -5,22 +5,26 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from filelock import FileLock
 
 from riskcore import report
 from riskcore.errors import InputError
+from riskcore.inputs import chunks
 from riskcore.inputs.files import read_bytes
-from riskcore.inputs.roles import heading_key
 from riskcore.inputs.source import AIDS, File, Input
-from riskcore.review import assessment, extent, log
-from riskcore.review.earlier import Earlier, identifiers, sha256, unfinished
+from riskcore.review import assessment, earlier, extent, log
+from riskcore.review.earlier import sha256, unfinished
 from riskcore.review.export import Export, export
 from riskcore.review.file import Carried, Decision, Extent, Review, from_toml, to_toml
 from riskcore.review.saved import seen_from
+from riskcore.review.split import cluster, counts, pieces
+from riskcore.review.split import export as in_pieces
 from riskcore.review.workspace import Workspace, locate
 from riskcore.review.writing import Format, check_folder
 from riskcore.settings import DATASETS, Dataset
@@ -42,6 +46,7 @@ class Order:
     others: Sequence[Path] = ()
     days: tuple[datetime.date | None, datetime.date | None] = (None, None)
     cluster: str | None = None
+    workers: int | None = None
 
     @property
     def folders(self) -> list[Path]:
@@ -66,14 +71,18 @@ def release(order: Order) -> Released:
         raise InputError(f"{order.review_file.name} reviews no source data. Give the review that was signed.")
     if order.out.is_mount() or order.out.resolve() == Path.cwd():
         raise InputError(f"A release makes its folder in one step, which {order.out} rules out. Name one inside it.")
+    if order.cluster and not pieces.splits(review):
+        raise InputError("Only a review of trips in zones alone, or of counts alone, runs on a cluster. Leave it out.")
+    split = pieces.splits(review) and (order.cluster or len(order.files) > 1 or chunks.is_long(order.files[0]))
     home = order.review_file.parent
     try:
         with FileLock(home / f"{log.NAME}.lock"):
             check_folder(order.out)
             for left_by_a_kill in home.glob(".riskcore-work-*"):
                 shutil.rmtree(left_by_a_kill, ignore_errors=True)
-            with tempfile.TemporaryDirectory(prefix=".riskcore-work-", dir=home) as scratch:
-                return Try(replace(order, out=order.out.resolve()), review, book, Path(scratch).resolve()).run()
+            with tempfile.TemporaryDirectory(prefix=".riskcore-work-", dir=home, ignore_cleanup_errors=True) as work:
+                order = replace(order, out=order.out.resolve())
+                return (SplitTry if split else Try)(order, review, book, Path(work).resolve()).run()
     except OSError as error:
         cause = f"Cannot write {error.filename or order.out}: {error.strerror}."
         raise InputError(f"{cause} Both the review's folder and the output's need room, and leave to write.") from None
@@ -84,6 +93,8 @@ class Try:
 
     def __init__(self, order: Order, review: Review, book: log.Log, scratch: Path) -> None:
         self.order, self.review, self.book, self.scratch = order, review, book, scratch
+        self.ready = scratch / "out"
+        self.ready.mkdir()
         self.hashes = {path: sha256(path) for path in order.files}
         self.step: log.Step = "approval"
         self.plan, self.workspace = review, Workspace()
@@ -149,18 +160,15 @@ class Try:
         if len(set(self.hashes.values())) < len(self.order.files):
             raise InputError("One file is given twice, or two are copies. Give each once.")
         reviewed, paths = self.review.of(*DATASETS), dict[Dataset, list[Path]]()
-        for path in self.order.files:
-            name = seen_from(self.order.folders[0], path)
-            file = File.open(name, read_bytes(path), [column for one in reviewed for column in one.layout.columns])
-            entry = min(reviewed, key=lambda one: sum(map(len, _differences(one, file))))
-            added, missing = _differences(entry, file)
+        for path, file in zip(self.order.files, self._opened(), strict=True):
+            entry, added, missing = extent.nearest(reviewed, file.sheet.cells.columns)
             again = "or review the new columns and sign again."
             if added:
                 new = f"{path.name} has columns that the review never classified: {listed(added)}."
                 yield Objection("fail", f"{new} Remove them, {again}")
             if missing:
                 yield Objection("doubt", f"{path.name} lacks the columns {listed(missing)}. Restore them, {again}")
-            entry = entry.replace(name=name, sha256=file.sha256)
+            entry = entry.replace(name=seen_from(self.order.folders[0], path), sha256=file.sha256)
             self.workspace.files[entry.key] = file
             self.plan = self.plan.replace(inputs=[*self.plan.inputs, entry])
             paths.setdefault(entry.slot, []).append(path)  # type: ignore[arg-type]
@@ -174,6 +182,10 @@ class Try:
             counting = self.review.controls.get(name).counts
             counting = counting.replace(first_day=self.order.days[0], last_day=self.order.days[1])
             self.plan = self.plan.put(f"controls.{name}.counts", counting)
+
+    def _opened(self) -> Iterable[File]:
+        headings = [column for entry in self.review.of(*DATASETS) for column in entry.layout.columns]
+        return (File.open(path.name, read_bytes(path), headings) for path in self.order.files)
 
     def _reviewed(self, dataset: Dataset) -> Extent:
         """An approval that is older than tolerances has its own files measured."""
@@ -197,25 +209,28 @@ class Try:
         """The export, with what the log holds against it. It is logged once it is known to pass."""
         logged, carried = self.book.entries(), []
         for name, entry in self.entries.items():
-            earlier = Earlier(self.review, logged, entry, self.order.folders)
-            found = list(earlier.notes())
+            before = earlier.Earlier(self.review, logged, entry, self.order.folders)
+            found = list(before.notes())
             if not (entry.totals and self.plan.controls.get(name).counts.epsilon):
-                public = list(earlier.public_counts(self.workspace))
-                found += [one for one in public if isinstance(one, Objection)]
-                people = [identifiers(part) for part in self.workspace.parts(self.plan.of(name))]
-                everyone = None if None in people else set[str]().union(*filter(None, people))
-                found += earlier.together(self.plan, Workspace(self.workspace.files), everyone)
+                (sources, hindrances), public = before.sources(), list(before.public_counts(self.workspace))
+                found += [*hindrances, *(one for one in public if isinstance(one, Objection))]
+                found += self._together(name, sources) if sources else []
                 self.plan = self.plan.replace(inputs=[*self.plan.inputs, *(i for i in public if isinstance(i, Input))])
             key = assessment.attack_key(assessment.attacks_on(self.plan, name)[0], name)
             carried += [Carried(attack=key, verdict=VERDICT_OF[one.effect], text=one.text) for one in found]
-        done = export(self.plan, self.workspace, self.order.form, secrets.randbits(128))
-        carried += done.assessment.review.get("origin.carried")
+        done = self._exported(secrets.randbits(128), carried)
         folders = [seen_from(self.order.out, folder.resolve()) for folder in self.order.folders]
-        origin = done.assessment.review.get("origin").replace(
-            decision=self.review.decision, carried=carried, folders=folders
-        )
-        audited = done.assessment.review.replace(origin=origin)
-        return replace(done, assessment=assessment.assess(audited, done.assessment.workspace))
+        audited = done.assessment.review.put("origin.decision", self.review.decision).put("origin.folders", folders)
+        return replace(done, assessment=replace(done.assessment, review=audited))
+
+    def _together(self, dataset: Dataset, sources: list[list[Path]]) -> Iterable[Objection]:
+        return earlier.together(self.plan, self.workspace, dataset, sources)
+
+    def _exported(self, seed: int, carried: list[Carried]) -> Export:
+        return export(self.plan, self.workspace, self.order.form, seed, carried)
+
+    def _papers(self, found: assessment.Assessment) -> dict[str, str]:
+        return {"review.toml": to_toml(found.review), "report.html": report.render(found)}
 
     def _published(self, done: Export) -> Released:
         """The log comes before the folder's name, so no kill leaves a release that the log doesn't know."""
@@ -224,11 +239,9 @@ class Try:
             kept = spent.model_dump(include={"files", "epsilon", "delta"})
             own = self.entries[spent.dataset].replace(id=done.entries[0].id, **kept)
             entries.append(own.replace(verdict="pass", folder=seen_from(self.order.folders[0], out)))
-        papers = {"review.toml": to_toml(found.review), "report.html": report.render(found)}
-        (ready := self.scratch / "out").mkdir(exist_ok=True)
-        for name, data in ({name: text.encode() for name, text in papers.items()} | done.files).items():
-            (ready / name).write_bytes(data)
-        waiting = Path(shutil.move(ready, unfinished(out, entries[0])))
+        for name, data in ({name: text.encode() for name, text in self._papers(found).items()} | done.files).items():
+            (self.ready / name).write_bytes(data)
+        waiting = Path(shutil.move(self.ready, unfinished(out, entries[0])))
         try:
             whole = self.book.add(entries)
             # An export takes no turn, and may have spent ε meanwhile.
@@ -243,11 +256,52 @@ class Try:
         if out.exists():
             out.rmdir()
         waiting.rename(out)
-        return Released(found, list(done.files))
+        return Released(found, [file.name for file in found.review.get("origin.files")])
 
 
-def _differences(entry: Input, file: File) -> tuple[list[str], list[str]]:
-    """The columns that the file adds to the reviewed ones, and those that it lacks."""
-    known, found = entry.layout.over(file.sheet.cells.columns).columns, set(map(heading_key, file.sheet.cells.columns))
-    added = [name for name in file.sheet.cells.columns if name not in known]
-    return added, [name for name in entry.layout.columns if heading_key(name) not in found]
+class SplitTry(Try):
+    """The same steps, with the rows left to Dask's workers."""
+
+    def run(self) -> Released:
+        with ExitStack() as self.stack:
+            return super().run()
+
+    def _dealt(self, paths: Sequence[Path], folder: str) -> tuple[pieces.Job, list[list[str]]]:
+        """The files in pieces, and each one's headings."""
+        zoning = next(iter(self.workspace.parts(self.plan.of("zones"))), None)
+        square_m, size = self._reviewed(self.review.datasets[0]).square_m, sum(path.stat().st_size for path in paths)
+        job = pieces.Job(self.review, zoning, square_m, self.scratch / folder, min(2 + size // chunks.BYTES, 256))
+        job.folder.mkdir()
+        if zoning:
+            zoning.table.centres(zoning.table.names)  # found once, for all tasks
+        numbered = enumerate(path.resolve() for path in paths)
+        headings, seen = zip(*self.workers.map(pieces.read, job, numbered), strict=True)
+        return replace(job, seen=pieces.whole(seen, zoning.table if zoning else None) if all(seen) else None), list(
+            headings
+        )
+
+    def _opened(self) -> Iterable[File]:
+        self.workers = self.stack.enter_context(cluster.started(self.order.cluster, self.order.workers, self.scratch))
+        self.job, headings = self._dealt(self.order.files, "new")
+        named = zip(self.order.files, headings, strict=True)
+        return (pieces.Held(path.name, pd.DataFrame(columns=its), None, self.hashes[path]) for path, its in named)
+
+    def _census(self, dataset: Dataset) -> extent.Census:
+        assert self.job.seen is not None
+        return self.job.seen.census
+
+    def _together(self, dataset: Dataset, sources: list[list[Path]]) -> Iterable[Objection]:
+        job, _ = self._dealt([*self.order.files, *(path for paths in sources for path in paths)], "all")
+        if job.seen is None:
+            return [Objection("doubt", "Earlier releases had other columns. Review them together with this one.")]
+        whole = counts.counted(self.workers, replace(job, review=earlier.undated(self.plan, dataset)), self.plan.seed)
+        outcome = counts.WholeCounts(whole, in_pieces.knowledge_of(self.plan, self.workspace))
+        return [earlier.judged_together(outcome, len(sources))]
+
+    def _exported(self, seed: int, carried: list[Carried]) -> Export:
+        job = replace(self.job, review=self.plan)
+        return in_pieces.export(self.workers, job, self.workspace, self.ready, self.order.form, seed, carried)
+
+    def _papers(self, found: assessment.Assessment) -> dict[str, str]:
+        """`check` would take each day's file of trips for a release of its own, so those get no review."""
+        return super()._papers(found) if found.review.totals else {"report.html": report.render(found)}

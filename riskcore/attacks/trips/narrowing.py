@@ -13,7 +13,8 @@ import pandas as pd
 
 from riskcore.attacks.trips.fitting import Fact, Near, Question, Within
 from riskcore.attacks.trips.scene import Scene, centres
-from riskcore.cache import cached_property
+from riskcore.cache import cached, cached_property
+from riskcore.inputs import values
 from riskcore.inputs.source import Source
 from riskcore.stats import Array
 from riskcore.tables import Trips, codes, numbers
@@ -24,10 +25,43 @@ IN_A_BIN, MOST_BINS, MOST_LEARNT = 200, 50, 50_000
 PARKING_M = 25
 
 
+def lots(trips: Trips) -> Array:
+    """A random-looking number for each trip that depends on that trip alone, and not on how the files are split."""
+    drawn = np.zeros(len(trips), np.uint64)
+    for end in trips.ends:
+        if end.positions is not None:
+            place = end.positions.x + end.positions.y
+        else:
+            names = values.fold(pd.Series(end.zones.categories, dtype="str"))  # type: ignore[union-attr]
+            place = pd.util.hash_array(names.to_numpy(object))[codes(end.zones)]
+        for column in (end.time, place):
+            drawn = pd.util.hash_array(drawn + column.view(np.uint64))
+    return drawn
+
+
+def learnt_from(trips: Trips) -> Array:
+    """The rows that the adversary learns from."""
+    return np.argsort(lots(trips), kind="stable")[:MOST_LEARNT]
+
+
+@cached
+def sample_of(source: Source[Any], trips: Trips) -> Trips:
+    return trips.take(learnt_from(trips))
+
+
+def _lasted_s(trips: Trips) -> Array:
+    return np.asarray(np.floor(trips.end.time) - np.floor(trips.start.time))
+
+
+def _went_m(trips: Trips) -> Array | None:
+    start, end = (one.positions for one in trips.ends)
+    return None if start is None or end is None else np.round(start.distance_m(end))
+
+
 def learnt(value: Array, measured: Array, asked: Array) -> Array:
     """For each tail and each value `asked`, the least and the most that is `measured` of trips with such a value."""
     rows = np.flatnonzero(np.isfinite(value + measured))
-    rows = rows[np.lexsort((measured[rows], value[rows]))][:: 1 + len(rows) // MOST_LEARNT]
+    rows = rows[np.lexsort((measured[rows], value[rows]))]
     value, measured = value[rows], measured[rows]
     if not len(rows):
         return np.full((len(TAILS), 2, len(asked)), np.nan)
@@ -48,11 +82,12 @@ def _narrowest(found: list[Array]) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Clues:
-    """What `true` trips teach about the `shown` ones, which are all the source's at their published places."""
+    """What a `sample` of the `true` trips teaches about the `shown`: all the source's, at their published places."""
 
     source: Source[Any]
     shown: Trips
     true: Trips
+    sample: Trips
 
     @cached_property
     def centres(self) -> list[Any]:
@@ -60,17 +95,16 @@ class Clues:
 
     @cached_property
     def lasted_s(self) -> Array:
-        return np.asarray(np.floor(self.true.end.time) - np.floor(self.true.start.time))
+        return _lasted_s(self.true)
 
     @cached_property
     def went_m(self) -> Array | None:
-        start, end = (one.positions for one in self.true.ends)
-        return None if start is None or end is None else np.round(start.distance_m(end))
+        return _went_m(self.true)
 
     def _telling(self, measured: Array | None) -> Iterator[tuple[str, Array]]:
-        some = slice(None, None, 1 + len(self.true) // 5000)
+        some = slice(5000)
         for name in self.shown.attributes.dropna(axis=1, how="all").columns.intersection(self.true.attributes.columns):
-            value = numbers(self.true.attributes[name])
+            value = numbers(self.sample.attributes[name])
             ranks = pd.DataFrame({"value": value[some], "measured": None if measured is None else measured[some]})
             if measured is not None and ranks.corr("spearman").iloc[0, 1] > RELATED:
                 yield name, learnt(value, measured, numbers(self.shown.attributes[name]))
@@ -78,18 +112,18 @@ class Clues:
     @cached_property
     def _durations(self) -> tuple[list[str], Array]:
         """The distance between the two published places says something too."""
-        apart_m = [np.zeros(len(self.true)), np.zeros(len(self.shown))]
-        for number, trips in enumerate((self.true, self.shown)):
+        apart_m = [np.zeros(len(self.sample)), np.zeros(len(self.shown))]
+        for number, trips in enumerate((self.sample, self.shown)):
             start, end = (centres(one, self.source.placed) for one in trips.ends)
             if start and end:
                 apart_m[number] = np.nan_to_num(start[0].distance_m(end[0]))
-        found = dict(self._telling(self.lasted_s))
-        bounds = _narrowest([learnt(apart_m[0], self.lasted_s, apart_m[1]), *found.values()])
+        found = dict(self._telling(lasted_s := _lasted_s(self.sample)))
+        bounds = _narrowest([learnt(apart_m[0], lasted_s, apart_m[1]), *found.values()])
         return list(found), np.stack([np.floor(bounds[:, 0]), np.ceil(bounds[:, 1])], axis=1).clip(0)
 
     @cached_property
     def _lengths(self) -> tuple[list[str], Array | None]:
-        found = dict(self._telling(self.went_m))
+        found = dict(self._telling(_went_m(self.sample)))
         return list(found), _narrowest(list(found.values())) if found else None
 
     @property

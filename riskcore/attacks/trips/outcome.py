@@ -11,7 +11,7 @@ from riskcore.attacks import areas
 from riskcore.attacks.curve import JoinResult
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
 from riskcore.attacks.trips.fitting import Within
-from riskcore.attacks.trips.narrowing import Clues
+from riskcore.attacks.trips.narrowing import Clues, sample_of
 from riskcore.attacks.trips.scene import Scene
 from riskcore.attacks.trips.truth import scene_of
 from riskcore.attacks.trips.witness import Attempt, Witness
@@ -21,7 +21,7 @@ from riskcore.inputs.source import Part, Source
 from riskcore.protect.blur import coarsened_attributes
 from riskcore.protect.trips import TripRelease, places_at
 from riskcore.settings import Coarsening
-from riskcore.stats import Array, class_ids, in_100, listed, percent, spoken
+from riskcore.stats import Array, class_ids, class_sizes, in_100, listed, percent, spoken
 from riskcore.tables import Trips
 from riskcore.verdict import Line, Objection
 
@@ -32,7 +32,10 @@ FEWEST_MATCHED, FEWEST_IN_AREA = 0.05, 20
 
 @cached
 def _clues(source: Source[Any], shown: Trips, true: Trips, rules: tuple[Coarsening, ...]) -> Clues:
-    return Clues(source, shown, replace(true, attributes=coarsened_attributes(true.attributes, rules)))
+    banded = (
+        replace(one, attributes=coarsened_attributes(one.attributes, rules)) for one in (true, sample_of(source, true))
+    )
+    return Clues(source, shown, *banded)
 
 
 @cached
@@ -94,10 +97,14 @@ class TripJoin(Outcome[TripRelease]):
         return sorted((one for witness in self.witnesses for one in witness.attempts), key=lambda one: -one.pi_unique)
 
     @cached_property
-    def curves(self) -> list[tuple[JoinResult, ...]]:
+    def facts(self) -> dict[str, Within]:
+        """For each attribute, the known first, that it and those before it agree."""
         names = list(dict.fromkeys(self.known + self.attributes))
-        facts = {name: self._agree(names[:number]) for number, name in enumerate(names, 1)}
-        return [witness.curve(facts) for witness in self.witnesses]
+        return {name: self._agree(names[:number]) for number, name in enumerate(names, 1)}
+
+    @cached_property
+    def curves(self) -> list[tuple[JoinResult, ...]]:
+        return [witness.curve(self.facts) for witness in self.witnesses]
 
     @cached_property
     def by_group(self) -> pd.DataFrame:
@@ -107,15 +114,22 @@ class TripJoin(Outcome[TripRelease]):
         worst = worst.drop_duplicates(["end", "grouping", "number"], ignore_index=True)
         return worst.assign(hours=worst["grouping"] == len(self.witnesses[0].groupings) - 1)
 
+    @property
+    def class_sizes(self) -> Iterator[Array]:
+        """For either end, how many published trips share each one's place and window, counted afresh."""
+        table, file = self.release.table, self.source.part_of[self.release.rows]
+        for end, place in zip(table.ends, places_at(table, self.release.blur), strict=True):
+            started = np.where(np.isnan(end.time), table.start.time, 0)
+            yield class_sizes(class_ids(place, end.time, started, self.scene.window_s, file))
+
     @cached_property
     def smallest_class(self) -> int | None:
-        """The fewest published trips that share a place and a window at either end, counted afresh."""
-        table, sizes = self.release.table, []
-        for end, place in zip(table.ends, places_at(table, self.release.blur), strict=True):
-            slots = {"place": place, "time": end.time, "started": np.where(np.isnan(end.time), table.start.time, 0)}
-            slots |= {"window": self.scene.window_s, "file": self.source.part_of[self.release.rows]}
-            sizes.append(pd.DataFrame(slots).value_counts(dropna=False).min())
-        return int(min(sizes)) if len(table) else None
+        return min(int(sizes.min()) for sizes in self.class_sizes) if len(self.release.table) else None
+
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        """How many trips the source has, how many are targets, and how many are published."""
+        return len(self.source.table), len(self.scene.targets), len(self.release.table)
 
     def giveaways(self) -> pd.DataFrame:
         """What each column adds on its own: to a witness who only reads it, and to one who knows its value."""
@@ -219,7 +233,7 @@ class TripJoin(Outcome[TripRelease]):
         curve = pd.DataFrame({"knows": STEPS[: len(start)], "from_start": start, "from_end": end})
         worst = self.by_group.groupby("hours").head(5)
         return [
-            Listing(f"{len(self.release.table):,} trips against {len(self.scene.targets):,} true ones", curve, CURVE),
+            Listing(f"{self.sizes[2]:,} trips against {self.sizes[1]:,} true ones", curve, CURVE),
             Listing("The worst areas and times of day", worst, {"end": "Seen at"} | areas.HEADINGS),
             Listing("Windows", self.release.windows, {"window_min": "Minutes", "trips": "Trips", "share": "Of all %"}),
         ]
@@ -227,8 +241,8 @@ class TripJoin(Outcome[TripRelease]):
     def figures(self) -> dict[str, Any]:
         groups, shown = self.by_group, ["name", "end", "targets", "pi_unique"]
         return {
-            "trips": len(self.source.table),
-            "published": len(self.release.table),
+            "trips": self.sizes[0],
+            "published": self.sizes[2],
             "budget": self.knowledge.budget.pi_unique,
             "knows": self.knowledge.facts.of_trips,
             "known_attributes": self.known,

@@ -23,7 +23,8 @@ LONG = 0.995  # a trip dated by its start alone is taken to have ended within th
 class Scene:
     """A record began within `window_s` of `early_s` before its time, and within `reach_m` of its position.
 
-    `own` is each target's record, or -1, where that is known. Both tables have zones, or neither.
+    `own` is each target's record, or -1, where that is known. Both tables have zones, or neither. A piece of a
+    release is told the `longest_s` that the whole's trips last, and `tries_all` its targets, however crowded.
     """
 
     source: Source[Any]
@@ -33,6 +34,8 @@ class Scene:
     reach_m: float
     own: Array | None
     early_s: Array | int = 0
+    longest_s: float | None = None
+    tries_all: bool = False
 
     @cached_property
     def _clock(self) -> tuple[float, list[Array], float]:
@@ -55,6 +58,7 @@ class Scene:
     def times(self) -> list[Within]:
         """In seconds from the middle of the data."""
         zero, (started, ended), longest_s = self._clock
+        longest_s = longest_s if self.longest_s is None else self.longest_s
         start, end = (np.floor(one.time - zero - self.early_s) for one in self.records.ends)
         rest_s, undated = np.maximum(self.window_s, 1) - 1, np.isnan(end)
         end = np.where(undated, start, end)
@@ -66,7 +70,8 @@ class Scene:
         for side, place in enumerate(self.places):
             grid = fitting.grid_for(place) if isinstance(place, Near) else None
             index, cells = _index(self.source, self.targets, side, grid), 9 if grid else 1
-            found.append(index.thinned(self.times[side].value, usual_s, cells * len(self.source.table)))
+            records = 1 if self.tries_all else cells * len(self.source.table)
+            found.append(index.thinned(self.times[side].value, usual_s, records))
         return found
 
     def count(self, side: int, questions: list[Question]) -> fitting.Answers:

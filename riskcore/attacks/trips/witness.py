@@ -15,7 +15,8 @@ from riskcore.attacks.trips.scene import Scene
 from riskcore.cache import cached, cached_property
 from riskcore.inputs.source import Source
 from riskcore.stats import Array
-from riskcore.tables import Trips
+from riskcore.tables import Trips, codes
+from riskcore.zones import Polygons
 
 SIDES = ("start", "end")
 PLACE_ALONE = 10_000  # masked trips tried by place alone, where everything in reach is a candidate
@@ -25,8 +26,21 @@ PLACE_ALONE = 10_000  # masked trips tried by place alone, where everything in r
 def groupings(source: Source[Any], true: Trips, side: int) -> list[areas.Groups]:
     """The areas, the finest first, and last the hours. Spots are no areas."""
     end = true.ends[side]
-    labels = None if source.table.zone_names is None else end.zones
-    return [*areas.areas_of(end.positions, labels, source.zones), areas.hours_of(end.time, true.timezone)]
+    if source.table.zone_names is None or end.zones is None:
+        places = areas.areas_of(end.positions, None, source.zones)
+    else:
+        names, zone = end.zones.categories, codes(end.zones)
+        by_zone = zone_groups(names, np.bincount(zone, minlength=len(names)), source.zones)
+        places = [areas.Groups(one.number[zone], one.names) for one in by_zone]
+    return [*places, areas.hours_of(end.time, true.timezone)]
+
+
+def zone_groups(names: pd.Index, trips: Array, polygons: Polygons | None) -> list[areas.Groups]:
+    """The areas, with a row for each zone. All that matters of its number of `trips` is how near that is to enough."""
+    zone = np.repeat(np.arange(len(names)), np.minimum(trips, areas.ENOUGH))
+    first = np.searchsorted(zone, np.arange(len(names))).clip(max=len(zone) - 1)
+    found = areas.areas_of(None, pd.Categorical.from_codes(zone, names), polygons)
+    return [areas.Groups(one.number[first], one.names) for one in found]
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,20 +176,25 @@ class Witness:
         """How often all candidates share their other end, which gives it away with nobody picked out."""
         return self.share((self.sizes[0] > 0) & (self.sizes[0] == self.sizes[1]))
 
-    def curve(self, attributes: dict[str, Within]) -> tuple[JoinResult, ...]:
-        """Every figure at every step. Each of the `attributes` is the fact that it and those before it agree."""
-        scene, (some, by_place), names = self.scene, self._by_place, [*self.step_names, *attributes]
+    def steps(self, attributes: dict[str, Within]) -> list[tuple[Array, Array]]:
+        """From the time on, each target's candidates and whether their own trip is one.
+
+        Each of the `attributes` is the fact that it and those before it agree.
+        """
+        scene = self.scene
         other, seen = scene.other_end(self.side), (scene.places[self.side], scene.times[self.side])
         questions: list[Question] = [(), other[:1], other, *((*other, fact) for fact in attributes.values())]
         sizes = [*self.sizes[:3], *(scene.count(self.side, questions[3:])[0] if attributes else ())]
-        steps = [_step(some, names[:1], by_place, (some.places[self.side],), slice(None), None)]
-        for number, (question, size) in enumerate(zip(questions, sizes, strict=True), 2):
-            steps.append(_step(scene, names[:number], size, (*seen, *question), self.index.order, self.weight))
+        return [
+            (size, scene.fits_own((*seen, *one))[self.index.order]) for one, size in zip(questions, sizes, strict=True)
+        ]
+
+    def curve(self, attributes: dict[str, Within]) -> tuple[JoinResult, ...]:
+        """Every figure at every step."""
+        (some, by_place), names = self._by_place, [*self.step_names, *attributes]
+        own = some.fits_own((some.places[self.side],))
+        steps = [step_of(names[:1], by_place, own, None if some.own is None else some.own >= 0, None, None)]
+        present = None if self.scene.own is None else self.scene.own[self.index.order] >= 0
+        for number, (sizes, own) in enumerate(self.steps(attributes), 2):
+            steps.append(step_of(names[:number], sizes, own, present, None, self.weight))
         return tuple(steps)
-
-
-def _step(
-    scene: Scene, known: list[str], sizes: Array, facts: Question, rows: Array | slice, weight: Array | None
-) -> JoinResult:
-    present = None if scene.own is None else scene.own[rows] >= 0
-    return step_of(known, sizes, scene.fits_own(facts)[rows], present, None, weight)

@@ -1,0 +1,86 @@
+"""Run a function over many items, on Dask's workers. They must see the same folders as this process."""
+
+import gc
+import logging
+import os
+import pickle
+import secrets
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TypeVar
+
+from riskcore.compiled import CORES
+from riskcore.errors import InputError, unexpected
+
+T = TypeVar("T")
+PATIENCE_S = 30
+
+
+def put(path: Path, data: bytes) -> None:
+    """Whole or not at all, so that a lost worker's task can be run again."""
+    (draft := path.with_name(f".{secrets.token_hex(8)}")).write_bytes(data)
+    os.replace(draft, path)
+
+
+def _task(item: Any, work: Callable[[Any, Any], T], job: Path) -> T:
+    try:
+        return work(pickle.loads(job.read_bytes()), item)
+    except InputError:
+        raise
+    except Exception as error:
+        cause = unexpected(error) if job.exists() else f"A worker can't see {job.parent.parent}. Share that folder."
+    finally:
+        gc.collect()  # a piece's results point back at their cache
+    raise InputError(cause)  # Dask would log the error's own text, which may quote a cell
+
+
+@dataclass(frozen=True)
+class Workers:
+    """With no `client`, the items are done here, in turn."""
+
+    scratch: Path
+    client: Any = None
+
+    def map(self, work: Callable[[Any, Any], T], job: object, items: Iterable[Any]) -> Iterator[T]:
+        """`work(job, item)` for each, in order."""
+        if self.client is None:
+            yield from (work(job, item) for item in items)
+            return
+        put(path := self.scratch / f"job-{secrets.token_hex(8)}", pickle.dumps(job))
+        futures = self.client.map(_task, list(items), work=work, job=path, key=f"{work.__name__}-{path.name[4:]}")
+        while futures:
+            yield futures.pop(0).result()
+
+
+@contextmanager
+def started(address: str | None, workers: int | None, scratch: Path) -> Iterator[Workers]:
+    """The cluster at this address, or else one of so many `workers` on loopback."""
+    if not find_spec("distributed"):
+        if address:
+            raise InputError("A cluster needs Dask. Install it: pip install 'riskcore[cluster]'.")
+        yield Workers(scratch)
+        return
+    from distributed import Client, KilledWorker, LocalCluster
+
+    with ExitStack() as stack:
+        own = {
+            "n_workers": workers or CORES,
+            "threads_per_worker": 1,
+            "memory_limit": 0,
+            "local_directory": str(scratch),
+        }
+        quiet = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+        http = {"dashboard_address": "127.0.0.1:0"}  # even with no dashboard, the scheduler serves its health
+        cluster = address or stack.enter_context(LocalCluster(**own, **quiet, scheduler_kwargs=http))
+        try:
+            client = stack.enter_context(Client(cluster, timeout=PATIENCE_S, set_as_default=False))
+            client.wait_for_workers(1, timeout=PATIENCE_S)
+        except (OSError, ValueError, RuntimeError):
+            raise InputError(f"No Dask scheduler with a worker answers at {address}. Check the address.") from None
+        try:
+            yield Workers(scratch, client)
+        except KilledWorker:
+            raise InputError("One piece ended several workers in turn. Give each worker more memory.") from None

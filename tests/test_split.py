@@ -1,0 +1,234 @@
+"""A release in pieces equals the same release in memory."""
+
+import gzip
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster, WorkerPlugin
+from makers import MONDAY, Village, districts, make_review, rides
+from test_release import LATER, edit, logged, saved
+
+import riskcore
+from riskcore.attacks.trips import narrowing
+from riskcore.inputs import chunks
+from riskcore.inputs.files import open_sheet
+from riskcore.review import signing
+from riskcore.review.saved import opened
+from riskcore.review.split import cluster
+
+LAX = {"strict": True, "pi_unique": 1, "pi_guess": 1, "pi_unique_area": 1, "membership": 1}
+ZONED = {"trips": {"places": "zones", "k": 4}}
+
+
+@pytest.fixture
+def here(monkeypatch):
+    """Pieces are done in this process, as they are with no Dask."""
+    monkeypatch.setattr(cluster, "find_spec", lambda _: None)
+
+
+def nights(count=6000):
+    """Three nights of trips, so that many classes straddle midnight. Some last for days, and one is of 1999."""
+    trips, rng = rides(count), np.random.default_rng(1)
+    trips[["start_time", "end_time"]] += pd.Timedelta(hours=13)
+    for name in ("start_time", "end_time"):
+        trips[name] += pd.to_timedelta(np.arange(count) % 3, unit="D")
+    trips.loc[:19, "end_time"] += pd.to_timedelta(rng.integers(1, 60, 20), unit="h")
+    trips.loc[20, "start_time"] = pd.Timestamp("1999-01-01")
+    trips.loc[21, "start_x"] = np.nan
+    return trips
+
+
+def on_earth(trips):
+    for side in ("start", "end"):
+        trips[f"{side}_lat"], trips[f"{side}_lon"] = 53 + trips.pop(f"{side}_y") / 111e3, trips.pop(f"{side}_x") / 67e3
+    return trips
+
+
+def with_clues(trips):
+    rng, lasted_s = np.random.default_rng(2), (trips["end_time"] - trips["start_time"]).dt.total_seconds()
+    km = np.hypot(trips["end_x"] - trips["start_x"], trips["end_y"] - trips["start_y"]) / 1000
+    return trips.assign(secs=lasted_s, km=km.round(1), seats=rng.integers(1, 3, len(trips)), tip=rng.random(len(trips)))
+
+
+def with_vehicles(trips):
+    trips = trips.iloc[22:].sort_values("start_time")
+    return trips.assign(vehicle=np.arange(len(trips)) % 300)
+
+
+def named(trips):
+    for side in ("start", "end"):
+        trips[f"{side}_zone"] = "Zone " + (trips.pop(f"{side}_x") // 700 + 6 * (trips.pop(f"{side}_y") // 1500)).astype(
+            str
+        )
+    return trips
+
+
+def in_summer_time(trips):
+    for name in ("start_time", "end_time"):
+        trips[name] = (trips[name] + pd.Timedelta(days=88)).dt.tz_localize("UTC").dt.tz_convert("Europe/Paris")
+    return trips
+
+
+def with_riders(trips):
+    return trips.assign(rider=np.random.default_rng(3).integers(400, size=len(trips)))
+
+
+def counting(dataset, **counts):
+    return {dataset: {"form": "counts", "counts": {"zones": True, "period": "day"} | counts}}
+
+
+RULES = [{"column": "secs", "rule": "bands", "size": 120}, {"column": "tip", "rule": "prefix", "size": 0}]
+CASES = {
+    "zones": (nights, ZONED, {}),
+    "no threshold": (nights, {"trips": {"places": "zones"}}, {}),
+    "dropping": (nights, {"trips": ZONED["trips"] | {"widen": False}}, {}),
+    "odd windows": (nights, ZONED | {"blur": {"window_min": 50}}, {}),
+    "hexagons": (lambda: on_earth(nights()), {"trips": {"places": "hexagons", "k": 3}, "blur": {"radius_m": 500}}, {}),
+    "clues": (lambda: with_clues(nights()), {"trips": ZONED["trips"] | {"coarsen": RULES}}, {}),
+    "both ends": (lambda: with_clues(nights()), ZONED, {"facts": {"of_trips": "both-ends"}}),
+    "vehicles": (lambda: with_vehicles(nights()), ZONED, {}),
+    "riders": (lambda: with_riders(nights()), ZONED, {}),
+    "named zones": (lambda: named(nights()), ZONED, {}),
+    "summer time": (lambda: in_summer_time(nights()), ZONED, {}),
+    "flows": (nights, counting("trips", k=3), {}),
+    "flows of riders": (lambda: in_summer_time(with_riders(nights())), counting("trips", k=3), {}),
+    "people": (lambda: Village(200, days=14).live().frame(), counting("traces", k=5), {}),
+}
+
+
+def prepared(folder, table, controls, **settings):
+    """The signed review of the whole table, and the table in three files by time."""
+    dataset, time = ("trips", "start_time") if "start_time" in table else ("traces", "timestamp")
+    table = table.sort_values(time, ignore_index=True)
+    zones = {} if "start_lat" in table else {"zones": districts(4, 4000 if dataset == "trips" else 8000)}
+    path = make_review(folder, {dataset: table} | zones, controls=controls, budget=LAX, **settings)
+    edit(path, lambda review: signing.decided(review, opened(path)[1], "approved"))
+    thirds = np.array_split(table.index, 3)
+    files = [saved(table.loc[rows], folder / f"{number}.csv") for number, rows in enumerate(thirds[:2])]
+    table.loc[thirds[2]].to_parquet(folder / "2.parquet", index=False)
+    return path, [*files, folder / "2.parquet"]
+
+
+def flat(value, path=""):
+    if isinstance(value, dict | list | tuple):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return {name: its for key, item in items for name, its in flat(item, f"{path}/{key}").items()}
+    return {path: round(value, 10) if isinstance(value, float) else value}
+
+
+def rows_in(folder):
+    table = pd.concat(pd.read_csv(path, dtype=str) for path in folder.glob("*.csv"))
+    return table.sort_values(list(table.columns), ignore_index=True)
+
+
+def assert_as_in_memory(folder, path, found):
+    whole = riskcore.check_review(path)
+    assert (found.verdict, whole.verdict) == ("pass", "pass"), found.warnings
+    key = "counts" if whole.figures["trips"]["verdict"] == "not assessed" else "trips"
+    ours, theirs = (
+        {n: v for n, v in its.figures[key].items() if n not in ("warnings", "what_if")} for its in (found, whole)
+    )
+    assert flat(ours) == flat(theirs)
+    assert riskcore.release(path, folder / f"{opened(path)[0].datasets[0]}.csv", folder / "whole").passed
+    pd.testing.assert_frame_equal(rows_in(folder / "out"), rows_in(folder / "whole"))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_figures_and_rows_equal_those_in_memory(here, monkeypatch, tmp_path, case):
+    monkeypatch.setattr(narrowing, "MOST_LEARNT", 2000)
+    table, controls, settings = CASES[case]
+    path, files = prepared(tmp_path, table(), controls, **settings)
+    assert_as_in_memory(tmp_path, path, riskcore.release(path, files, tmp_path / "out"))
+
+
+def test_a_shortfall_spreads_back_over_several_midnights(here, tmp_path):
+    """Each trip needs the one that starts with it and the one that ends with it, and the last ends alone."""
+    pairs = [(day, day + more) for day in range(4) for more in (0, 1)]
+    start, end = (MONDAY + pd.to_timedelta(days, unit="D") for days in zip(*[(0, 0), *pairs][1:], strict=True))
+    chain = pd.DataFrame({"start_time": start, "end_time": end, "start_zone": "a", "end_zone": "a"})
+    trips = pd.concat([chain, *[chain.assign(start_zone="b", end_zone="b")] * 20])
+    path, files = prepared(tmp_path, trips, {"trips": {"k": 2, "widen": False}})
+    assert_as_in_memory(tmp_path, path, riskcore.release(path, files, tmp_path / "out"))
+    assert set(rows_in(tmp_path / "out")["start_zone"]) == {"b"}
+
+
+class Dies(WorkerPlugin):
+    """The first worker to finish a task of each kind ends at once, and its result with it."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def transition(self, key, start, finish, **_):
+        kind = str(key).partition("-")[0]
+        if finish == "memory" and kind in ("read", "_released") and not (self.folder / kind).exists():
+            (self.folder / kind).touch()
+            os._exit(1)
+
+
+def test_a_real_cluster_gives_the_same_and_survives_the_loss_of_workers(tmp_path):
+    local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as own, Client(own) as client:
+        client.register_plugin(Dies(tmp_path))
+        for case in ("clues", "people"):
+            (folder := tmp_path / case).mkdir()
+            path, files = prepared(folder, CASES[case][0](), CASES[case][1])
+            assert_as_in_memory(
+                folder, path, riskcore.release(path, files, folder / "out", cluster=own.scheduler_address)
+            )
+        files[0].write_text("subject,x,y,timestamp\n")
+        with pytest.raises(riskcore.InputError, match="no rows"):
+            riskcore.release(path, files, folder / "none", cluster=own.scheduler_address)
+    assert (tmp_path / "read").exists() and (tmp_path / "_released").exists()
+
+
+def test_pieces_are_refused_as_one_file_is(here, cli, tmp_path):
+    path, files = prepared(tmp_path, with_clues(nights()), ZONED)
+    words = ["release", path, *files, "--out", tmp_path / "out"]
+    first = pd.read_csv(files[0])
+    saved(first.assign(seats=first["seats"].astype(str).mask(first.index == 5, "ann@example.org")), files[0])
+    assert "holds email addresses" in cli(*words).out
+    saved(first.assign(phone=1), files[0])
+    assert "never classified: phone" in cli(*words).out
+    saved(pd.concat([first] * 4), files[0])
+    assert "rows a day" in cli(*words).out
+    saved(first, files[0])
+    edit(path, lambda review: signing.decided(review.put("budget.pi_unique", 0.09), opened(path)[1], "approved"))
+    assert cli(*words).status == 1
+    assert [line["stopped_by"] for line in logged(tmp_path)] == ["attacks", "columns", "tolerances", "attacks"]
+    assert not [path for path in tmp_path.iterdir() if path.is_dir()]
+
+
+def test_private_counts_cap_a_person_over_all_files_and_spend_epsilon(here, tmp_path):
+    events = Village(300, days=14).live().frame()
+    controls = counting("traces", epsilon=50, cap=2, period="all")
+    path, files = prepared(tmp_path, events, controls)
+    edit(path, lambda review: review.put("budget.epsilon", 50).put("budget.releases", 1))
+    assert riskcore.sign_review(path, "The board", LATER).passed
+    assert riskcore.release(path, files, tmp_path / "out").figures["counts"]["epsilon"] == pytest.approx(50)
+    assert 560 <= rows_in(tmp_path / "out")["people"].astype(int).sum() <= 600
+    assert f"{len(events):,}" not in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert riskcore.check_review(tmp_path / "out" / "review.toml").passed
+    assert riskcore.release(path, files, tmp_path / "again").verdict == "fail"
+
+
+def test_exact_counts_of_the_same_people_are_attacked_together(here, tmp_path):
+    path, files = prepared(tmp_path, Village(200, days=21).live().frame(), counting("traces", k=5))
+    alone = riskcore.release(path, files[:2], tmp_path / "a")
+    later = saved(Village(200, days=42).live().frame().query("timestamp >= '2024-01-29'"), tmp_path / "later.csv")
+    found = riskcore.release(path, [later, files[2]], tmp_path / "b")
+    assert alone.passed and any("Together with 1 earlier release" in text for text in found.warnings)
+
+
+@pytest.mark.parametrize("name", ["long.csv", "long.csv.gz", "long.parquet"])
+def test_chunks_hold_the_rows_of_the_whole_under_their_own_numbers(monkeypatch, tmp_path, name):
+    monkeypatch.setattr(chunks, "ROWS", 70)
+    monkeypatch.setattr(chunks, "BYTES", 4000)
+    table = rides(400).assign(note=["plain", 'two\n"lines"'] * 200)
+    text = ("\ufeffTrips;of May\n\n" + table.to_csv(index=False, sep=";", lineterminator="\r\n") + "\r\n").encode()
+    data = table.to_parquet() if name.endswith("parquet") else gzip.compress(text) if name.endswith("gz") else text
+    (tmp_path / name).write_bytes(data)
+    found = [sheet.cells for sheet in chunks.sheets(tmp_path / name, list(table))]
+    assert len(found) > 4
+    pd.testing.assert_frame_equal(pd.concat(found), open_sheet(name, data, list(table)).cells)
