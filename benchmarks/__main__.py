@@ -3,7 +3,7 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import browser, counts, habits, identify, ledger, peers, scale, speed, trips, truth, waiting
+from benchmarks import browser, counts, habits, identify, ledger, peers, release, scale, speed, trips, truth, waiting
 
 PARTS = {
     "speed": speed.run,
@@ -22,6 +22,7 @@ PARTS = {
     "trips": trips.run,
     "adaptive": trips.adaptive,
     "ledger": ledger.run,
+    "release": release.run,
     "counts": counts.run,
     "busiest": counts.busiest,
 }
