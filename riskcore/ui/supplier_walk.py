@@ -35,11 +35,9 @@ def steps(session: Session, result: Suppliers, supplier: int) -> list[Step]:
     pooled = int((~graph.real[graph.node[payments]]).sum())
     words = f"This is what would be published: {counted(int(payments.sum()), 'payment')}, with no supplier's name."
     words += f" {pooled:,} of them are pooled under “other”." if pooled else ""
-    if result.release.totals:
-        words = "This is what would be published: totals by buyer and category, with no supplier in them."
     shown = {"pseudonyms": "pseudonyms", "bands": "amounts", "period": "dates"}
     card = {shown[one.name]: one.text(controls.get(one.path)) for one in CONTROLS if one.name in shown}
-    walk.append(Step(words, everyone, card={} if result.release.totals else card))
+    walk.append(Step(words, everyone, card=card))
 
     linked = result.chosen.pseudonyms == "supplier" and found["fitting"].all()
     for known in ["degree", *reversed(WITHIN[result.gated])] if linked else ():
