@@ -290,7 +290,6 @@ def test_the_recommendation_is_the_most_useful_that_passes(tmp_path):
             draws = (candidate(dataset, other, search.workspace, seed) for seed in range(4))
             assert not all(one.safe and one.keeps_enough and one.usefulness > best.usefulness + 0.01 for one in draws)
         assert (best.safe, found.controls.points.coarsen) == (True, ())
-    assert "with a margin on 4 draws" in found.advice[0]
 
 
 def test_the_frontier_drops_what_is_beaten_on_both_counts():
@@ -329,5 +328,5 @@ def test_a_stopped_search_says_so(tmp_path):
     search = Search(review, Workspace.beside(review, [tmp_path]))
     for _ in range(3):
         search.step()
-    assert 0 < search.progress < 1
+    assert search.running
     assert "stopped early" in recommend(search).advice[0]

@@ -5,7 +5,7 @@ import oracle_trips
 import pandas as pd
 import pytest
 import shapely
-from makers import MONDAY, Village, districts, draft, rides
+from makers import MONDAY, Village, districts, draft, read, rides
 
 from riskcore.attacks import gate
 from riskcore.attacks.trips import fitting, follow_up
@@ -351,3 +351,8 @@ def test_the_recommendation_keeps_what_columns_it_can_and_its_export_passes(cli,
         True,
     )
     assert all(f"{name} withheld" in report or f"{name} in bands of" in report for name in ("secs", "miles", "tip"))
+
+
+def test_a_zone_spelt_differently_at_the_two_ends_is_one_zone():
+    rows = "start_zone,end_zone,start_time,end_time\nOld Town,OLD\xa0TOWN.,2024-03-13 08:00,2024-03-13 08:15\n"
+    assert list(read(rows, "trips").zone_names) == ["Old Town"]

@@ -1,6 +1,7 @@
 """Sheets to trips. Each end is read as a trace's event is."""
 
 import re
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -96,6 +97,10 @@ def read_trips(sheet: Sheet, layout: Layout) -> Trips:
     intake = reading.finish()[0]
     rows = sheet.cells.index.to_numpy()
     trips = Trips(intake, rows, start, end, attributes, window_s, people, whole.one("vehicle"), zone)
+    if trips.start.zones is not None:  # one zone may be spelt differently at the two ends
+        both = values.identifiers(pd.concat(pd.Series(end.zones) for end in trips.ends))
+        start, end = replace(trips.start, zones=both[: len(trips)]), replace(trips.end, zones=both[len(trips) :])
+        trips = replace(trips, start=start, end=end)
     return trips.take(np.flatnonzero(reading.keep)).with_shared_zones()
 
 

@@ -86,6 +86,22 @@ def adapted(source: Source[Any], fixed: Controls, among: Sequence[Blur]) -> list
     return [fixed.replace(blur=blur).put("points.places", "adaptive") for blur in found]
 
 
+def in_larger_cells(source: Source[Any], now: Controls) -> list[Controls]:
+    """For counts of too few people for the present hexagons."""
+    if source.dataset == "ledger" or source.zones or source.table.zone_names is not None:
+        return []
+    at = now.get(path := f"{source.dataset}.counts.resolution")
+    return [now.put(path, resolution) for resolution in range(at - 1, max(at - 4, 2), -1)]
+
+
+def with_room_for_columns(bare: Controls, dataset: Dataset, among: Sequence[Blur]) -> list[Controls]:
+    """These settings, and some that leave room for more columns: wider masks for points, and a threshold for trips."""
+    if dataset == "trips":
+        return [bare, *([bare.put("trips.k", TRIP_THRESHOLDS[1])] if bare.trips.k == 1 else [])]
+    wider = [one for one in among if one.window_min == bare.blur.window_min and one.radius_m > bare.blur.radius_m]
+    return [bare, *(bare.replace(blur=blur) for blur in wider[1:4:2])]
+
+
 def ladders(source: Source[Any], now: Controls, way: Way, budget: Budget) -> list[Ladder]:
     """At the blur that `now` has. There are none where this source can't be published so."""
     dataset, chosen, table = source.dataset, now.get(source.dataset), source.table

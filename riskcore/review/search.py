@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from riskcore.attacks import gate
 from riskcore.errors import InputError
@@ -113,45 +114,43 @@ class Search:
         return list(dict.fromkeys(blur.replace(**one) for one in needs for blur in blurs))
 
     def _search(self, dataset: Dataset, way: Way, blurs: list[Blur]) -> Steps:
-        """With all columns if they are few, then with none, then with those that can be given back."""
+        """Whatever then leads is confirmed, and the search goes on if it falls."""
         source = self.workspace.source(self.review, dataset)
+        columns = [] if way in (*COUNTED, "adaptive") else options.telling_columns(source, self.start)
 
         def grid(now: Controls) -> Grid:
-            if way != "adaptive":
-                return Grid([options.ladders(source, now.replace(blur=one), way, self.review.budget) for one in blurs])
-            fixed = [one.controls for one in self.good(dataset, "rows")[:1]]
-            return Grid([[[one]] for controls in fixed for one in options.adapted(source, controls, blurs)])
+            return Grid([options.ladders(source, now.replace(blur=one), way, self.review.budget) for one in blurs])
 
         def to_beat() -> float:
             """An adaptive mask is slow to attack, and only worth it where it beats a fixed one."""
-            return _bar([*self.good(dataset, way), *self.good(dataset, "rows" if way == "adaptive" else way)], leader())
+            own = self.good(dataset, way) + (self.good(dataset, "rows") if way == "adaptive" else [])
+            return _bar(own, self.good(dataset))
 
-        def leader() -> float:
-            return max((one.usefulness for one in self.good(dataset)), default=-1)
-
-        columns = [] if way in (*COUNTED, "adaptive") else options.telling_columns(source, self.start)
         whole = grid(self.start) if len(columns) <= FEW_COLUMNS else Grid([])
+        if way == "adaptive":
+            fixed = [one.controls for one in self.good(dataset, "rows")[:1]]
+            whole = Grid([[[one]] for controls in fixed for one in options.adapted(source, controls, blurs)])
         yield from self._narrow(whole, dataset, to_beat)
+        for coarser in options.in_larger_cells(source, self.start) if way in COUNTED else ():
+            yield from () if self.good(dataset, way) else self._narrow(grid(coarser), dataset, to_beat)
         labels = [name for name in columns if source.table.attributes[name].dtype == "category"]
         for left_out in filter(None, dict.fromkeys([tuple(labels), tuple(columns)])):
             if any(self._beats_fewer_columns(one, len(left_out)) for one in self.good(dataset)[:1]):
                 break
             bare = options.withholding(self.start, dataset, left_out)
-
-            def alike(its_way: Way | None, rules: object = bare.get(dataset).coarsen) -> list[Candidate]:
-                found = self.good(dataset, its_way)
-                return [one for one in found if one.controls.get(dataset).coarsen == rules and one.way not in COUNTED]
-
-            def best(its_way: Way | None) -> float:
-                return max((one.usefulness for one in alike(its_way)), default=-1)
-
-            yield from self._narrow(grid(bare), dataset, lambda: _bar(alike(way), best(None)))
-            if alike(way):
-                if best(way) > best(None) - WORTH_COLUMNS:
-                    yield from self._giving_back(alike(way)[0], left_out, blurs)
+            alike = partial(self._with_columns_of, bare, dataset)
+            yield from self._narrow(grid(bare), dataset, lambda alike=alike: _bar(alike(way), alike(None)))  # type: ignore[misc]
+            if found := alike(way):
+                if found[0].usefulness > alike(None)[0].usefulness - WORTH_COLUMNS:
+                    for start in options.with_room_for_columns(found[0].controls, dataset, blurs):
+                        yield from self._giving_back(dataset, start, left_out)
                 break
         while not all(map(self.confirmed, self.good(dataset)[:1])):
             yield from self._narrow(whole, dataset, to_beat)
+
+    def _with_columns_of(self, controls: Controls, dataset: Dataset, way: Way | None) -> list[Candidate]:
+        found = (one for one in self.good(dataset, way) if one.way not in COUNTED)
+        return [one for one in found if one.controls.get(dataset).coarsen == controls.get(dataset).coarsen]
 
     def _beats_fewer_columns(self, found: Candidate, columns: int) -> bool:
         """Whether it loses less in all than withholding one of so many columns would."""
@@ -183,25 +182,19 @@ class Search:
         except InputError:
             grid.settled[at] = True
 
-    def _giving_back(self, bare: Candidate, columns: Sequence[str], blurs: list[Blur]) -> Steps:
-        """One column after another, in bands and then as it was. A wider mask leaves room for more of them."""
-        dataset, blur = bare.dataset, bare.controls.blur
+    def _giving_back(self, dataset: Dataset, controls: Controls, columns: Sequence[str]) -> Steps:
+        """One column after another, in bands and then as it was."""
         source, chosen = self.workspace.source(self.review, dataset), self.review.analysis.column
-        rules = {how.column: how for how in self.start.get(dataset).coarsen}
-        wider = [one for one in blurs if one.window_min == blur.window_min and one.radius_m >= blur.radius_m]
-        for blur in wider[: 5 if dataset == "points" and bare.way == "rows" else 1 : 2]:
-            controls, refused = bare.controls.replace(blur=blur), 0
-            for name in sorted(columns, key=lambda name: name != chosen):
-                before = controls
-                for rule in (*(() if name in rules else options.bands_for(source, name)), rules.get(name)):
-                    found = self._try(dataset, options.with_rule(controls, name, rule, dataset))
-                    yield
-                    if not (found and found.safe and found.keeps_enough):
-                        break
-                    controls = found.controls
-                if (refused := refused + 1 if controls is before else 0) == MOST_REFUSED:
+        rules, refused = {how.column: how for how in self.start.get(dataset).coarsen}, 0
+        for name in sorted(columns, key=lambda name: name != chosen):
+            before = controls
+            for rule in (*(() if name in rules else options.bands_for(source, name)), rules.get(name)):
+                found = self._try(dataset, options.with_rule(controls, name, rule, dataset))
+                yield
+                if not (found and found.safe and found.keeps_enough):
                     break
-            if controls.get(dataset).coarsen == self.start.get(dataset).coarsen:
+                controls = found.controls
+            if (refused := refused + 1 if controls is before else 0) == MOST_REFUSED:
                 return
 
     def _try(self, dataset: Dataset, controls: Controls) -> Candidate | None:
@@ -216,9 +209,9 @@ class Search:
         return None if (at := self._tried[dataset, controls]) is None else self.candidates[at]
 
 
-def _bar(own: Sequence[Candidate], leader: float) -> float:
-    """The usefulness that a setting must exceed to be worth attacking, given the passes of its own form."""
-    best = max((one.usefulness for one in own), default=-1)
+def _bar(own: Sequence[Candidate], every: Sequence[Candidate]) -> float:
+    """The usefulness that a setting must exceed to be worth attacking, given the passes of its own form and of all."""
+    best, leader = (max((one.usefulness for one in these), default=-1) for these in (own, every))
     return max(best, min(best + NEAR_ENOUGH, leader))
 
 
