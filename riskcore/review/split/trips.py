@@ -166,7 +166,7 @@ def _written(days: Days, day: int, release: _Piece) -> tuple[list[Objection], li
     entry = finished_input(release, file := File.open(name, data, list(roles)), roles, table)
     found = list(revealing_columns(release))
     if _digest(file.table(entry.kind, entry.layout), release.table) != _digest(release.table, release.table):
-        found.append(Objection("doubt", f"{name} does not read back as it was written. Try another --format."))
+        found.append(Objection("doubt", f"{name} does not read back as it was written. Try another format (--format)."))
     release.source.cache.clear()
     return found, [(entry, len(release.rows))]
 
