@@ -53,7 +53,7 @@ def main(task: str = "", *options: str) -> None:
     elif task == "test":
         install(".[dev]")
         install_chromium()
-        run(PYTHON, "-m", "pytest", *options)
+        run(PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *options)
     else:
         sys.exit(__doc__)
 

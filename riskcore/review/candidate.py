@@ -67,10 +67,11 @@ def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int 
     findings, marginal, controls = [], False, review.controls
     kinds = [kind for kind in attacks_on(review, dataset) if review.budget.strict or not kind.strict_only]
     for outcome in (workspace.outcome(review, kind, seed, dataset) for kind in kinds):
-        findings.append(gate.finding(outcome, exporting=True))
-        if findings[-1].verdict == "fail":
+        found, close = gate.for_export(outcome)
+        findings.append(found)
+        marginal |= close
+        if found.verdict == "fail":
             break
-        marginal = marginal or outcome.marginal
     lines = [line for found in findings for line in found.lines]
     line = max((line for line in lines if line.limit == lines[0].limit), key=lambda line: line.value, default=None)
     source, needs = workspace.source(review, dataset), {}

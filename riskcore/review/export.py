@@ -205,7 +205,7 @@ def _carried(review: Review, workspace: Workspace) -> Iterator[Carried]:
             yield Carried(attack=key, verdict=VERDICT_OF[one.effect], text=one.text)
         yield from (one for one in (review.origin.carried if review.origin else ()) if one.attack == key)
         for seed in seeded_draws(plan, dataset) if plan.budget.strict or not kind.strict_only else ():
-            found = gate.finding(workspace.outcome(plan, kind, seed, dataset), exporting=True)
+            found = gate.for_export(workspace.outcome(plan, kind, seed, dataset))[0]
             if found.verdict != "pass":
                 draw = "On another draw of the same mask: " if seed != plan.seed else ""
                 yield Carried(attack=key, verdict=found.verdict, text=draw + found.discreet_reason)
