@@ -38,7 +38,7 @@ def run(shared: Path) -> None:
         show(by_degree[["measured", "suppliers", "measured_unique", "unique"]].sum().round().astype(int).reset_index())
     show(follow_up.pinned(result))
     noises = [{"coverage": coverage, "wrong_edges": wrong} for coverage, wrong in ((1, 0), (0.8, 0.05), (0.6, 0.1))]
-    show(pd.concat([follow_up.extended(result, Extension(**noise)).rounds.tail(1).assign(**noise) for noise in noises]))
+    show(pd.concat([follow_up.extended(result, Extension(**noise)).tail(1).assign(**noise) for noise in noises]))
     show(follow_up.compare_defences(result, 3))
     show({"Setting": name, **against_a_contract(draft, chosen)} for name, chosen in SETTINGS.items())
 

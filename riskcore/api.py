@@ -231,10 +231,7 @@ def recommend_review(path: Pathlike, save: Pathlike) -> GateResult:
         search.step()
     found = recommend(search)
     if found.controls:
-        better = found.recorded(review, found.controls)
-        write_file(
-            Path(save), to_toml(better if better.controls == review.controls else better.decided("undecided")).encode()
-        )
+        write_file(Path(save), to_toml(found.to_save(review)).encode())
     figures = {"controls": found.controls and found.controls.model_dump(), "advice": found.advice}
     return GateResult("pass" if found.controls else "fail", True, (), figures)
 

@@ -76,9 +76,14 @@ class Task:
     """
 
     def __init__(self, check: Callable[[], object]) -> None:
-        self.check, self.used = check, dict[Entry, None]()
+        self.check, self.used = check, weakref.WeakKeyDictionary[Entry, None]()
         with _listing:
             _tasks.add(self)
+
+    @property
+    def entries(self) -> list[Entry]:
+        """Those that are still in a cache, in the order of their first use."""
+        return [entry for reference in self.used.keyrefs() if (entry := reference())]
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -121,7 +126,7 @@ def trim(room: float = ROOM, fewest: int = FEWEST) -> None:
     began, _next_trim = time.monotonic(), math.inf
     try:
         with _listing:
-            caches, held = list(_caches), set[Entry]().union(*(task.used.copy() for task in _tasks))
+            caches, held = list(_caches), set[Entry]().union(*(task.entries for task in _tasks))
         entries = [(entry, cache.entries) for cache in caches for entry in cache.entries.copy().values()]
         entries.sort(key=lambda one: (one[0] not in held, -one[0].used))
         counted = _reached([one for cache in caches for one in cache.given], {})

@@ -126,22 +126,20 @@ def test_hundreds_of_buyers(cli):
 
 def test_seed_and_extend_recovers_an_exact_copy():
     result = attacked(ledger := payments(600, 25), public=ledger)
-    last = follow_up.extended(result, Extension(margin=0)).rounds.iloc[-1]
+    last = follow_up.extended(result, Extension(margin=0)).iloc[-1]
     assert last["claimed"] == last["correct"] == result.rounds[1].unique_suppliers > 100
     assert last["buyers_correct"] == 25
 
 
 @pytest.mark.parametrize("seed", range(1, 5))
 def test_seed_and_extend_is_quiet_on_an_unrelated_graph(seed):
-    rounds = follow_up.extended(attacked(payments(600, 25), public=payments(600, 25, seed=seed)), Extension()).rounds
+    rounds = follow_up.extended(attacked(payments(600, 25), public=payments(600, 25, seed=seed)), Extension())
     assert rounds["claimed"].max() <= 3
 
 
 def test_a_wider_margin_trades_claims_for_precision():
     result = attacked(payments(1500, 30))
-    narrow, wide = (
-        follow_up.extended(result, Extension(seeds=30, margin=margin)).rounds.iloc[-1] for margin in (0, 0.8)
-    )
+    narrow, wide = (follow_up.extended(result, Extension(seeds=30, margin=margin)).iloc[-1] for margin in (0, 0.8))
     assert narrow["claimed"] > wide["claimed"] > 0
     assert narrow["precision"] < wide["precision"]
 

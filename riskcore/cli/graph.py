@@ -88,7 +88,7 @@ def graph(
             fits = partial.supplying(result.graph, ask)
             found["asked"] = {"buyers": ask, "suppliers": 0 if result.release.totals else len(fits)}
         if details or public:
-            found["seed_and_extend"] = follow_up.extended(result, how).rounds
+            found["seed_and_extend"] = follow_up.extended(result, how)
         if details:
             found["buyers_unnamed"] = list(map(vars, follow_up.structural_rounds(result)))
             found |= {"partial_knowledge": follow_up.pinned(result), "planted": vars(follow_up.planted(result))}

@@ -109,9 +109,7 @@ def recommend(
     with output.working("Confirming on fresh draws"):
         found = recommending.recommend(search)
     if found.controls and save:
-        better = found.recorded(review, found.controls)
-        if better.controls != review.controls and review.decision.outcome != "undecided":
-            better = better.decided("undecided")
+        if (better := found.to_save(review)).decision.outcome != review.decision.outcome:
             output.warn("The decision was about other settings, so the new review is undecided.")
         output.write_file(save, to_toml(better).encode())
     if as_json:

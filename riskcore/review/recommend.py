@@ -48,6 +48,11 @@ class Recommendation:
         ]
         return review.replace(controls=controls, alternatives=alternatives)
 
+    def to_save(self, review: Review) -> Review:
+        """A decision that was about other settings is taken back."""
+        better = self.recorded(review, self.controls or review.controls)
+        return better if better.controls == review.controls else better.decided("undecided")
+
 
 def recommend(search: Search) -> Recommendation:
     """The most useful settings that suit every dataset, and that pass a rehearsal of their export."""

@@ -35,7 +35,7 @@ def next_stops(sliders: Sequence[Control], now: Controls, before: Controls | Non
 def asked_of(page: cache.Task, now: Controls) -> Asked:
     """The page's outcomes under its own setting, each with the cached functions that it was given to."""
     asked: Asked = {}
-    for function, owner, *arguments in [entry.key for entry in page.used]:
+    for function, owner, *arguments in [entry.key for entry in page.entries]:
         if isinstance(owner, Outcome):
             asked.setdefault(owner, []).append((function, arguments))
     return {outcome: calls for outcome, calls in asked.items() if outcome.is_under(now)}

@@ -135,7 +135,7 @@ def seed_and_extend(session: Session, result: Suppliers) -> None:
     setting(
         margin.slider, "Margin over the runner-up", "view.extension.margin", min_value=0.0, max_value=2.0, step=0.05
     )
-    show.table(follow_up.extended(result, session.view.extension).rounds, CLAIMS)
+    show.table(follow_up.extended(result, session.view.extension), CLAIMS)
 
 
 def _compared(session: Session, result: Suppliers) -> pd.DataFrame:

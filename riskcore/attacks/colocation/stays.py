@@ -90,7 +90,6 @@ class Stays:
     first: Array
     last: Array
     follows: Array  # continues the outing of the stay before it
-    of_event: Array
     touching: sparse.csr_array
     cell_keys: Array
     clock: Clock
@@ -167,20 +166,19 @@ def find_stays(traces: Traces, unit: Array, clock: Clock, blur: Blur, meeting_m:
     in_order = clock.numbers is None and not ((np.diff(window) < 0) & (np.diff(person) == 0)).any()
     order = np.arange(len(traces)) if in_order else np.lexsort((places.x, window, person))
     gaps = [clock.spanning(seconds) for seconds in (PAUSE_S, TRAVEL_S, LINGER_S)]
-    event, x, y, last, follows, stay = _chain(
+    event, x, y, last, follows = _chain(
         order, person, window, places.x, places.y, places.geographic, near_m, *gaps, clock.day
     )
     subject, first = unit[person[event]], window[event]
     if (np.diff(subject) < 0).any():
         moved = np.argsort(subject, kind="stable")
-        stay = np.argsort(moved)[stay]
         event, subject, first, x, y, last, follows = (v[moved] for v in (event, subject, first, x, y, last, follows))
 
     cell, keys = pd.factorize(np.zeros(len(event), int) if positions else codes(traces.cells)[event], sort=True)
     touching = sparse.eye_array(len(keys), dtype=bool, format="csr")
     centres, calendar = positions and Positions(x, y, positions.geographic), _calendar(first, clock.day)
     subjects, subject, cell = int(unit.max()) + 1, subject.astype(np.int32), cell.astype(np.int32)
-    stays = Stays(subjects, subject, cell, first, last, follows, stay, touching, keys, clock, calendar, None, centres)
+    stays = Stays(subjects, subject, cell, first, last, follows, touching, keys, clock, calendar, None, centres)
     return stays.on_grid(near_m)
 
 
@@ -216,7 +214,7 @@ def _chain(
 ) -> tuple[Array, ...]:
     """Join each fix to the stay before it, if it is near that stay's mean. No stay or outing outlasts a day."""
     count = len(order)
-    event, last, stay = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.int64)
+    event, last = np.empty(count, np.int64), np.empty(count, np.int64)
     x, y, follows = np.empty(count), np.empty(count), np.zeros(count, np.bool_)
     s, fixes, outing_from, before = -1, 0, 0, -1
     for e in order:
@@ -240,5 +238,5 @@ def _chain(
             follows[s] = (near or gap <= travel) and window[e] - outing_from < longest
             if not follows[s]:
                 outing_from = window[e]
-        last[s], stay[e], before = window[e], s, e
-    return event[: s + 1], x[: s + 1], y[: s + 1], last[: s + 1], follows[: s + 1], stay
+        last[s], before = window[e], e
+    return event[: s + 1], x[: s + 1], y[: s + 1], last[: s + 1], follows[: s + 1]

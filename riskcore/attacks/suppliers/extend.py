@@ -55,18 +55,13 @@ def _matrix(supplier: Array, buyer: Array, shape: tuple[int, int]) -> sparse.csr
     return sparse.csr_array((np.ones(len(supplier), bool), (supplier, buyer)), shape=shape).astype(float)
 
 
-@dataclass(frozen=True, eq=False)
-class Extended:
-    """`rounds` has the claims standing after each round. `supplier_round` is when each node was first claimed."""
+def seed_and_extend(
+    graph: Graph, source: Graph, public: Public, how: Extension, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Start from the public graph's best-connected buyers, and match suppliers and buyers in turn.
 
-    rounds: pd.DataFrame
-    supplier_round: Array
-    supplier_right: Array
-    buyer_round: Array
-
-
-def seed_and_extend(graph: Graph, source: Graph, public: Public, how: Extension, rng: np.random.Generator) -> Extended:
-    """Start from the public graph's best-connected buyers, and match suppliers and buyers in turn."""
+    Each row has the claims that stand after a round.
+    """
     errors.check_limit(
         graph.buyers * public.matrix.shape[1], 25_000_000, "pairs of buyers to compare", "Merge buyers first."
     )
@@ -91,20 +86,16 @@ def seed_and_extend(graph: Graph, source: Graph, public: Public, how: Extension,
     # A wrongly matched buyer can undo earlier claims. The adversary sees that, and stops at the best round.
     best = max(range(len(history)), key=lambda number: (history[number][0].shape[1], number))
 
-    supplier_round, buyer_round = np.full(graph.suppliers, -1), np.full(graph.buyers, -1)
-    buyer_round[true_buyer[seeds]], rows = 0, []
+    rows = []
     for number, (suppliers, buyers) in enumerate(history[: best + 1], 1):
         right, claims = np.zeros(graph.suppliers, bool), suppliers.shape[1]
         right[suppliers[1]] = graph.origin[suppliers[1]] == public.true_supplier[suppliers[0]]
-        for rounds, claimed in ((supplier_round, suppliers[1]), (buyer_round, buyers[1])):
-            rounds[claimed[rounds[claimed] < 0]] = number
         spend = share(graph.spend[right].sum(), source.spend.sum())
         scores = {"correct": right.sum(), "precision": right.sum() / claims if claims else None, "spend_share": spend}
         named = {"buyers_claimed": buyers.shape[1], "buyers_correct": (true_buyer[buyers[0]] == buyers[1]).sum()}
         scorable = (public.true_supplier >= 0).any()
         rows.append({"round": number, "claimed": claims, **(scores if scorable else dict.fromkeys(scores)), **named})
-    standing = np.isin(np.arange(graph.suppliers), suppliers[1])
-    return Extended(pd.DataFrame(rows), np.where(standing, supplier_round, -1), right, buyer_round)
+    return pd.DataFrame(rows)
 
 
 def _clear_best(scores: Array, margin: float) -> Array:

@@ -225,9 +225,7 @@ class Suppliers(Outcome[LedgerRelease]):
         table = table.assign(
             exposed=alone[self.gated], falls=alone.idxmax(axis=1).where(alone.any(axis=1)).map(KNOWLEDGE)
         )
-        table = table[graph.real].sort_values("spend", ascending=False, kind="stable")
-        shares = table["spend"] / self.whole.spend.sum()
-        return table.assign(spend_so_far=shares.cumsum(), exposed_so_far=(shares * table["exposed"]).cumsum())
+        return table[graph.real].sort_values("spend", ascending=False, kind="stable")
 
     def spellings(self) -> pd.DataFrame:
         """The names that were taken for one firm."""
