@@ -4,6 +4,10 @@ import datetime
 import json
 import multiprocessing
 import os
+import re
+import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -236,3 +240,19 @@ def test_counts_between_stated_days_take_new_ones(cli, tmp_path):
     assert "--first-day" in cli(*words).err
     assert cli(*words, "--first-day", "2024-01-02", "--last-day", "2024-01-03").status == 0
     assert set(pd.read_csv(tmp_path / "out" / "trips_counts.csv")["period"]) == {"2024-01-02", "2024-01-03"}
+
+
+@pytest.mark.parametrize("language", ["sh", "python"])
+def test_the_guide_works_as_written(tmp_path, monkeypatch, capsys, language):
+    root = Path(__file__).parent.parent
+    guide = (root / "docs" / "releases.md").read_text(encoding="utf-8")
+    code = "".join(re.findall(rf"(?s)```{language}\n(.*?)```", guide))
+    shutil.copytree(root / "sample_data", tmp_path / "sample_data")
+    monkeypatch.chdir(tmp_path)
+    if language == "python":
+        exec(code, {})
+        assert capsys.readouterr().out == "pass ['trips_release.csv']\n"
+        return
+    monkeypatch.setenv("PYTHONPATH", str(root))
+    subprocess.run(["bash", "-ec", f'riskcore() {{ "$0" -m riskcore "$@"; }}\n{code}', sys.executable], check=True)
+    assert len(pd.read_csv("public/trips_release.csv")) > 1000
