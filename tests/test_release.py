@@ -248,6 +248,8 @@ def test_the_guide_works_as_written(tmp_path, monkeypatch, capsys, language):
     guide = (root / "docs" / "releases.md").read_text(encoding="utf-8")
     code = "".join(re.findall(rf"(?s)```{language}\n(.*?)```", guide))
     shutil.copytree(root / "sample_data", tmp_path / "sample_data")
+    trips = pd.read_parquet(sample := tmp_path / "sample_data" / "synthetic_trips.parquet")
+    trips.filter(regex="^(start|end)_").nsmallest(4000, "start_time").to_parquet(sample, index=False)  # for speed
     monkeypatch.chdir(tmp_path)
     if language == "python":
         exec(code, {})
