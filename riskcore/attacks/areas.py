@@ -47,7 +47,7 @@ def areas_of(positions: Positions | None, labels: pd.Categorical | None, polygon
     small = np.bincount(zone, minlength=len(names)) < ENOUGH
     partly = np.bincount(parent, ~small) > 0  # otherwise its pool is the parent itself
     pools = [
-        "the quieter zones" if not name else f"the quieter zones of {name}" if some else ""
+        "the least busy zones" if not name else f"the quieter zones of {name}" if some else ""
         for name, some in zip(wider, partly, strict=True)
     ]
     pooled = np.where(small, len(names) + parent, np.arange(len(names)))

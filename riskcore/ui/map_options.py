@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from riskcore.inputs.streets import read_streets
-from riskcore.ui import maps, show, uploads
+from riskcore.ui import maps, show, undo, uploads
 from riskcore.ui.state import Session, setting
 
 
@@ -14,12 +14,12 @@ def panel(session: Session) -> None:
     uploads.uploader(
         session,
         "Streets (.osm.pbf or PMTiles), or an outline",
-        lambda files: session.put("outline", read_streets(*files[0])),
+        lambda files: undo.take(session, "adding the streets", session.put, "outline", read_streets(*files[0])),
         types=["pbf", "pmtiles", "geojson", "json", "gpkg", "zip"],
     )
     if session.outline:
         show.text(f"{session.outline.name} is drawn under every map that it overlaps.")
-        st.button("Remove it", on_click=session.put, args=("outline", None))
+        st.button("Remove it", on_click=undo.undoable(session, "removing the streets", session.put, "outline", None))
     setting(st.toggle, "Fetch a street map from the internet", "view.basemap")
     st.caption(
         f"It comes from {show.code(urlsplit(maps.basemap()).netloc)}, which learns what area you are looking at. "

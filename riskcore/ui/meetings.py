@@ -95,5 +95,5 @@ class Meetings:
 
 def _own_bytes(session: Session) -> int:
     workspace, steps = session.workspace, (*session.done, *session.undone)
-    own = [*workspace.cache.given, session.outline, session.export, *(step.files for step in steps)]
+    own = [*workspace.cache.given, session.outline, session.export, *((step.files, step.outline) for step in steps)]
     return weight(own, workspace.common.cache.given if workspace.common else ())

@@ -48,6 +48,7 @@ class Step:
     name: str
     review: Review
     files: dict[tuple[str, str], File]
+    outline: Any = None
 
 
 @dataclass

@@ -59,13 +59,13 @@ def buttons(session: Session) -> None:
 
 
 def _now(session: Session, name: str) -> Step:
-    return Step(name, session.review, dict(session.workspace.files))
+    return Step(name, session.review, dict(session.workspace.files), session.outline)
 
 
 def _return_to(session: Session, step: Step) -> None:
     session.workspace.files |= step.files
     session.workspace.keep(step.review)
-    session.review = step.review
+    session.review, session.outline = step.review, step.outline
 
 
 def _files_held(session: Session) -> set[tuple[str, str]]:
