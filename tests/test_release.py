@@ -92,6 +92,12 @@ def test_a_review_of_one_day_releases_a_week_with_its_own_files_gone(cli, tmp_pa
     assert cli("check", tmp_path / "out" / "review.toml", "--json").json["trips"] == run.json["trips"]
 
 
+def test_a_day_may_be_cut_at_any_hour(cli, tmp_path, review):
+    night = day(1)
+    night[["start_time", "end_time"]] += pd.Timedelta(hours=13)
+    assert cli("release", review, night, "--out", tmp_path / "out").status == 0
+
+
 def shifted(trips):
     trips.loc[: len(trips) // 3, ["start_x", "end_x"]] += 50_000
     return trips

@@ -2,11 +2,12 @@
 
 import gzip
 import os
+import signal
 
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster, WorkerPlugin
+from distributed import Client, LocalCluster, SchedulerPlugin
 from makers import MONDAY, Village, districts, make_review, rides
 from test_release import LATER, edit, logged, saved
 
@@ -154,33 +155,43 @@ def test_a_shortfall_spreads_back_over_several_midnights(here, tmp_path):
     assert set(rows_in(tmp_path / "out")["start_zone"]) == {"b"}
 
 
-class Dies(WorkerPlugin):
-    """The first worker to finish a task of each kind ends at once, and its result with it."""
+class Kills(SchedulerPlugin):
+    """The first worker that is given a day to write and attack."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, scheduler):
+        self.scheduler, self.killed = scheduler, False
 
-    def transition(self, key, start, finish, **_):
-        kind = str(key).partition("-")[0]
-        if finish == "memory" and kind in ("read", "_released") and not (self.folder / kind).exists():
-            (self.folder / kind).touch()
-            os._exit(1)
+    def transition(self, key, start, finish, *_, **__):
+        if finish == "processing" and str(key).startswith("_released") and not self.killed:
+            self.killed = True
+            os.kill(self.scheduler.tasks[key].processing_on.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
 
 
-def test_a_real_cluster_gives_the_same_and_survives_the_loss_of_workers(tmp_path):
-    local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as own, Client(own) as client:
-        client.register_plugin(Dies(tmp_path))
-        for case in ("clues", "people"):
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+
+
+def test_a_real_cluster_gives_the_same_and_survives_the_loss_of_a_worker(tmp_path):
+    with LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as own:
+        own.scheduler.add_plugin(kills := Kills(own.scheduler))
+        for case in ("people", "clues"):
             (folder := tmp_path / case).mkdir()
             path, files = prepared(folder, CASES[case][0](), CASES[case][1])
-            assert_as_in_memory(
-                folder, path, riskcore.release(path, files, folder / "out", cluster=own.scheduler_address)
-            )
-        files[0].write_text("subject,x,y,timestamp\n")
+            found = riskcore.release(path, files, folder / "out", cluster=own.scheduler_address)
+            assert_as_in_memory(folder, path, found)
+        files[0].write_text(files[0].read_text().partition("\n")[0])
         with pytest.raises(riskcore.InputError, match="no rows"):
-            riskcore.release(path, files, folder / "none", cluster=own.scheduler_address)
-    assert (tmp_path / "read").exists() and (tmp_path / "_released").exists()
+            riskcore.release(path, files[:1], folder / "none", cluster=own.scheduler_address)
+    assert kills.killed
+
+
+def test_a_cluster_with_no_worker_left_is_given_up(monkeypatch, tmp_path):
+    monkeypatch.setattr(cluster, "PATIENCE_S", 0.2)
+    with LocalCluster(n_workers=0, **LOOPBACK) as own, Client(own) as client:
+        with pytest.raises(riskcore.InputError, match="has had no worker"):
+            list(cluster.Workers(tmp_path, client).map(max, 1, [2]))
+        own.scheduler.loop.add_callback(own.scheduler.close)
+        with pytest.raises(riskcore.InputError, match="is gone"):
+            list(cluster.Workers(tmp_path, client).map(max, 1, [2]))
 
 
 def test_pieces_are_refused_as_one_file_is(here, cli, tmp_path):

@@ -56,9 +56,9 @@ class Census:
 
     @property
     def rows_per_day(self) -> float:
-        """Of the days that have any. Data with no dates is one day."""
-        quietest_first = np.sort(self.hours.groupby(self.hours.index // 24).sum())
-        return self.rows / max(int(np.count_nonzero(quietest_first.cumsum() > STRAY * self.rows)), 1)
+        """Of the days that have any, whatever the hour at which a day is cut. Data with no dates is one day."""
+        by_day = (np.sort(self.hours.groupby((self.hours.index + hour) // 24).sum()) for hour in range(24))
+        return self.rows / max(min(int(np.count_nonzero(its.cumsum() > STRAY * self.rows)) for its in by_day), 1)
 
     @property
     def period(self) -> Period | None:

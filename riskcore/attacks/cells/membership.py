@@ -29,7 +29,7 @@ class Membership:
 
     @cached_property
     def targets(self) -> Array:
-        return generator(self.seed, 13).permutation(self.totals.cells.everyone)[:TARGETS]
+        return generator(self.seed, 13).permutation(self.totals.cells.everyone)[:TARGETS].copy()
 
     @cached_property
     def _own(self) -> tuple[Array, Array, Array]:
@@ -37,6 +37,9 @@ class Membership:
         cells, number = self.totals.cells, np.full(self.totals.cells.everyone, -1)
         number[self.targets] = np.arange(len(self.targets))
         parts = np.flatnonzero((number[cells.who] >= 0) & (self.totals.sizes != 0))
+        keys = (column.array for _, column in cells.keys.items())
+        names = [key.categories.argsort().argsort()[key.codes[cells.cell[parts]]] for key in keys]
+        parts = parts[np.lexsort((*names, cells.who[parts]))]  # so that no draw depends on how the files are split
         return number[cells.who[parts]], cells.cell[parts], self.totals.sizes[parts]
 
     @property
@@ -88,12 +91,13 @@ class Membership:
         cells, (target, cell, _), rng = self.totals.cells, self._own, generator(self.seed, 15)
         *places, period = (class_ids(column.array.codes) for _, column in cells.keys.items())
         labels = np.arange(len(cells)), class_ids(*places), period
-        matrices = [sparse.csr_array((self.totals.sizes, (its[cells.cell], cells.who))) for its in labels]
+        matrix = sparse.coo_array((self.totals.sizes, (cells.cell, cells.who)))
         found = np.zeros((4, len(cell)))
         for number in range(REFERENCES):
             known = (rng.random(cells.everyone) < REFERENCE_SHARE * REFERENCES / (REFERENCES - 1)) / REFERENCE_SHARE
             known[self.targets[number::REFERENCES]] = 0
-            parts, sums = np.flatnonzero(target % REFERENCES == number), [matrix @ known for matrix in matrices]
+            parts, by_cell = np.flatnonzero(target % REFERENCES == number), np.atleast_1d(matrix @ known)
+            sums = [np.bincount(its, by_cell) for its in labels]
             found[:3, parts] = [its_sums[its[cell[parts]]] for its_sums, its in zip(sums, labels, strict=True)]
             found[3, parts] = max(sums[2].sum(), 1)
         return found[0], found[1] * found[2] / found[3]

@@ -6,7 +6,8 @@ import os
 import pickle
 import secrets
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,7 +17,7 @@ from riskcore.compiled import CORES
 from riskcore.errors import InputError, unexpected
 
 T = TypeVar("T")
-PATIENCE_S = 30
+PATIENCE_S = 60
 
 
 def put(path: Path, data: bytes) -> None:
@@ -52,7 +53,18 @@ class Workers:
         put(path := self.scratch / f"job-{secrets.token_hex(8)}", pickle.dumps(job))
         futures = self.client.map(_task, list(items), work=work, job=path, key=f"{work.__name__}-{path.name[4:]}")
         while futures:
-            yield futures.pop(0).result()
+            yield self._result(futures.pop(0))
+
+    def _result(self, future: Any) -> Any:
+        """Dask itself would wait for ever for a worker."""
+        try:
+            while True:
+                with suppress(TimeoutError):
+                    return future.result(timeout=1)
+                self.client.wait_for_workers(1, timeout=PATIENCE_S)
+        except (OSError, CancelledError):
+            lost = f"The cluster is gone, or has had no worker for {PATIENCE_S:g} seconds. Nothing was written."
+            raise InputError(f"{lost} Check its workers and their memory, and run this again.") from None
 
 
 @contextmanager
