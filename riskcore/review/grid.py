@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from riskcore.settings import Controls
+from riskcore.stats import Array
 
 
 class Grid:
@@ -27,14 +28,18 @@ class Grid:
         self._thinner = higher & wider.T
         self.ceiling, self.valued = np.ones(len(found)), np.zeros(len(found), bool)
         self._effort = (1 + radius_m / 300) * (1 + window_min / 60)  # more blur leaves more rows to compare
-        self.settled = np.zeros(len(found), bool)
+        self.settled, self._milder = np.zeros(len(found), bool), np.zeros(len(found), bool)
 
     def choose(self, to_beat: float) -> int | None:
         """The setting that rules out most, for its effort, whether it passes or fails."""
-        if not (left := ~self.settled & (self.ceiling > to_beat)).any():
+        if not (left := ~self.settled & self.may_beat(to_beat)).any():
             return None
         milder, lossier = left @ self._safer.astype(int), self._lossier.astype(int) @ left
         return int(np.lexsort((self.ceiling, milder, np.minimum(milder, lossier) / self._effort, left))[-1])
+
+    def may_beat(self, usefulness: float) -> Array:
+        """Scores stop at 0, so settings can tie. The milder then wins."""
+        return np.where(self._milder, self.ceiling >= usefulness, self.ceiling > usefulness)
 
     def keeps(self, at: int, most_useful: float) -> None:
         """What this setting drops leaves it no more useful than this."""
@@ -43,6 +48,9 @@ class Grid:
     def is_worth(self, at: int, usefulness: float) -> None:
         np.minimum(self.ceiling, usefulness, out=self.ceiling, where=self._lossier[at])
         self.valued[at] = True
+
+    def is_safe(self, at: int) -> None:
+        self._milder = self._safer[:, at]
 
     def is_unsafe(self, at: int) -> None:
         self.settled |= self._safer[:, at]

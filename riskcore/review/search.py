@@ -57,9 +57,9 @@ class Search:
             raise
 
     def good(self, dataset: Dataset, way: Way | None = None) -> list[Candidate]:
-        """Those that could be recommended, most useful first."""
+        """Those that could be recommended, most useful first. Of two that tie, the later was tried for being milder."""
         found = [one for one in self.candidates if one.dataset == dataset and one.safe and one.keeps_enough]
-        found = [one for one in found if way in (None, one.way)]
+        found = [one for one in reversed(found) if way in (None, one.way)]
         return sorted(found, key=lambda one: -one.usefulness)
 
     def together(self, datasets: Sequence[Dataset]) -> list[list[Candidate]]:
@@ -165,7 +165,9 @@ class Search:
                 self._value(grid, at, dataset, to_beat())
             else:
                 found, grid.settled[at] = self._try(dataset, grid.settings[at]), True
-                if found and not found.safe and (found.risk or found.marginal or found.verdict == "fail"):
+                if found and found.safe:
+                    grid.is_safe(at)
+                elif found and (found.risk or found.marginal or found.verdict == "fail"):
                     grid.is_unsafe(at)
             yield
 
@@ -177,7 +179,7 @@ class Search:
             if dataset != "ledger" and options.way_of(controls, dataset) not in COUNTED:
                 most = 1 if analysis.column else len(release.rows) / len(release.source.table)
                 grid.keeps(at, most if release.share_kept >= USEFUL_SHARE else -1)
-            if grid.ceiling[at] > to_beat:
+            if grid.may_beat(to_beat)[at]:
                 grid.is_worth(at, answers.cost(release, analysis).usefulness)
         except InputError:
             grid.settled[at] = True
