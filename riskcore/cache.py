@@ -1,8 +1,10 @@
 """Each result is computed once, whoever asks, and kept within one budget of memory for the whole process."""
 
+import ctypes
 import functools
 import gc
 import math
+import platform
 import threading
 import time
 import weakref
@@ -18,6 +20,7 @@ from pydantic import BaseModel
 
 ROOM = 800 * 2**20
 FEWEST, MOST = 20, 1000  # results, whatever their size
+GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 waiting: set[int] = set()  # the threads that wait for another's result
@@ -112,18 +115,21 @@ def cached(function: F) -> F:
             _ = entry.value
             entries[key] = entry  # a trim may have dropped it meanwhile
             entry.used = time.monotonic()
-            if entry.used > _next_trim:
-                trim()
+            if entry.used > _next_trim and trim():
+                _shrink_the_heap()
         entry.used = time.monotonic()
         return entry.value
 
     return cast(F, wrapper)
 
 
-def trim(room: float = ROOM, fewest: int = FEWEST) -> None:
-    """Keep the results in use, and then the latest that fit. They grow as they are read, so all are weighed afresh."""
+def trim(room: float = ROOM, fewest: int = FEWEST) -> int:
+    """Keep the results in use, and then the latest that fit, and say how many others were dropped.
+
+    They grow as they are read, so all are weighed afresh.
+    """
     global _next_trim
-    began, _next_trim = time.monotonic(), math.inf
+    began, _next_trim, dropped = time.monotonic(), math.inf, 0
     try:
         with _listing:
             caches, held = list(_caches), set[Entry]().union(*(task.entries for task in _tasks))
@@ -137,8 +143,22 @@ def trim(room: float = ROOM, fewest: int = FEWEST) -> None:
                 counted |= own
             else:
                 home.pop(entry.key, None)
+                dropped += 1
+        return dropped
     finally:
         _next_trim = time.monotonic() + max(0.5, 20 * (time.monotonic() - began))
+
+
+def give_back() -> None:
+    """A workspace's results refer to its cache, so only a collection frees them."""
+    gc.collect()
+    _shrink_the_heap()
+
+
+def _shrink_the_heap() -> None:
+    """glibc keeps what is freed until it is asked."""
+    if GLIBC:
+        GLIBC.malloc_trim(0)
 
 
 def weight(things: Iterable[object], besides: Iterable[object] = ()) -> int:
@@ -164,6 +184,6 @@ def _reached(queue: list[Any], counted: dict[int, int]) -> dict[int, int]:
     return found
 
 
-@functools.cache
+@functools.lru_cache(512)
 def _is_beside_the_point(kind: type) -> bool:
     return issubclass(kind, type | ModuleType | FunctionType | BaseModel | Cache | str | int | float | None)

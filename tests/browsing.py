@@ -16,6 +16,8 @@ PATIENCE_MS = 120_000
 SETTLED = """() => document.querySelector('[data-testid=stApp]')?.dataset.testScriptState === 'notRunning'
     && !document.body.dataset.stale && !document.querySelector('[data-testid=stSkeleton]')"""
 
+KEEP_SOCKET = "WebSocket = class extends WebSocket { constructor(...all) { super(...all); window.socket = this; } }"
+
 
 @contextmanager
 def served(command=(sys.executable, "-m", "riskcore", "app", "--no-browser", "--port"), **options):
@@ -52,6 +54,7 @@ class Visitor:
         self.page, self.outside = browser.new_context(viewport={"width": 1366, "height": 768}).new_page(), []
         self.page.set_default_timeout(PATIENCE_MS)
         self.page.on("request", lambda request: self._note(urlsplit(request.url)))
+        self.page.add_init_script(KEEP_SOCKET)
         self.page.goto(f"{address}/{path}")
         self.page.wait_for_selector("h1")
         self.settle()
@@ -83,6 +86,11 @@ class Visitor:
     def reload(self):
         self.page.reload()
         self.page.wait_for_selector("h1")
+        return self.settle()
+
+    def lose_the_connection(self):
+        self.page.evaluate("(window.lost = socket).close()")
+        self.page.wait_for_function("socket !== lost && socket.readyState === WebSocket.OPEN")
         return self.settle()
 
     def choose(self, label, option):

@@ -176,6 +176,8 @@ def test_nothing_is_lost_to_a_quick_hand(user, tmp_path):
 def test_a_reload_keeps_the_meeting_and_its_link_gives_another_tab_only_the_settings(user, files):
     verdict = user.go("Join").more().choose("Mask shape", "Gaussian").verdict
     assert user.reload().verdict == verdict
+    assert user.lose_the_connection().press("Mask radius", "ArrowRight").verdict != verdict
+    assert user.lose_the_connection().press("Mask radius", "ArrowLeft").verdict == verdict
     assert user.page.evaluate("sessionStorage.meeting") not in user.page.url + str(user.page.context.cookies())
 
     own_tab, user.page = user.page, user.page.context.new_page()

@@ -6,7 +6,10 @@ from typing import Annotated
 
 import typer
 
+from riskcore.cache import GLIBC
 from riskcore.review.workspace import APP_FOLDER
+
+M_ARENA_MAX = -8
 
 
 def app(
@@ -27,6 +30,8 @@ def app(
         options.append(f"--server.port={port}")
     if not browser:
         options.append("--server.headless=true")
+    if GLIBC:
+        GLIBC.mallopt(M_ARENA_MAX, 1)  # each run of a page has a new thread, whose own heap would never shrink
     os.chdir(APP_FOLDER)
     try:
         cli.main(["run", str(APP_FOLDER / "app.py"), *options, *context.args], "streamlit")

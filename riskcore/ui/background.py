@@ -1,6 +1,5 @@
 """Work that no page is waiting for. It gives way to every page that is being drawn, and stops when memory is short."""
 
-import gc
 import logging
 import math
 import os
@@ -35,7 +34,7 @@ def check_memory() -> None:
     global _next_look
     if time.monotonic() > _next_look and spare_bytes() < LEAST_SPARE:
         cache.trim(0, fewest=0)
-        gc.collect()
+        cache.give_back()
         if spare_bytes() < LEAST_SPARE:
             raise MemoryError
     if time.monotonic() > _next_look:

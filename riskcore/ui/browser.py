@@ -17,7 +17,7 @@ from riskcore.ui.meetings import KEPT_HOURS, Meetings
 from riskcore.ui.state import Session, current, fresh, guarded, reported, sample
 
 SCRIPT = Path(__file__).with_name("browser.js").read_text(encoding="utf-8")
-SWEEP_S = 30
+SWEEP_S = 5
 GONE = (
     "This tab's meeting is no longer in memory: the app was restarted, or the tab was away for too long "
     f"(at most {KEPT_HOURS} hours). Its settings were read from the address."

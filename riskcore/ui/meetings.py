@@ -1,6 +1,5 @@
 """The meetings in the server's memory, each under a secret that only its browser tab holds."""
 
-import gc
 import secrets
 import threading
 import time
@@ -8,13 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from riskcore.cache import weight
+from riskcore.cache import give_back, weight
 from riskcore.review.workspace import Workspace
 from riskcore.ui.state import Session
 
 KEPT_HOURS = 2  # after the tab has gone
 MOST_KEPT, ROOM = 30, 300 * 2**20  # of those whose tab has gone, and for their files. The latest stays anyway
-LINGER_S = 300  # Streamlit holds on to a closed tab's widgets, and so to its results, for some minutes
 
 
 @dataclass
@@ -36,7 +34,7 @@ class Meetings:
         self._is_open, self._precious, self._clock = is_open, precious, clock
         self._kept: dict[str, Kept] = {}
         self._lock = threading.RLock()
-        self._collect_until = 0.0
+        self._untidy = False
 
     def keep(self, session: Session, connection: str) -> str:
         with self._lock:
@@ -67,13 +65,14 @@ class Meetings:
             if kept := self._kept.pop(secret, None):
                 kept.session.rest()
                 kept.session.drop_search()
-            self._collect_until = self._clock() + LINGER_S
+            self._untidy = True
 
     def sweep(self) -> None:
-        """Results refer to one another, so only a collection frees them."""
+        """A collection stalls every page, so there is one only after a tab or a meeting has gone."""
         self._drop_the_old()
-        if self._clock() <= self._collect_until:
-            gc.collect()
+        if self._untidy:
+            self._untidy = False
+            give_back()
 
     def _drop_the_old(self) -> None:
         with self._lock:
@@ -84,6 +83,7 @@ class Meetings:
                 elif now - kept.seen > KEPT_HOURS * 3600:
                     self.forget(secret)
                 else:
+                    self._untidy |= kept.session.page is not None
                     kept.session.rest()
                     left[secret] = self._precious(kept.session), kept.seen
             held, order = 0, sorted(left, key=left.__getitem__, reverse=True)
