@@ -43,7 +43,7 @@ def read_positions(reading: Reading) -> Positions:
                 raise InputError(question)
             reading.notes.append(question)  # as wide as a continent, or as small as a yard
         return Positions(x, y, False)
-    reading.drop((x == 0) & (y == 0), "the position is (0, 0), which stands for unknown")
+    reading.drop((x == 0) & (y == 0), f"{names} are (0, 0), which stands for unknown")
     try:
         pyproj.network.set_network_enabled(False)  # PROJ would fetch grids for the area that the data covers
         x, y = pyproj.Transformer.from_crs(crs, 4326, always_xy=True).transform(x, y)
