@@ -178,7 +178,8 @@ def test_every_unusable_trip_is_accounted_for():
     table.loc[0, ["start_lon", "start_lat"]] = table.loc[1, ["end_lon", "end_lat"]] = 0
     table.loc[2, "end_time"], table.loc[3, "end_time"] = None, table.loc[3, "start_time"] - pd.Timedelta(minutes=1)
     intake = read(table, "trips").intake
-    assert (intake.used, intake.read, sorted(map(list, intake.set_aside.values()))) == (36, 40, [[2, 3], [4], [5]])
+    assert (intake.used, intake.read, sorted(map(list, intake.set_aside.values()))) == (36, 40, [[2], [3], [4], [5]])
+    assert list(intake.set_aside["'end_lat' and 'end_lon' are (0, 0), which stands for unknown"]) == [3]
     with pytest.raises(InputError, match="when and where a trip ends"):
         read(table.drop(columns="end_time"), "trips")
 
