@@ -117,6 +117,13 @@ def test_each_control_keeps_the_suppression_that_is_set_and_says_so():
     assert not cases["exposed"].any()
 
 
+def test_every_control_offered_against_singling_out_has_been_attacked():
+    result = draft({"traces": Village(40).live().frame()}).outcome(Identify)
+    offered = persons.each_control(result)[1]
+    assert len(offered) > 1
+    assert all(result.under(controls).tested for controls in offered)
+
+
 def test_the_threshold_advised_is_one_click_away_though_the_slider_has_no_such_stop():
     village = Village(60).live()
     minute = village.rng.choice(84, 12, replace=False) * 1440 + village.rng.integers(40, 70, 12) * 15 + 5

@@ -61,7 +61,6 @@ def each_control(result: Identify) -> tuple[pd.DataFrame, list[Controls]]:
     cases = {f"New pseudonyms: {label.lower()}": now.put("traces.rotate", name) for name, label in ROTATIONS.items()}
     cases["Places where people stay removed"] = no_stays = now.put("traces.remove_stays", True)
     cases["The same, and new pseudonyms every outing"] = no_stays.put("traces.rotate", "outing")
-    cases["Totals per person only"] = now.put("traces.aggregates_only", True)
     rows = []
     for name, controls in cases.items():
         one = result.under(controls)
