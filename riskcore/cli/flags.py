@@ -1,6 +1,5 @@
 """What the attacks' commands share: each builds a review from its flags, and runs one attack."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -16,6 +15,7 @@ from riskcore.masks import MASKS
 from riskcore.review.assessment import run_with_later_lines
 from riskcore.review.draft import Draft
 from riskcore.review.file import to_toml
+from riskcore.review.saved import seen_from
 from riskcore.review.workspace import AnyOutcome
 from riskcore.settings import DATASETS, ZONED, Dataset
 from riskcore.stats import listed
@@ -81,7 +81,7 @@ class Command(Draft):
         if self.save:
             output.refuse_inputs(self.save, [path])
         named = {role: name for role, name in named.items() if name}
-        name = Path(os.path.relpath(path.absolute(), self.save.parent.resolve())).as_posix() if self.save else path.name
+        name = seen_from(self.save.parent, path) if self.save else path.name
         with output.working("Reading"):
             file = File.open(name, read_bytes(path), list(filter(None, named.values())))
         if kind not in (*DATASETS, "zones"):

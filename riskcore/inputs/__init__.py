@@ -1,1 +1,1 @@
-"""Users' files to checked tables: `files` opens them, `roles` names the columns, `tables` reads the values."""
+"""Users' files to checked tables: `files` opens them, `roles` names the columns, `source` lists the readers."""

@@ -1,6 +1,7 @@
 """Open a file as a sheet, by the ending of its name and within the limits."""
 
 import gzip
+import hashlib
 import io
 import json
 import zipfile
@@ -27,6 +28,14 @@ def read_bytes(path: Path) -> bytes:
     try:
         check_limit(path.stat().st_size, errors.MAX_FILE_BYTES, f"bytes in {path.name}", SMALLER)
         return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the file's name and folder.") from None
+
+
+def sha256(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the file's name and folder.") from None
 

@@ -1,6 +1,5 @@
 """Releases add up: what a new one gives away together with those in the log."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,9 +7,8 @@ from typing import Any
 
 from riskcore.attacks import gate
 from riskcore.attacks.outcome import Outcome
-from riskcore.errors import InputError
 from riskcore.inputs import values
-from riskcore.inputs.files import read_bytes
+from riskcore.inputs.files import read_bytes, sha256
 from riskcore.inputs.roles import Layout
 from riskcore.inputs.source import File, Input, Part
 from riskcore.review.assessment import attacks_on
@@ -22,14 +20,6 @@ from riskcore.review.workspace import Workspace
 from riskcore.settings import Dataset
 from riskcore.stats import counted, listed
 from riskcore.verdict import EFFECT_OF, Objection
-
-
-def sha256(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the file's name and folder.") from None
 
 
 def unfinished(out: Path, entry: Entry) -> Path:

@@ -16,10 +16,10 @@ from filelock import FileLock
 from riskcore import report
 from riskcore.errors import InputError
 from riskcore.inputs import chunks
-from riskcore.inputs.files import read_bytes
+from riskcore.inputs.files import read_bytes, sha256
 from riskcore.inputs.source import AIDS, File, Input
 from riskcore.review import assessment, earlier, extent, log
-from riskcore.review.earlier import sha256, unfinished
+from riskcore.review.earlier import unfinished
 from riskcore.review.export import Export, export
 from riskcore.review.file import Carried, Decision, Extent, Review, from_toml, to_toml
 from riskcore.review.saved import seen_from

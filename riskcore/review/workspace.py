@@ -1,6 +1,5 @@
 """One user's files, and the road from them to each attack's outcome."""
 
-import hashlib
 import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
@@ -9,7 +8,7 @@ from typing import Any, TypeVar
 from riskcore.attacks.outcome import Knowledge, Outcome, attack
 from riskcore.cache import Cache
 from riskcore.errors import InputError
-from riskcore.inputs.files import read_bytes
+from riskcore.inputs.files import read_bytes, sha256
 from riskcore.inputs.source import AIDS, File, Input, Named, Part, Source, read_source
 from riskcore.protect import protect
 from riskcore.protect.totals import as_written, is_private
@@ -50,7 +49,7 @@ class Workspace:
             if path is None and entry in needed:
                 fix = "Put it beside the review, or name its folder (--inputs)."
                 raise InputError(f"The review needs the file {entry.name}. {fix}")
-            if path and entry.key not in workspace.files and (entry in needed or _sha256(path) == entry.sha256):
+            if path and entry.key not in workspace.files and (entry in needed or sha256(path) == entry.sha256):
                 headings = list(entry.layout.columns) if isinstance(entry, Input) else []
                 workspace.files[entry.key] = File.open(path.name, read_bytes(path), headings)
         return workspace
@@ -132,8 +131,4 @@ def locate(entry: Named, review: Review, folders: Sequence[Path]) -> Path | None
     folders = [*folders, *(folders[0] / hint for hint in (review.origin.folders if review.origin else ()))]
     paths = [folder / name for name in (entry.name, PurePath(entry.name).name) for folder in folders]
     found = [path for path in dict.fromkeys(paths) if path.is_file()]
-    return next((path for path in found if len(found) == 1 or _sha256(path) == entry.sha256), next(iter(found), None))
-
-
-def _sha256(path: Path) -> str:
-    return hashlib.sha256(read_bytes(path)).hexdigest()
+    return next((path for path in found if len(found) == 1 or sha256(path) == entry.sha256), next(iter(found), None))
