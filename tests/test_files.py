@@ -11,6 +11,7 @@ import pytest
 from makers import people, read
 
 from riskcore import InputError, errors
+from riskcore.inputs.files import read_bytes, sha256
 
 CLEAN = (
     "supplier,buyer,date,amount\nCafé Nord,Police,2024-03-14,1234.5\nACME Ltd,Police,2024-04-20,-300\nACME "
@@ -210,3 +211,9 @@ def test_limits_refuse_and_say_what_to_change(monkeypatch, limit, name, pack, me
     monkeypatch.setattr(errors, limit, 1000)
     with pytest.raises(InputError, match=f"{message}.*limit is 1,000. Split"):
         read(pack(people().to_csv().encode()), "points", name)
+
+
+@pytest.mark.parametrize("use", [read_bytes, sha256])
+def test_a_missing_file_is_named_with_the_fix(tmp_path, use):
+    with pytest.raises(InputError, match=r"Cannot read .*gone\.csv: .*Check the file's name and folder"):
+        use(tmp_path / "gone.csv")

@@ -5,7 +5,8 @@ import hashlib
 import io
 import json
 import zipfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,20 +25,24 @@ from riskcore.inputs.sheets import SMALLER, Sheet, check_size, sheet_from_frame
 TABLE_TYPES = ("csv", "tsv", "txt", "gz", "xlsx", "parquet", "geoparquet", "geojson", "json", "gpkg", "zip")
 
 
-def read_bytes(path: Path) -> bytes:
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        check_limit(path.stat().st_size, errors.MAX_FILE_BYTES, f"bytes in {path.name}", SMALLER)
-        return path.read_bytes()
+        yield
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the file's name and folder.") from None
+
+
+def read_bytes(path: Path) -> bytes:
+    with _reading(path):
+        check_limit(path.stat().st_size, errors.MAX_FILE_BYTES, f"bytes in {path.name}", SMALLER)
+        return path.read_bytes()
 
 
 def sha256(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the file's name and folder.") from None
+    """Of a file of any size, as a release's files may be past what `read_bytes` takes."""
+    with _reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def decode(data: bytes, name: str) -> str:
