@@ -22,6 +22,7 @@ PARTS = {
     "trips": trips.run,
     "adaptive": trips.adaptive,
     "ledger": ledger.run,
+    "ledger-monthly": ledger.recurring,
     "release": release.run,
     "counts": counts.run,
     "busiest": counts.busiest,

@@ -8,6 +8,7 @@ import pandas as pd
 from benchmarks.common import UK_LEDGER, median_s, show, source_data
 from riskcore.attacks.gate import finding
 from riskcore.attacks.suppliers import follow_up
+from riskcore.attacks.suppliers.across import lines_across
 from riskcore.attacks.suppliers.extend import Extension
 from riskcore.attacks.suppliers.outcome import Suppliers
 from riskcore.attacks.suppliers.zipf import fit_zipf
@@ -41,6 +42,20 @@ def run(shared: Path) -> None:
     show(pd.concat([follow_up.extended(result, Extension(**noise)).tail(1).assign(**noise) for noise in noises]))
     show(follow_up.compare_defences(result, 3))
     show({"Setting": name, **against_a_contract(draft, chosen)} for name, chosen in SETTINGS.items())
+
+
+def recurring(shared: Path) -> None:
+    """The year as a release each month, and what the first few give away once they are linked."""
+    year = pd.read_csv(shared / UK_LEDGER, dtype="str")
+    months = [source_data({"ledger": [its]}) for _, its in year.groupby(year["date"].str[:7])]
+    rows = []
+    for name in ("Pool to k = 2 on a contract", "Pool, no categories"):
+        for k in (2, 5, 10):
+            chosen = {"budget.strict": True, "controls.ledger": SETTINGS[name] | {"k": k}}
+            outcomes = [month.set(chosen).outcome(Suppliers) for month in months]
+            rows.append({"Setting": name, "k": k, "Alone": max(one.rounds[4].weight for one in outcomes)})
+            rows[-1] |= {f"{n} months": lines_across(outcomes[:n])[0].value for n in (2, 3, 6, 12)}
+    show(rows)
 
 
 def against_a_contract(draft: Draft, chosen: dict[str, Any]) -> dict[str, Any]:

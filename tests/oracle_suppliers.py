@@ -1,7 +1,7 @@
 """The supplier attacks written the slow, obvious way. They share no code with the package."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import combinations
 
 
@@ -66,3 +66,41 @@ def pinned(ledger, named):
         subsets = list(combinations(own, min(named, len(own))))
         chances.append(sum(sum(set(subset) <= other for other in sets) == 1 for subset in subsets) / len(subsets))
     return sum(chances) / len(sets)
+
+
+def named_across(ledgers, by_contract):
+    """For each ledger, the suppliers that are named in it alone, or through a link to their pseudonym in another."""
+    buyers, notices, traits = defaultdict(set), defaultdict(set), defaultdict(set)
+    for number, ledger in enumerate(ledgers):
+        for row in ledger.itertuples():
+            buyer, category, month, size = notice(row)
+            buyers[number, row.supplier].add(buyer)
+            notices[number, row.supplier].add((number, notice(row)))
+            traits[number, row.supplier] |= {(buyer, category, size, month)[:known] for known in range(1, 5)}
+    holders = Counter(trait for its in traits.values() for trait in its)
+
+    def squared(these):
+        return sum(math.log1p(len(traits) / holders[trait]) ** 2 for trait in these)
+
+    def likest(one, number):
+        alike = {
+            other: squared(traits[one] & its) / math.sqrt(squared(traits[one]) * squared(its))
+            for other, its in traits.items()
+            if other[0] == number
+        }
+        best = [other for other, likeness in alike.items() if likeness > max(max(alike.values()) - 1e-9, 0)]
+        return best[0] if len(best) == 1 else None
+
+    def alone(groups):
+        for group in groups:
+            twins = [o for o in groups if o != group and [buyers[p] for p in o] == [buyers[p] for p in group]]
+            theirs = set().union(*(notices[one] for twin in twins for one in twin))
+            if not twins or (by_contract and any(notices[one] - theirs for one in group)):
+                yield group
+
+    named = {one for n in range(len(ledgers)) for (one,) in alone([(one,) for one in traits if one[0] == n])}
+    for first, second in combinations(range(len(ledgers)), 2):
+        pairs = [(one, likest(one, second)) for one in traits if one[0] == first]
+        pairs = [(one, other) for one, other in pairs if other and likest(other, first) == one]
+        named |= {end for one, other in alone(pairs) if one[1] == other[1] for end in (one, other)}
+    return [{name for n, name in named if n == number} for number in range(len(ledgers))]

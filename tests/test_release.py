@@ -230,6 +230,32 @@ def test_people_who_recur_are_attacked_across_releases(cli, tmp_path):
     assert "is gone or changed" in cli("release", path, second, "--out", tmp_path / "c").out
 
 
+def paid_monthly(month, spelt="Firm {} Ltd"):
+    """Each has a speciality of its own at one buyer, and shares its second buyer with others, who change monthly."""
+    rows = [(spelt.format(n), "Hall", f"trade {n}") for n in range(16)]
+    rows += [(spelt.format(n), f"School {n % 4 if month == 1 else n // 4}", "meals") for n in range(16)]
+    return pd.DataFrame(rows, columns=["supplier", "buyer", "category"]).assign(date=f"2024-0{month}-15", amount=500)
+
+
+@pytest.mark.parametrize(
+    ("spelt", "controls", "status"),
+    [
+        ("FIRM {} Limited", {}, 1),
+        ("Stranger {}", {}, 0),
+        ("Firm {} Ltd", {"withhold_categories": True}, 0),
+        ("Firm {} Ltd", {"pseudonyms": "row"}, 0),
+    ],
+)
+def test_suppliers_with_twins_each_month_stand_alone_once_their_months_are_linked(
+    cli, tmp_path, spelt, controls, status
+):
+    path = reviewed(tmp_path, {"ledger": paid_monthly(1)}, {"ledger": controls}, budget={})
+    assert cli("release", path, tmp_path / "ledger.csv", "--out", tmp_path / "a").status == 0
+    run = cli("release", path, paid_monthly(2, spelt), "--out", tmp_path / "b")
+    assert (run.status, "100 % of one release's spend" in run.out) == (status, bool(status)), run
+    assert (tmp_path / "b").exists() != bool(status)
+
+
 def test_exact_counts_of_the_same_period_are_subtracted(cli, tmp_path):
     exact = {"trips": {"form": "counts", "counts": {"zones": True, "period": "day", "k": 5}}}
     path = reviewed(tmp_path, {"trips": day(0), "zones": districts(2)}, exact)

@@ -7,6 +7,7 @@ import pytest
 from makers import draft, payments
 
 from riskcore.attacks.gate import finding
+from riskcore.attacks.suppliers.across import named_across
 from riskcore.attacks.suppliers.k_check import check_k
 from riskcore.attacks.suppliers.outcome import Suppliers
 from riskcore.cost import Analysis
@@ -244,3 +245,14 @@ def test_spellings_of_one_firm_do_not_fill_a_total(cli):
         return cli("graph", pd.DataFrame({"supplier": names, "buyer": "x"}), "--apply", "--pseudonyms", "totals").status
 
     assert (status("Acme", "Acme Ltd", "Acme plc"), status("Acme", "Bolt Ltd", "Cog plc")) == (1, 0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_linking_releases_equals_the_slow_way(seed):
+    whole = categorised(150, 5, seed, categories=2)
+    ledgers = [whole.sample(frac=0.6, random_state=turn) for turn in range(3)]
+    readings = [strictly(ledger).reading for ledger in ledgers]
+    for name, named in named_across(readings, ["buyers", "contract"]).items():
+        found = [set(one.seen.names[one.seen.graph.owner[its]]) for one, its in zip(readings, named, strict=True)]
+        assert found == oracle_suppliers.named_across(ledgers, name == "contract")
+        assert named[0].sum() > readings[0].exposed[name].sum()

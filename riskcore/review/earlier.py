@@ -2,24 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from riskcore.attacks import gate
 from riskcore.attacks.outcome import Outcome
+from riskcore.attacks.suppliers.across import lines_across
+from riskcore.attacks.suppliers.outcome import Suppliers
 from riskcore.inputs import values
 from riskcore.inputs.files import read_bytes, sha256
 from riskcore.inputs.roles import Layout
 from riskcore.inputs.source import File, Input, Part
 from riskcore.review.assessment import attacks_on
-from riskcore.review.export import masked
+from riskcore.review.export import as_exported, masked
 from riskcore.review.file import Review
 from riskcore.review.log import Entry
 from riskcore.review.saved import seen_from
 from riskcore.review.workspace import Workspace
 from riskcore.settings import Dataset
 from riskcore.stats import counted, listed
-from riskcore.verdict import EFFECT_OF, Objection
+from riskcore.verdict import EFFECT_OF, Finding, Objection, judge
 
 
 def unfinished(out: Path, entry: Entry) -> Path:
@@ -73,8 +76,6 @@ class Earlier:
                 yield Objection("doubt", f"{text} A second mask would narrow them down. Leave that period out.")
             else:
                 yield Objection("note", f"{text} Publish only one of the two.")
-        if form == "ledger" and not self.new.totals and self.releases:
-            yield Objection("note", "Each release of a ledger has its own pseudonyms, and is attacked on its own.")
 
     def public_counts(self, workspace: Workspace) -> Iterator[Input | Objection]:
         """Exact tables of the same period, put in the workspace to be subtracted from the new one."""
@@ -97,7 +98,8 @@ class Earlier:
         """
         review, dataset, found, objections = self.review, self.new.dataset, [], []
         form, named = review.controls.form(dataset), any(_identifier(entry.layout) for entry in review.of(dataset))
-        if form in ("trips", "ledger") or not review.releases_linked or (form == "counts" and not named):
+        unlinkable = form == "ledger" and review.controls.ledger.pseudonyms in ("row", "totals")
+        if form == "trips" or unlinkable or not review.releases_linked or (form == "counts" and not named):
             return [], []
         names, twice = {entry.sha256: entry.name for entry in review.inputs}, masked(review, dataset)
         releases = [one for one in self.releases if one.totals == self.new.totals]
@@ -119,17 +121,26 @@ class Earlier:
 
 
 def together(plan: Review, workspace: Workspace, dataset: Dataset, sources: list[list[Path]]) -> Iterator[Objection]:
-    """Attack all that share people as one, as someone would who can tell each person's pseudonyms in every release."""
-    workspace, like, inputs, sharing = Workspace(workspace.files), plan.of(dataset)[0], list(plan.inputs), 0
+    """Attack all that share people as one, as someone would who can tell each person's pseudonyms in every release.
+
+    A ledger's threshold would hold of any whole that it was applied to, so its releases are made apart and linked.
+    """
+    workspace, like, sharing = Workspace(workspace.files), plan.of(dataset)[0], list[list[Input]]()
     plan, people = undated(plan, dataset), _people(workspace.parts(plan.of(dataset)))
     for number, paths in enumerate(sources):
         files = [File.open(f"{number}/{path.name}", read_bytes(path), list(like.layout.columns)) for path in paths]
         entries = [like.replace(name=file.sheet.name, sha256=file.sha256) for file in files]
         workspace.files |= {entry.key: file for entry, file in zip(entries, files, strict=True)}
         if not people or not people.isdisjoint(_people(workspace.parts(entries))):
-            inputs, sharing = [*inputs, *entries], sharing + 1
+            sharing.append(entries)
+    if dataset == "ledger":
+        each = [workspace.outcome(as_exported(plan).replace(inputs=its), Suppliers) for its in ([like], *sharing)]
+        fix = "Raise the threshold, or publish a pseudonym per row, and sign again."
+        yield _said_together(judge(lines_across(each), strict=plan.budget.strict), len(sharing), fix)
+        return
+    whole = plan.replace(inputs=[*plan.inputs, *chain.from_iterable(sharing)])
     for kind in attacks_on(plan, dataset) if sharing else ():
-        yield judged_together(workspace.outcome(plan.replace(inputs=inputs), kind, None, dataset), sharing)
+        yield judged_together(workspace.outcome(whole, kind, None, dataset), len(sharing))
 
 
 def undated(plan: Review, dataset: Dataset) -> Review:
@@ -139,10 +150,13 @@ def undated(plan: Review, dataset: Dataset) -> Review:
 
 
 def judged_together(outcome: Outcome[Any], releases: int) -> Objection:
-    found = gate.finding(outcome, exporting=True)
+    fix = "Review them together, for stronger controls or for noise."
+    return _said_together(gate.finding(outcome, exporting=True), releases, fix)
+
+
+def _said_together(found: Finding, releases: int, fix: str) -> Objection:
     text = f"Together with {counted(releases, 'earlier release')}: {found.discreet_reason}"
-    fix = "" if found.verdict == "pass" else " Review them together, for stronger controls or for noise."
-    return Objection(EFFECT_OF[found.verdict], text + fix)
+    return Objection(EFFECT_OF[found.verdict], text if found.verdict == "pass" else f"{text} {fix}")
 
 
 def _identifier(layout: Layout) -> str | None:

@@ -57,21 +57,30 @@ class Reading:
     more_columns: bool
 
     @cached_property
+    def fingerprints(self) -> dict[str, Array]:
+        """For each round but the contract's, a number for what is known of each node."""
+        graph, ledger = self.seen.graph, self.seen.ledger
+        period = graphs.periods(ledger, self.grain.period)
+        rhythm = graphs.rhythm(graph, period, period.max(initial=0) + 1)
+        total = band(np.bincount(graph.node, graphs.amounts(ledger)), self.grain.band_ratio)
+        return {"degree": graph.degree, "buyers": graph.buyer_set, "rhythm": rhythm, "amount": class_ids(rhythm, total)}
+
+    @cached_property
+    def held(self) -> tuple[Array, Array]:
+        """Each node and contract that it holds, once."""
+        payments = max(len(self.contracts), 1)
+        return np.divmod(pd.unique(self.seen.graph.node * payments + self.contracts), payments)
+
+    @cached_property
     def sets(self) -> pd.DataFrame:
         """For each node and round, how many suppliers share its fingerprint. The pool has 0: it is nobody's twin.
 
         Nobody can say which of a supplier's contracts is known, so its rarest counts.
         """
-        graph, ledger = self.seen.graph, self.seen.ledger
-        period = graphs.periods(ledger, self.grain.period)
-        rhythm = graphs.rhythm(graph, period, period.max(initial=0) + 1)
-        total = band(np.bincount(graph.node, graphs.amounts(ledger)), self.grain.band_ratio)
-        ids = {"degree": graph.degree, "buyers": graph.buyer_set, "rhythm": rhythm, "amount": class_ids(rhythm, total)}
-        held = pd.unique(graph.node * len(ledger) + self.contracts)
-        node, contract = np.divmod(held, max(len(ledger), 1))
+        graph, (node, contract) = self.seen.graph, self.held
         rarest = np.full(graph.suppliers, graph.suppliers)
         np.minimum.at(rarest, node, class_sizes(class_ids(graph.buyer_set[node], contract)))
-        return _sizes(graph, ids).assign(contract=rarest * graph.real)
+        return _sizes(graph, self.fingerprints).assign(contract=rarest * graph.real)
 
     @cached_property
     def exposed(self) -> dict[str, Array]:
