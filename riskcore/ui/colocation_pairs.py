@@ -44,7 +44,11 @@ def names(session: Session, result: Colocation, pairs: pd.DataFrame) -> list[str
 def findings(result: Colocation, pairs: pd.DataFrame) -> list[str]:
     weak = (pairs["status"] == CHANCE) & (pairs["evidence"] >= result.before.setup.beyond_chance)
     return list(
-        pairs["status"].map(FINDINGS).mask(weak, "Too weak a tie").mask(pairs["observed"] == 0, "No meeting shows")
+        pairs["status"]
+        .astype("str")
+        .map(FINDINGS)
+        .mask(weak, "Too weak a tie")
+        .mask(pairs["observed"] == 0, "No meeting shows")
     )
 
 

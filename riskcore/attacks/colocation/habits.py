@@ -115,7 +115,7 @@ def build_model(stays: Stays, nearness: int, reach: int, population: Stays | Non
 def _rhythm(everyone: Stays, stays: Stays, rows: Array, reach: int, cycle: int) -> tuple[Array, Array, Array]:
     """For these stays: everyone's stays at that moment, those at that time of any cycle, and how many cycles pass."""
     since, until = stays.first[rows] - reach, stays.last[rows] + reach
-    at_once = np.searchsorted(everyone.sorted_first, until, "right") - np.searchsorted(np.sort(everyone.last), since)
+    at_once = np.searchsorted(everyone.sorted_first, until, "right") - np.searchsorted(everyone.sorted_last, since)
     slot, lasts = everyone.phase % cycle, np.minimum(everyone.last - everyone.first, cycle - 1)
     begun, ended = offsets(slot, 2 * cycle)[:-1], offsets(slot + lasts, 2 * cycle)[:-1]
     lasting = (begun - ended).reshape(2, cycle).sum(axis=0)  # began before each slot, and still there

@@ -120,13 +120,16 @@ class Colocation(Outcome[TraceRelease]):
         """
         if self.after is self.before:
             return self.before.pairs
-        earlier = self.before.pairs[["a", "b", "evidence", "status"]]
-        pairs = self.after.pairs.drop(columns="status").merge(earlier, on=["a", "b"], suffixes=("", "_before"))
-        pairs["evidence"] = np.minimum(pairs["evidence"], pairs.pop("evidence_before"))
-        now = scoring.graded(pairs, self.before.setup)
-        capped = np.where((pairs["status"] == LIKELY) & (now == EXPOSED), LIKELY, now)
-        explained = pairs["status"].where(pairs["evidence"] >= scoring.STRONG_EVIDENCE, CHANCE)
-        return scoring.ranked(pairs.assign(status=np.where(pairs["status"].isin([EXPOSED, LIKELY]), capped, explained)))
+        earlier, pairs, size = self.before.pairs, self.after.pairs, len(self.before.setup.names)
+        row = pd.Index(earlier["a"] * size + earlier["b"]).get_indexer(pairs["a"] * size + pairs["b"])
+        pairs, earlier = pairs[row >= 0], earlier[["evidence", "status"]].take(row[row >= 0])
+        pairs = pairs.assign(evidence=np.minimum(pairs["evidence"], earlier["evidence"].to_numpy()))
+        status, was = scoring.graded(pairs, self.before.setup), earlier["status"].array
+        status[(was == LIKELY) & (status == EXPOSED)] = LIKELY
+        innocent = ~was.isin([EXPOSED, LIKELY])
+        status[innocent] = was[innocent]
+        status[innocent & (pairs["evidence"].to_numpy() < scoring.STRONG_EVIDENCE)] = CHANCE
+        return scoring.ranked(pairs.assign(status=status))
 
     def having(self, *statuses: str) -> pd.DataFrame:
         return self.table[self.table["status"].isin(statuses)]
@@ -240,7 +243,9 @@ class Colocation(Outcome[TraceRelease]):
     @property
     def _under_threshold(self) -> int:
         """Pairs beyond chance whose PPI stays under the threshold, as when they meet on most days."""
-        return int((self.having(CHANCE)["evidence"] >= self.before.setup.beyond_chance).sum())
+        return int(
+            ((self.table["status"] == CHANCE) & (self.table["evidence"] >= self.before.setup.beyond_chance)).sum()
+        )
 
     def _doubts(self) -> list[str]:
         setup, doubts, published = self.before.setup, [], self.after.pairs

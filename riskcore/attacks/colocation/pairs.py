@@ -25,10 +25,12 @@ FAMILY_WISE, FALSE_DISCOVERY = 0.01, 0.05
 STRONG_EVIDENCE = 2.5
 PLANTED_MEETINGS = 12
 NEARLY_ALL = 0.8
+LEADERS = 5000
 CLOSE_UP = 2.5  # how much finer the close cells are
 CLOSE_CELL_M, CLOSE_WINDOW_S = 300, 3600  # under these, looking closer finds no more
 EXPOSED, LIKELY, CHANCE = "exposed", "likely", "chance"
 CORESIDENTS, COHORT, NEIGHBOURS = "co-residents", "cohort", "neighbours"  # the last includes colleagues
+STATUS = pd.CategoricalDtype([CHANCE, LIKELY, EXPOSED, CORESIDENTS, COHORT, NEIGHBOURS])
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +137,7 @@ class Scored:
 
 def score_release(traces: Traces, setup: Setup) -> Scored:
     if not len(traces):
-        nothing = pd.DataFrame(columns=["a", "b", *SCORES], dtype=int).assign(status=CHANCE)
+        nothing = pd.DataFrame(columns=["a", "b", *SCORES], dtype=int).assign(status=pd.Categorical([], dtype=STATUS))
         return Scored(setup, traces, [], nothing, np.zeros((3, 2)), 0, np.full(len(setup.names), -1))
     models = setup.models(traces)
     pairs, pooled, unlisted = score_pairs(models, setup.threshold)
@@ -168,8 +170,8 @@ def _explained(pairs: pd.DataFrame, models: Sequence[Model], setup: Setup) -> tu
         again = pairs[["a", "b"]].iloc[rows].reset_index().merge(again).set_index("index")
         pairs.loc[again.index, SCORES] = again[SCORES]
         status[again.index] = CHANCE
-    unexplained = ~np.isin(status, [NEIGHBOURS, COHORT])
-    status[unexplained] = graded(pairs[unexplained], setup)
+    unexplained = ~status.isin([NEIGHBOURS, COHORT])
+    status[unexplained] = graded(pairs.loc[unexplained, ["ppi", "evidence"]], setup)
 
     homes = shared[shared["one_home"] & (_notable(pairs, status, setup) & unexplained)[shared["pair"]]]
     met = encounters(models, pairs.iloc[homes["pair"]])
@@ -200,7 +202,7 @@ def unless_explained_apart(joined: Scored, apart: Scored, trace_of: pd.Series) -
     return replace(joined, pairs=ranked(pairs))
 
 
-def _notable(pairs: pd.DataFrame, status: Array, setup: Setup) -> Array:
+def _notable(pairs: pd.DataFrame, status: pd.Categorical, setup: Setup) -> Array:
     return np.asarray((status != CHANCE) | (pairs["evidence"] >= setup.beyond_chance - STRONG_EVIDENCE))
 
 
@@ -213,13 +215,18 @@ def _cohorts(pairs: Array, subjects: int) -> Array:
 
 
 def ranked(pairs: pd.DataFrame) -> pd.DataFrame:
-    return pairs.iloc[np.lexsort((-pairs["ppi"], -pairs["evidence"]))].reset_index(drop=True)
+    """By evidence, and then by PPI. Ties among the leaders go by the subjects' numbers."""
+    a, b, ppi, evidence = (pairs[column].to_numpy() for column in ("a", "b", "ppi", "evidence"))
+    order = np.argsort(np.where(evidence > 0, -evidence, 1 - ppi))
+    leaders = order[: max(LEADERS, np.count_nonzero(evidence >= STRONG_EVIDENCE))]
+    leaders[:] = leaders[np.lexsort((b[leaders], a[leaders], -ppi[leaders], -evidence[leaders]))]
+    return pairs.take(order).reset_index(drop=True)
 
 
-def graded(pairs: pd.DataFrame, setup: Setup) -> Array:
+def graded(pairs: pd.DataFrame, setup: Setup) -> pd.Categorical:
     """Exposed at a family-wise 1 %, likely at a 5 % false discovery rate (Benjamini–Hochberg), or chance."""
-    evidence, status = pairs["evidence"].to_numpy(), np.full(len(pairs), CHANCE, "U12")
-    over = np.flatnonzero(pairs["ppi"] > setup.threshold)
+    evidence, status = pairs["evidence"].to_numpy(), pd.Categorical.from_codes(np.zeros(len(pairs), "i1"), dtype=STATUS)
+    over = np.flatnonzero((pairs["ppi"] > setup.threshold) & (evidence >= -math.log10(FALSE_DISCOVERY)))
     over = over[np.argsort(-evidence[over], kind="stable")]
     clears = evidence[over] >= np.log10(max(setup.pairs, 1) / FALSE_DISCOVERY / np.arange(1, len(over) + 1))
     status[over[: np.flatnonzero(clears).max(initial=-1) + 1]] = LIKELY

@@ -21,6 +21,7 @@ PPI_HALF = 5
 FEW_OTHERS = 10  # fewer other visitors than this would explain themselves
 SHORT_STAY_FACTOR = 3  # the most that being in the data at the same time can explain
 LIST_EVERY_PAIR = 1_000_000  # past this many encounters, pairs that are unremarkable are not kept
+HIT = 2**32  # the scoring loop keeps two counts in one number: hits above this, and the other below
 LEVELS = tuple(f"{tier} places{nearness}" for nearness in NEARNESS for tier in ("all", "rare", "rarest"))
 SCORES = ["observed", "expected", "lambda", "ppi", "evidence", "level"]
 
@@ -90,22 +91,49 @@ def score_pairs(
 
 
 def _strongest(rows: Array, subjects: int, threshold: float) -> pd.DataFrame:
+    key, observed, expected, evidence = _best_levels(rows, subjects, threshold)
+    (pair, level), ratio = np.divmod(key.astype(np.int64), len(LEVELS)), observed / expected
+    scores = dict(zip(SCORES, (observed.astype(int), expected, ratio, ppi(ratio), evidence, level), strict=True))
+    return pd.DataFrame({"a": pair // subjects, "b": pair % subjects, **scores}, copy=False)
+
+
+@kernel
+def _best_levels(rows: Array, subjects: int, threshold: float) -> Array:
     """Keep the weaker of a pair's two directions, then its strongest level, preferring one over the threshold."""
-    key = rows[:, 0].astype(np.int64)
-    order = np.argsort(key)
-    twin = np.flatnonzero(np.diff(key[order]) == 0)
-    one, other, key = rows[order[twin]], rows[order[twin + 1]], key[order[twin]]
-    lower = (one[:, 1] / one[:, 2] - other[:, 1] / other[:, 2], one[:, 1] - other[:, 1])
-    _, observed, expected, _ = np.where(np.where(lower[0] == 0, lower[1], lower[0])[:, None] <= 0, one, other).T
-    evidence, ratio, pair = np.minimum(one[:, 3], other[:, 3]), observed / expected, key // len(LEVELS)
-    ties = 1e-7 * ppi(ratio).round(2) + 1e-10 * (key % 3) - 3e-10 * (key % len(LEVELS) // 3)  # the rarest, plainly seen
-    merit = np.round(evidence, 6) + 1e4 * (ppi(ratio) > threshold) + ties
-    begins = np.flatnonzero(np.diff(pair, prepend=-1))
-    top = np.flatnonzero(merit == np.repeat(np.maximum.reduceat(merit, begins), np.diff(begins, append=len(pair))))
-    best = top[np.diff(pair[top], prepend=-1) > 0]
-    scores = observed[best].astype(int), expected[best], ratio[best], ppi(ratio[best]), evidence[best]
-    columns = dict(zip(SCORES, (*scores, key[best] % len(LEVELS)), strict=True))
-    return pd.DataFrame({"a": pair[best] // subjects, "b": pair[best] % subjects, **columns})
+    width, starts = 9 * subjects, np.zeros(subjects + 2, np.int64)
+    a, order = rows[:, 0].astype(np.int64) // width, np.empty(len(rows), np.int64)
+    for one in a:
+        starts[one + 2] += 1
+    starts = np.cumsum(starts)
+    for row, one in enumerate(a):
+        order[starts[one + 1]] = row
+        starts[one + 1] += 1
+    waiting, kept_at = np.full(width, -1), np.full(subjects, -1)
+    best, merits, count = np.empty((4, len(rows) // 2)), np.empty(subjects), 0
+    for one in range(subjects):
+        before = count
+        for row in order[starts[one] : starts[one + 1]]:
+            at = np.int64(rows[row, 0]) - one * width
+            twin, waiting[at], b, level = waiting[at], row, at // 9, at % 9
+            if twin < 0 or a[twin] != one:
+                continue
+            lower = rows[twin, 1] / rows[twin, 2] - rows[row, 1] / rows[row, 2]
+            weaker = twin if (lower or rows[twin, 1] - rows[row, 1]) <= 0 else row
+            evidence, ratio = min(rows[twin, 3], rows[row, 3]), rows[weaker, 1] / rows[weaker, 2]
+            score = ratio / (ratio + PPI_HALF)
+            ties = 1e-9 * np.rint(100 * score) + 1e-10 * (level % 3) - 3e-10 * (level // 3)  # the rarest, plainly seen
+            merit = np.rint(1e6 * evidence) / 1e6 + 1e4 * (score > threshold) + ties
+            if kept_at[b] < before:
+                kept_at[b], merits[b], count = count, -1, count + 1
+            if merit > merits[b]:
+                to, merits[b] = kept_at[b], merit
+                best[0, to], best[1, to], best[2, to], best[3, to] = (
+                    rows[row, 0],
+                    rows[weaker, 1],
+                    rows[weaker, 2],
+                    evidence,
+                )
+    return best[:, :count].copy()
 
 
 def encounters(models: Sequence[Model], pairs: pd.DataFrame) -> pd.DataFrame:
@@ -177,50 +205,53 @@ def _score(
     """Rows of (key, observed, expected, evidence) for each subject a toward each b; pooled totals; pairs not listed."""
     starts, alike, since, follows, tier, near, usual = stays
     n, place = len(starts) - 1, excuses.place
-    counts, due = np.zeros((3, 3, n), np.int32), np.zeros((3, n))
-    hit, again, tried = counts[0], counts[1], counts[2]
+    counts, due, again = np.zeros((3, n), np.int64), np.zeros((3, n)), np.zeros((3, n), np.int32)
     marks = np.full((4, n), -1, np.int32)
     last_stay, marked, is_wanted, excused_at = marks[0], marks[1], marks[2], marks[3]
-    together, listed, partners = np.zeros(n, np.int32), np.zeros(n, np.bool_), np.empty(n, np.uint32)
+    together, listed, partners = np.zeros(n, np.int64), np.zeros(n, np.bool_), np.empty(n, np.uint32)
     who, until, visitor, visits = around.subject, around.last, habits.visitor, habits.visits
     rows, used, pooled, unlisted = np.empty((100_000 + 3 * n, 4)), 0, np.zeros((3, 2)), 0
     for a in subjects:
         own = starts[a] + np.flatnonzero(tier[starts[a] : starts[a + 1]] >= 0)
         own, known, i = own[np.argsort(alike[own])], 0, 0
         while i < len(own):  # one of a's habits at a time
-            one, trials, company, rhythm = own[i], 0, 0, 0.0
-            habit, level = habits.of_stay[one], tier[one]
-            hit_here, tried_here, due_here = hit[level], tried[level], due[level]
-            if place[one] >= 0:
+            first, one, company, rhythm, unclaimed = i, own[i], 0, 0.0, 0
+            habit, level, excusing = habits.of_stay[one], np.uint8(tier[one]), place[one] >= 0
+            if excusing:
                 _excuse(excuses, one, excused_at, one)
             while i < len(own) and alike[own[i]] == alike[one]:
                 e, begins = np.int32(own[i]), since[own[i]]
                 for j in range(np.uint64(around.low[e]), np.uint64(around.high[e])):
                     if until[j] >= begins:
                         b = np.uint32(who[j])
-                        together[b] += 1
-                        hit_here[b] += (last_stay[b] != e) & (excused_at[b] != one)
-                        last_stay[b] = e
-                        if not listed[b]:
-                            partners[known], listed[b] = b, True
-                            known += 1
-                trials, company, rhythm, i = trials + 1, company + near[e], rhythm + usual[e], i + 1
+                        together[b] += 1 + HIT * (last_stay[b] != e)
+                        last_stay[b], unclaimed = e, unclaimed + 1
+                company, rhythm, i = company + near[e], rhythm + usual[e], i + 1
             begin, end = np.uint64(habits.starts[habit]), np.uint64(habits.ends[habit])
-            busy, others = end - begin >= FEW_OTHERS + 2, habits.total[habit]
+            busy, others, trials = end - begin >= FEW_OTHERS + 2, habits.total[habit], i - first
             for j in range(begin, end):
-                others -= visits[j] * (visitor[j] == a)
+                others -= visits[j] * (visitor[j] == np.uint32(a))
             prior = trials / rhythm
             for j in range(begin, end):
                 b = visitor[j]
-                # The other visitors' share of that day, after adding one visit a day at the population's rhythm.
-                q = (max(company - together[b], 0) + trials) / (others + prior - visits[j]) if busy else rhythm
-                if excused_at[b] != one:
-                    due_here[b] += min(visits[j] * q, trials)
-                    tried_here[b] += trials
-                together[b] = 0
-                if not listed[b]:
+                hits, seen, together[b] = together[b] & -HIT, together[b] & (HIT - 1), 0
+                unclaimed -= seen
+                if not counts[level, b] and not listed[b]:
                     partners[known], listed[b] = b, True
                     known += 1
+                if not (excusing and excused_at[b] == one):
+                    # The other visitors' share of that day, after adding one visit a day at the population's rhythm.
+                    q = (max(company - seen, 0) + trials) / (others + prior - visits[j]) if busy else rhythm
+                    due[level, b] += min(visits[j] * q, trials)
+                    counts[level, b] += hits + trials
+            for e in own[first : i if unclaimed else first]:  # as the clocks change, b can be near and not of the habit
+                for j in range(around.low[e], around.high[e]):
+                    b = np.uint32(who[j])
+                    if together[b] and not listed[b]:
+                        partners[known], listed[b] = b, True
+                        known += 1
+                    counts[level, b] += (together[b] & -HIT) * (excused_at[b] != one)
+                    together[b] = 0
 
         for e in own:  # company kept through one outing is one encounter
             if follows[e] and tier[e - 1] >= 0:
@@ -241,17 +272,17 @@ def _score(
         for b in partners[:known]:
             both_in = 0.0
             for period in range(PERIODS):
-                both_in += PERIODS * presence[a, period] * presence[b, period]
+                both_in += PERIODS * presence[np.uint32(a), period] * presence[b, period]
             both_in = min(max(both_in, 1 / SHORT_STAY_FACTOR), SHORT_STAY_FACTOR)
             hits, repeats, trials, expected, met_once = 0, 0, 0, 0.0, False
-            listed[b], together[b] = False, 0
+            listed[b] = False
             for level in range(2, -1, -1):
-                # As the clocks change, b can be near with no habit in common. That counts as fully expected.
-                off_beat = max(hit[level, b] - tried[level, b], 0)
-                hits, repeats = hits + hit[level, b], repeats + again[level, b]
-                trials += tried[level, b] + off_beat
-                expected += min(due[level, b] * (both_in if level < 2 else 1), tried[level, b]) + off_beat
-                hit[level, b] = again[level, b] = tried[level, b] = due[level, b] = 0
+                if counts[level, b] or again[level, b]:
+                    hit, tried = counts[level, b] // HIT, counts[level, b] & (HIT - 1)
+                    off_beat = max(hit - tried, 0)  # near with no habit in common counts as fully expected
+                    hits, repeats, trials = hits + hit, repeats + again[level, b], trials + tried + off_beat
+                    expected += min(due[level, b] * (both_in if level < 2 else 1), tried) + off_beat
+                    counts[level, b] = again[level, b] = due[level, b] = 0
                 if b == a or expected == 0 or level < (nearness == LAGGED) or (len(wanted) and is_wanted[b] != a):
                     continue
                 pooled[level, 0] += hits

@@ -140,6 +140,10 @@ class Stays:
         return self.first[self.by_time]
 
     @cached_property
+    def sorted_last(self) -> Array:
+        return np.sort(self.last)
+
+    @cached_property
     def presence(self) -> Array:
         """When each subject is in the data: the share of its stays in each of the data's equally busy periods."""
         period = np.empty(len(self), np.int64)
@@ -154,7 +158,9 @@ class Stays:
             return self
         grid = Grid(side_m, self.positions.geographic)
         cell, keys = pd.factorize(grid.cells(self.positions), sort=True)
-        return replace(self, cell=cell.astype(np.int32), cell_keys=keys, touching=grid.touching(keys), grid=grid)
+        moved = replace(self, cell=cell.astype(np.int32), cell_keys=keys, touching=grid.touching(keys), grid=grid)
+        vars(moved).update(vars(self) | vars(moved))  # nothing that is cached here depends on the cells
+        return moved
 
 
 def find_stays(traces: Traces, unit: Array, clock: Clock, blur: Blur, meeting_m: float) -> Stays:
