@@ -144,8 +144,11 @@ class Hexagons(Zones):
         return pd.Categorical.from_codes(cell[row], pd.Index(map(h3.int_to_str, distinct.tolist()), dtype="str"))
 
     def outlines(self, names: pd.Index) -> Array:
-        rings = (np.array(h3.cell_to_boundary(h3.str_to_int(name)))[:, ::-1] for name in names)
-        return np.array([shapely.Polygon(np.unwrap(ring, period=360, axis=0)) for ring in rings], object)
+        rings = [h3.cell_to_boundary(h3.str_to_int(name)) for name in names.tolist()]
+        lat, lon = np.array([corner for ring in rings for corner in ring]).reshape(-1, 2).T
+        ring = np.repeat(np.arange(len(rings)), list(map(len, rings)))
+        lon = lon - 360 * np.round((lon - lon[np.searchsorted(ring, ring)]) / 360)  # across the date line
+        return np.asarray(shapely.polygons(shapely.linearrings(lon, lat, indices=ring)) if rings else [], object)
 
     def spoken(self, names: pd.Index) -> pd.Index:
         return pd.Index(["a hexagon"] * len(names))

@@ -1,5 +1,7 @@
 """Co-location on suppressed and on several releases, and the evidence that it shows."""
 
+from itertools import product
+
 import pandas as pd
 from makers import Village, draft
 from test_colocation import PAIR, colocate, exposed
@@ -63,3 +65,15 @@ def test_a_pair_is_explained_and_mapped_where_it_met():
     heat = evidence.heat(result)
     assert set(heat["cell"][heat["exposed"]]) == set(met["cell"])
     assert set(met["place"]) == {"11925, 225"}
+
+
+def test_the_brief_verdict_is_the_full_one():
+    alone, paired = Village(120).live().frame(), Village(120).live().meet(0, 1, 2).frame()
+    seen = []
+    for events, window_min, k in [*product([alone, paired], [15], [1, 2, 4]), (alone[alone.index < 60], 10_080, 1)]:
+        settings = {"controls__blur": {"radius_m": 300, "window_min": window_min}, "controls__traces__k": k}
+        outcome = draft({"traces": events}, **settings).outcome(Colocation)
+        brief, skipped = outcome.judged(briefly=True), "before" not in vars(outcome)
+        assert brief.verdict == outcome.judged().verdict
+        seen.append((brief.verdict, skipped))
+    assert {("pass", True), ("fail", False), ("inconclusive", False)} <= set(seen)

@@ -33,7 +33,7 @@ def _finding(outcome: Outcome[Any], more: tuple[Objection, ...], whole_file: boo
 
 
 def for_export(outcome: Outcome[Any]) -> tuple[Finding, bool]:
-    """Its finding, and whether a pass is marginal. These are kept when the outcome's large arrays are not."""
+    """Its finding, perhaps without notes, and whether a pass is marginal. These are kept when the outcome's large arrays are not."""
     release, source = outcome.release, outcome.source.raw or outcome.source
     return _for_export(source, release.controls, release.seed, type(outcome), outcome.knowledge)
 
@@ -43,7 +43,7 @@ def _for_export(
     source: Source[Any], controls: Controls, seed: int, kind: type[Outcome[Any]], knowledge: Knowledge
 ) -> tuple[Finding, bool]:
     outcome = attack(protect(source, controls, seed), kind, knowledge)
-    found = finding(outcome, exporting=True)
+    found = outcome.judged(*objections(outcome, whole_file=False), briefly=True)
     return found, found.verdict != "fail" and outcome.marginal
 
 

@@ -109,6 +109,10 @@ class Outcome(ABC, Generic[R]):
     def measures(self) -> Measures:
         """Its objections and budget lines, with the headline as the first line."""
 
+    def deciding_measures(self) -> Measures:
+        """Enough of them for the same verdict. The search and an export's other draws need no more."""
+        return self.measures()
+
     @abstractmethod
     def chart(self) -> Chart | None: ...
 
@@ -151,10 +155,10 @@ class Outcome(ABC, Generic[R]):
     def is_under(self, controls: Controls) -> bool:
         return protect(self.source, controls, self.release.seed) is self.release
 
-    def judged(self, *objections: Objection) -> Finding:
+    def judged(self, *objections: Objection, briefly: bool = False) -> Finding:
         def measures() -> Measures:
             yield from objections
-            yield from self.measures()
+            yield from self.deciding_measures() if briefly else self.measures()
 
         summed = self.release.totals and (len(self.release.rows) or is_private(self.release))
         kept = None if summed else self.release.cost.kept

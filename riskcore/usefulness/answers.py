@@ -213,19 +213,22 @@ def _area_that_loses(release: Release[Any]) -> str:
     return f"The loss is greatest in {name}, where counts fall short by {_loss(release, lost.max())}."
 
 
+def _per_buyer(ledger: Ledger, weights: Array | None) -> pd.Series:
+    names = ledger.buyers.categories.astype("str")
+    return pd.Series(np.bincount(codes(ledger.buyers), weights, len(names)), names)
+
+
+@cached
 def spend_by_buyer(release: Any) -> pd.DataFrame:
     """`before` and `after`, with an amount in a band at the band's middle. With no amounts, payments are counted."""
     priced = release.source.table.amount is not None
 
     def summed(ledger: Ledger) -> pd.Series:
-        return (
-            pd.Series(np.nan_to_num(amounts(ledger)) if priced else np.ones(len(ledger))).groupby(ledger.buyers).sum()
-        )
+        return _per_buyer(ledger, np.nan_to_num(amounts(ledger)) if priced else np.ones(len(ledger)))
 
     totals = release.summed.table if release.totals else None
     after = summed(release.table) if totals is None else totals.iloc[:, -1].groupby(totals.iloc[:, 0]).sum()
-    sums = {"before": summed(release.source.table), "after": after}
-    return pd.DataFrame({name: its.set_axis(its.index.astype("str")) for name, its in sums.items()}).fillna(0)
+    return pd.DataFrame({"before": summed(release.source.table), "after": after.rename(str)}).fillna(0)
 
 
 def _of_ledger(release: Any) -> Iterator[Answer]:
@@ -248,8 +251,7 @@ def _buyers_who_lose(release: Release[Any]) -> str:
     lost, thinned = (int(release.cost.figures[name]) for name in ("buyers_lost", "buyers_thinned"))
     spend = spend_by_buyer(release).sort_values("before", ascending=False, kind="stable")
     had, left = (
-        its.buyers.value_counts().rename(str).reindex(spend.index, fill_value=0)
-        for its in (release.source.table, release.table)
+        _per_buyer(its, None).reindex(spend.index, fill_value=0) for its in (release.source.table, release.table)
     )
     had, left, what = (spend["before"], spend["after"], "total") if release.totals else (had, left, "rows")
     short = (1 - left / had).where(had > 0, 0).clip(0, 1).round(6).to_numpy()

@@ -25,6 +25,7 @@ from riskcore.verdict import Line, Objection
 NULL_LAMBDA_WARNING = 1.5
 ENOUGH_EXPECTED = 20
 MOST_UNJOINED = 10_000
+NOBODY = "No pair of people meets more often than their own habits explain."
 SCORES = {"observed": "Met", "expected": "Expected", "lambda": "× chance", "ppi": "PPI"}
 TIPS = {
     "lambda": "λ: how many times more often they met than their own habits explain.",
@@ -51,7 +52,7 @@ def _scored(
     if part is not None:
         events = replace(events, subjects=events.subjects.remove_unused_categories())
         kept = replace(kept, subjects=kept.subjects.set_categories(events.subjects.categories))
-    scored = scoring.score_release(kept, setup_of(release, events, meetings, threshold))
+    scored = scoring.score_release(events, kept, setup_of(release, events, meetings, threshold))
     if trace_of is None or len(trace_of) > MOST_UNJOINED:
         return scored
     apart = _scored(release, meetings, threshold, part, None)
@@ -204,8 +205,17 @@ class Colocation(Outcome[TraceRelease]):
         """With a pair near the line in the published file, or one that only the threshold saves."""
         if self.release.totals:
             return False
-        pairs = self.after.pairs[self.after.pairs["status"].isin([LIKELY, CHANCE])]
-        return bool((pairs["evidence"] > self.before.setup.beyond_chance - 1).any())
+        pairs = self.after.pairs
+        return bool(
+            pairs["status"][pairs["evidence"] > self.after.setup.beyond_chance - 1].isin([LIKELY, CHANCE]).any()
+        )
+
+    def deciding_measures(self) -> Measures:
+        """A pair's evidence is never above the published file's, so where that is quiet, `before` need not be scored."""
+        if not self.release.totals and all(one.after.is_quiet for one in (self, *self.each_file)):
+            yield Line("Exposed pairs", 0, 0, NOBODY)
+        else:
+            yield from self.measures()
 
     def measures(self) -> Measures:
         if self.release.totals:
@@ -225,8 +235,7 @@ class Colocation(Outcome[TraceRelease]):
                 yield replace(cause, text=f"In release {number} alone: {cause.text}")
 
     def _lines(self) -> Measures:
-        likely, detail = len(self.having(LIKELY)), ""
-        sentence = "No pair of people meets more often than their own habits explain."
+        likely, sentence, detail = len(self.having(LIKELY)), NOBODY, ""
         if self.exposed_pairs:
             top = self.having(EXPOSED).iloc[0]
             pairs = counted(self.exposed_pairs, "pair")

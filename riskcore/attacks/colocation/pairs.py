@@ -80,8 +80,11 @@ class Setup:
             return 0
         return int(self.exposes(score_pairs(self.models(traces), self.threshold, pairs).pairs).sum())
 
+    def stays(self, traces: Traces) -> Stays:
+        return find_stays(traces, self.unit, self.clock, self.blur, self.meetings.distance_m)
+
     def models(self, traces: Traces, population: Stays | None = None) -> list[Model]:
-        stays = find_stays(traces, self.unit, self.clock, self.blur, self.meetings.distance_m)
+        stays = self.stays(traces)
         if population is not None:
             stays = replace(stays, calendar=population.calendar)
         return [
@@ -105,9 +108,13 @@ def units_of(traces: Traces) -> tuple[Array, pd.Index]:
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """`pairs` has a, b, the scores and a status, strongest evidence first. `cohort` is -1 for those in none."""
+    """`pairs` has a, b, the scores and a status, strongest evidence first. `cohort` is -1 for those in none.
+
+    `traces` are what is left of the `events` once some are removed.
+    """
 
     setup: Setup
+    events: Traces
     traces: Traces
     models: Sequence[Model]
     pairs: pd.DataFrame
@@ -118,13 +125,21 @@ class Scored:
     @cached_property
     def finds_planted_pair(self) -> bool:
         """Plant two people who meet 12 times in an empty place, under the same mask and cloak, and look for them."""
-        population = self.models[0].stays
-        planted = _planted(self.traces, self.setup, population)
+        population = self.models[0].stays if len(self.traces) == len(self.events) else self.setup.stays(self.events)
+        planted = _planted(self.events, self.setup, population)
         setup = replace(self.setup, unit=np.arange(2))
         if setup.clock.numbers is not None:  # the planted times are the windows' own numbers
             setup = replace(setup, clock=replace(setup.clock, numbers=planted.time))
             planted = replace(planted, time=np.arange(len(planted)))
         return bool(self.setup.exposes(score_pairs(setup.models(planted, population), setup.threshold).pairs).any())
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether the attack worked, and no pair would count even with no excuse."""
+        if not self.setup.pairs or len(self.events) == len(self.setup.names) or not self.finds_planted_pair:
+            return False
+        strongest = self.pairs["evidence"].to_numpy().max(initial=0)
+        return bool(strongest < self.setup.beyond_chance and (graded(self.pairs, self.setup) == CHANCE).all())
 
     def of(self, pairs: Array) -> pd.DataFrame:
         """The plain scores of these (a, b) rows, in their order, whether or not they were worth listing."""
@@ -135,14 +150,14 @@ class Scored:
         return found.fillna(0).astype({"observed": int, "level": int})
 
 
-def score_release(traces: Traces, setup: Setup) -> Scored:
+def score_release(events: Traces, traces: Traces, setup: Setup) -> Scored:
     if not len(traces):
         nothing = pd.DataFrame(columns=["a", "b", *SCORES], dtype=int).assign(status=pd.Categorical([], dtype=STATUS))
-        return Scored(setup, traces, [], nothing, np.zeros((3, 2)), 0, np.full(len(setup.names), -1))
+        return Scored(setup, events, traces, [], nothing, np.zeros((3, 2)), 0, np.full(len(setup.names), -1))
     models = setup.models(traces)
     pairs, pooled, unlisted = score_pairs(models, setup.threshold)
     pairs, cohort = _explained(pairs, models, setup)
-    return Scored(setup, traces, models, ranked(pairs), pooled, unlisted, cohort)
+    return Scored(setup, events, traces, models, ranked(pairs), pooled, unlisted, cohort)
 
 
 def _explained(pairs: pd.DataFrame, models: Sequence[Model], setup: Setup) -> tuple[pd.DataFrame, Array]:
