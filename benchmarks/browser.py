@@ -16,13 +16,13 @@ from tests.browsing import Visitor, chromium, served
 REST_S = 3
 BLUR = [("Mask radius", [1, 1, -1, -1, -1, -1]), ("Cloak window", [1, 1, -1, -1])]
 LOCATED = [*BLUR, ("Suppression threshold", [1, 1])]
-# A page's address, and the steps that a hand takes there from the sample's settings.
+# A page's address, and the steps that a hand takes there from the sample's settings. Its trips are in zones, unmasked.
 STEPS = {
     "Overview": ("", LOCATED),
     "Join": ("join", LOCATED),
     "Singling out": ("identify", LOCATED),
     "Co-location": ("colocation", LOCATED),
-    "Trips": ("trips", LOCATED),
+    "Trips": ("trips", [("Cloak window", [1, 1, 1, -1, -1, -1, -1, 1]), ("Suppression threshold", [1] * 4)]),
     "Suppliers": ("suppliers", [("Suppression threshold", [1, 1, 1, 1, -1, 1]), ("Mask: amounts", [-1] * 6)]),
     "Counts": ("counts", [("Suppression threshold", [1] * 6), ("Period", [-1] * 3), ("Zone size", [1, -1, -1])]),
     "Decision": ("decision", LOCATED),

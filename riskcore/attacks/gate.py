@@ -33,7 +33,7 @@ def _finding(outcome: Outcome[Any], more: tuple[Objection, ...], whole_file: boo
 
 
 def for_export(outcome: Outcome[Any]) -> tuple[Finding, bool]:
-    """Its finding, perhaps without notes, and whether a pass is marginal. These are kept when the outcome's large arrays are not."""
+    """Its brief finding, and whether a pass is marginal. These are kept when the outcome's large arrays are not."""
     release, source = outcome.release, outcome.source.raw or outcome.source
     return _for_export(source, release.controls, release.seed, type(outcome), outcome.knowledge)
 

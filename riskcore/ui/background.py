@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -66,6 +67,8 @@ class Job:
         self.thread.start()
 
     def _run(self, steps: Iterator[object]) -> None:
+        if sys.platform == "linux":
+            os.nice(10)  # there it holds for this thread alone, and for those that it starts
         try:
             with (task := cache.Task(self._check)).running():
                 for _ in steps:

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from html import escape
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ LINES = {
 TOOLTIP = {"text": "{tip}", "style": {"color": "white"}}
 CARTO = "https://basemaps.cartocdn.com/gl/positron-gl-style/style.json"
 PIXELS = "'pixels'"  # pydeck takes a bare string for a column's name
+MOST_EDGED = 300  # more zones are too small to need edges, which are slow to draw
 Choose = Callable[[int], object]
 Layers = list[pydeck.Layer]
 
@@ -122,13 +124,15 @@ def draw_zones(
     window = _window(key, back, height, at(*corners.T))
     rows = pd.DataFrame({"row": np.arange(len(found)), "tip": list(map(_text, found["tip"]))})
     rows["c"] = _colours(np.nan_to_num(value), np.where(np.isnan(value), 0, 170))
-    rows["w"] = np.where(ringed, 1.5, 0.3)
     polygons, owners = _polygons(window, shapes)
-    style = {"get_polygon": "p", "line_width_units": PIXELS}
-    fill = {"get_fill_color": "c", "get_line_color": INK, "get_line_width": "w", "pickable": True}
-    fills = [_layer("Polygon", rows.iloc[owners].assign(p=polygons), _clickable(key, "zones"), **fill, **style)]
-    outline = [{"p": polygon} for polygon in _polygons(window, chosen)[0]]
-    marks = [_layer("Polygon", outline, "chosen", filled=False, get_line_color=BLUE, get_line_width=4, **style)]
+    rows = rows.iloc[owners].assign(p=polygons)
+    fills = [_layer("SolidPolygon", rows, _clickable(key, "zones"), get_polygon="p", get_fill_color="c", pickable=True)]
+    for name, edged, width in (
+        ("edges", np.full(len(rows), len(rows) <= MOST_EDGED), 0.3),
+        ("over", ringed[owners], 1.5),
+    ):
+        fills.append(_path([ring for rings in rows["p"][edged] for ring in rings], name, INK, width))
+    marks = [_path([ring for rings in _polygons(window, chosen)[0] for ring in rings], "chosen", BLUE, 4)]
     if arcs is not None:
         flows = pd.DataFrame({"w": 1 + 7 * arcs["weight"].to_numpy(float), "tip": list(map(_text, arcs["tip"]))})
         flows["p"], flows["q"] = (back.lonlat(at(arcs[f"x{end}"], arcs[f"y{end}"])).tolist() for end in "01")
@@ -172,9 +176,12 @@ def _polygons(window: Window, shapes: Array) -> tuple[list[Any], Array]:
     simple = shapely.simplify(window.back.placed(shapes), window.pixel_m / DEGREE_M / 2)
     parts, owners = shapely.get_parts(simple, return_index=True)
     solid = shapely.area(parts) > 0
-    return [
-        [shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(part)] for part in parts[solid]
-    ], owners[solid]
+    if not solid.any():
+        return [], owners[solid]
+    _, corners, (ring_starts, part_starts) = shapely.to_ragged_array(parts[solid])
+    listed = corners.tolist()
+    rings = [listed[begin:end] for begin, end in pairwise(ring_starts.tolist())]
+    return [rings[begin:end] for begin, end in pairwise(part_starts.tolist())], owners[solid]
 
 
 def _squares(back: Backdrop, grid: Grid, cells: Array, name: str, rows: pd.DataFrame) -> pydeck.Layer:
@@ -221,7 +228,7 @@ def _scale_bar(window: Window) -> Layers:
     ]
 
 
-def _path(lines: list[Any], name: str, colour: Sequence[int], width: int) -> pydeck.Layer:
+def _path(lines: list[Any], name: str, colour: Sequence[int], width: float) -> pydeck.Layer:
     style = {"get_color": colour, "get_width": width, "width_units": PIXELS}
     return _layer("Path", [{"p": line} for line in lines], name, get_path="p", **style)
 

@@ -211,7 +211,7 @@ class Colocation(Outcome[TraceRelease]):
         )
 
     def deciding_measures(self) -> Measures:
-        """A pair's evidence is never above the published file's, so where that is quiet, `before` need not be scored."""
+        """A pair's evidence is never above the published file's, so if that is quiet, `before` is not needed."""
         if not self.release.totals and all(one.after.is_quiet for one in (self, *self.each_file)):
             yield Line("Exposed pairs", 0, 0, NOBODY)
         else:

@@ -11,6 +11,7 @@ from riskcore.anchors import at_home_and_work, at_night, beside_silence, in_work
 from riskcore.attacks.identify.fitting import Events
 from riskcore.attacks.identify.truth import Truth, View
 from riskcore.cache import cached
+from riskcore.compiled import in_parallel
 from riskcore.geo import at_main_place
 from riskcore.inputs.source import Source
 from riskcore.inputs.times import on_local_clock
@@ -120,15 +121,19 @@ def _by_visits(view: View, people: Array, known: Array, mask_m: float) -> Iterat
     axis, size = xyz[:: 1 + len(xyz) // 1000].std(axis=0).argsort()[1], np.bincount(subject)
     events = Events(subject, len(view.owner), xyz, xyz[:, axis] // reach_m, reach_m)  # its slots are bands of the map
     best = np.full((2, 2, len(people)), np.inf)
-    for rows in np.array_split(np.arange(len(people)), 1 + len(people) // CHUNK):
-        places = np.hsplit(known[rows], 2)
-        home, work = (events.fitting(at, at[:, [axis]] // reach_m + [-1, 0, 1], _fading) for at in places)
-        visits = home.weight.multiply(work.weight)
-        centred = home.centred(mask_m).multiply(work.centred(mask_m)).multiply(visits)
-        visits.data /= size[visits.indices]
-        for way, both in enumerate((visits.tocoo(), centred.tocoo())):
-            rival = view.owner[both.col] != people[rows[both.row]]
-            np.minimum.at(best[way], (rival.astype(int), rows[both.row]), -np.log(both.data).round(9))
+
+    def score(some: Array) -> None:
+        for rows in np.array_split(some, 1 + len(some) // CHUNK):
+            places = np.hsplit(known[rows], 2)
+            home, work = (events.fitting(at, at[:, [axis]] // reach_m + [-1, 0, 1], _fading) for at in places)
+            visits = home.weight.multiply(work.weight)
+            centred = home.centred(mask_m).multiply(work.centred(mask_m)).multiply(visits)
+            visits.data /= size[visits.indices]
+            for way, both in enumerate((visits.tocoo(), centred.tocoo())):
+                rival = view.owner[both.col] != people[rows[both.row]]
+                np.minimum.at(best[way], (rival.astype(int), rows[both.row]), -np.log(both.data).round(9))
+
+    in_parallel(score, np.arange(len(people)))
     yield from ((own, rival) for own, rival in best)
 
 
