@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 
 def singled_out(published, person, known, radius_m, window_s):
@@ -45,45 +46,41 @@ def home_and_work(published, addresses, radius_m):
     return max(map(best_tolerance, (by_averages, by_visits, by_centre)))
 
 
-def _profile(events, visitors, side_m):
-    """Each cell's weight and mean hour."""
-    cells = events.groupby([events["x"] // side_m, events["y"] // side_m])["second"]
-    found = {cell: (len(its) ** 0.5 / visitors[cell] ** 0.25, (its % 86_400).mean()) for cell, its in cells}
-    length = math.hypot(*(weight for weight, _ in found.values()))
-    return {cell: (weight / length, hour) for cell, (weight, hour) in found.items()}
-
-
-def _likeness(profile, trace):
-    total = 0
-    for cell, (weight, hour) in profile.items():
-        for its_weight, its_hour in [trace[cell]] if cell in trace else []:
-            total += weight * its_weight * (0.25 + 0.75 / (1 + ((hour - its_hour) / 1200) ** 2))
-    return total / math.hypot(*(weight for weight, _ in trace.values()))
+def _profiles(published, radius_m):
+    """Each pseudonym's weight for each cell, and for each cell at each half hour."""
+    side_m = 1.2 * radius_m
+    centres = {((x // side_m + 0.5) * side_m, (y // side_m + 0.5) * side_m) for x, y in published[["x", "y"]].values}
+    anytime, timed, profiles = defaultdict(Counter), defaultdict(Counter), defaultdict(dict)
+    for event in published.itertuples():
+        slot, late = divmod(event.second % 86_400 / 1800, 1)
+        for away_m, centre in sorted((math.dist(centre, (event.x, event.y)), centre) for centre in centres)[:6]:
+            weight = math.exp(-((away_m / (0.6 * radius_m)) ** 2) / 2) * (away_m < 1.5 * radius_m)
+            anytime[event.subject] += {centre: weight}
+            timed[event.subject] += {(centre, slot): weight * (1 - late), (centre, (slot + 1) % 48): weight * late}
+    for share, visits in ((0.3, anytime), (0.7, timed)):
+        visitors = sum((Counter({key: min(n**0.5, 1) for key, n in its.items()}) for its in visits.values()), Counter())
+        for subject, its in visits.items():
+            own = {key: count**0.5 / visitors[key] ** 0.25 for key, count in its.items()}
+            profiles[subject] |= {key: weight * share**0.5 / math.hypot(*own.values()) for key, weight in own.items()}
+    return profiles
 
 
 def relink_weeks(published, radius_m):
-    """The joined traces, as sets of weekly pseudonyms. For eight traces at most, as every one is tried."""
-    side_m, traces = 1.5 * radius_m, []
-    seen = set(zip(published["subject"], published["x"] // side_m, published["y"] // side_m, strict=True))
-    visitors = Counter((x, y) for _, x, y in seen)
-    for week, events in published.groupby((published["second"] // 86_400 + 3) // 7):
-        waiting = {subject: _profile(its, visitors, side_m) for subject, its in events.groupby("subject")}
-        offers = [
-            (_likeness(profile, trace["cells"]) * 2 / (1 + week - trace["week"]), subject, number)
-            for subject, profile in waiting.items()
-            for number, trace in enumerate(traces)
-        ]
-        chosen = {}
-        for likeness, subject, number in sorted(offers, reverse=True):
-            if likeness >= 0.05 and subject not in chosen and number not in chosen.values():
-                chosen[subject] = number
-        for subject, profile in waiting.items():
-            if subject not in chosen:
-                traces.append({"members": set(), "cells": {}})
-            trace = traces[chosen.get(subject, -1)]
-            trace["members"].add(subject)
-            trace["week"] = week
-            for cell, (weight, hour) in profile.items():
-                before, its_hour = trace["cells"].get(cell, (0, 0))
-                trace["cells"][cell] = before + weight, (before * its_hour + weight * hour) / (before + weight)
-    return {frozenset(trace["members"]) for trace in traces}
+    """The joined traces, as sets of weekly pseudonyms. For 16 traces at most, as every one is tried."""
+    profiles, traces = _profiles(published, radius_m), []
+
+    def likeness(subject, trace, week):
+        cells = Counter()
+        for turn, (member, _) in enumerate(trace):
+            cells += {key: weight * 5**turn for key, weight in profiles[member].items()}
+        cosine = sum(weight * cells[key] for key, weight in profiles[subject].items()) / math.hypot(*cells.values())
+        return cosine * 2 / (1 + week - trace[-1][1])
+
+    for week, waiting in published.groupby((published["second"] // 86_400 + 3) // 7)["subject"].unique().items():
+        gain = np.array([[max(likeness(subject, trace, week) - 0.05, 0) for trace in traces] for subject in waiting])
+        chosen = {row: at for row, at in zip(*linear_sum_assignment(gain, True), strict=True) if gain[row, at] > 0}
+        for row, subject in enumerate(waiting):
+            if row not in chosen:
+                traces.append([])
+            traces[chosen.get(row, -1)].append((subject, week))
+    return {frozenset(member for member, _ in trace) for trace in traces}

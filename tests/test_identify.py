@@ -1,12 +1,14 @@
 """Singling out in traces, and the controls that answer it."""
 
 import io
+from itertools import pairwise
 
 import numpy as np
 import oracle_identify
 import pandas as pd
 import pytest
 from makers import MONDAY, Village, draft
+from scipy.spatial.distance import cdist
 
 import riskcore
 from riskcore.attacks import gate, relinking
@@ -138,9 +140,37 @@ def test_weekly_pseudonyms_are_relinked_unless_people_have_no_habits():
     assert attack(shuffled, rotate="week").figures()["relinked"] < 0.05
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_relinking_equals_the_oracle(seed):
-    release = attack(Village(6, 70, seed, side_m=900).live().frame(), 400, 240, rotate="week").release
+@pytest.mark.parametrize("window_min", [15, 240, 1440])
+def test_a_wide_mask_is_relinked_as_well_as_by_a_plain_cosine_of_smoothed_visits(window_min):
+    result = attack(Village(200, 28).live().frame(), 2000, window_min, rotate="week")
+    events, owner = frame(result.release.table), result.truth.views[0].owner
+    grid = np.indices((16, 16)).reshape(2, -1).T * 1500 - 4000
+    near = pd.DataFrame(np.exp(-cdist(events[["x", "y"]], grid, "sqeuclidean") / 2e6))
+    visits = near.groupby([events["subject"], events["second"] % 86_400 // 7200]).sum().unstack(fill_value=0) ** 0.5
+    weeks = events.groupby((events["second"] // 86_400 + 3) // 7)["subject"].unique()
+    right = [
+        owner[old] == owner[new[cdist(visits.loc[old], visits.loc[new], "cosine").argmin(axis=1)]]
+        for old, new in pairwise(weeks)
+    ]
+    assert result.figures()["relinked"] >= np.concatenate(right).mean() > 0.09
+
+
+def test_relinking_that_is_cut_short_is_no_pass(monkeypatch):
+    shuffled = VILLAGE.assign(subject=np.random.default_rng(0).permutation(VILLAGE["subject"]))
+    lax = {"budget.singled_out": 0.99, "budget.pi_guess": 0.99}
+    assert review(shuffled, 5000, 1440, rotate="week").set(lax).outcome(Identify).judged().verdict == "pass"
+    monkeypatch.setattr(relinking, "COMPARISONS", 1)
+    found = review(shuffled, 5001, 1440, rotate="week").set(lax).outcome(Identify).judged()
+    assert (found.verdict, found.reason[:19]) == ("inconclusive", "Too many pseudonyms")
+
+
+def test_a_trace_is_followed_through_a_thousand_pseudonyms():
+    assert attack(commuters(3, 1000), 50, rotate="day").figures()["relinked"] == 1
+
+
+@pytest.mark.parametrize(("seed", "window_min"), [(0, 240), (1, 15), (2, 60)])
+def test_relinking_equals_the_oracle(seed, window_min):
+    release = attack(Village(12, 70, seed, side_m=900).live().frame(), 400, window_min, rotate="week").release
     found = {frozenset(members) for members in pd.Series(relinked(release)).groupby(relinked(release)).groups.values()}
     assert found == oracle_identify.relink_weeks(frame(release.table), 400)
 
@@ -244,7 +274,7 @@ def test_labels(cli, window):
     assert shares(found)[0] == pytest.approx(alone.mean(), abs=0.1)
     weekly = true.assign(subject=true["subject"] + VILLAGE["timestamp"].dt.strftime(" %W"))
     audit = cli("identify", weekly, "--aux", true, "--json").json
-    assert (shares(audit)[0], audit["relinked"] > 0.8) == (shares(found)[0], True)
+    assert (shares(audit)[0], audit["relinked"] > 0.95) == (shares(found)[0], True)
 
 
 def test_a_budget_that_is_not_strict_only_warns_and_totals_pass():

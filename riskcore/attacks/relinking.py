@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.spatial import KDTree
 
 from riskcore.anchors import SILENCE_S, places_of
 from riskcore.cache import cached
-from riskcore.compiled import kernel
+from riskcore.compiled import CORES, kernel
 from riskcore.geo import Grid
 from riskcore.inputs.times import DAY_S, on_local_clock
 from riskcore.protect.traces import TraceRelease
@@ -17,13 +18,20 @@ from riskcore.stats import Array, class_ids, first_of_each, generator, offsets
 from riskcore.tables import Traces, codes
 
 PLACE_M = 100
-FEW_EVENTS = 5
 MOST_TRACES = 5000
-LEAST_LIKENESS = 0.05
-SAME_HOUR_S, OUTING_S = 1200, 3 * 3600
-CHOICES = 8  # traces that a pseudonym tries before it starts its own
-COMPARISONS = 400_000_000  # to stay within this, only the newest of a crowded cell's traces are compared
-Profile = tuple[Array, Array, Array, Array]  # where each pseudonym's entries start, and their cell, weight and hour
+NEAREST = 6  # cells that an event counts towards
+ANYTIME = 0.3  # the part of likeness that ignores the time of day
+NEWER = 5  # in its trace, a pseudonym weighs this many times the one before, so that a wrong join is soon forgotten
+LEAST_LIKENESS, LEAST_BID = 0.05, 0.001
+SLOT_S, OUTING_S = 1800, 3 * 3600
+CHOICES = 16  # traces that a pseudonym tries before it starts its own
+COMPARISONS = 20_000_000_000  # to stay within this, only the newest of a crowded cell's traces are compared
+Profile = tuple[Array, Array, Array]  # where each pseudonym's entries start, and their column and weight
+
+
+class Joins(NamedTuple):
+    trace_of: Array
+    thorough: bool  # false if so many traces were passed over that an adversary with more time would do better
 
 
 def moments(traces: Traces) -> Array:
@@ -54,13 +62,18 @@ def rotates(traces: Traces) -> bool:
 
 
 @cached
-def relinked(release: TraceRelease) -> Array | None:
-    """The joined trace of each subject of the release, or None if its pseudonyms last."""
+def joins(release: TraceRelease) -> Joins | None:
+    """None if the release's pseudonyms last."""
     if release.totals or not len(release.rows):
         return None
     if release.controls.traces.rotate == "never" and not rotates(release.source.table):
         return None
     return relink(release.table, release.reach_m)
+
+
+def relinked(release: TraceRelease) -> Array | None:
+    """The joined trace of each subject of the release."""
+    return found.trace_of if (found := joins(release)) else None
 
 
 @cached
@@ -119,81 +132,96 @@ def pieces(traces: Traces, subject: Array, reach_m: float) -> Pieces:
     ends, lifetime = (xyz[np.append(True, ~same)], xyz[np.append(~same, True)]), np.quantile(end - begin, 0.9)
     if steady or (traces.window_names is None and 0 < lifetime < OUTING_S):
         return Pieces(begin, end, *ends, begin // pause, float(near_m), pause, True)
-    period = np.unique(begin, return_inverse=True)[1].astype(float)
+    period = begin / max(lifetime, pause)
     if traces.window_names is None:
         day = on_local_clock(begin.astype(np.int64), traces.timezone) // DAY_S
         period = ((day + 3) // 7 if lifetime > DAY_S else day).astype(float)
     return Pieces(begin, end, *ends, period, float(near_m), pause, False)
 
 
-def relink(traces: Traces, reach_m: float) -> Array:
+def relink(traces: Traces, reach_m: float) -> Joins:
     """In order of time, each pseudonym continues the finished trace that it is most like."""
     present = lifetimes(traces)[0]
     subject = np.searchsorted(present, codes(traces.subjects))
     its = pieces(traces, subject, reach_m)
-    spread = its.continuous or len(traces) < FEW_EVENTS * len(present)  # a few masked events miss each other's cells
-    own, around = profiles(traces, subject, reach_m, not its.continuous and traces.window_names is None, spread)
+    own = profiles(traces, subject, reach_m, timed=not its.continuous and traces.window_names is None)
     order = np.lexsort((*its.enters.T, its.end, its.begin, its.period))  # by place, so that no name settles a tie
     batches = np.flatnonzero(np.diff(its.period[order], prepend=np.inf, append=np.inf))
-    visitors = max(COMPARISONS // len(around[1]) // (9 if spread else 1), CHOICES)
+    most = max(COMPARISONS // (10 if its.continuous else 1) // own.nnz, CHOICES)
+    profile = own.indptr.astype(np.int64), own.indices.astype(np.int64), own.data
+    first, passed_over = _follow(order, batches, profile, offsets(own.indices, own.shape[1]), most, its)
     trace_of = np.arange(len(traces.subjects.categories))
-    trace_of[present] = present[
-        _follow(order, batches, own, around, offsets(own[1], around[1].max() + 1), visitors, its)
-    ]
-    return class_ids(trace_of)
+    trace_of[present] = present[first]
+    return Joins(class_ids(trace_of), its.continuous or passed_over < 0.1)
 
 
-def profiles(traces: Traces, subject: Array, reach_m: float, timed: bool, spread: bool) -> tuple[Profile, Profile]:
-    """Each pseudonym's cells, rare ones weighing more, and the same `spread` over the cells around, if asked.
+def profiles(traces: Traces, subject: Array, reach_m: float, timed: bool) -> sparse.csr_array:
+    """A row of length 1 for each pseudonym. Its columns are cells and, if `timed`, each cell at each half hour.
 
+    An event counts towards the cells and half hours around it, as two masked visits to one place seldom share a cell.
     A published household counts as one more cell.
     """
-    places, hour = places_of(traces), on_local_clock(traces.time, traces.timezone) % DAY_S if timed else 0 * subject
-    grid = Grid(max(reach_m if spread else 1.5 * reach_m, PLACE_M), places.geographic)
-    cell, keys = pd.factorize(grid.cells(places), sort=True)
-    touching = grid.touching(keys)
+    places, blur_m, events = places_of(traces), max(reach_m, PLACE_M), np.arange(len(traces))
+    grid = Grid(1.2 * blur_m, places.geographic)
+    centres = KDTree(grid.centres(np.unique(grid.cells(places))).xyz)
+    away_m, cell = centres.query(places.xyz, NEAREST, distance_upper_bound=1.5 * blur_m, workers=CORES)
+    near = np.isfinite(away_m)
+    weight = np.exp(-((away_m[near] / (0.6 * blur_m)) ** 2) / 2)
+    visits = sparse.csr_array((weight, cell[near], np.append(0, near.sum(axis=1).cumsum())), (len(events), centres.n))
     if traces.households is not None:
         rows = np.flatnonzero(traces.households.notna())
-        subject, hour = np.append(subject, subject[rows]), np.append(hour, 0 * rows)
-        cell = np.append(cell, len(keys) + codes(traces.households)[rows])
-        touching = sparse.block_diag([touching, sparse.eye_array(len(traces.households.categories))], "csr")
-    # The imaginary part carries the hour through the sums.
-    own = sparse.csr_array((1 + 1j * hour, (subject, cell)), (subject.max() + 1, touching.shape[0]))
-    own.data /= np.sqrt(own.data.real) * np.bincount(own.indices)[own.indices] ** 0.25
-    own.data /= np.repeat(np.sqrt(np.add.reduceat(own.data.real**2, own.indptr[:-1])), np.diff(own.indptr))
+        shape = len(events), len(traces.households.categories)
+        households = sparse.csr_array((np.ones(len(rows)), (rows, codes(traces.households)[rows])), shape)
+        visits = sparse.hstack([visits, households], "csr")
 
-    def profile(of: sparse.csr_array) -> Profile:
-        return of.indptr.astype(np.int64), of.indices.astype(np.int64), of.data.real.copy(), of.data.imag / of.data.real
+    def summed(slots: int, slot: Array, share: Array) -> sparse.csr_array:
+        """`slot` and `share` have a row for each slot that an event counts towards."""
+        row, groups = pd.factorize((subject * slots + slot).ravel())
+        sums = (sparse.csr_array((share.ravel(), (row, np.tile(events, len(slot))))) @ visits).tocoo()
+        column = pd.factorize(sums.col.astype(np.int64) * slots + groups[sums.row] % slots)[0]
+        own = sparse.csr_array((np.sqrt(sums.data), (groups[sums.row] // slots, column)))
+        own.data /= np.bincount(own.indices, np.minimum(own.data, 1))[own.indices] ** 0.25  # rare ones weigh more
+        own.data /= np.repeat(np.sqrt(np.add.reduceat(own.data**2, own.indptr[:-1])), np.diff(own.indptr))
+        return own
 
-    return profile(own), profile(own @ ((touching + sparse.eye_array(own.shape[1])) / 2) if spread else own)
+    anytime = summed(1, np.zeros((1, len(events)), int), np.ones((1, len(events))))
+    slot, late = np.divmod(on_local_clock(traces.time, traces.timezone) % DAY_S if timed else events * 0, SLOT_S)
+    if np.ptp(slot) == 0:
+        return anytime
+    slots = DAY_S // SLOT_S
+    by_time = summed(slots, np.stack([slot, (slot + 1) % slots]), np.stack([SLOT_S - late, late]) / SLOT_S)
+    return sparse.hstack([anytime * ANYTIME**0.5, by_time * (1 - ANYTIME) ** 0.5], "csr")
 
 
 @kernel
-def _follow(order: Array, batches: Array, own: Profile, around: Profile, room: Array, most: int, its: Pieces) -> Array:
-    """The pseudonyms of one batch compete, and the best likeness chooses first. A trace goes by its first pseudonym.
+def _follow(order: Array, batches: Array, own: Profile, room: Array, most: int, its: Pieces) -> tuple[Array, float]:
+    """The first pseudonym of each one's trace, and the share of comparisons that were passed over.
 
-    Likeness is a cosine over cells, in which a visit at another hour counts for less. It rises for a pseudonym that
-    begins where a continuous trace ended, and when; otherwise it falls with each period that the trace has missed.
+    Likeness is the cosine of two profiles. It rises for a pseudonym that begins where a continuous trace ended, and
+    when; otherwise it falls with each period that the trace has missed.
     """
     trace_of, latest, length_sq = np.full(len(order), -1), np.arange(len(order)), np.zeros(len(order))
-    visitor, weight, hour = np.zeros(room[-1], np.int32), np.zeros(room[-1]), np.zeros(room[-1])  # listed by cell
-    overlap, met, filled = np.zeros(len(order)), np.zeros(len(order), np.int32), room[:-1].copy()
-    (begin, end, enters, leaves, period, near_m, pause, continuous), taken = its, np.full(len(order), -1)
+    visitor, weight = np.zeros(room[-1], np.uint32), np.zeros(room[-1])  # listed by column
+    overlap, met, filled = np.zeros(len(order)), np.zeros(len(order) + 1, np.uint32), room[:-1].copy()
+    (begin, end, enters, leaves, period, near_m, pause, continuous), (starts, columns, weights) = its, own
+    scale, price, holder = np.ones(len(order)), np.zeros(len(order)), np.full(len(order), -1)
+    listed, passed_over = 1, 0
     for number in range(len(batches) - 1):
         batch = order[batches[number] : batches[number + 1]]
-        likeness, choice = np.zeros(len(batch) * CHOICES), np.zeros(len(batch) * CHOICES, np.int64)
+        likeness, choice = np.full((len(batch), CHOICES), LEAST_LIKENESS), np.zeros((len(batch), CHOICES), np.int64)
         for row, one in enumerate(batch):
-            found, weakest = 0, row * CHOICES
-            for at in range(around[0][one], around[0][one + 1]):
-                cell, its_weight, its_hour = around[1][at], around[2][at], around[3][at]
-                for entry in range(max(room[cell], filled[cell] - most), filled[cell]):
-                    met[found] = visitor[entry]
-                    found += overlap[visitor[entry]] == 0
-                    timely = 0.25 + 0.75 / (1 + ((its_hour - hour[entry]) / SAME_HOUR_S) ** 2)
-                    overlap[visitor[entry]] += its_weight * weight[entry] * timely
+            found, weakest = np.uint64(0), 0
+            for at in range(starts[one], starts[one + 1]):
+                oldest, newest, its_weight = room[columns[at]], filled[columns[at]], weights[at]
+                first = max(oldest, newest - most)
+                listed, passed_over = listed + newest - oldest, passed_over + first - oldest
+                for entry in range(np.uint64(first), np.uint64(newest)):  # unsigned indices need no wrapping
+                    met[found] = trace = visitor[entry]
+                    found += np.uint64(overlap[trace] == 0)
+                    overlap[trace] += its_weight * weight[entry]
             for trace in met[:found]:
                 score, last, overlap[trace] = overlap[trace] / np.sqrt(length_sq[trace]), latest[trace], 0
-                if score + 2 * continuous <= likeness[weakest] or end[last] > begin[one]:
+                if score + 2 * continuous <= likeness[row, weakest] or end[last] > begin[one]:
                     continue
                 if continuous:
                     away_sq = 0.0
@@ -202,23 +230,44 @@ def _follow(order: Array, batches: Array, own: Profile, around: Profile, room: A
                     score += (2 if begin[one] - end[last] <= 2 * pause else 1) / (1 + away_sq) ** 2
                 else:
                     score *= 2 / (1 + period[one] - period[last])
-                if score > likeness[weakest]:
-                    likeness[weakest], choice[weakest] = score, trace
-                    for pick in range(row * CHOICES, (row + 1) * CHOICES):
-                        weakest = pick if likeness[pick] < likeness[weakest] else weakest
-        for pick in np.argsort(-likeness, kind="mergesort"):
-            one, trace = batch[pick // CHOICES], choice[pick]
-            if likeness[pick] >= LEAST_LIKENESS and trace_of[one] < 0 and taken[trace] < number:
-                trace_of[one], latest[trace], taken[trace] = trace, one, number
+                if score > likeness[row, weakest]:
+                    likeness[row, weakest], choice[row, weakest] = score, trace
+                    weakest = likeness[row].argmin()
+        _auction(likeness, choice, price, holder)
+        for trace in choice.ravel():
+            if holder[trace] >= 0:
+                trace_of[batch[holder[trace]]], price[trace], holder[trace] = trace, 0, -1
         for one in batch:
             trace = trace_of[one] = one if trace_of[one] < 0 else trace_of[one]
-            for at in range(own[0][one], own[0][one + 1]):
-                cell, its_weight = own[1][at], own[2][at]
-                entry = max(room[cell], filled[cell] - most)
-                while entry < filled[cell] and visitor[entry] != trace:
+            latest[trace], scale[trace] = one, scale[trace] * NEWER
+            for at in range(starts[one], starts[one + 1]):
+                column, its_weight = columns[at], weights[at] * scale[trace]
+                entry = max(room[column], filled[column] - most)
+                while entry < filled[column] and visitor[entry] != trace:
                     entry += 1
-                visitor[entry], filled[cell] = trace, max(filled[cell], entry + 1)
+                visitor[entry], filled[column] = trace, max(filled[column], entry + 1)
                 length_sq[trace] += its_weight * (2 * weight[entry] + its_weight)
                 weight[entry] += its_weight
-                hour[entry] += (own[3][at] - hour[entry]) * its_weight / weight[entry]
-    return trace_of
+            if scale[trace] > 1e100:  # or it would overflow. No weight may fall to 0, which marks a trace as not met
+                weight, length_sq = np.maximum(weight / scale[visitor], 1e-100), length_sq / scale**2
+                scale[:] = 1
+    return trace_of, passed_over / listed
+
+
+@kernel
+def _auction(likeness: Array, choice: Array, price: Array, holder: Array) -> None:
+    """Make each row the `holder` of at most one of its choices, so that the total likeness is all but the greatest."""
+    for newcomer in range(len(choice)):
+        row = newcomer
+        while row >= 0:
+            best, second, wanted = LEAST_LIKENESS, LEAST_LIKENESS, -1
+            for pick in range(CHOICES):
+                worth = likeness[row, pick] - price[choice[row, pick]]
+                if worth > best:
+                    best, second, wanted = worth, best, choice[row, pick]
+                elif worth > second:
+                    second = worth
+            if wanted < 0:
+                break
+            price[wanted] += best - second + LEAST_BID
+            holder[wanted], row = row, holder[wanted]

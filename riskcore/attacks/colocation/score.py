@@ -216,7 +216,7 @@ def _score(
         own, known, i = own[np.argsort(alike[own])], 0, 0
         while i < len(own):  # one of a's habits at a time
             first, one, company, rhythm, unclaimed = i, own[i], 0, 0.0, 0
-            habit, level, excusing = habits.of_stay[one], np.uint8(tier[one]), place[one] >= 0
+            habit, its_tier, excusing = habits.of_stay[one], np.uint8(tier[one]), place[one] >= 0
             if excusing:
                 _excuse(excuses, one, excused_at, one)
             while i < len(own) and alike[own[i]] == alike[one]:
@@ -236,21 +236,21 @@ def _score(
                 b = visitor[j]
                 hits, seen, together[b] = together[b] & -HIT, together[b] & (HIT - 1), 0
                 unclaimed -= seen
-                if not counts[level, b] and not listed[b]:
+                if not counts[its_tier, b] and not listed[b]:
                     partners[known], listed[b] = b, True
                     known += 1
                 if not (excusing and excused_at[b] == one):
                     # The other visitors' share of that day, after adding one visit a day at the population's rhythm.
                     q = (max(company - seen, 0) + trials) / (others + prior - visits[j]) if busy else rhythm
-                    due[level, b] += min(visits[j] * q, trials)
-                    counts[level, b] += hits + trials
+                    due[its_tier, b] += min(visits[j] * q, trials)
+                    counts[its_tier, b] += hits + trials
             for e in own[first : i if unclaimed else first]:  # as the clocks change, b can be near and not of the habit
                 for j in range(around.low[e], around.high[e]):
                     b = np.uint32(who[j])
                     if together[b] and not listed[b]:
                         partners[known], listed[b] = b, True
                         known += 1
-                    counts[level, b] += (together[b] & -HIT) * (excused_at[b] != one)
+                    counts[its_tier, b] += (together[b] & -HIT) * (excused_at[b] != one)
                     together[b] = 0
 
         for e in own:  # company kept through one outing is one encounter

@@ -9,7 +9,7 @@ from riskcore.attacks.identify.home_and_work import Found, home_and_work
 from riskcore.attacks.identify.known_points import known_points
 from riskcore.attacks.identify.truth import Truth, truth_of
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
-from riskcore.attacks.relinking import lifetimes, relinked
+from riskcore.attacks.relinking import joins, lifetimes, relinked
 from riskcore.cache import cached_property
 from riskcore.protect.traces import TraceRelease
 from riskcore.stats import Array, counted, in_100, wilson
@@ -19,6 +19,10 @@ FEWEST_MATCHED = 0.1
 NO_MATCH = (
     "Almost nobody in the true traces fits a pseudonym, so the attack tested nothing. "
     "Check that they cover the same people and days, and check the radius, the window and the time zone."
+)
+TOO_CROWDED = (
+    "Too many pseudonyms share the same places to compare them all, so more could be joined up than is shown. "
+    "Review a shorter period, or publish trips or counts."
 )
 NO_TRUTH = (
     "No true traces are at hand, so what the adversary knows was read off the masked file, which tends to overstate "
@@ -104,6 +108,8 @@ class Identify(Outcome[TraceRelease]):
                     "Supply the true traces (--aux, or on the Data page) to see how many rightly."
                 )
             yield Line("Relinked", share, budget.singled_out, sentence, changes, strict_only=True, proven=not unscored)
+        if (joined := joins(self.release)) and not joined.thorough:
+            yield Objection("doubt" if budget.strict else "note", TOO_CROWDED)
 
     def _lines(self, name: str, who: str, found: Found) -> Measures:
         budget = self.knowledge.budget
