@@ -13,9 +13,12 @@ from riskcore.stats import Array
 
 
 class Grid:
-    """`ladders` has the same ladders for each blur. `ceiling` is the most usefulness that each setting may have."""
+    """`ladders` has the same ladders for each blur. `ceiling` is the most usefulness that each setting may have.
 
-    def __init__(self, ladders: Sequence[Sequence[Sequence[Controls]]]) -> None:
+    `safest_first` suits a form that is slow to attack and seldom passes, as one failure then settles a whole ladder.
+    """
+
+    def __init__(self, ladders: Sequence[Sequence[Sequence[Controls]]], safest_first: bool = False) -> None:
         found = [(one, n, rung) for its in ladders for n, ladder in enumerate(its) for rung, one in enumerate(ladder)]
         self.settings = [one for one, _, _ in found]
         places = [(n, rung, one.blur.radius_m, one.blur.window_min) for one, n, rung in found]
@@ -29,13 +32,15 @@ class Grid:
         self.ceiling, self.valued = np.ones(len(found)), np.zeros(len(found), bool)
         self._effort = (1 + radius_m / 300) * (1 + window_min / 60)  # more blur leaves more rows to compare
         self.settled, self._milder = np.zeros(len(found), bool), np.zeros(len(found), bool)
+        self._safest_first = safest_first
 
     def choose(self, to_beat: float) -> int | None:
         """The setting that rules out most, for its effort, whether it passes or fails."""
         if not (left := ~self.settled & self.may_beat(to_beat)).any():
             return None
         milder, lossier = left @ self._safer.astype(int), self._lossier.astype(int) @ left
-        return int(np.lexsort((self.ceiling, milder, np.minimum(milder, lossier) / self._effort, left))[-1])
+        worth = milder if self._safest_first else np.minimum(milder, lossier) / self._effort
+        return int(np.lexsort((self.ceiling, milder, worth, left))[-1])
 
     def may_beat(self, usefulness: float) -> Array:
         """Scores stop at 0, so settings can tie. The milder then wins."""
@@ -50,7 +55,7 @@ class Grid:
         self.valued[at] = True
 
     def is_safe(self, at: int) -> None:
-        self._milder = self._safer[:, at]
+        self._milder, self._safest_first = self._safer[:, at], False
 
     def is_unsafe(self, at: int) -> None:
         self.settled |= self._safer[:, at]

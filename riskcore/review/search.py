@@ -119,7 +119,8 @@ class Search:
         columns = [] if way in (*COUNTED, "adaptive") else options.telling_columns(source, self.start)
 
         def grid(now: Controls) -> Grid:
-            return Grid([options.ladders(source, now.replace(blur=one), way, self.review.budget) for one in blurs])
+            ladders = [options.ladders(source, now.replace(blur=one), way, self.review.budget) for one in blurs]
+            return Grid(ladders, safest_first=way == "rotated")
 
         def to_beat() -> float:
             """An adaptive mask is slow to attack, and only worth it where it beats a fixed one."""
