@@ -20,6 +20,7 @@ NEARNESS = ("", ", close up", ", with lag")
 PLAIN, CLOSE, LAGGED = range(3)
 RARE_VISITORS, RAREST_VISITORS = 20, 4
 REGULAR_VISITS = 6
+WIDELY_SHARED = 1 / 8  # of the subjects
 CROWD_SIZE, CROWD_EXCESS = 30, 5
 NARROWER = "Use a smaller mask radius, cloak window or lag, or assess a shorter period."
 
@@ -45,6 +46,13 @@ class Habits(NamedTuple):
     total: Array  # by all visitors
 
 
+class Table(NamedTuple):
+    """The `visits` of every subject to the habits that many share. Other habits have the `row` -1."""
+
+    row: Array
+    visits: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """One way of being near: `nearness` is its place in `NEARNESS`."""
@@ -61,6 +69,17 @@ class Model:
     def since(self) -> Array:
         """For each stay, the earliest window in which another may end and still be near it."""
         return self.stays.packed[0] - np.int32(self.reach)
+
+    @cached_property
+    def table(self) -> Table:
+        """A whole row is quicker to score than a long list, and takes at most twice its memory."""
+        habits, subjects = self.habits, self.stays.subjects
+        visitors = (habits.ends - habits.starts) * (habits.visits.max(initial=0) < 2**16)
+        shared = np.flatnonzero(visitors > max(WIDELY_SHARED * subjects, RARE_VISITORS))
+        table = Table(np.full(len(visitors), -1), np.zeros((len(shared), subjects), np.uint16))
+        table.row[shared] = np.arange(len(shared))
+        in_parallel(partial(_spread, habits, table), shared)
+        return table
 
     @cached_property
     def in_crowd(self) -> Array:
@@ -123,6 +142,14 @@ def _rhythm(everyone: Stays, stays: Stays, rows: Array, reach: int, cycle: int) 
     low, width = (stays.phase[rows] - reach) % cycle, until - since + 1
     at_that_time = np.minimum(lasting[low] + begun[low + np.minimum(width, cycle)] - begun[low], len(everyone))
     return at_once, at_that_time, np.maximum(everyone.horizon / np.maximum(width, cycle), 1)
+
+
+@kernel
+def _spread(habits: Habits, table: Table, shared: Array) -> None:
+    for habit in shared:
+        row = table.visits[table.row[habit]]
+        for j in range(np.uint64(habits.starts[habit]), np.uint64(habits.ends[habit])):
+            row[habits.visitor[j]] = habits.visits[j]
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from riskcore import errors
-from riskcore.attacks.colocation.habits import LAGGED, NARROWER, NEARNESS, Around, Habits, Model
+from riskcore.attacks.colocation.habits import LAGGED, NARROWER, NEARNESS, Around, Habits, Model, Table
 from riskcore.attacks.colocation.stays import PERIODS
 from riskcore.compiled import CORES, in_parallel, kernel
 from riskcore.stats import Array, class_ids, offsets
@@ -79,9 +79,10 @@ def score_pairs(
         alike = class_ids(model.habits.of_stay, excuses.place, excuses.kind) if excuses else model.habits.of_stay
         floor = 0.0 if model.near.sum() <= LIST_EVERY_PAIR else ratio_at(threshold)
         trials = Trials(stays.starts, alike, model.since, stays.follows, model.tier, model.near, model.usual)
-        given = (model.around, model.habits, trials, skipped, stays.presence, *wanted_by, model.nearness, floor, room)
+        given = (model.around, model.habits, model.table, trials, skipped, stays.presence, *wanted_by)
         for least_hits in (1, 2):
-            found, pooled, once = zip(*in_parallel(partial(_score, *given, least_hits), subjects), strict=True)
+            score = partial(_score, *given, model.nearness, floor, room, least_hits)
+            found, pooled, once = zip(*in_parallel(score, subjects), strict=True)
             if max(map(len, found)) <= room:
                 break
         errors.check_limit(CORES * max(map(len, found)), CORES * room, "pairs that met again", NARROWER)
@@ -188,9 +189,34 @@ def _excuse(excuses: Excuses, e: int, excused_at: Array, mark: int) -> None:
 
 
 @kernel
+def _add_everyone(
+    visits: Array, together: Array, company: int, trials: int, others: float, due: Array, counts: Array
+) -> None:
+    """What `_score` does for each listed visitor, in a loop that the processor runs on several subjects at once."""
+    for b in range(len(visits)):
+        unmet = max(np.float64(company) - np.int32(together[b]), 0.0) + trials
+        due[b] += min(visits[b] * (unmet / (others - visits[b])), trials)
+        counts[b] += (together[b] & -HIT) + trials * (visits[b] > 0)
+        together[b] = 0
+
+
+@kernel
+def _both_in(presence: Array, a: int, partners: Array) -> Array:
+    """How much likelier a is to meet each partner for being in the data at the same time."""
+    factor = np.empty(len(partners))
+    for k, b in enumerate(partners):
+        both_in = 0.0
+        for period in range(PERIODS):
+            both_in += presence[a, period] * presence[b, period]
+        factor[k] = min(max(PERIODS * both_in, 1 / SHORT_STAY_FACTOR), SHORT_STAY_FACTOR)
+    return factor
+
+
+@kernel
 def _score(
     around: Around,
     habits: Habits,
+    table: Table,
     stays: Trials,
     excuses: Excuses,
     presence: Array,
@@ -207,31 +233,36 @@ def _score(
     n, place = len(starts) - 1, excuses.place
     counts, due, again = np.zeros((3, n), np.int64), np.zeros((3, n)), np.zeros((3, n), np.int32)
     marks = np.full((4, n), -1, np.int32)
-    last_stay, marked, is_wanted, excused_at = marks[0], marks[1], marks[2], marks[3]
+    last_turn, marked, is_wanted, excused_at = marks[0], marks[1], marks[2], marks[3]
     together, listed, partners = np.zeros(n, np.int64), np.zeros(n, np.bool_), np.empty(n, np.uint32)
     who, until, visitor, visits = around.subject, around.last, habits.visitor, habits.visits
+    all_subjects, turn = np.arange(n).astype(np.uint32), np.int32(0)
     rows, used, pooled, unlisted = np.empty((100_000 + 3 * n, 4)), 0, np.zeros((3, 2)), 0
     for a in subjects:
         own = starts[a] + np.flatnonzero(tier[starts[a] : starts[a + 1]] >= 0)
-        own, known, i = own[np.argsort(alike[own])], 0, 0
+        own, known, i, everyone = own[np.argsort(alike[own])], 0, 0, False
         while i < len(own):  # one of a's habits at a time
             first, one, company, rhythm, unclaimed = i, own[i], 0, 0.0, 0
             habit, its_tier, excusing = habits.of_stay[one], np.uint8(tier[one]), place[one] >= 0
             if excusing:
                 _excuse(excuses, one, excused_at, one)
             while i < len(own) and alike[own[i]] == alike[one]:
-                e, begins = np.int32(own[i]), since[own[i]]
+                e, begins, turn = own[i], since[own[i]], np.int32(turn + 1)
                 for j in range(np.uint64(around.low[e]), np.uint64(around.high[e])):
                     if until[j] >= begins:
                         b = np.uint32(who[j])
-                        together[b] += 1 + HIT * (last_stay[b] != e)
-                        last_stay[b], unclaimed = e, unclaimed + 1
+                        together[b] += 1 + (HIT & (last_turn[b] - turn))  # a hit on the first time in this turn
+                        last_turn[b], unclaimed = turn, unclaimed + 1
                 company, rhythm, i = company + near[e], rhythm + usual[e], i + 1
             begin, end = np.uint64(habits.starts[habit]), np.uint64(habits.ends[habit])
             busy, others, trials = end - begin >= FEW_OTHERS + 2, habits.total[habit], i - first
+            prior, row = trials / rhythm, table.row[habit]
+            if row >= 0 and not excusing:
+                others -= table.visits[row, a]
+                _add_everyone(table.visits[row], together, company, trials, others + prior, due[0], counts[0])
+                everyone, end, unclaimed = True, begin, 0  # no list is left to go through
             for j in range(begin, end):
                 others -= visits[j] * (visitor[j] == np.uint32(a))
-            prior = trials / rhythm
             for j in range(begin, end):
                 b = visitor[j]
                 hits, seen, together[b] = together[b] & -HIT, together[b] & (HIT - 1), 0
@@ -269,11 +300,8 @@ def _score(
         if used + 3 * n > len(rows):
             rows = np.concatenate((rows, rows))
         is_wanted[wanted[wanted_from[a] : wanted_from[a + 1]]] = a
-        for b in partners[:known]:
-            both_in = 0.0
-            for period in range(PERIODS):
-                both_in += PERIODS * presence[np.uint32(a), period] * presence[b, period]
-            both_in = min(max(both_in, 1 / SHORT_STAY_FACTOR), SHORT_STAY_FACTOR)
+        to_score = all_subjects if everyone else partners[:known]
+        for b, both_in in zip(to_score, _both_in(presence, np.uint32(a), to_score)):  # noqa: B905
             hits, repeats, trials, expected, met_once = 0, 0, 0, 0.0, False
             listed[b] = False
             for level in range(2, -1, -1):
