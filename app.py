@@ -19,7 +19,7 @@ def row(kind: type[Outcome[Any]], dataset: Dataset, session: Session) -> None:
     name.page_link(frame.PAGES[kind.title], label=f"**{kind.title}**", icon=":material/chevron_right:")
     name.caption(kind.question)
     with words:
-        found = (result := run(kind, session.review, session.workspace, dataset)).finding
+        found = (result := run(kind, session.review, session.workspace, dataset, briefly=True)).finding
         kept = f"{percent(result.account.cost.kept)} of the {dataset} kept."
         show.banner(found.verdict, found.reason, kept, style="row")
     with figure:
@@ -38,7 +38,7 @@ def overview(session: Session) -> None:
     if not session.review.datasets:
         st.page_link(frame.PAGES["Data"], label="Upload a file, or take the sample", icon=":material/upload:")
     with top:
-        frame.safely(lambda session: show.overall(session.assessment()), session)
+        frame.safely(lambda session: show.overall(session.assessment(briefly=True)), session)
 
 
 frame.page("Overview", "Is it safe to publish?", overview)

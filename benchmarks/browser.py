@@ -13,7 +13,7 @@ import psutil
 from benchmarks.common import GOWALLA, show
 from tests.browsing import Visitor, chromium, served
 
-REST_S = 3
+REST_S, TALK_S = 3, 60
 BLUR = [("Mask radius", [1, 1, -1, -1, -1, -1]), ("Cloak window", [1, 1, -1, -1])]
 LOCATED = [*BLUR, ("Suppression threshold", [1, 1])]
 # A page's address, and the steps that a hand takes there from the sample's settings. Its trips are in zones, unmasked.
@@ -60,7 +60,9 @@ def step(visitor: Visitor, label: str, way: int) -> float:
     return slider.evaluate(MOVE, [int(slider.input_value()) + way])[0]
 
 
-def timings(visitor: Visitor, steps: list[tuple[str, list[int]]], jumps: bool) -> dict[str, float]:
+def timings(
+    visitor: Visitor, steps: list[tuple[str, list[int]]], jumps: bool, after_talk: bool = False
+) -> dict[str, float]:
     """The floor is the same page flipping between two stops that it has already computed."""
     rested = []
     for label, way in ((label, way) for label, ways in steps for way in ways):
@@ -76,6 +78,12 @@ def timings(visitor: Visitor, steps: list[tuple[str, list[int]]], jumps: bool) -
             step(visitor, label, -sum(ways))
         seconds = slider.evaluate(MOVE, [round(last * part) for part in (0.8, 0.05, 1, 0.2, 0.9)])
         found |= {"Jump, median (s)": np.median(seconds), "Worst (s)": max(seconds), "Its ratio": max(seconds) / floor}
+    if after_talk:
+        step(visitor, steps[1][0], 3)
+        step(visitor, steps[0][0], -last // 2)
+        time.sleep(TALK_S)
+        seconds = slider.evaluate(MOVE, [round(last * part) for part in (0.8, 0.05, 1, 0.2, 0.9)])
+        found["Worst after a minute (s)"] = max(seconds)
     assert not visitor.problems, visitor.problems
     visitor.page.context.close()
     return found
@@ -88,7 +96,8 @@ def run(_: Path) -> None:
         for release, python in releases().items():
             for page in STEPS if release == "now" else IN_THE_FIRST_RELEASE:
                 with server(python) as (address, _):
-                    found = timings(Visitor(browser, address, STEPS[page][0]), STEPS[page][1], jumps=True)
+                    visitor, of_verdicts = Visitor(browser, address, STEPS[page][0]), page in ("Overview", "Decision")
+                    found = timings(visitor, STEPS[page][1], jumps=True, after_talk=of_verdicts)
                 rows.append({"Release": release, "Page": page} | found)
                 print(rows[-1], file=sys.stderr)
     show(rows)

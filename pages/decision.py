@@ -8,7 +8,7 @@ from riskcore.ui.state import Session
 
 
 def summary(session: Session) -> None:
-    show.overall(assessment := session.assessment())
+    show.overall(assessment := session.assessment(briefly=True))
     rows = [
         (one.title, show.MARKS[one.finding.verdict], percent(one.account.cost.kept), one.account.settings)
         for one in assessment.results

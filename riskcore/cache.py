@@ -19,7 +19,7 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 ROOM = 800 * 2**20
-FEWEST, MOST = 20, 1000  # results, whatever their size
+FEWEST, MOST = 20, 3000  # results, whatever their size
 GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -52,7 +52,10 @@ class cached_property(functools.cached_property[T]):  # noqa: TID251
 
 class Entry:
     def __init__(self, key: tuple[Any, ...]) -> None:
-        self.key, self.used = key, time.monotonic()
+        self.key, self.used = key, -math.inf
+
+    def use(self, task: "Task | None") -> None:
+        self.used = max(self.used, time.monotonic() - (task.backdated_s if task else 0))
 
     @cached_property
     def value(self) -> Any:
@@ -79,7 +82,7 @@ class Task:
     """
 
     def __init__(self, check: Callable[[], object]) -> None:
-        self.check, self.used = check, weakref.WeakKeyDictionary[Entry, None]()
+        self.check, self.used, self.backdated_s = check, weakref.WeakKeyDictionary[Entry, None](), 0.0
         with _listing:
             _tasks.add(self)
 
@@ -111,16 +114,22 @@ def cached(function: F) -> F:
         entry = entries.setdefault(key, Entry(key))
         if task := _task.get():
             task.used[entry] = None
+        entry.use(task)
         if "value" not in vars(entry):
             _ = entry.value
             entries[key] = entry  # a trim may have dropped it meanwhile
-            entry.used = time.monotonic()
-            if entry.used > _next_trim and trim():
+            entry.use(task)
+            if time.monotonic() > _next_trim and trim():
                 _shrink_the_heap()
-        entry.used = time.monotonic()
         return entry.value
 
     return cast(F, wrapper)
+
+
+def push_nothing_out() -> None:
+    """From now on, what only the running task uses is the first to go."""
+    if task := _task.get():
+        task.backdated_s = 1e9
 
 
 def trim(room: float = ROOM, fewest: int = FEWEST) -> int:

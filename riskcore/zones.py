@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from itertools import product
 
 import h3.api.basic_int as h3
 import numpy as np
@@ -16,6 +17,7 @@ from riskcore.stats import Array
 from riskcore.tables import Intake
 
 OUTSIDE = "Outside the zones"
+TILES = 256  # across the zones. Most points lie in one that no border crosses, and need no test of their own
 RESOLUTIONS = range(3, 13)
 
 
@@ -86,8 +88,30 @@ class Polygons(Zones):
                 f"{unplaced} has no coordinate system, so the zones can't be laid over the data. Give it one, "
                 "such as EPSG:27700."
             )
-        order = np.argsort(positions.x)
-        x, y, found = positions.x[order], positions.y[order], np.full(len(order), len(self.names))
+        found = np.full(len(positions), -1)
+        if len(positions) > TILES**2:
+            corner, side, tiles = self._tiles
+            column, row = np.fmin(np.fmax(([positions.x, positions.y] - corner[:, None]) / side, 0), TILES - 1)
+            found = tiles[column.astype(int), row.astype(int)]
+        rows = np.flatnonzero(found < 0)
+        found[rows] = self._search(positions.x[rows], positions.y[rows])
+        return pd.Categorical.from_codes(found, self._with_outside)
+
+    @cached_property
+    def _tiles(self) -> tuple[Array, float, Array]:
+        """Squares over the zones and a margin: their corner, their side, and each one's zone, or -1 at a border."""
+        low, high = shapely.total_bounds(self.shapes).reshape(2, 2)
+        side, steps = (high - low).max() / (TILES - 4), np.arange(TILES) - 1.5
+        x, y = (at.ravel() for at in np.meshgrid(low[0] + side * steps, low[1] + side * steps, indexing="ij"))
+        found, corner = self._search(x, y).reshape(TILES, TILES), low - 2 * side
+        borders = (shapely.get_coordinates(shapely.segmentize(self.shapes, side / 4)) - corner) / side
+        for shift in product((-0.13, 0.13), repeat=2):  # all of a border is within an eighth of one of its points
+            found[tuple((borders + shift).astype(int).T)] = -1
+        return corner, side, found
+
+    def _search(self, x: Array, y: Array) -> Array:
+        order = np.argsort(x)
+        x, y, found = x[order], y[order], np.full(len(order), len(self.names))
         shapely.prepare(self.shapes)
         for zone in np.argsort(shapely.area(self.shapes), kind="stable"):
             west, south, east, north = self.shapes[zone].bounds
@@ -96,7 +120,7 @@ class Polygons(Zones):
             rows = strip.start + np.flatnonzero(free)
             found[rows[shapely.intersects_xy(self.shapes[zone], x[rows], y[rows])]] = zone
         found[order] = found.copy()
-        return pd.Categorical.from_codes(found, self._with_outside)
+        return found
 
     def outlines(self, names: pd.Index) -> Array:
         return np.append(self.shapes, np.array([None]))[values.locate(names, self._with_outside)]

@@ -29,7 +29,7 @@ def test_the_likeliest_stops_come_first():
     now = Controls()
     assert in_brief(ahead.next_stops(SLIDERS, now, None))[:3] == [(350, 15, 1), (300, 20, 1), (300, 15, 2)]
     going_down = in_brief(ahead.next_stops(SLIDERS, now, now.put("blur.window_min", 20)))
-    assert going_down[:4] == [(300, 10, 1), (300, 20, 1), (300, 5, 1), (350, 15, 1)]
+    assert going_down[:4] == [(300, 10, 1), (300, 20, 1), (350, 15, 1), (300, 15, 2)]
     assert in_brief(ahead.next_stops(SLIDERS[:1], now.put("blur.radius_m", 333), None)) == [(350, 15, 1), (300, 15, 1)]
 
 
@@ -52,6 +52,41 @@ def test_after_a_rest_the_next_stop_needs_no_computing_and_gives_the_same_findin
     assert session.result(Join).finding == afresh.result(Join).finding
     session.put("review.controls.blur.radius_m", 1000)
     assert computed_by(lambda: session.result(Join))[1] > 10
+
+
+def test_a_page_of_verdicts_gets_every_stop_ready_and_keeps_them_when_the_arrays_go():
+    made = draft({"points": people(3000)})
+    session = Session(made.review, made.workspace)
+    task, _ = computed_by(lambda: session.assessment(briefly=True))
+    session.look_ahead(task, None, SLIDERS[:1])
+    session.ahead.job.thread.join()
+    cache.trim(0, fewest=0)
+    for radius_m in (SLIDERS[0].stops[0], 1000, SLIDERS[0].stops[-1]):
+        session.put("review.controls.blur.radius_m", radius_m)
+        (found,), afresh = (
+            session.assessment(briefly=True).results,
+            Session(session.review, Workspace(made.workspace.files)),
+        )
+        assert "table" not in vars(found.outcome.release)
+        assert found.finding == afresh.result(Join).finding
+
+
+def test_idle_work_waits_for_every_other_job():
+    go_on, done = threading.Event(), []
+
+    def idle():
+        yield from background.when_idle()
+        done.append(go_on.is_set())
+
+    begun = threading.Event()
+    pressing = background.Job((begun.set(), go_on.wait()) for _ in [1])
+    begun.wait()
+    job = background.Job(idle())
+    job.thread.join(0.3)
+    go_on.set()
+    job.thread.join()
+    pressing.thread.join()
+    assert done == [True]
 
 
 def test_work_for_a_setting_that_the_hand_has_left_stops():

@@ -3,13 +3,16 @@
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from makers import draft, people
+from makers import Village, draft, people
 
 from riskcore import cache
+from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.join.outcome import Join
+from riskcore.attacks.outcome import lasting
 from riskcore.review.draft import Draft
 from riskcore.review.workspace import Workspace
 
@@ -47,6 +50,17 @@ def test_all_users_share_one_budget_and_the_latest_used_stay():
         megabyte(owner, name)
     cache.trim(2.5 * MB, 0)
     assert (kept(one), kept(other), one.calls) == (["a"], ["d"], ["a", "c"])
+
+
+def test_what_idle_work_alone_used_goes_first():
+    owner = Owner()
+    megabyte(owner, "a"), megabyte(owner, "b")
+    with cache.Task(bool).running():
+        cache.push_nothing_out()
+        for name in "acd":
+            megabyte(owner, name)
+    cache.trim(3.5 * MB, 0)
+    assert kept(owner) == ["a", "b", "d"]
 
 
 def test_shared_arrays_count_once_and_a_result_is_weighed_as_it_grows():
@@ -117,6 +131,12 @@ def test_results_go_with_their_user():
     assert held()
     del made
     assert held() is None
+
+
+def test_a_lasting_result_is_not_given_to_an_outcome_that_was_made_another_way():
+    whole = draft({"traces": Village(20, 14).live().frame()}).outcome(Colocation)
+    part_of = lasting(lambda outcome: outcome.part)
+    assert (part_of(whole), part_of(replace(whole, part=0))) == (None, 0)
 
 
 def test_users_share_the_common_results_and_nothing_that_touches_a_file_of_their_own():

@@ -7,6 +7,7 @@ import pytest
 from makers import Village
 
 import riskcore
+from riskcore.attacks.colocation import habits
 from riskcore.attacks.colocation.score import LEVELS
 
 
@@ -61,6 +62,16 @@ def compared(events, radius_m, window_min, lag_min=0):
 )
 def test_the_fast_score_equals_the_oracle(seed, days, radius_m, window_min, lag_min):
     compared(busy_days(seed, days).frame(), radius_m, window_min, lag_min)
+
+
+def test_habits_score_the_same_from_lists_as_from_a_table(monkeypatch):
+    events, rows = riskcore.mask_points(busy_days(1).frame(), 400, seed=0), []
+    spread = habits._spread
+    monkeypatch.setattr(habits, "_spread", lambda *given: (rows.extend(given[-1]), spread(*given)))
+    with_table, tabled = riskcore.encounter_strength(events, radius_m=400, window_min=60), len(rows)
+    monkeypatch.setattr(habits, "WIDELY_SHARED", 1)
+    pd.testing.assert_frame_equal(riskcore.encounter_strength(events, radius_m=400, window_min=60), with_table)
+    assert len(rows) == tabled > 0
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,6 @@ def test_the_brief_verdict_is_the_full_one():
         settings = {"controls__blur": {"radius_m": 300, "window_min": window_min}, "controls__traces__k": k}
         outcome = draft({"traces": events}, **settings).outcome(Colocation)
         brief, skipped = outcome.judged(briefly=True), "before" not in vars(outcome)
-        assert brief.verdict == outcome.judged().verdict
+        assert (brief.verdict, brief.reason) == (outcome.judged().verdict, outcome.judged().reason)
         seen.append((brief.verdict, skipped))
     assert {("pass", True), ("fail", False), ("inconclusive", False)} <= set(seen)

@@ -356,3 +356,10 @@ def test_the_recommendation_keeps_what_columns_it_can_and_its_export_passes(cli,
 def test_a_zone_spelt_differently_at_the_two_ends_is_one_zone():
     rows = "start_zone,end_zone,start_time,end_time\nOld Town,OLD\xa0TOWN.,2024-03-13 08:00,2024-03-13 08:15\n"
     assert list(read(rows, "trips").zone_names) == ["Old Town"]
+
+
+def test_trips_in_the_reviews_zones_are_not_attacked_again_at_another_radius():
+    made = draft({"trips": rides(300), "zones": districts()}, controls__trips__places="zones")
+    first, wider = made.outcome(TripJoin), made.review.controls.put("blur.radius_m", 1000)
+    assert first.under(wider) is first
+    assert first.under(wider.put("trips.places", "masked")).release.blur.radius_m == 1000

@@ -49,6 +49,12 @@ def test_points_fall_in_the_zones_that_the_oracle_finds(seed):
         oracle_trips.zone_of(*at, shapes) for at in zip(x, y, strict=True)
     ]
     assert "of zones overlap" in zones.intake.notes[0]
+    on_borders = shapely.get_coordinates(shapely.segmentize(zones.shapes, 20))
+    many = Positions(*np.vstack([rng.uniform(-2000, 6000, (70_000, 2)), on_borders, [[np.nan, 0]]]).T, False)
+    few_at_a_time = [name for start in (0, 1) for name in zones.of(many[start::2])]
+    assert "_tiles" not in vars(zones)
+    at_once = zones.of(many)
+    assert ([*at_once[::2], *at_once[1::2]], "_tiles" in vars(zones)) == (few_at_a_time, True)
 
 
 @pytest.mark.parametrize(

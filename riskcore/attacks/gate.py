@@ -7,14 +7,11 @@ from typing import Any
 from riskcore.attacks import ATTACKS
 from riskcore.attacks.cells.table import INTERNAL
 from riskcore.attacks.columns import revealing_columns
-from riskcore.attacks.outcome import Knowledge, Outcome, attack
-from riskcore.cache import cached
+from riskcore.attacks.outcome import Outcome, attack, lasting
 from riskcore.inputs import values
 from riskcore.inputs.roles import match_column
 from riskcore.inputs.source import AIDS, Part, Source
-from riskcore.protect import protect
 from riskcore.protect.totals import is_private
-from riskcore.settings import Controls
 from riskcore.stats import listed
 from riskcore.verdict import Finding, Objection
 from riskcore.zones import OUTSIDE
@@ -22,28 +19,20 @@ from riskcore.zones import OUTSIDE
 ACCEPT = "accept them by name (--accept, or on the Data or Suppliers page)"
 
 
-def finding(outcome: Outcome[Any], *more: Objection, exporting: bool = False) -> Finding:
+def finding(outcome: Outcome[Any], *more: Objection, exporting: bool = False, briefly: bool = False) -> Finding:
     """An export leaves out what is withheld. Otherwise a finished file is judged by all that it holds."""
-    return _finding(outcome, more, outcome.source.finished and not exporting)
+    return _finding(outcome, more, outcome.source.finished and not exporting, briefly)
 
 
-@cached
-def _finding(outcome: Outcome[Any], more: tuple[Objection, ...], whole_file: bool) -> Finding:
-    return outcome.judged(*more, *objections(outcome, whole_file))
+@lasting
+def _finding(outcome: Outcome[Any], more: tuple[Objection, ...], whole_file: bool, briefly: bool) -> Finding:
+    return outcome.judged(*more, *objections(outcome, whole_file), briefly=briefly)
 
 
+@lasting
 def for_export(outcome: Outcome[Any]) -> tuple[Finding, bool]:
-    """Its brief finding, and whether a pass is marginal. These are kept when the outcome's large arrays are not."""
-    release, source = outcome.release, outcome.source.raw or outcome.source
-    return _for_export(source, release.controls, release.seed, type(outcome), outcome.knowledge)
-
-
-@cached
-def _for_export(
-    source: Source[Any], controls: Controls, seed: int, kind: type[Outcome[Any]], knowledge: Knowledge
-) -> tuple[Finding, bool]:
-    outcome = attack(protect(source, controls, seed), kind, knowledge)
-    found = outcome.judged(*objections(outcome, whole_file=False), briefly=True)
+    """Its brief finding, and whether a pass is marginal."""
+    found = finding(outcome, exporting=True, briefly=True)
     return found, found.verdict != "fail" and outcome.marginal
 
 

@@ -1,17 +1,18 @@
 """What every attack gives, so that the overview, the report, the JSON and the search need not know which it was."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from functools import wraps
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 import pandas as pd
 
-from riskcore.cache import cached
+from riskcore.cache import F, cached
 from riskcore.errors import InputError
 from riskcore.inputs.roles import Kind
 from riskcore.inputs.source import Part, Source
-from riskcore.protect import UNPROTECTED, protect
+from riskcore.protect import RELEASES, UNPROTECTED, protect
 from riskcore.protect.release import Release
 from riskcore.protect.totals import is_private
 from riskcore.settings import Adversary, Budget, Controls, Facts, Form, Meetings
@@ -110,7 +111,7 @@ class Outcome(ABC, Generic[R]):
         """Its objections and budget lines, with the headline as the first line."""
 
     def deciding_measures(self) -> Measures:
-        """Enough of them for the same verdict. The search and an export's other draws need no more."""
+        """Enough of them for the same verdict and reason."""
         return self.measures()
 
     @abstractmethod
@@ -168,3 +169,23 @@ class Outcome(ABC, Generic[R]):
 @cached
 def attack(release: Release[Any], kind: type[Outcome[Any]], knowledge: Knowledge) -> Any:
     return kind(release, knowledge)
+
+
+def lasting(function: F) -> F:
+    """As `cached`, for a small result about an outcome. It is kept when the outcome's large arrays are not."""
+
+    @cached
+    def by_recipe(
+        source: Source[Any], controls: Controls, seed: int, kind: type[Outcome[Any]], knows: Knowledge, *more: Hashable
+    ) -> Any:
+        return function(attack(protect(source, controls, seed), kind, knows), *more)
+
+    @cached
+    @wraps(function)
+    def wrapper(outcome: Outcome[Any], *more: Hashable) -> Any:
+        release, source = outcome.release, outcome.source.raw or outcome.source
+        if type(release) in RELEASES.values() and outcome.under(release.controls) is outcome:
+            return by_recipe(source, release.controls, release.seed, type(outcome), outcome.knowledge, *more)
+        return function(outcome, *more)
+
+    return cast(F, wrapper)

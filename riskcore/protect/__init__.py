@@ -33,7 +33,10 @@ def protect(source: Source[Any], controls: Controls, seed: int) -> Any:
         own = Controls().put(source.dataset, {"form": "counts", "counts": counting})
         return _release(in_counted_zones(source, counting), own, seed)
     own = own.replace(blur=controls.blur)
-    return _release(prepared(source, own), own, seed)
+    ready = prepared(source, own)
+    if own.form(source.dataset) == "trips" and ready.raw and ready.placed is source.zones is not None:
+        own = own.put("blur.radius_m", 0)
+    return _release(ready, own, seed)
 
 
 @cached

@@ -1,13 +1,12 @@
 """A review's attacks and objections as one assessment, which every page, command, function and report shows."""
 
 import datetime
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from riskcore.attacks import ATTACKS, gate
-from riskcore.attacks.outcome import Outcome, attack
-from riskcore.cache import cached
+from riskcore.attacks.outcome import Outcome, attack, lasting
 from riskcore.controls import describe
 from riskcore.cost import Analysis
 from riskcore.protect import protect
@@ -57,12 +56,20 @@ def attack_key(kind: type[Outcome[Any]], dataset: Dataset) -> str:
     return kind.key if dataset == kind.form else f"{kind.key}_of_{dataset}"
 
 
-def run(kind: type[Outcome[Any]], review: Review, workspace: Workspace, dataset: Dataset | None = None) -> Result:
+def run(
+    kind: type[Outcome[Any]],
+    review: Review,
+    workspace: Workspace,
+    dataset: Dataset | None = None,
+    briefly: bool = False,
+) -> Result:
+    """`briefly` gives the same verdict and reason, with fewer warnings and no usefulness."""
+    analysis = None if briefly else review.analysis
     outcome, origin = workspace.outcome(review, kind, dataset=dataset), review.origin
     dataset, key = outcome.source.dataset, attack_key(kind, outcome.source.dataset)
     if origin is None or dataset not in origin.accounts:
-        found = gate.finding(outcome, *_against_the_log(review, workspace, outcome))
-        return Result(outcome, found, account(outcome, review.analysis), outcome.what_if)
+        found = gate.finding(outcome, *_against_the_log(review, workspace, outcome), briefly=briefly)
+        return Result(outcome, found, account(outcome, analysis), outcome.what_if)
     carried = [Objection(EFFECT_OF[one.verdict], one.text) for one in origin.carried if one.attack == key]
     for file in review.totals:
         if file.dataset == dataset and workspace.file(file).sha256 != file.sha256:
@@ -70,9 +77,9 @@ def run(kind: type[Outcome[Any]], review: Review, workspace: Workspace, dataset:
     if outcome.knowledge.origin is None:
         carried.append(Objection("note", "The source is not at hand, so the exported files were judged on their own."))
     what_if = outcome.what_if and not outcome.release.totals
-    found = gate.finding(outcome, *carried, exporting=outcome.release.totals)
+    found = gate.finding(outcome, *carried, exporting=outcome.release.totals, briefly=briefly)
     afresh = what_if or origin.accounts[dataset].confidential
-    return Result(outcome, found, account(outcome, review.analysis) if afresh else origin.accounts[dataset], what_if)
+    return Result(outcome, found, account(outcome, analysis) if afresh else origin.accounts[dataset], what_if)
 
 
 def log_entry(release: Release[Any], workspace: Workspace) -> log.Entry:
@@ -108,7 +115,7 @@ def run_with_later_lines(kind: type[Outcome[Any]], review: Review, workspace: Wo
     return replace(result, finding=gate.finding(result.outcome, *objections)) if objections else result
 
 
-@cached
+@lasting
 def account(outcome: Outcome[Any], analysis: Analysis | None) -> Account:
     """With no `analysis`, usefulness is not measured."""
     release, source = outcome.release, outcome.source
@@ -166,10 +173,17 @@ class Assessment:
         return {"verdict": self.verdict, "what_if": self.what_if, "warnings": list(dict.fromkeys(warnings)), **attacks}
 
 
-def assess(review: Review, workspace: Workspace) -> Assessment:
+def gated(review: Review) -> list[type[Outcome[Any]]]:
+    """The attacks that can change the verdict."""
+    return [kind for kind in ATTACKS if review.budget.strict or not kind.strict_only]
+
+
+def assess(
+    review: Review, workspace: Workspace, briefly: bool = False, attacks: Sequence[type[Outcome[Any]]] = ATTACKS
+) -> Assessment:
     datasets = [name for name in review.datasets if review.of(name) or workspace.origin(review, name)]
-    pairs = [(kind, name) for kind in ATTACKS for name in review.published_as(kind.form) if name in datasets]
-    results = tuple(run(kind, review, workspace, name) for kind, name in pairs)
+    pairs = [(kind, name) for kind in attacks for name in review.published_as(kind.form) if name in datasets]
+    results = tuple(run(kind, review, workspace, name, briefly) for kind, name in pairs)
     objections = [*decision_objections(review, workspace), *(found for one in results for found in _as_it_stands(one))]
     if not review.datasets:
         objections.append(Objection("doubt", "The review has no dataset, so nothing was attacked."))

@@ -8,7 +8,7 @@ from riskcore.attacks import gate
 from riskcore.cost import Cost
 from riskcore.protect import protect
 from riskcore.review import options
-from riskcore.review.assessment import attacks_on
+from riskcore.review.assessment import attacks_on, gated
 from riskcore.review.file import Review
 from riskcore.review.workspace import Workspace
 from riskcore.settings import Blur, Controls, Dataset
@@ -65,7 +65,7 @@ class Candidate:
 def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int | None = None) -> Candidate:
     """Attacks are run until one fails. Its cost is that of the review's own draw."""
     findings, marginal, controls = [], False, review.controls
-    kinds = [kind for kind in attacks_on(review, dataset) if review.budget.strict or not kind.strict_only]
+    kinds = [kind for kind in attacks_on(review, dataset) if kind in gated(review)]
     for outcome in (workspace.outcome(review, kind, seed, dataset) for kind in kinds):
         found, close = gate.for_export(outcome)
         findings.append(found)

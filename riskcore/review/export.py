@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-from riskcore.attacks import gate
+from riskcore.attacks import ATTACKS, gate
 from riskcore.attacks.outcome import attack
 from riskcore.errors import InputError
 from riskcore.inputs.roles import Layout, Role, match_column
@@ -64,12 +64,17 @@ def notes(review: Review) -> list[str]:
 
 
 def export(
-    review: Review, workspace: Workspace, form: Format, seed: int | None = None, more: Sequence[Carried] = ()
+    review: Review,
+    workspace: Workspace,
+    form: Format,
+    seed: int | None = None,
+    more: Sequence[Carried] = (),
+    briefly: bool = False,
 ) -> Export:
     """With no `seed`, the draw comes from the operating system and is dropped on return: it would undo the mask.
 
     With one, the workspace's log does not record it: it is a rehearsal, or its caller logs the `entries`. The
-    audit carries any `more` objections.
+    audit carries any `more` objections. `briefly` it is good for its verdict alone.
     """
     if review.totals:
         raise InputError("This review audits exported totals. Export from the review of their source instead.")
@@ -85,7 +90,7 @@ def export(
         release, tables = outcome.release, outcome.release.files() if len(outcome.release.rows) else []
         if not tables or (len(tables) > 1 and not all(len(release.rows_of(number)) for number in range(len(tables)))):
             raise InputError(f"The controls leave nothing of {dataset} to export. Lower the suppression threshold.")
-        accounts[dataset] = assessment.account(outcome, plan.analysis).to_circulate()
+        accounts[dataset] = assessment.account(outcome, None if briefly else plan.analysis).to_circulate()
         controls = controls.put(dataset, release.as_exported)
         entry = assessment.log_entry(release, workspace)
         spends = entry.model_dump(include={"epsilon", "delta"})
@@ -100,7 +105,7 @@ def export(
         hashes = [record.sha256 for record in records if record.dataset == dataset]
         entries.append(entry.replace(files=hashes))
     audited = audit_of(review, workspace, controls, inputs, records, accounts, [*_carried(review, workspace), *more])
-    return Export(files, _logged(audited, audit, entries, workspace.log, rehearsal), entries)
+    return Export(files, _logged(audited, audit, entries, workspace.log, rehearsal, briefly), entries)
 
 
 def audit_of(
@@ -151,7 +156,7 @@ def audit_of(
 
 
 def _logged(
-    review: Review, audit: Workspace, entries: list[log.Entry], book: log.Log, rehearsal: bool
+    review: Review, audit: Workspace, entries: list[log.Entry], book: log.Log, rehearsal: bool, briefly: bool
 ) -> assessment.Assessment:
     """The audit, in the light of earlier exports. Those that ran meanwhile only show once this one is in the log."""
 
@@ -161,7 +166,8 @@ def _logged(
             key = assessment.attack_key(assessment.attacks_on(review, entry.dataset)[0], entry.dataset)
             found = log.objections(whole, entry, review.budget)
             carried += [Carried(attack=key, verdict=VERDICT_OF[one.effect], text=one.text) for one in found]
-        return assessment.assess(review.put("origin.carried", carried), audit)
+        attacks = assessment.gated(review) if briefly else ATTACKS
+        return assessment.assess(review.put("origin.carried", carried), audit, briefly, attacks)
 
     first = judged([*book.entries(), *entries])
     if rehearsal or not entries:
@@ -204,7 +210,7 @@ def _carried(review: Review, workspace: Workspace) -> Iterator[Carried]:
         for one in assessment.decision_objections(review, workspace):
             yield Carried(attack=key, verdict=VERDICT_OF[one.effect], text=one.text)
         yield from (one for one in (review.origin.carried if review.origin else ()) if one.attack == key)
-        for seed in seeded_draws(plan, dataset) if plan.budget.strict or not kind.strict_only else ():
+        for seed in seeded_draws(plan, dataset) if kind in assessment.gated(plan) else ():
             found = gate.for_export(workspace.outcome(plan, kind, seed, dataset))[0]
             if found.verdict != "pass":
                 draw = "On another draw of the same mask: " if seed != plan.seed else ""

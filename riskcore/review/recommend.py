@@ -83,7 +83,7 @@ def best_so_far(search: Search) -> list[Candidate]:
 def _rehearsed(search: Search, found: Candidate) -> bool:
     review = search.review.replace(controls=found.controls)
     review = review.replace(inputs=review.of("zones", "earlier_counts", found.dataset, *AIDS[found.dataset]))
-    return export(review, search.workspace, "csv", review.seed + DRAWS).assessment.verdict == "pass"
+    return export(review, search.workspace, "csv", review.seed + DRAWS, briefly=True).assessment.verdict == "pass"
 
 
 def _offer(search: Search, dataset: Dataset, way: Way) -> Offer | None:

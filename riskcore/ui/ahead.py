@@ -10,7 +10,7 @@ from riskcore.attacks.outcome import Outcome
 from riskcore.controls import Control
 from riskcore.errors import InputError
 from riskcore.settings import Controls
-from riskcore.ui.background import Job
+from riskcore.ui.background import Job, when_idle
 
 FURTHEST = 4  # stops, the way that the hand is going
 PAINT_S = 0.25  # the browser may share the processor
@@ -25,11 +25,17 @@ def next_stops(sliders: Sequence[Control], now: Controls, before: Controls | Non
         at, was = stops.index(value), value if before is None else before.get(slider.path)
         moved = was != value
         way = -1 if moved and was in stops and stops.index(was) > at else 1
-        turns = {1: 0, -1: 1, 2: 2, **dict.fromkeys(range(3, FURTHEST + 1), 5)} if moved else {1: 3, -1: 4}
+        turns = {1: 0, -1: 1, 2: 3, **dict.fromkeys(range(3, FURTHEST + 1), 5)} if moved else {1: 2, -1: 4}
         for step, turn in turns.items():
             if 0 <= at + way * step < len(stops):
                 moves.append(((turn, number, step), now.put(slider.path, stops[at + way * step])))
     return [controls for _, controls in sorted(moves, key=lambda move: move[0])]
+
+
+def every_stop(sliders: Sequence[Control], now: Controls, before: Controls | None) -> list[Controls]:
+    """Each slider from end to end. The one that moved last comes first, as its stops outlast its next move."""
+    in_turn = sorted(sliders, key=lambda one: before is None or before.get(one.path) == now.get(one.path))
+    return [now.put(one.path, stop) for one in in_turn for stop in one.stops if stop != now.get(one.path)]
 
 
 def asked_of(page: cache.Task, now: Controls) -> Asked:
@@ -42,7 +48,10 @@ def asked_of(page: cache.Task, now: Controls) -> Asked:
 
 
 class Ahead:
-    """It ends when the hand goes anywhere but to the stop that is being computed."""
+    """It ends when the hand goes anywhere but to the stop that is being computed.
+
+    A page of `verdicts_only` needs no more than lasting results, so there is room for those of every stop.
+    """
 
     def __init__(
         self,
@@ -51,8 +60,9 @@ class Ahead:
         now: Controls,
         came_from: Controls | None,
         left: Callable[[Controls], bool],
+        verdicts_only: bool,
     ) -> None:
-        self.now, self.came_from, self._at = now, came_from, now
+        self.now, self.came_from, self._at, self._verdicts_only = now, came_from, now, verdicts_only
         self.job = Job(self._steps(page, sliders), lambda: not (left(now) and left(self._at)))
 
     def _steps(self, page: cache.Task, sliders: Sequence[Control]) -> Iterator[None]:
@@ -60,11 +70,24 @@ class Ahead:
         time.sleep(PAINT_S)
         asked, stops = asked_of(page, self.now), next_stops(sliders, self.now, self.came_from)
         given = [one for outcome in asked for one in outcome.source.cache.given]
-        for self._at in stops[: max(int(cache.ROOM / max(cache.weight(asked, given), 1)) - 1, 0)]:
-            for outcome, calls in asked.items():
-                with suppress(InputError, LookupError):  # a question may not apply there, and its page will say so
-                    other = outcome.under(self._at)
-                    for function, arguments in calls:
-                        cache.cached(function)(other, *arguments)
+        if (room := cache.ROOM / max(cache.weight(asked, given), 1)) < 2:
+            return
+        for stop in stops if self._verdicts_only else stops[: int(room) - 1]:
+            self._ask(asked, stop)
+            yield
+        for stop in every_stop(sliders, self.now, self.came_from) if self._verdicts_only and asked else ():
+            yield from when_idle()
+            if cache.weight(self._ask(asked, stop), given) > cache.ROOM / 2:
+                return
+            yield
+
+    def _ask(self, asked: Asked, stop: Controls) -> list[Outcome[Any]]:
+        self._at, others = stop, []
+        for outcome, calls in asked.items():
+            with suppress(InputError, LookupError):  # a question may not apply there, and its page will say so
+                others.append(other := outcome.under(stop))
+                for function, arguments in calls:
+                    cache.cached(function)(other, *arguments)
+                if not self._verdicts_only:
                     other.chart()
-                yield
+        return others

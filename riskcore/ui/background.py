@@ -17,6 +17,7 @@ from riskcore.errors import InputError, unexpected
 LONGEST_PAUSE_S = 3  # so that a busy server still gets on with a search
 LEAST_SPARE = 300 * 2**20
 _drawing: set[int] = set()
+_pressing: set[int] = set()  # the threads of jobs that someone may soon wait for
 _next_look = 0.0
 
 
@@ -58,6 +59,15 @@ def drawing(check: Callable[[], object]) -> Iterator[cache.Task]:
         _drawing.discard(threading.get_ident())
 
 
+def when_idle() -> Iterator[None]:
+    """A job's steps until every other has ended, or has come here too."""
+    _pressing.discard(threading.get_ident())
+    cache.push_nothing_out()
+    while _pressing:
+        time.sleep(0.1)
+        yield
+
+
 class Job:
     """Steps taken on a thread of their own, until they end or are stopped. `problem` says why they failed."""
 
@@ -69,6 +79,7 @@ class Job:
     def _run(self, steps: Iterator[object]) -> None:
         if sys.platform == "linux":
             os.nice(10)  # there it holds for this thread alone, and for those that it starts
+        _pressing.add(threading.get_ident())
         try:
             with (task := cache.Task(self._check)).running():
                 for _ in steps:
@@ -82,6 +93,7 @@ class Job:
             logging.getLogger("riskcore").error(unexpected(error))
             self.problem = unexpected(error)
         finally:
+            _pressing.discard(threading.get_ident())
             self._wanted = bool  # it refers to a session, which refers to this job
 
     def _check(self) -> None:

@@ -100,8 +100,8 @@ class Session:
     def result(self, kind: type[Outcome[Any]]) -> Result:
         return run(kind, self.review_for(kind.form), self.workspace, self.in_view(kind.form))
 
-    def assessment(self) -> Assessment:
-        return assess(self.review, self.workspace)
+    def assessment(self, briefly: bool = False) -> Assessment:
+        return assess(self.review, self.workspace, briefly)
 
     def look_ahead(self, page: Task, form: Form | None, sliders: Sequence[Control]) -> None:
         def controls() -> Controls:
@@ -110,7 +110,7 @@ class Session:
         now, came_from, self.page = controls(), None, page
         if before := self.ahead:
             before.job.stopped, came_from = True, before.came_from if before.now == now else before.now
-        self.ahead = Ahead(page, sliders, now, came_from, lambda stop: stop != controls())
+        self.ahead = Ahead(page, sliders, now, came_from, lambda stop: stop != controls(), verdicts_only=form is None)
 
     def rest(self) -> None:
         """Nobody is looking, so no result need be kept or made ready."""

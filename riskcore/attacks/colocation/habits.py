@@ -14,7 +14,7 @@ from riskcore import errors
 from riskcore.attacks.colocation.stays import Stays
 from riskcore.cache import cached_property
 from riskcore.compiled import CORES, in_parallel, kernel
-from riskcore.stats import Array, offsets
+from riskcore.stats import Array
 
 NEARNESS = ("", ", close up", ", with lag")
 PLAIN, CLOSE, LAGGED = range(3)
@@ -107,7 +107,8 @@ def build_model(stays: Stays, nearness: int, reach: int, population: Stays | Non
     in_parallel(partial(_ranges, around, stays.cell, stays.subject, first, last, reach), cells)
     errors.check_limit((around.high - around.low).sum(), errors.MAX_ENCOUNTERS, "possible encounters", NARROWER)
 
-    in_week = (stays.phase % (7 * day)).astype(np.uint16)
+    moment, one = stays.moments
+    in_week = (stays.phase[one] % (7 * day)).astype(np.uint16)[moment]
     of_stay, near, period = np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(len(cells), np.int64)
     room = errors.MAX_HABIT_VISITORS // CORES
     given = (around, stays.cell, in_week, stays.subjects, day, reach, stays.grid is None, room)
@@ -122,12 +123,11 @@ def build_model(stays: Stays, nearness: int, reach: int, population: Stays | Non
     habits = Habits(of_stay, begins, ends, np.concatenate(visitor), np.concatenate(visits), np.concatenate(totals))
 
     now, ever = (near + 1, habits.total[of_stay]) if population is None else np.zeros((2, count), np.int64)
-    usual = np.empty(count)
-    for cycle in np.unique(period):
-        rows = stays.by_time[(period == cycle)[stays.cell[stays.by_time]]]
-        at_once, at_that_time, moments = _rhythm(population or stays, stays, rows, reach, cycle)
-        # Counting only elsewhere keeps a pair who meet at a quiet hour from explaining themselves.
-        usual[rows] = (np.maximum(at_once - now[rows], 0) + 1) / (np.maximum(at_that_time - ever[rows], 0) + moments)
+    cycles, cycle = np.unique(period, return_inverse=True)
+    rhythms = np.hstack([_rhythm(population or stays, stays, one, reach, length) for length in cycles])
+    at_once, at_that_time, passes = rhythms.take(cycle[stays.cell] * len(one) + moment, axis=1)
+    # Counting only elsewhere keeps a pair who meet at a quiet hour from explaining themselves.
+    usual = (np.maximum(at_once - now, 0) + 1) / (np.maximum(at_that_time - ever, 0) + passes)
     return Model(stays, nearness, reach, around, habits, near, np.minimum(usual, 1))
 
 
@@ -135,8 +135,10 @@ def _rhythm(everyone: Stays, stays: Stays, rows: Array, reach: int, cycle: int) 
     """For these stays: everyone's stays at that moment, those at that time of any cycle, and how many cycles pass."""
     since, until = stays.first[rows] - reach, stays.last[rows] + reach
     at_once = np.searchsorted(everyone.sorted_first, until, "right") - np.searchsorted(everyone.sorted_last, since)
-    slot, lasts = everyone.phase % cycle, np.minimum(everyone.last - everyone.first, cycle - 1)
-    begun, ended = offsets(slot, 2 * cycle)[:-1], offsets(slot + lasts, 2 * cycle)[:-1]
+    moment, one = everyone.moments
+    slot, lasts = everyone.phase[one] % cycle, np.minimum(everyone.last[one] - everyone.first[one], cycle - 1)
+    counts = (np.bincount(at + 1, np.bincount(moment), 2 * cycle) for at in (slot, slot + lasts))
+    begun, ended = map(np.cumsum, counts)
     lasting = (begun - ended).reshape(2, cycle).sum(axis=0)  # began before each slot, and still there
     begun[cycle:] += begun[:cycle]
     low, width = (stays.phase[rows] - reach) % cycle, until - since + 1

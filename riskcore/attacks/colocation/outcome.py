@@ -15,12 +15,13 @@ from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
 from riskcore.attacks.relinking import joined, pooled_joins
 from riskcore.cache import cached, cached_property
 from riskcore.inputs import values
+from riskcore.inputs.source import Source
 from riskcore.protect import protect
 from riskcore.protect.traces import TraceRelease
 from riskcore.settings import Meetings
 from riskcore.stats import Array, class_sizes, counted, percent, share
 from riskcore.tables import Traces, codes
-from riskcore.verdict import Line, Objection
+from riskcore.verdict import Line, Objection, Verdict
 
 NULL_LAMBDA_WARNING = 1.5
 ENOUGH_EXPECTED = 20
@@ -57,6 +58,12 @@ def _scored(
         return scored
     apart = _scored(release, meetings, threshold, part, None)
     return scoring.unless_explained_apart(scored, apart, pd.Series(trace_of, release.blurred.subjects.categories))
+
+
+@cached
+def _shared_subjects(source: Source[Traces]) -> int:
+    subject = codes(source.table.subjects)
+    return len(pd.unique(subject[class_sizes(subject, source.part_of) > 1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +140,12 @@ class Colocation(Outcome[TraceRelease]):
         return scoring.ranked(pairs.assign(status=status))
 
     def having(self, *statuses: str) -> pd.DataFrame:
-        return self.table[self.table["status"].isin(statuses)]
+        pairs = self.table if CHANCE in statuses else self._beyond_chance
+        return pairs[pairs["status"].isin(statuses)]
+
+    @cached_property
+    def _beyond_chance(self) -> pd.DataFrame:
+        return self.table[self.table["status"] != CHANCE]
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
@@ -205,15 +217,13 @@ class Colocation(Outcome[TraceRelease]):
         """With a pair near the line in the published file, or one that only the threshold saves."""
         if self.release.totals:
             return False
-        pairs = self.after.pairs
-        return bool(
-            pairs["status"][pairs["evidence"] > self.after.setup.beyond_chance - 1].isin([LIKELY, CHANCE]).any()
-        )
+        return any(one.after.is_near_the_line for one in (self, *self.each_file))
 
     def deciding_measures(self) -> Measures:
         """A pair's evidence is never above the published file's, so if that is quiet, `before` is not needed."""
-        if not self.release.totals and all(one.after.is_quiet for one in (self, *self.each_file)):
+        if not self.release.totals and self.after.is_quiet:
             yield Line("Exposed pairs", 0, 0, NOBODY)
+            yield from self._objections_to_each_file()
         else:
             yield from self.measures()
 
@@ -229,8 +239,11 @@ class Colocation(Outcome[TraceRelease]):
         yield from (Objection("doubt", text) for text in self._doubts())
         yield from (Objection("note", text) for text in self._notes())
         yield from self._lines()
+        yield from self._objections_to_each_file()
+
+    def _objections_to_each_file(self) -> Measures:
         for number, alone in enumerate(self.each_file, 1):
-            if (found := alone.judged()).verdict != "pass":
+            if (found := alone.judged(briefly=True)).verdict != "pass":
                 cause = found.objections[0]
                 yield replace(cause, text=f"In release {number} alone: {cause.text}")
 
@@ -320,10 +333,9 @@ class Colocation(Outcome[TraceRelease]):
             )
         return notes
 
-    @cached_property
+    @property
     def shared_subjects(self) -> int:
-        subject = codes(self.source.table.subjects)
-        return len(pd.unique(subject[class_sizes(subject, self.source.part_of) > 1]))
+        return _shared_subjects(self.source)
 
     @property
     def adversary(self) -> str:
@@ -362,11 +374,15 @@ class Colocation(Outcome[TraceRelease]):
         ]
         return [*listings, self.file_by_file()] if self.each_file else listings
 
+    @property
+    def verdict(self) -> Verdict:
+        return self.judged(briefly=True).verdict
+
     def file_by_file(self) -> Listing:
         names = [*(part.name for part in self.source.parts), "All together"]
         outcomes = [*self.each_file, self]
-        rows = {"name": names, "verdict": [one.judged().verdict for one in outcomes]}
-        rows["subjects"] = [f"{len(one.before.setup.names):,}" for one in outcomes]
+        rows = {"name": names, "verdict": [one.verdict for one in outcomes]}
+        rows["subjects"] = [f"{len(one.after.setup.names):,}" for one in outcomes]
         emergent = self.figures()["emergent_risk"]
         title = (
             "Each release passes alone: the risk emerges only when they are put together" if emergent else "Releases"
@@ -400,7 +416,7 @@ class Colocation(Outcome[TraceRelease]):
             "worst_pairs": self.named(self.ranking.head(top)).to_dict("records"),
         }
         if self.each_file:
-            each, joined = [one.judged().verdict == "pass" for one in self.each_file], self.judged().verdict
+            each, joined = [one.verdict == "pass" for one in self.each_file], self.verdict
             figures |= {"per_release_pass": each, "joined_pass": joined == "pass"}
             figures |= {"emergent_risk": all(each) and joined == "fail", "shared_subjects": self.shared_subjects}
         return figures

@@ -141,6 +141,11 @@ class Scored:
         strongest = self.pairs["evidence"].to_numpy().max(initial=0)
         return bool(strongest < self.setup.beyond_chance and (graded(self.pairs, self.setup) == CHANCE).all())
 
+    @property
+    def is_near_the_line(self) -> bool:
+        near = self.pairs["evidence"] > self.setup.beyond_chance - 1
+        return bool(self.pairs["status"][near].isin([LIKELY, CHANCE]).any())
+
     def of(self, pairs: Array) -> pd.DataFrame:
         """The plain scores of these (a, b) rows, in their order, whether or not they were worth listing."""
         wanted = pd.DataFrame(np.sort(pairs, axis=1), columns=["a", "b"])

@@ -1,5 +1,7 @@
 """What places mean to people: where each is a regular, where each lives, and crowd events."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -7,7 +9,7 @@ from scipy import sparse
 from riskcore.anchors import ANCHOR_DAYS, MORNING_S, at_night
 from riskcore.attacks.colocation.habits import CROWD_SIZE, Model
 from riskcore.attacks.colocation.stays import Stays
-from riskcore.compiled import kernel
+from riskcore.compiled import in_parallel, kernel
 from riskcore.inputs.times import DAY_S
 from riskcore.stats import Array, class_ids, first_of_each, offsets
 
@@ -28,7 +30,8 @@ class Places:
         # Labels stand on a line, too far apart to join.
         xyz = stays.positions[rows].xyz if stays.positions else np.outer(stays.cell[rows], [2 * spread_m, 0, 0])
         seed = class_ids(stays.subject[rows], stays.cell[rows])
-        place = _cluster(xyz, offsets(stays.subject[rows], 0), seed, np.bincount(seed)[seed], float(spread_m))
+        in_cell, starts = np.bincount(seed)[seed], offsets(stays.subject[rows], 0)
+        place = _cluster(xyz, starts, np.lexsort((-in_cell, stays.subject[rows])), seed, in_cell, float(spread_m))
         order = np.argsort(place, kind="stable")[(place < 0).sum() :]
         self.stays, self.rows, self.xyz, place = stays, rows[order], xyz[order], class_ids(place[order])
         self.of_stay, self.starts = np.full(len(stays), -1), offsets(place, 0)
@@ -53,29 +56,65 @@ class Places:
         stays, rows = self.stays, self.rows
         shape = (len(self.owner), len(stays.cell_keys))
         cells = sparse.csr_array((np.ones(len(rows), bool), (self.of_stay[rows], stays.cell[rows])), shape=shape)
-        p, q = (ends.astype(np.int64) for ends in (cells @ stays.touching @ cells.T).nonzero())
-        keys = pd.Index(pairs[:, 0] * stays.subjects + pairs[:, 1])
-        pair = keys.get_indexer(self.owner[p] * stays.subjects + self.owner[q])
-        return pair[pair >= 0], p[pair >= 0], q[pair >= 0]
+        reached = cells @ stays.touching
+        lists = (part.astype(np.int64) for links in (reached, cells) for part in (links.indptr, links.indices))
+        touch = partial(
+            _touching, pairs.astype(np.int64, order="C"), offsets(self.owner, stays.subjects), *lists, shape[1]
+        )
+        links = np.concatenate(in_parallel(touch, np.arange(len(pairs))))
+        pair, p, q = links[np.argsort(links[:, 0], kind="stable")].T.copy()
+        return pair, p, q
 
     def days_together(self, p: int, q: int) -> int:
         return len(np.intersect1d(*(self.date[self.starts[place] : self.starts[place + 1]] for place in (p, q))))
 
 
 @kernel
-def _cluster(xyz: Array, starts: Array, cell: Array, in_cell: Array, spread_m: float) -> Array:
+def _touching(
+    pairs: Array, owned: Array, reaches: Array, reached: Array, covers: Array, covered: Array, cells: int, rows: Array
+) -> Array:
+    """Rows of (pair, p, q) where q covers a cell that p reaches."""
+    links, count, marked = np.empty((len(rows) + 1, 3), np.int64), 0, np.full(cells, -1)
+    for pair in rows:
+        for p in range(owned[pairs[pair, 0]], owned[pairs[pair, 0] + 1]):
+            for at in range(reaches[p], reaches[p + 1]):
+                marked[reached[at]] = p
+            for q in range(owned[pairs[pair, 1]], owned[pairs[pair, 1] + 1]):
+                for at in range(covers[q], covers[q + 1]):
+                    if marked[covered[at]] == p:
+                        links[count, 0], links[count, 1], links[count, 2], count = pair, p, q, count + 1
+                        break
+                if count == len(links):
+                    links = np.concatenate((links, links))
+    return links[:count]
+
+
+@kernel
+def _cluster(xyz: Array, starts: Array, order: Array, cell: Array, in_cell: Array, spread_m: float) -> Array:
     """From each subject's busiest cell on, a centre moves to the mean of the stays that are nearest to it."""
     place, away_sq, tried = np.full(len(xyz), -1), np.full(len(xyz), spread_m**2), np.zeros(len(xyz), np.bool_)
+    inside, distance_sq = np.zeros(len(xyz), np.bool_), np.zeros(len(xyz))
     for subject in range(len(starts) - 1):
-        own = np.arange(starts[subject], starts[subject + 1])
-        for e in own[np.argsort(-in_cell[own], kind="mergesort")]:
-            if in_cell[e] > 1 and place[e] < 0 and not tried[cell[e]]:
-                tried[cell[e]], inside, points = True, (cell[own] == cell[e]) & (place[own] < 0), xyz[own]
-                for _ in range(3):
-                    distance_sq = ((points - points[inside].sum(axis=0) / inside.sum()) ** 2).sum(axis=1)
-                    inside = distance_sq < away_sq[own]
-                if inside.sum() >= REGULAR_STAYS:
-                    place[own[inside]], away_sq[own[inside]] = e, distance_sq[inside]
+        begin, end = starts[subject], starts[subject + 1]
+        for e in order[begin:end]:
+            if in_cell[e] < 2 or place[e] >= 0 or tried[cell[e]]:
+                continue
+            tried[cell[e]] = True
+            for f in range(begin, end):
+                inside[f] = cell[f] == cell[e] and place[f] < 0
+            for _ in range(3):
+                x, y, z, count = 0.0, 0.0, 0.0, 0
+                for f in range(begin, end):
+                    if inside[f]:
+                        x, y, z, count = x + xyz[f, 0], y + xyz[f, 1], z + xyz[f, 2], count + 1
+                x, y, z, count = x / count, y / count, z / count, 0
+                for f in range(begin, end):
+                    distance_sq[f] = (xyz[f, 0] - x) ** 2 + (xyz[f, 1] - y) ** 2 + (xyz[f, 2] - z) ** 2
+                    inside[f] = distance_sq[f] < away_sq[f]
+                    count += inside[f]
+            for f in range(begin, end if count >= REGULAR_STAYS else begin):
+                if inside[f]:
+                    place[f], away_sq[f] = e, distance_sq[f]
     return place
 
 

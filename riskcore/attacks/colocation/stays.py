@@ -12,7 +12,7 @@ from riskcore.compiled import kernel
 from riskcore.geo import DEGREE_M, Grid, Positions
 from riskcore.inputs.times import DAY_S, on_local_clock
 from riskcore.settings import Blur
-from riskcore.stats import Array, class_ids, offsets
+from riskcore.stats import Array, class_ids, first_of_each, offsets
 from riskcore.tables import Traces, Zone, codes
 
 DEFAULT_WINDOW_S = 900  # for times that were never cloaked
@@ -115,7 +115,8 @@ class Stays:
         """`first` on the local clock."""
         if self.clock.numbers is not None:
             return self.first
-        return self.clock.local_s(self.first) * self.day_windows // DAY_S
+        moment, one = self.moments
+        return np.asarray((self.clock.local_s(self.first[one]) * self.day_windows // DAY_S)[moment])
 
     @cached_property
     def packed(self) -> tuple[Array, Array]:
@@ -140,14 +141,22 @@ class Stays:
         return self.first[self.by_time]
 
     @cached_property
+    def moments(self) -> tuple[Array, Array]:
+        """Stays that cover the same windows share a moment: each stay's, and one stay of each, in order of time."""
+        moment = np.empty(len(self), np.int64)
+        key = self.packed[0].astype(np.int64) * 2**16 + self.last - self.first
+        moment[self.by_time] = class_ids(key[self.by_time])
+        return moment, first_of_each(moment)
+
+    @cached_property
     def sorted_last(self) -> Array:
         return np.sort(self.last)
 
     @cached_property
     def presence(self) -> Array:
         """When each subject is in the data: the share of its stays in each of the data's equally busy periods."""
-        period = np.empty(len(self), np.int64)
-        period[self.by_time] = np.searchsorted(self.sorted_first, self.sorted_first) * PERIODS // len(self)
+        moment, one = self.moments
+        period = (np.searchsorted(self.sorted_first, self.first[one]) * PERIODS // len(self))[moment]
         counts = np.bincount(self.subject * PERIODS + period, minlength=self.subjects * PERIODS).reshape(-1, PERIODS)
         counts = (counts if self.day_windows > 1 else np.zeros_like(counts)) + 1  # so that a few stays say little
         return np.asarray(counts / counts.sum(axis=1, keepdims=True))

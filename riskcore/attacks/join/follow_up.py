@@ -11,6 +11,7 @@ from riskcore.attacks.gate import finding
 from riskcore.attacks.join.candidates import Search
 from riskcore.attacks.join.lines import best_step
 from riskcore.attacks.join.outcome import Join
+from riskcore.attacks.outcome import lasting
 from riskcore.cache import cached
 from riskcore.geo import Grid, Positions
 from riskcore.stats import Array
@@ -151,6 +152,7 @@ def _land(positions: Positions) -> shapely.Geometry:
     return shapely.union_all(squares)
 
 
+@lasting
 def telling_columns(join: Join) -> list[str]:
     """Those from the step at which the curve passes the budget. None if the address alone does."""
     over = [step.pi_unique > join.knowledge.budget.pi_unique for step in join.curve[: len(join.known) + 1]]
