@@ -42,6 +42,7 @@ def kept(owner):
 @pytest.fixture(autouse=True)
 def no_other_pages(monkeypatch):
     monkeypatch.setattr(cache, "_tasks", weakref.WeakSet())
+    monkeypatch.setattr(cache, "_caches", weakref.WeakSet())
 
 
 def test_all_users_share_one_budget_and_the_latest_used_stay():
