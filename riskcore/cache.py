@@ -18,7 +18,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
-ROOM = 800 * 2**20
+ROOM = 700 * 2**20
 FEWEST, MOST = 20, 3000  # results, whatever their size
 GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 F = TypeVar("F", bound=Callable[..., Any])

@@ -9,6 +9,13 @@ import pytest
 from riskcore.cli import main
 
 
+@pytest.fixture(autouse=True)
+def no_search_for_components(monkeypatch):
+    """Each page under test would read every installed package's metadata. The app's components are its own."""
+    manager = "streamlit.components.v2.component_manager.BidiComponentManager"
+    monkeypatch.setattr(f"{manager}.discover_and_register_components", lambda *_, **__: None, raising=False)
+
+
 @dataclass
 class Run:
     status: int

@@ -44,8 +44,9 @@ def fits(release, targets, qids, radius_m):
         np.hypot(*(np.subtract.outer(targets[axis].to_numpy(), release[axis].to_numpy()) for axis in "xy")) <= radius_m
     )
     for name in qids:
-        theirs, ours = targets[name].to_numpy(object)[:, None], release[name].to_numpy(object)
-        near &= (theirs == ours) | pd.isna(theirs) | pd.isna(ours)
+        target, record = np.nonzero(near)
+        theirs, ours = targets[name].to_numpy(object)[target], release[name].to_numpy(object)[record]
+        near[target, record] = (theirs == ours) | pd.isna(theirs) | pd.isna(ours)
     return near
 
 

@@ -109,7 +109,7 @@ def test_the_kernels_stay_within_their_arrays(tmp_path):
     ]
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-xq", "-p", "no:cacheprovider", *files, "-k", "colocation or oracle"],
-        env={**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)},
+        env={**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0", "NUMBA_CACHE_DIR": str(tmp_path)},
         cwd=here.parent.parent,
         capture_output=True,
         text=True,

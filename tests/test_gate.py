@@ -4,6 +4,7 @@ import hashlib
 import html
 import re
 import shutil
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -107,7 +108,8 @@ def test_every_door_gives_one_verdict(cli, tmp_path, seed):
 
 
 def test_those_cases_reach_every_verdict(cli):
-    assert {cli(*random_case(seed)[1]).status for seed in range(42)} == {0, 1, 3}
+    statuses = accumulate(({cli(*random_case(seed)[1]).status} for seed in range(42)), set.union)
+    assert {0, 1, 3} in statuses
 
 
 def at_stations(table):

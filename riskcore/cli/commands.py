@@ -1,6 +1,7 @@
 """The list of commands. Only the one that is asked for is loaded, as its libraries take seconds."""
 
 import ast
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated
@@ -27,10 +28,10 @@ def _options(
     pass
 
 
-def _summary(name: str) -> str | None:
-    source = Path(__file__).with_name(f"{MODULES[name]}.py").read_text(encoding="utf-8")
-    functions = {node.name: node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
-    return ast.get_docstring(functions[name])
+@cache
+def _summaries(module: str) -> dict[str, str | None]:
+    tree = ast.parse(Path(__file__).with_name(f"{module}.py").read_text(encoding="utf-8"))
+    return {node.name: ast.get_docstring(node) for node in tree.body if isinstance(node, ast.FunctionDef)}
 
 
 def commands(*asked: str) -> typer.Typer:
@@ -49,5 +50,5 @@ def commands(*asked: str) -> typer.Typer:
             passes_on = dict.fromkeys(["allow_extra_args", "ignore_unknown_options"], name == "app")
             found.command(context_settings=passes_on)(getattr(import_module(f"riskcore.cli.{module}"), name))
         else:
-            found.command(name, help=_summary(name))(lambda: None)
+            found.command(name, help=_summaries(module)[name])(lambda: None)
     return found
