@@ -96,8 +96,10 @@ def run(_: Path) -> None:
         for release, python in releases().items():
             for page in STEPS if release == "now" else IN_THE_FIRST_RELEASE:
                 with server(python) as (address, _):
-                    visitor, of_verdicts = Visitor(browser, address, STEPS[page][0]), page in ("Overview", "Decision")
-                    found = timings(visitor, STEPS[page][1], jumps=True, after_talk=of_verdicts)
+                    (path, steps), of_verdicts = STEPS[page], page in ("Overview", "Decision")
+                    if (release, page) == ("4b4ac93", "Overview"):
+                        steps, of_verdicts = [*BLUR, ("Suppression: points", [1, 1])], False
+                    found = timings(Visitor(browser, address, path), steps, jumps=True, after_talk=of_verdicts)
                 rows.append({"Release": release, "Page": page} | found)
                 print(rows[-1], file=sys.stderr)
     show(rows)

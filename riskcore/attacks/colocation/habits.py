@@ -70,11 +70,10 @@ class Model:
         """For each stay, the earliest window in which another may end and still be near it."""
         return self.stays.packed[0] - np.int32(self.reach)
 
-    @cached_property
-    def table(self) -> Table:
-        """A whole row is quicker to score than a long list, and takes at most twice its memory."""
+    def table(self, scored: int) -> Table:
+        """For scoring so many subjects. A row is quicker than a long list, and takes at most twice its memory."""
         habits, subjects = self.habits, self.stays.subjects
-        visitors = (habits.ends - habits.starts) * (habits.visits.max(initial=0) < 2**16)
+        visitors = (habits.ends - habits.starts) * (2 * scored > subjects and habits.visits.max(initial=0) < 2**16)
         shared = np.flatnonzero(visitors > max(WIDELY_SHARED * subjects, RARE_VISITORS))
         table = Table(np.full(len(visitors), -1), np.zeros((len(shared), subjects), np.uint16))
         table.row[shared] = np.arange(len(shared))

@@ -79,7 +79,7 @@ def score_pairs(
         alike = class_ids(model.habits.of_stay, excuses.place, excuses.kind) if excuses else model.habits.of_stay
         floor = 0.0 if model.near.sum() <= LIST_EVERY_PAIR else ratio_at(threshold)
         trials = Trials(stays.starts, alike, model.since, stays.follows, model.tier, model.near, model.usual)
-        given = (model.around, model.habits, model.table, trials, skipped, stays.presence, *wanted_by)
+        given = (model.around, model.habits, model.table(len(subjects)), trials, skipped, stays.presence, *wanted_by)
         for least_hits in (1, 2):
             score = partial(_score, *given, model.nearness, floor, room, least_hits)
             found, pooled, once = zip(*in_parallel(score, subjects), strict=True)
