@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.browser import releases, server
 from benchmarks.common import GOWALLA, median_s, show
 from benchmarks.trips import TAXIS, ZONES
-from riskcore.review.recommend import best_so_far, recommend
+from riskcore.review.recommend import recommend
 from riskcore.review.saved import opened
 from riskcore.review.search import Search
 from tests.browsing import Visitor, chromium
@@ -42,7 +42,7 @@ def searching(shared: Path) -> None:
             began = time.perf_counter()
             while search.running:
                 search.step()
-                for one in best_so_far(search):
+                for one in search.best():
                     best.setdefault(one.usefulness, time.perf_counter() - began)
             searched_s, advice = time.perf_counter() - began, recommend(search).advice
             rows.append({"Data": name, "First pass (s)": best[min(best)], "Best (s)": best[max(best)]})

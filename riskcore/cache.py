@@ -1,5 +1,6 @@
 """Each result is computed once, whoever asks, and kept within one budget of memory for the whole process."""
 
+import copy
 import ctypes
 import functools
 import gc
@@ -23,7 +24,7 @@ FEWEST, MOST = 20, 3000  # results, whatever their size
 GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
-waiting: set[int] = set()  # the threads that wait for another's result
+waiting: set[int] = set()  # the threads of the tasks that wait for another's result
 _under_way: dict[tuple[int, str | None], threading.Event] = {}
 
 
@@ -38,9 +39,9 @@ class cached_property(functools.cached_property[T]):  # noqa: TID251
             if task := _task.get():
                 task.check()
             if (first := _under_way.setdefault(key, mine)) is not mine:
-                waiting.add(threading.get_ident())
+                waiting.add(thread := task.thread if task else 0)
                 first.wait(0.2)
-                waiting.discard(threading.get_ident())
+                waiting.discard(thread)
                 continue
             try:
                 if self.attrname not in known:
@@ -83,8 +84,15 @@ class Task:
 
     def __init__(self, check: Callable[[], object]) -> None:
         self.check, self.used, self.backdated_s = check, weakref.WeakKeyDictionary[Entry, None](), 0.0
+        self.thread = threading.get_ident()
         with _listing:
             _tasks.add(self)
+
+    def part(self, check: Callable[[], object]) -> "Task":
+        """For another thread that does some of this work."""
+        part = copy.copy(self)
+        part.check = check
+        return part
 
     @property
     def entries(self) -> list[Entry]:
@@ -126,10 +134,18 @@ def cached(function: F) -> F:
     return cast(F, wrapper)
 
 
+def running_task() -> Task:
+    """Outside any, one that keeps nothing."""
+    if not (task := _task.get()):
+        task = Task(bool)
+        with _listing:
+            _tasks.discard(task)
+    return task
+
+
 def push_nothing_out() -> None:
     """From now on, what only the running task uses is the first to go."""
-    if task := _task.get():
-        task.backdated_s = 1e9
+    running_task().backdated_s = 1e9
 
 
 def trim(room: float = ROOM, fewest: int = FEWEST) -> int:

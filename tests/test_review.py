@@ -12,7 +12,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 import pytest
-from makers import Village, make_review, payments, people
+from makers import Village, draft, make_review, payments, people
 
 import riskcore
 from riskcore.cost import Cost
@@ -290,6 +290,41 @@ def test_the_recommendation_is_the_most_useful_that_passes(tmp_path):
             draws = (candidate(dataset, other, search.workspace, seed) for seed in range(4))
             assert not all(one.safe and one.keeps_enough and one.usefulness > best.usefulness + 0.01 for one in draws)
         assert (best.safe, found.controls.points.coarsen) == (True, ())
+
+
+def test_datasets_that_share_a_blur_get_the_one_that_is_best_for_both(monkeypatch):
+    tables = {"points": people(600).drop(columns="age"), "traces": Village(150, 42).live().meet(0, 1).frame()}
+    for dataset in tables:
+        monkeypatch.setitem(options.WAYS, dataset, {"rows": "Rows"})
+    made = draft(tables)
+    search = Search(made.review, made.workspace)
+    while search.running:
+        search.step()
+
+    def best(dataset, blur):
+        reviews = (made.review.replace(controls=Controls(blur=blur).put(f"{dataset}.k", k)) for k in options.THRESHOLDS)
+        tried = (candidate(dataset, review, made.workspace) for review in reviews)
+        return next((one.usefulness for one in tried if one.safe and one.keeps_enough), -1)
+
+    blurs = [Blur(radius_m=radius_m, window_min=window) for radius_m in (1000, 2000) for window in (60, 240)]
+    most = max(best("points", blur) + best("traces", blur) for blur in blurs)
+    assert sum(one.usefulness for one in search.best()) == pytest.approx(most)
+
+
+def test_the_search_goes_on_when_its_best_falls_in_rehearsal(monkeypatch):
+    made, fallen = draft({"points": residents().drop(columns="age")}), []
+    monkeypatch.setitem(options.WAYS, "points", {"rows": "Rows"})
+
+    def confirmed(dataset, review, workspace):
+        fallen.extend(search.candidates if not fallen else ())
+        return not any(one.controls == review.controls for one in fallen)
+
+    monkeypatch.setattr("riskcore.review.search.confirmed", confirmed)
+    search = Search(made.review, made.workspace)
+    while search.running:
+        search.step()
+    assert any(one.safe for one in fallen)
+    assert recommend(search).controls not in [None, *(one.controls for one in fallen)]
 
 
 def test_the_frontier_drops_what_is_beaten_on_both_counts():

@@ -1,17 +1,21 @@
 """One dataset under one setting, judged and valued."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from riskcore.attacks import gate
 from riskcore.cost import Cost
+from riskcore.inputs.source import AIDS
 from riskcore.protect import protect
 from riskcore.review import options
 from riskcore.review.assessment import attacks_on, gated
+from riskcore.review.export import DRAWS, export, seeded_draws
 from riskcore.review.file import Review
 from riskcore.review.workspace import Workspace
 from riskcore.settings import Blur, Controls, Dataset
+from riskcore.turns import in_turn
 from riskcore.usefulness import answers
 from riskcore.verdict import USEFUL_SHARE, Line, Objection, Verdict, worst
 
@@ -90,6 +94,19 @@ def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int 
         tuple(one for found in findings for one in found.objections),
         needs,
     )
+
+
+def needs_of(picks: Iterable[Candidate]) -> dict[str, Any]:
+    return {name: value for one in picks for name, value in one.needs.items()}
+
+
+def confirmed(dataset: Dataset, review: Review, workspace: Workspace) -> bool:
+    """Whether it has a margin on each draw that an export is judged on, and its export passes on one more."""
+    on_draw, rows = partial(candidate, dataset, review, workspace), len(workspace.source(review, dataset).table)
+    if not all(one.safe for one in in_turn(on_draw, seeded_draws(review, dataset), rows)):
+        return False
+    review = review.replace(inputs=review.of("zones", "earlier_counts", dataset, *AIDS[dataset]))
+    return export(review, workspace, "csv", review.seed + DRAWS, briefly=True).assessment.verdict == "pass"
 
 
 def frontier(candidates: list[Candidate]) -> list[Candidate]:

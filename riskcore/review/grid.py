@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from riskcore.settings import Controls
+from riskcore.settings import Blur, Controls
 from riskcore.stats import Array
 
 
@@ -32,9 +32,9 @@ class Grid:
         self.ceiling, self.valued = np.ones(len(found)), np.zeros(len(found), bool)
         self._effort = (1 + radius_m / 300) * (1 + window_min / 60)  # more blur leaves more rows to compare
         self.settled, self._milder = np.zeros(len(found), bool), np.zeros(len(found), bool)
-        self._safest_first = safest_first
+        self.first_rungs, self._safest_first = np.flatnonzero(rung == 0).tolist(), safest_first
 
-    def choose(self, to_beat: float) -> int | None:
+    def choose(self, to_beat: float | Array) -> int | None:
         """The setting that rules out most, for its effort, whether it passes or fails."""
         if not (left := ~self.settled & self.may_beat(to_beat)).any():
             return None
@@ -42,9 +42,12 @@ class Grid:
         worth = milder if self._safest_first else np.minimum(milder, lossier) / self._effort
         return int(np.lexsort((self.ceiling, milder, worth, left))[-1])
 
-    def may_beat(self, usefulness: float) -> Array:
+    def may_beat(self, usefulness: float | Array) -> Array:
         """Scores stop at 0, so settings can tie. The milder then wins."""
         return np.where(self._milder, self.ceiling >= usefulness, self.ceiling > usefulness)
+
+    def ceiling_at(self, blur: Blur) -> float:
+        return float(self.ceiling[[one.blur == blur for one in self.settings]].max(initial=-1))
 
     def keeps(self, at: int, most_useful: float) -> None:
         """What this setting drops leaves it no more useful than this."""

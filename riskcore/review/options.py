@@ -1,6 +1,6 @@
 """The forms of release that the search compares, and the settings that it tries for each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from typing import Any, Literal
 
@@ -75,6 +75,16 @@ def blurs(source: Source[Any], now: Controls, way: Way) -> list[Blur]:
         ROTATED_AT if way == "rotated" else product(radii_m, WINDOWS_MIN if is_timed(source) else [now.blur.window_min])
     )
     return [now.blur.replace(radius_m=radius_m, window_min=window) for radius_m, window in pairs]
+
+
+def next_to(blur: Blur, free: Iterable[str]) -> list[Blur]:
+    """It, and those that are one stop away in one of the `free` parts."""
+    found = [blur]
+    for name in free:
+        stops, now = RADII_M if name == "radius_m" else WINDOWS_MIN, blur.get(name)
+        near = [one for one in stops if one < now][-1:] + [one for one in stops if one > now][:1]
+        found += [blur.put(name, one) for one in near]
+    return found
 
 
 def adapted(source: Source[Any], fixed: Controls, among: Sequence[Blur]) -> list[Controls]:

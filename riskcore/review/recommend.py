@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from riskcore.controls import describe
-from riskcore.inputs.source import AIDS
 from riskcore.review.candidate import Candidate
-from riskcore.review.export import DRAWS, export, seeded_draws
+from riskcore.review.export import seeded_draws
 from riskcore.review.file import Alternative, Review
 from riskcore.review.options import COUNTED, WAYS, Way
 from riskcore.review.search import Search
@@ -57,14 +56,10 @@ class Recommendation:
 def recommend(search: Search) -> Recommendation:
     """The most useful settings that suit every dataset, and that pass a rehearsal of their export."""
     advice = [] if search.complete else ["The search was stopped early: better settings may exist."]
-    confirmed: set[Candidate] = set()
-    while (picks := best_so_far(search)) and (found := next((one for one in picks if one not in confirmed), None)):
-        if search.confirmed(found) and _rehearsed(search, found):
-            confirmed.add(found)
-        else:
-            search.rule_out(found)
+    while search.fallen():
+        continue
     offers = tuple(filter(None, (_offer(search, name, way) for name in search.review.datasets for way in WAYS[name])))
-    if not picks:
+    if not (picks := search.best()):
         failed = next((name for name in search.review.datasets if not search.good(name)), None)
         tried = [one for one in search.candidates if one.dataset == failed and one.objections][-1:]
         advice.append(f"{(failed or 'together').capitalize()}: no setting tried passes.")
@@ -74,16 +69,6 @@ def recommend(search: Search) -> Recommendation:
         controls = one.onto(controls)
     search.offered.add(controls)
     return Recommendation(controls, (*advice, *(_advice(search, one) for one in picks)), offers)
-
-
-def best_so_far(search: Search) -> list[Candidate]:
-    return next(iter(search.together(search.review.datasets)), [])
-
-
-def _rehearsed(search: Search, found: Candidate) -> bool:
-    review = search.review.replace(controls=found.controls)
-    review = review.replace(inputs=review.of("zones", "earlier_counts", found.dataset, *AIDS[found.dataset]))
-    return export(review, search.workspace, "csv", review.seed + DRAWS, briefly=True).assessment.verdict == "pass"
 
 
 def _offer(search: Search, dataset: Dataset, way: Way) -> Offer | None:

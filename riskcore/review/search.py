@@ -4,18 +4,21 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from riskcore.attacks import gate
 from riskcore.errors import InputError
 from riskcore.protect import protect
 from riskcore.review import options
 from riskcore.review.assessment import attacks_on
-from riskcore.review.candidate import Candidate, candidate
-from riskcore.review.export import as_exported, seeded_draws
+from riskcore.review.candidate import Candidate, candidate, confirmed, needs_of
+from riskcore.review.export import as_exported
 from riskcore.review.file import Decision, Review
 from riskcore.review.grid import Grid
 from riskcore.review.options import COUNTED, WAYS, Way
 from riskcore.review.workspace import Workspace
 from riskcore.settings import Blur, Controls, Dataset
+from riskcore.stats import Array
 from riskcore.usefulness import answers
 from riskcore.verdict import USEFUL_SHARE
 
@@ -35,6 +38,7 @@ class Search:
         self.asked, self.offered = _question(review), {review.controls}
         self.review, self.workspace = as_exported(review.replace(decision=Decision())), workspace
         self.located = [dataset for dataset in review.datasets if dataset != "ledger"]
+        self._blur_is_given = any(name in self.review.finished for name in self.located)
         self.candidates: list[Candidate] = []
         self.enough, self.complete, self.progress = False, False, 0.0
         self.start, self._steps = review.controls, self._all_steps()
@@ -74,18 +78,18 @@ class Search:
         whole = [picks for picks in sets if len(picks) == len(datasets)]
         return sorted(whole, key=lambda picks: -sum(one.usefulness for one in picks))
 
-    def confirmed(self, found: Candidate) -> bool:
-        """Whether it has a margin on each draw that an export is judged on. If not, it is marginal from then on."""
-        review, dataset = self.review.replace(controls=found.controls), found.dataset
-        if found not in self._confirmed:
-            if not all(candidate(dataset, review, self.workspace, seed).safe for seed in seeded_draws(review, dataset)):
-                self.rule_out(found)
-                return False
-            self._confirmed.add(found)
-        return True
+    def best(self) -> list[Candidate]:
+        """One for each dataset, or none."""
+        return next(iter(self.together(self.review.datasets)), [])
 
-    def rule_out(self, found: Candidate) -> None:
-        self.candidates = [replace(one, marginal=True) if one is found else one for one in self.candidates]
+    def fallen(self) -> Candidate | None:
+        """The first of the best that fails on another draw or in a rehearsal. It is marginal from then on."""
+        for found in (one for one in self.best() if one not in self._confirmed):
+            if not confirmed(found.dataset, self.review.replace(controls=found.controls), self.workspace):
+                self.candidates = [replace(one, marginal=True) if one is found else one for one in self.candidates]
+                return found
+            self._confirmed.add(found)
+        return None
 
     def _all_steps(self) -> Steps:
         for dataset in self.review.datasets:
@@ -97,30 +101,69 @@ class Search:
         planned = [(dataset, way) for dataset in self.review.datasets for way in WAYS[dataset]]
         planned.sort(key=lambda one: one[1] not in COUNTED)  # they are quick, so that there is soon something to offer
         for done, (dataset, way) in enumerate(planned):
-            self.progress = done / len(planned)
+            self.progress = done / (len(planned) + 1)
             yield from self._search(dataset, way, self._blurs(dataset, way))
+        self.progress = len(planned) / (len(planned) + 1)
+        while picks := self.best():
+            yield from self._nearby(picks)
+            if picks == self.best():
+                if not (found := self.fallen()):
+                    break
+                yield from self._search(found.dataset, found.way, self._blurs(found.dataset, found.way))
+                yield from self._nearby(picks)
         self.complete, self.progress = True, 1.0
+
+    def _nearby(self, picks: list[Candidate]) -> Steps:
+        """These forms at their blur and those next to it, where one dataset may gain more than another loses."""
+        if len(blurred := [one for one in picks if one.needs]) < 2 or self._blur_is_given:
+            return
+        blurs = options.next_to(self.start.blur.replace(**(needs := needs_of(picks))), needs)
+        later = {one.dataset: self._grid(one.dataset, one.way, blurs, one.controls) for one in blurred}
+        for dataset, grid in list(later.items())[1:]:
+            for at in grid.first_rungs:
+                self._value(grid, at, dataset, -1)
+                yield
+        for dataset in list(later):
+            grid = later.pop(dataset)
+            yield from self._narrow(grid, dataset, partial(self._to_lead, grid, dataset, later))
+
+    def _to_lead(self, grid: Grid, dataset: Dataset, later: dict[Dataset, Grid]) -> Array:
+        """The usefulness that each setting must exceed, if those searched `later` reach their ceilings at its blur."""
+        good, lead = (
+            {name: self.good(name) for name in self.review.datasets},
+            sum(one.usefulness for one in self.best()),
+        )
+
+        def at(blur: Blur) -> float:
+            best = {
+                name: next((one.usefulness for one in its if one.fits(blur)), -np.inf) for name, its in good.items()
+            }
+            best |= {name: max(best[name], its.ceiling_at(blur)) for name, its in later.items()}
+            return max(best.pop(dataset), lead - sum(best.values()))
+
+        return np.array([at(one.blur) for one in grid.settings])
+
+    def _grid(self, dataset: Dataset, way: Way, blurs: list[Blur], now: Controls) -> Grid:
+        source = self.workspace.source(self.review, dataset)
+        ladders = [options.ladders(source, now.replace(blur=one), way, self.review.budget) for one in blurs]
+        return Grid(ladders, safest_first=way == "rotated")
 
     def _blurs(self, dataset: Dataset, way: Way) -> list[Blur]:
         """The datasets share one blur. A finished file has it already, and else the earlier ones narrow the choice."""
-        if any(name in self.review.finished for name in self.located):
+        if self._blur_is_given:
             return [self.start.blur]
         blurs = options.blurs(self.workspace.source(self.review, dataset), self.start, way)
         if way in COUNTED or dataset not in self.located[1:]:
             return blurs
         sets = self.together(self.located[: self.located.index(dataset)])
-        needs = [{name: value for one in picks for name, value in one.needs.items()} for picks in sets] or [{}]
+        needs = list(map(needs_of, sets)) or [{}]
         needs = [one for number, one in enumerate(needs) if one not in needs[:number]][:SHARED_BLURS]
         return list(dict.fromkeys(blur.replace(**one) for one in needs for blur in blurs))
 
     def _search(self, dataset: Dataset, way: Way, blurs: list[Blur]) -> Steps:
-        """Whatever then leads is confirmed, and the search goes on if it falls."""
         source = self.workspace.source(self.review, dataset)
         columns = [] if way in (*COUNTED, "adaptive") else options.telling_columns(source, self.start)
-
-        def grid(now: Controls) -> Grid:
-            ladders = [options.ladders(source, now.replace(blur=one), way, self.review.budget) for one in blurs]
-            return Grid(ladders, safest_first=way == "rotated")
+        grid = partial(self._grid, dataset, way, blurs)
 
         def to_beat() -> float:
             """An adaptive mask is slow to attack, and only worth it where it beats a fixed one."""
@@ -146,8 +189,6 @@ class Search:
                     for start in options.with_room_for_columns(found[0].controls, dataset, blurs):
                         yield from self._giving_back(dataset, start, left_out)
                 break
-        while not all(map(self.confirmed, self.good(dataset)[:1])):
-            yield from self._narrow(whole, dataset, to_beat)
 
     def _with_columns_of(self, controls: Controls, dataset: Dataset, way: Way | None) -> list[Candidate]:
         found = (one for one in self.good(dataset, way) if one.way not in COUNTED)
@@ -159,20 +200,27 @@ class Search:
         asked = [one for one in asked if one in self.review.analysis.preserve] or asked
         return "columns" in asked and found.usefulness > 1 - 1 / (columns * len(asked))
 
-    def _narrow(self, grid: Grid, dataset: Dataset, to_beat: Callable[[], float]) -> Steps:
+    def _narrow(self, grid: Grid, dataset: Dataset, to_beat: Callable[[], float | Array]) -> Steps:
         """Until no setting is left that could do better."""
+
+        def attack(at: int) -> None:
+            found, grid.settled[at] = self._try(dataset, grid.settings[at]), True
+            if found and found.safe:
+                grid.is_worth(at, found.usefulness)
+                grid.is_safe(at)
+            elif found and (found.risk or found.marginal or found.verdict == "fail"):
+                grid.is_unsafe(at)
+
+        for known in (at for at, one in enumerate(grid.settings) if (dataset, one) in self._tried):
+            attack(known)
         while (at := grid.choose(to_beat())) is not None:
-            if not grid.valued[at]:
-                self._value(grid, at, dataset, to_beat())
+            if grid.valued[at]:
+                attack(at)
             else:
-                found, grid.settled[at] = self._try(dataset, grid.settings[at]), True
-                if found and found.safe:
-                    grid.is_safe(at)
-                elif found and (found.risk or found.marginal or found.verdict == "fail"):
-                    grid.is_unsafe(at)
+                self._value(grid, at, dataset, to_beat())
             yield
 
-    def _value(self, grid: Grid, at: int, dataset: Dataset, to_beat: float) -> None:
+    def _value(self, grid: Grid, at: int, dataset: Dataset, to_beat: float | Array) -> None:
         """No count is nearer the truth than the share of rows kept, which is quicker to find than usefulness."""
         controls, analysis = grid.settings[at], self.review.analysis
         try:

@@ -50,7 +50,7 @@ def _progress(session: Session) -> None:
         st.rerun()
     told = f"{len(search.candidates)} settings tried" if search.running else "Confirming on fresh draws"
     st.progress(search.progress, told)
-    if picks := recommending.best_so_far(search):
+    if picks := search.best():
         st.markdown("**The best so far**")
         show.notes(
             f"{one.dataset.capitalize()}, usefulness {percent(one.usefulness)}: {describe(one.controls, one.dataset)}."
