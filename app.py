@@ -30,15 +30,14 @@ def row(kind: type[Outcome[Any]], dataset: Dataset, session: Session) -> None:
 
 
 def overview(session: Session) -> None:
-    top = st.container()
+    with st.container():
+        frame.safely(lambda session: show.overall(session.assessment(briefly=True)), session)
     with st.container(key="attacks"):
         for kind in ATTACKS:
             for dataset in session.review.published_as(kind.form):
                 frame.safely(partial(row, kind, dataset), session)
     if not session.review.datasets:
         st.page_link(frame.PAGES["Data"], label="Upload a file, or take the sample", icon=":material/upload:")
-    with top:
-        frame.safely(lambda session: show.overall(session.assessment(briefly=True)), session)
 
 
 frame.page("Overview", "Is it safe to publish?", overview)

@@ -17,6 +17,7 @@ from riskcore.review.file import Account, Review
 from riskcore.review.workspace import NO_SOURCE, Workspace
 from riskcore.settings import Dataset
 from riskcore.stats import listed
+from riskcore.turns import in_turn
 from riskcore.usefulness import answers
 from riskcore.verdict import EFFECT_OF, SEVERITY, VERDICT_OF, Finding, Objection, Verdict, worst
 
@@ -183,7 +184,8 @@ def assess(
 ) -> Assessment:
     datasets = [name for name in review.datasets if review.of(name) or workspace.origin(review, name)]
     pairs = [(kind, name) for kind in attacks for name in review.published_as(kind.form) if name in datasets]
-    results = tuple(run(kind, review, workspace, name, briefly) for kind, name in pairs)
+    rows = max((len(workspace.outcome(review, kind, dataset=name).source.table) for kind, name in pairs), default=0)
+    results = tuple(in_turn(lambda pair: run(pair[0], review, workspace, pair[1], briefly), pairs, rows))
     objections = [*decision_objections(review, workspace), *(found for one in results for found in _as_it_stands(one))]
     if not review.datasets:
         objections.append(Objection("doubt", "The review has no dataset, so nothing was attacked."))

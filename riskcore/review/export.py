@@ -19,6 +19,7 @@ from riskcore.review.workspace import Workspace
 from riskcore.review.writing import Format, written
 from riskcore.settings import ZONED, Controls, Dataset
 from riskcore.stats import generator
+from riskcore.turns import in_turn
 from riskcore.verdict import VERDICT_OF, Objection
 
 DRAWS = 4
@@ -210,8 +211,10 @@ def _carried(review: Review, workspace: Workspace) -> Iterator[Carried]:
         for one in assessment.decision_objections(review, workspace):
             yield Carried(attack=key, verdict=VERDICT_OF[one.effect], text=one.text)
         yield from (one for one in (review.origin.carried if review.origin else ()) if one.attack == key)
-        for seed in seeded_draws(plan, dataset) if kind in assessment.gated(plan) else ():
-            found = gate.for_export(workspace.outcome(plan, kind, seed, dataset))[0]
+        seeds = seeded_draws(plan, dataset) if kind in assessment.gated(plan) else ()
+        draws = [workspace.outcome(plan, kind, seed, dataset) for seed in seeds]
+        rows = len(workspace.source(plan, dataset).table)
+        for seed, (found, _) in zip(seeds, in_turn(gate.for_export, draws, rows), strict=True):
             if found.verdict != "pass":
                 draw = "On another draw of the same mask: " if seed != plan.seed else ""
                 yield Carried(attack=key, verdict=found.verdict, text=draw + found.discreet_reason)

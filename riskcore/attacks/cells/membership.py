@@ -92,11 +92,11 @@ class Membership:
         *places, period = (class_ids(column.array.codes) for _, column in cells.keys.items())
         labels = np.arange(len(cells)), class_ids(*places), period
         matrix = sparse.coo_array((self.totals.sizes, (cells.cell, cells.who)))
-        found = np.zeros((4, len(cell)))
+        found, turn = np.zeros((4, len(cell))), (target % REFERENCES).astype(np.uint8)
         for number in range(REFERENCES):
             known = (rng.random(cells.everyone) < REFERENCE_SHARE * REFERENCES / (REFERENCES - 1)) / REFERENCE_SHARE
             known[self.targets[number::REFERENCES]] = 0
-            parts, by_cell = np.flatnonzero(target % REFERENCES == number), np.atleast_1d(matrix @ known)
+            parts, by_cell = np.flatnonzero(turn == number), np.atleast_1d(matrix @ known)
             sums = [np.bincount(its, by_cell) for its in labels]
             found[:3, parts] = [its_sums[its[cell[parts]]] for its_sums, its in zip(sums, labels, strict=True)]
             found[3, parts] = max(sums[2].sum(), 1)

@@ -1,6 +1,7 @@
 """Co-location. Its adversary knows the release and its parameters, and names nobody."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from riskcore.protect.traces import TraceRelease
 from riskcore.settings import Meetings
 from riskcore.stats import Array, class_sizes, counted, percent, share
 from riskcore.tables import Traces, codes
+from riskcore.turns import in_turn
 from riskcore.verdict import Line, Objection, Verdict
 
 NULL_LAMBDA_WARNING = 1.5
@@ -242,8 +244,9 @@ class Colocation(Outcome[TraceRelease]):
         yield from self._objections_to_each_file()
 
     def _objections_to_each_file(self) -> Measures:
-        for number, alone in enumerate(self.each_file, 1):
-            if (found := alone.judged(briefly=True)).verdict != "pass":
+        rows = max(len(part.table) for part in self.source.parts)
+        for number, found in enumerate(in_turn(partial(Colocation.judged, briefly=True), self.each_file, rows), 1):
+            if found.verdict != "pass":
                 cause = found.objections[0]
                 yield replace(cause, text=f"In release {number} alone: {cause.text}")
 

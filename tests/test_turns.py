@@ -1,0 +1,110 @@
+"""Work that is shared between threads gives what it would give on one, and obeys whoever asked for it."""
+
+import threading
+
+import pytest
+from makers import Village, draft, payments, people
+
+from riskcore import cache, turns
+from riskcore.review.assessment import assess
+from riskcore.review.export import export
+from riskcore.review.workspace import Workspace
+from riskcore.ui import background
+
+ROWS = turns.FEWEST_ROWS
+
+
+@pytest.fixture(autouse=True)
+def two_cores(monkeypatch):
+    monkeypatch.setattr(turns, "CORES", 2)
+
+
+class Step:
+    @cache.cached_property
+    def thread(self):
+        return threading.current_thread()
+
+
+def test_results_and_failures_come_in_order_though_the_later_ends_first():
+    later_ended = threading.Event()
+
+    def work(number):
+        assert later_ended.wait(60) if number == 2 else not later_ended.set()
+        return 6 // number
+
+    results = turns.in_turn(work, [2, 0], ROWS)
+    assert next(results) == 3
+    with pytest.raises(ZeroDivisionError):
+        next(results)
+
+
+@pytest.mark.parametrize(("rows", "shared"), [(ROWS - 1, False), (ROWS, True), (turns.MOST_ROWS // 2 + 1, False)])
+def test_work_that_is_small_or_would_take_much_memory_stays_on_one_thread(rows, shared):
+    threads = set(turns.in_turn(lambda step: step.thread, [Step(), Step()], rows))
+    assert (threading.current_thread() not in threads) == shared
+
+
+def test_shared_work_is_not_shared_again():
+    def threads(_):
+        return {threading.current_thread(), *turns.in_turn(lambda step: step.thread, [Step(), Step()], ROWS)}
+
+    assert list(map(len, turns.in_turn(threads, "ab", ROWS))) == [1, 1]
+
+
+@pytest.mark.parametrize("how", ["nobody reads on", "the task ends"])
+def test_work_that_is_no_longer_wanted_stops(how):
+    begun, go_on, threads, last = threading.Event(), threading.Event(), [], Step()
+
+    def work(slow):
+        if slow:
+            threads.append(threading.current_thread())
+            begun.set()
+            assert go_on.wait(60) and last.thread
+
+    def check():
+        if how == "the task ends" and begun.is_set():
+            raise background.Stopped
+
+    with cache.Task(check).running():
+        next(results := turns.in_turn(work, [False, True], ROWS))
+        assert begun.wait(60)
+        if how == "the task ends":
+            with pytest.raises(background.Stopped):
+                next(results)
+        results.close()
+    go_on.set()
+    threads[0].join()
+    assert "thread" not in vars(last)
+
+
+def test_a_paused_job_goes_on_for_a_page_whose_other_thread_waits_for_it(monkeypatch):
+    monkeypatch.setattr(background, "LONGEST_PAUSE_S", 10**6)
+    begun, go_on, inner = threading.Event(), threading.Event(), Step()
+
+    class Shared:
+        @cache.cached_property
+        def outer(self):
+            begun.set()
+            go_on.wait()
+            return inner.thread
+
+    shared = Shared()
+    job = background.Job(one.outer for one in [shared])
+    begun.wait()
+    with background.drawing(bool):
+        go_on.set()
+        assert list(turns.in_turn(lambda one: one.outer, [shared, shared], ROWS)) == [job.thread] * 2
+    job.thread.join()
+
+
+def test_an_assessment_and_an_export_are_the_same_on_several_threads(monkeypatch):
+    made = draft({"points": people(300), "traces": Village(60, 42).live().meet(0, 1).frame(), "ledger": payments(60)})
+
+    def figures():
+        workspace = Workspace(made.workspace.files)
+        exported = export(made.review, workspace, "csv", seed=5)
+        return assess(made.review, workspace).figures(), exported.files, exported.assessment.figures()
+
+    alone = figures()
+    monkeypatch.setattr(turns, "FEWEST_ROWS", 0)
+    assert figures() == alone
