@@ -1,6 +1,7 @@
 """The assessment as one HTML file that opens offline."""
 
 import datetime
+import functools
 import re
 from importlib.metadata import version
 from pathlib import PurePath
@@ -23,12 +24,8 @@ def _limit(line: Line) -> str:
     return percent(line.limit) if 0.001 <= line.limit < 1 else f"{line.limit:g}"
 
 
-def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
-    """Unless `internal`, it holds no identifier or position, and no figure about fewer than 5 pairs or suppliers.
-
-    Nor does it hold any exact fact about the source of a private release, which ε would not cover, or of exact
-    totals whose few hidden cells it would give back.
-    """
+@functools.cache
+def _template(internal: bool) -> jinja2.Template:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("riskcore", "."), autoescape=True, undefined=jinja2.StrictUndefined
     )
@@ -39,13 +36,22 @@ def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
         "discreetly": lambda text: text if internal else SMALL_COUNT.sub(rf"fewer than {SMALL_CELL} \1s", text),
     }
     templates.tests["small"] = lambda count: 0 < count < SMALL_CELL and not internal
+    return templates.get_template("report.html")
+
+
+def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
+    """Unless `internal`, it holds no identifier or position, and no figure about fewer than 5 pairs or suppliers.
+
+    Nor does it hold any exact fact about the source of a private release, which ε would not cover, or of exact
+    totals whose few hidden cells it would give back.
+    """
     review, workspace = assessment.review, assessment.workspace
     private = {result.dataset for result in assessment.results if result.account.confidential}
     releases = {result.dataset: result.outcome.release for result in assessment.results}
     telling = {
         name for name, its in releases.items() if isinstance(its, Summing) and its.totals and its.summed.hides_few
     }
-    return templates.get_template("report.html").render(
+    return _template(internal).render(
         assessment=assessment,
         review=review,
         workspace=workspace,

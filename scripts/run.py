@@ -53,7 +53,9 @@ def main(task: str = "", *options: str) -> None:
     elif task == "test":
         install(".[dev]")
         install_chromium()
-        run(PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *options)
+        # In their own order: by number of tests, the browser's few slow ones would be left until last.
+        dealing = "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", "--no-loadscope-reorder"
+        run(PYTHON, "-m", "pytest", *dealing, *options)
     else:
         sys.exit(__doc__)
 

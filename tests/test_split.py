@@ -4,6 +4,7 @@ import gzip
 import os
 import signal
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -186,7 +187,8 @@ def test_a_real_cluster_gives_the_same_and_survives_the_loss_of_a_worker(tmp_pat
 
 def test_a_cluster_with_no_worker_left_is_given_up(monkeypatch, tmp_path):
     monkeypatch.setattr(cluster, "PATIENCE_S", 0.2)
-    with LocalCluster(n_workers=0, **LOOPBACK) as own, Client(own) as client:
+    impatient = dask.config.set({"distributed.comm.timeouts.connect": "3s"})
+    with impatient, LocalCluster(n_workers=0, **LOOPBACK) as own, Client(own) as client:
         with pytest.raises(riskcore.InputError, match="has had no worker"):
             list(cluster.Workers(tmp_path, client).map(max, 1, [2]))
         own.scheduler.loop.add_callback(own.scheduler.close)

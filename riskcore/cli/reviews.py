@@ -73,7 +73,7 @@ def check(
 def _offered(offer: recommending.Offer) -> str:
     found, heading = offer.found, f"\n== {offer.found.dataset.capitalize()}: {offer.form.lower()}"
     if not offer.passes:
-        return f"{heading}\nNo setting passes with enough of the data left."
+        return f"{heading}\nNo setting tried passes with enough of the data left."
     return "\n".join([heading, f"Usefulness {percent(found.usefulness)}: {offer.settings}.", *found.cost.sentences])
 
 

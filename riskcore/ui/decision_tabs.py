@@ -103,7 +103,7 @@ def _take(session: Session, controls: Controls) -> None:
 def _offer(session: Session, offer: Offer) -> None:
     found = offer.found
     if not offer.passes:
-        st.html(f"<b>{offer.form}</b><br><small>No setting passes with enough of the data left.</small>")
+        st.html(f"<b>{offer.form}</b><br><small>No setting tried passes with enough of the data left.</small>")
         return
     lines = "".join(f"<li>{escape(line)}</li>" for line in found.cost.sentences)
     heading = f"<b>{offer.form}</b><br>Usefulness {percent(found.usefulness)}"
