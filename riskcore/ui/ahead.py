@@ -10,6 +10,7 @@ from riskcore.attacks.outcome import Outcome
 from riskcore.controls import Control
 from riskcore.errors import InputError
 from riskcore.settings import Controls
+from riskcore.turns import in_turn
 from riskcore.ui.background import Job, when_idle
 
 FURTHEST = 4  # stops, the way that the hand is going
@@ -82,12 +83,15 @@ class Ahead:
             yield
 
     def _ask(self, asked: Asked, stop: Controls) -> list[Outcome[Any]]:
-        self._at, others = stop, []
-        for outcome, calls in asked.items():
+        def there(outcome: Outcome[Any]) -> Outcome[Any] | None:
+            other = None
             with suppress(InputError, LookupError):  # a question may not apply there, and its page will say so
-                others.append(other := outcome.under(stop))
-                for function, arguments in calls:
+                other = outcome.under(stop)
+                for function, arguments in asked[outcome]:
                     cache.cached(function)(other, *arguments)
                 if not self._verdicts_only:
                     other.chart()
-        return others
+            return other
+
+        self._at, rows = stop, max((len(outcome.source.table) for outcome in asked), default=0)
+        return list(filter(None, in_turn(there, list(asked), rows)))
