@@ -35,7 +35,9 @@ MOVE = """async (input, stops) => {
         const start = performance.now();
         input.value = stop;
         input.dispatchEvent(new Event('input'));
-        while (document.body.dataset.stale) await new Promise(requestAnimationFrame);
+        while (document.body.dataset.stale) {
+            await new Promise(changed => new MutationObserver(changed).observe(document.body, {attributes: true}));
+        }
         seconds.push((performance.now() - start) / 1000);
     }
     return seconds;

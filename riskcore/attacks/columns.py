@@ -126,10 +126,15 @@ def _holds(source: Source[Any], part: Part, name: str, rule: Coarsening | None) 
 
 
 @cached
+def _minutes_of_day(source: Source[Any], part: Part, name: str) -> pd.Series:
+    clock = _cells(source, part, name, None).head(SAMPLE).str.extract(r"\d[/.-]\d+[ T](\d\d?):(\d\d)").astype(float)
+    return 60 * clock[0] + clock[1]
+
+
+@cached
 def _finer_times(source: Source[Any], part: Part, name: str, window_min: int) -> str | None:
     """Only attributes and a trace's own time are cloaked, so any other moment is published as it is."""
-    clock = _cells(source, part, name, None).head(SAMPLE).str.extract(r"\d[/.-]\d+[ T](\d\d?):(\d\d)").astype(float)
-    offsets = (60 * clock[0] + clock[1]) % math.gcd(window_min, 1440)
+    offsets = _minutes_of_day(source, part, name) % math.gcd(window_min, 1440)
     return "exact times, which undo the cloak" if offsets.notna().mean() > 0.5 and offsets.nunique() > 2 else None
 
 

@@ -38,11 +38,10 @@ def advantages(session: Session, result: Summed) -> None:
         names = [*ways, "By subtraction"]
         charts.rows("totals", names, shares, map(percent, shares), measure, (0, "Budget 0 %"), (), height)
         return
-    chart, before = result.chart(), result.unprotected if isinstance(result, Counts) else None
+    chart, earlier = result.chart(), follow_up.advantages_unprotected(result) if isinstance(result, Counts) else ()
     words = "The most that ε allows," if mechanism else "Budget for the first,"
     measure = charts.axis("Advantage in telling who is counted", tickformat=".0%", range=[0, 1.02])
     limit, texts = (chart.limit, f"{words} {percent(chart.limit)}"), map(percent, chart.values)
-    earlier = before.advantages if before and before is not result else ()
     charts.rows("counts", chart.labels, chart.values, texts, measure, limit, earlier, height)
     st.caption(ADVANTAGE)
 

@@ -55,6 +55,12 @@ def contributor(attack: TableAttack, who: int) -> Contributor:
 
 
 @cached
+def advantages_unprotected(result: Counts) -> tuple[float, ...]:
+    """There are none if the table is exact already, with no cell hidden."""
+    return () if result.unprotected is result else result.unprotected.advantages
+
+
+@cached
 def _outlines(source: Source[Any], zones: Zones, names: tuple[str, ...]) -> tuple[Array, Positions]:
     centres = zones.centres(pd.Index(names))
     return zones.outlines(pd.Index(names)), centres[np.isfinite(centres.x)]
