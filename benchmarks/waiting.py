@@ -44,9 +44,9 @@ def searching(shared: Path) -> None:
                 search.step()
                 for one in search.best():
                     best.setdefault(one.usefulness, time.perf_counter() - began)
-            searched_s, advice = time.perf_counter() - began, recommend(search).advice
+            advice = recommend(search).advice
             rows.append({"Data": name, "First pass (s)": best[min(best)], "Best (s)": best[max(best)]})
-            rows[-1] |= {"Searched (s)": searched_s, "Confirmed (s)": time.perf_counter() - began, "Advice": advice[0]}
+            rows[-1] |= {"Confirmed (s)": time.perf_counter() - began, "Advice": advice[0]}
         show(rows)
 
 

@@ -76,6 +76,10 @@ class Cache:
         self.entries, self.given = {}, []
 
 
+class Stopped(BaseException):
+    """Ends a task from the middle of a computation."""
+
+
 class Task:
     """Some work. `check` is called before each result is computed, and may pause it or raise to end it.
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -27,7 +27,7 @@ def in_turn(work: Callable[[T], R], items: Sequence[T], rows: int) -> Iterator[R
     def check() -> None:
         with going:
             if over.is_set():
-                raise CancelledError
+                raise cache.Stopped
 
     def shared(item: T) -> R:
         _shared.set(True)

@@ -63,13 +63,13 @@ def test_work_that_is_no_longer_wanted_stops(how):
 
     def check():
         if how == "the task ends" and begun.is_set():
-            raise background.Stopped
+            raise cache.Stopped
 
     with cache.Task(check).running():
         next(results := turns.in_turn(work, [False, True], ROWS))
         assert begun.wait(60)
         if how == "the task ends":
-            with pytest.raises(background.Stopped):
+            with pytest.raises(cache.Stopped):
                 next(results)
         results.close()
     go_on.set()

@@ -129,15 +129,12 @@ class Search:
 
     def _to_lead(self, grid: Grid, dataset: Dataset, later: dict[Dataset, Grid]) -> Array:
         """The usefulness that each setting must exceed, if those searched `later` reach their ceilings at its blur."""
-        good, lead = (
-            {name: self.good(name) for name in self.review.datasets},
-            sum(one.usefulness for one in self.best()),
-        )
+        good = {name: self.good(name) for name in self.review.datasets}
+        lead = sum(one.usefulness for one in self.best())
 
         def at(blur: Blur) -> float:
-            best = {
-                name: next((one.usefulness for one in its if one.fits(blur)), -np.inf) for name, its in good.items()
-            }
+            fitting = {name: [one.usefulness for one in its if one.fits(blur)] for name, its in good.items()}
+            best = {name: max(its, default=-np.inf) for name, its in fitting.items()}
             best |= {name: max(best[name], its.ceiling_at(blur)) for name, its in later.items()}
             return max(best.pop(dataset), lead - sum(best.values()))
 

@@ -21,10 +21,6 @@ _pressing: set[int] = set()  # the threads of jobs that someone may soon wait fo
 _next_look = 0.0
 
 
-class Stopped(BaseException):
-    """Ends a job from the middle of a computation."""
-
-
 def spare_bytes() -> float:
     """A container shows the whole machine's memory, so its own limit has to be stated."""
     limit = float(os.environ.get("RISKCORE_MEMORY_GB", math.inf)) * 2**30
@@ -85,7 +81,7 @@ class Job:
                 for _ in steps:
                     task.used.clear()
                     self._check()
-        except Stopped:
+        except cache.Stopped:
             pass
         except InputError as error:
             self.problem = str(error)
@@ -103,4 +99,4 @@ class Job:
             if not _drawing - cache.waiting or time.monotonic() > until:
                 return check_memory()
             time.sleep(0.02)
-        raise Stopped
+        raise cache.Stopped
