@@ -119,16 +119,18 @@ def gowalla(shared: Path) -> None:
 
 
 def sessions(shared: Path) -> None:
-    """30 visitors in turn, each on other stops and every third with a file of their own."""
+    """60 visitors in turn, each on other stops and every third with a file of their own. Linux gives the peaks."""
     gigabytes, rng = [], np.random.default_rng(0)
     with chromium() as browser, server() as (address, process):
-        for number in range(30):
+        for number in range(60):
             visitor = with_gowalla(browser, address, shared) if number % 3 == 2 else Visitor(browser, address)
             visitor.go("Co-location").slider("Mask radius").evaluate(MOVE, rng.integers(2, 18, 2).tolist())
             assert not visitor.problems, visitor.problems
             visitor.page.context.close()
-            gigabytes.append(process.memory_info().rss / 1e9)
-    show([{f"Most GB, visitors {at + 1} to {at + 5}": max(gigabytes[at : at + 5]) for at in range(0, 30, 5)}])
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            gigabytes.append([int(status.split(name)[1].split()[0]) * 1024 / 1e9 for name in ("VmRSS:", "VmHWM:")])
+    tens = enumerate(np.reshape(gigabytes, (-1, 10, 2)), 1)
+    show({"Visitors": 10 * n, "Mean GB": ten[:, 0].mean(), "Peak GB so far": ten[-1, 1]} for n, ten in tens)
 
 
 def crowd(_: Path) -> None:

@@ -114,7 +114,7 @@ class Task:
 
 _task = ContextVar[Task | None]("task", default=None)
 _caches, _tasks, _listing = weakref.WeakSet[Cache](), weakref.WeakSet[Task](), threading.Lock()
-_next_trim = 0.0
+_next_trim, _set_aside = 0.0, 0.0
 
 
 def cached(function: F) -> F:
@@ -131,7 +131,7 @@ def cached(function: F) -> F:
             _ = entry.value
             entries[key] = entry  # a trim may have dropped it meanwhile
             entry.use(task)
-            if time.monotonic() > _next_trim and trim():
+            if time.monotonic() > _next_trim and trim(room_for_results()):
                 _shrink_the_heap()
         return entry.value
 
@@ -152,7 +152,17 @@ def push_nothing_out() -> None:
     running_task().backdated_s = 1e9
 
 
-def trim(room: float = ROOM, fewest: int = FEWEST) -> int:
+def set_aside(size: float) -> None:
+    """So many bytes of the budget go to what can't be computed again."""
+    global _set_aside
+    _set_aside = size
+
+
+def room_for_results() -> float:
+    return ROOM - _set_aside
+
+
+def trim(room: float, fewest: int = FEWEST) -> int:
     """Keep the results in use, and then the latest that fit, and say how many others were dropped.
 
     They grow as they are read, so all are weighed afresh.

@@ -1,11 +1,13 @@
 """The next stops are made ready, the search runs on its own, and neither gets in a page's way."""
 
+import math
 import signal
 import subprocess
 import sys
 import threading
 import urllib.request
 
+import numpy as np
 import pytest
 from makers import draft, payments, people
 from paging import Page
@@ -169,6 +171,29 @@ def test_the_files_of_closed_meetings_are_held_to_a_budget(monkeypatch):
     monkeypatch.setattr(meetings, "ROOM", 2.5 * cache.weight(made[0].workspace.files.values()))
     secrets = [kept.keep(Session(one.review, one.workspace), "tab") for one in made]
     assert [kept.holds(secret, "tab") for secret in secrets] == [False, False, True, True]
+
+
+def test_results_make_room_for_a_closed_meetings_files_until_it_ends(monkeypatch):
+    closed, made = draft({"points": people(20_000)}), draft({"points": people(300)})
+    files, is_open = cache.weight(closed.workspace.files.values()), {"tab": True}
+    kept = meetings.Meetings(is_open.get, bool)
+    secret = kept.keep(Session(closed.review, closed.workspace), "tab")
+    monkeypatch.setattr(cache, "ROOM", 6.1e6)
+    block = cache.cached(lambda _source, _number: np.zeros(10**5, "u1"))
+
+    def results_kept():
+        kept.sweep()
+        made.workspace.cache.clear()
+        for number in range(60):
+            monkeypatch.setattr(cache, "_next_trim", 0 if number == 59 else math.inf)
+            block(made.workspace.source(made.review, "points"), number)
+        return len(made.workspace.cache.entries)
+
+    assert results_kept() == 60
+    is_open["tab"] = False
+    assert results_kept() == pytest.approx(60 - files / 10**5, abs=1.5) != 60
+    kept.forget(secret)
+    assert results_kept() == 60
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It has no SIGTERM.")

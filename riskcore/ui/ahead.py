@@ -71,14 +71,14 @@ class Ahead:
         time.sleep(PAINT_S)
         asked, stops = asked_of(page, self.now), next_stops(sliders, self.now, self.came_from)
         given = [one for outcome in asked for one in outcome.source.cache.given]
-        if (room := cache.ROOM / max(cache.weight(asked, given), 1)) < 2:
+        if (room := cache.room_for_results() / max(cache.weight(asked, given), 1)) < 2:
             return
         for stop in stops if self._verdicts_only else stops[: int(room) - 1]:
             self._ask(asked, stop)
             yield
         for stop in every_stop(sliders, self.now, self.came_from) if self._verdicts_only and asked else ():
             yield from when_idle()
-            if cache.weight(self._ask(asked, stop), given) > cache.ROOM / 2:
+            if cache.weight(self._ask(asked, stop), given) > cache.room_for_results() / 2:
                 return
             yield
 

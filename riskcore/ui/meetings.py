@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from riskcore.cache import give_back, weight
+from riskcore.cache import give_back, set_aside, weight
 from riskcore.review.workspace import Workspace
 from riskcore.ui.state import Session
 
@@ -91,6 +91,7 @@ class Meetings:
                 held += _own_bytes(self._kept[secret].session)
                 if number >= MOST_KEPT or (number and held > ROOM):
                     self.forget(secret)
+            set_aside(min(held, ROOM))
 
 
 def _own_bytes(session: Session) -> int:
