@@ -9,7 +9,7 @@ import typer
 from riskcore.cache import GLIBC
 from riskcore.review.workspace import APP_FOLDER
 
-M_ARENA_MAX = -8
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
 
 
 def app(
@@ -32,6 +32,8 @@ def app(
         options.append("--server.headless=true")
     if GLIBC:
         GLIBC.mallopt(M_ARENA_MAX, 1)  # each run of a page has a new thread, whose own heap would never shrink
+        GLIBC.mallopt(M_MMAP_THRESHOLD, 4 * 2**20)  # the heap doesn't grow for a larger array, which is mapped apart
+        GLIBC.mallopt(M_TRIM_THRESHOLD, 32 * 2**20)  # which would otherwise stay at 128 KiB, once the other is set
     os.chdir(APP_FOLDER)
     try:
         cli.main(["run", str(APP_FOLDER / "app.py"), *options, *context.args], "streamlit")
