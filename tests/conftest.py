@@ -1,11 +1,13 @@
 import json
 import sys
 import traceback
+import weakref
 from dataclasses import dataclass
 
 import pandas as pd
 import pytest
 
+from riskcore import cache
 from riskcore.cli import main
 
 
@@ -14,6 +16,13 @@ def no_search_for_components(monkeypatch):
     """Each page under test would read every installed package's metadata. The app's components are its own."""
     manager = "streamlit.components.v2.component_manager.BidiComponentManager"
     monkeypatch.setattr(f"{manager}.discover_and_register_components", lambda *_, **__: None, raising=False)
+
+
+@pytest.fixture
+def no_other_pages(monkeypatch):
+    """What other tests' pages hold would count against the cache's one budget."""
+    monkeypatch.setattr(cache, "_tasks", weakref.WeakSet())
+    monkeypatch.setattr(cache, "_caches", weakref.WeakSet())
 
 
 @dataclass

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import threading
 import urllib.request
-import weakref
 
 import numpy as np
 import pytest
@@ -174,9 +173,8 @@ def test_the_files_of_closed_meetings_are_held_to_a_budget(monkeypatch):
     assert [kept.holds(secret, "tab") for secret in secrets] == [False, False, True, True]
 
 
+@pytest.mark.usefixtures("no_other_pages")
 def test_results_make_room_for_a_closed_meetings_files_until_it_ends(monkeypatch):
-    monkeypatch.setattr(cache, "_tasks", weakref.WeakSet())  # what other pages hold would take of the room
-    monkeypatch.setattr(cache, "_caches", weakref.WeakSet())
     closed, made = draft({"points": people(20_000)}), draft({"points": people(300)})
     files, is_open = cache.weight(closed.workspace.files.values()), {"tab": True}
     kept = meetings.Meetings(is_open.get, bool)

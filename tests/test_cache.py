@@ -16,6 +16,8 @@ from riskcore.attacks.outcome import lasting
 from riskcore.review.draft import Draft
 from riskcore.review.workspace import Workspace
 
+pytestmark = pytest.mark.usefixtures("no_other_pages")
+
 MB = 2**20
 
 
@@ -37,12 +39,6 @@ def view_of(owner, name, start):
 
 def kept(owner):
     return [key[2] for key in owner.cache.entries]
-
-
-@pytest.fixture(autouse=True)
-def no_other_pages(monkeypatch):
-    monkeypatch.setattr(cache, "_tasks", weakref.WeakSet())
-    monkeypatch.setattr(cache, "_caches", weakref.WeakSet())
 
 
 def test_all_users_share_one_budget_and_the_latest_used_stay():
