@@ -1,6 +1,7 @@
 """Join up pseudonyms that rotate. The adversary knows the release and its parameters, and nothing else."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.spatial import KDTree
 
 from riskcore.anchors import SILENCE_S, places_of
 from riskcore.cache import cached
-from riskcore.compiled import CORES, kernel
+from riskcore.compiled import CORES, in_parallel, kernel
 from riskcore.geo import Grid
 from riskcore.inputs.times import DAY_S, on_local_clock
 from riskcore.protect.traces import TraceRelease
@@ -25,6 +26,7 @@ NEWER = 5  # in its trace, a pseudonym weighs this many times the one before, so
 LEAST_LIKENESS, LEAST_BID = 0.05, 0.001
 SLOT_S, OUTING_S = 1800, 3 * 3600
 CHOICES = 16  # traces that a pseudonym tries before it starts its own
+WORTH_THREADS = 50  # pseudonyms in one period
 COMPARISONS = 20_000_000_000  # to stay within this, only the newest of a crowded cell's traces are compared
 Profile = tuple[Array, Array, Array]  # where each pseudonym's entries start, and their column and weight
 
@@ -146,12 +148,9 @@ def relink(traces: Traces, reach_m: float) -> Joins:
     its = pieces(traces, subject, reach_m)
     own = profiles(traces, subject, reach_m, timed=not its.continuous and traces.window_names is None)
     order = np.lexsort((*its.enters.T, its.end, its.begin, its.period))  # by place, so that no name settles a tie
-    batches = np.flatnonzero(np.diff(its.period[order], prepend=np.inf, append=np.inf))
-    most = max(COMPARISONS // (10 if its.continuous else 1) // own.nnz, CHOICES)
-    profile = own.indptr.astype(np.int64), own.indices.astype(np.int64), own.data
-    first, passed_over = _follow(order, batches, profile, offsets(own.indices, own.shape[1]), most, its)
+    trace, passed_over = _follow(order, own, its)
     trace_of = np.arange(len(traces.subjects.categories))
-    trace_of[present] = present[first]
+    trace_of[present] = -1 - trace
     return Joins(class_ids(trace_of), its.continuous or passed_over < 0.1)
 
 
@@ -193,70 +192,113 @@ def profiles(traces: Traces, subject: Array, reach_m: float, timed: bool) -> spa
     return sparse.hstack([anytime * ANYTIME**0.5, by_time * (1 - ANYTIME) ** 0.5], "csr")
 
 
+class Followed(NamedTuple):
+    """The traces so far, numbered as they began. Their profiles are listed by column, from `room` to `filled`."""
+
+    room: Array
+    filled: Array
+    visitor: Array
+    weight: Array
+    length_sq: Array
+    scale: Array  # what the latest pseudonym's weights were multiplied by
+    latest: Array  # its end, period and last place
+
+
+def _follow(order: Array, own: sparse.csr_array, its: Pieces) -> tuple[Array, float]:
+    """Each pseudonym's trace, and the share of comparisons that were passed over."""
+    count, room = len(order), offsets(own.indices, own.shape[1])
+    lists = np.zeros(room[-1], np.uint32), np.zeros(room[-1])
+    so_far = Followed(room, room[:-1].copy(), *lists, np.zeros(count), np.ones(count), np.zeros((count, 5)))
+    profile = own.indptr.astype(np.int64), own.indices.astype(np.int64), own.data
+    most = max(COMPARISONS // (10 if its.continuous else 1) // own.nnz, CHOICES)
+    trace_of, traces, tally = np.full(count, -1), 0, np.array([1, 0])
+    for batch in np.split(order, np.flatnonzero(np.diff(its.period[order])) + 1):
+        likeness, choice = np.full((len(batch), CHOICES), LEAST_LIKENESS), np.zeros((len(batch), CHOICES), np.int64)
+        compare, rows = (
+            partial(_compare, so_far, traces, profile, most, its, batch, likeness, choice),
+            np.arange(len(batch)),
+        )
+        tally += np.sum(in_parallel(compare, rows), axis=0) if len(batch) >= WORTH_THREADS else compare(rows)
+        traces = _extend(so_far, traces, profile, most, its, batch, _auction(likeness, choice, traces), trace_of)
+    return trace_of, tally[1] / tally[0]
+
+
 @kernel
-def _follow(order: Array, batches: Array, own: Profile, room: Array, most: int, its: Pieces) -> tuple[Array, float]:
-    """The first pseudonym of each one's trace, and the share of comparisons that were passed over.
+def _compare(
+    so_far: Followed,
+    traces: int,
+    own: Profile,
+    most: int,
+    its: Pieces,
+    batch: Array,
+    likeness: Array,
+    choice: Array,
+    rows: Array,
+) -> tuple[int, int]:
+    """Fill in these rows' likeliest traces. Gives how many entries were listed, and how many of them passed over.
 
     Likeness is the cosine of two profiles. It rises for a pseudonym that begins where a continuous trace ended, and
     when; otherwise it falls with each period that the trace has missed.
     """
-    trace_of, latest, length_sq = np.full(len(order), -1), np.arange(len(order)), np.zeros(len(order))
-    visitor, weight = np.zeros(room[-1], np.uint32), np.zeros(room[-1])  # listed by column
-    overlap, met, filled = np.zeros(len(order)), np.zeros(len(order) + 1, np.uint32), room[:-1].copy()
-    (begin, end, enters, leaves, period, near_m, pause, continuous), (starts, columns, weights) = its, own
-    scale, price, holder = np.ones(len(order)), np.zeros(len(order)), np.full(len(order), -1)
-    listed, passed_over = 1, 0
-    for number in range(len(batches) - 1):
-        batch = order[batches[number] : batches[number + 1]]
-        likeness, choice = np.full((len(batch), CHOICES), LEAST_LIKENESS), np.zeros((len(batch), CHOICES), np.int64)
-        for row, one in enumerate(batch):
-            found, weakest = np.uint64(0), 0
-            for at in range(starts[one], starts[one + 1]):
-                oldest, newest, its_weight = room[columns[at]], filled[columns[at]], weights[at]
-                first = max(oldest, newest - most)
-                listed, passed_over = listed + newest - oldest, passed_over + first - oldest
-                for entry in range(np.uint64(first), np.uint64(newest)):  # unsigned indices need no wrapping
-                    met[found] = trace = visitor[entry]
-                    found += np.uint64(overlap[trace] == 0)
-                    overlap[trace] += its_weight * weight[entry]
-            for trace in met[:found]:
-                score, last, overlap[trace] = overlap[trace] / np.sqrt(length_sq[trace]), latest[trace], 0
-                if score + 2 * continuous <= likeness[row, weakest] or end[last] > begin[one]:
-                    continue
-                if continuous:
-                    away_sq = 0.0
-                    for axis in range(3):
-                        away_sq += ((enters[one, axis] - leaves[last, axis]) / near_m) ** 2
-                    score += (2 if begin[one] - end[last] <= 2 * pause else 1) / (1 + away_sq) ** 2
-                else:
-                    score *= 2 / (1 + period[one] - period[last])
-                if score > likeness[row, weakest]:
-                    likeness[row, weakest], choice[row, weakest] = score, trace
-                    weakest = likeness[row].argmin()
-        _auction(likeness, choice, price, holder)
-        for trace in choice.ravel():
-            if holder[trace] >= 0:
-                trace_of[batch[holder[trace]]], price[trace], holder[trace] = trace, 0, -1
-        for one in batch:
-            trace = trace_of[one] = one if trace_of[one] < 0 else trace_of[one]
-            latest[trace], scale[trace] = one, scale[trace] * NEWER
-            for at in range(starts[one], starts[one + 1]):
-                column, its_weight = columns[at], weights[at] * scale[trace]
-                entry = max(room[column], filled[column] - most)
-                while entry < filled[column] and visitor[entry] != trace:
-                    entry += 1
-                visitor[entry], filled[column] = trace, max(filled[column], entry + 1)
-                length_sq[trace] += its_weight * (2 * weight[entry] + its_weight)
-                weight[entry] += its_weight
-            if scale[trace] > 1e100:  # or it would overflow. No weight may fall to 0, which marks a trace as not met
-                weight, length_sq = np.maximum(weight / scale[visitor], 1e-100), length_sq / scale**2
-                scale[:] = 1
-    return trace_of, passed_over / listed
+    (room, filled, visitor, weight, length_sq, _, latest), (starts, columns, weights) = so_far, own
+    overlap, met, length = np.zeros(traces), np.empty(traces + 1, np.uint32), np.sqrt(length_sq[:traces])
+    listed = passed_over = 0
+    for row in rows:
+        one, found, weakest, bar = batch[row], np.uint64(0), 0, LEAST_LIKENESS
+        for at in range(starts[one], starts[one + 1]):
+            oldest, newest, its_weight = room[columns[at]], filled[columns[at]], weights[at]
+            first = max(oldest, newest - most)
+            listed, passed_over = listed + newest - oldest, passed_over + first - oldest
+            for entry in range(np.uint64(first), np.uint64(newest)):  # unsigned indices need no wrapping
+                met[found] = trace = visitor[entry]
+                found += np.uint64(overlap[trace] == 0)
+                overlap[trace] += its_weight * weight[entry]
+        (x, y, z), begin, period = its.enters[one], its.begin[one], its.period[one]
+        for trace in met[:found]:
+            score, overlap[trace] = overlap[trace] / length[trace], 0
+            if its.continuous:
+                away_sq = (x - latest[trace, 2]) ** 2 + (y - latest[trace, 3]) ** 2 + (z - latest[trace, 4]) ** 2
+                score += (1 + (begin - latest[trace, 0] <= 2 * its.pause)) / (1 + away_sq / its.near_m**2) ** 2
+            elif score > bar:
+                score *= 2 / (1 + period - latest[trace, 1])
+            if score > bar and latest[trace, 0] <= begin:
+                likeness[row, weakest], choice[row, weakest] = score, trace
+                weakest = likeness[row].argmin()
+                bar = likeness[row, weakest]
+    return listed, passed_over
 
 
 @kernel
-def _auction(likeness: Array, choice: Array, price: Array, holder: Array) -> None:
-    """Make each row the `holder` of at most one of its choices, so that the total likeness is all but the greatest."""
+def _extend(
+    so_far: Followed, traces: int, own: Profile, most: int, its: Pieces, batch: Array, won: Array, trace_of: Array
+) -> int:
+    """Add each pseudonym to the trace that it `won`, or to a new one. Gives how many traces there then are."""
+    (room, filled, visitor, weight, length_sq, scale, latest), (starts, columns, weights) = so_far, own
+    for row, one in enumerate(batch):
+        trace = trace_of[one] = traces if won[row] < 0 else won[row]
+        traces, scale[trace] = traces + (won[row] < 0), scale[trace] * NEWER
+        latest[trace, 0], latest[trace, 1] = its.end[one], its.period[one]
+        latest[trace, 2], latest[trace, 3], latest[trace, 4] = its.leaves[one]
+        for at in range(starts[one], starts[one + 1]):
+            column, its_weight = columns[at], weights[at] * scale[trace]
+            entry = filled[column] if won[row] < 0 else max(room[column], filled[column] - most)
+            while entry < filled[column] and visitor[entry] != trace:
+                entry += 1
+            visitor[entry], filled[column] = trace, max(filled[column], entry + 1)
+            length_sq[trace] += its_weight * (2 * weight[entry] + its_weight)
+            weight[entry] += its_weight
+        if scale[trace] > 1e100:  # or it would overflow. No weight may fall to 0, which marks a trace as not met
+            for entry in range(len(weight)):
+                weight[entry] = max(weight[entry] / scale[visitor[entry]], 1e-100)
+            for other in range(traces):
+                length_sq[other], scale[other] = length_sq[other] / scale[other] ** 2, 1
+    return traces
+
+
+@kernel
+def _auction(likeness: Array, choice: Array, traces: int) -> Array:
+    """Give each row one of its choices, or -1, so that the total likeness is all but the greatest."""
+    price, holder, won = np.zeros(traces + 1), np.full(traces + 1, -1), np.full(len(choice), -1)
     for newcomer in range(len(choice)):
         row = newcomer
         while row >= 0:
@@ -267,7 +309,9 @@ def _auction(likeness: Array, choice: Array, price: Array, holder: Array) -> Non
                     best, second, wanted = worth, best, choice[row, pick]
                 elif worth > second:
                     second = worth
+            won[row] = wanted
             if wanted < 0:
                 break
             price[wanted] += best - second + LEAST_BID
             holder[wanted], row = row, holder[wanted]
+    return won

@@ -95,17 +95,24 @@ def _partners(places: Places, p: Array, q: Array, counts: Array) -> Array:
     """For each link, to how many other people both its ends are linked, by the links that count."""
     ends = np.r_[p[counts], q[counts]], places.owner[np.r_[q[counts], p[counts]]]
     links = sparse.csr_array((np.ones(len(ends[0]), bool), ends), shape=(len(places.owner), places.stays.subjects))
-    return np.asarray(_in_common(p, q, links.indptr.astype(np.int64), links.indices.astype(np.int64)))
+    lists = links.indptr.astype(np.uint64), links.indices.astype(np.uint32)
+    return np.asarray(_in_common(np.argsort(p), p, q, *lists, places.stays.subjects))
 
 
 @kernel
-def _in_common(a: Array, b: Array, starts: Array, partner: Array) -> Array:
-    common = np.zeros(len(a), np.int64)
-    for link in range(len(a)):
-        i, j = starts[a[link]], starts[b[link]]
-        while i < starts[a[link] + 1] and j < starts[b[link] + 1] and common[link] < COHORT_PARTNERS:
-            common[link] += partner[i] == partner[j]
-            i, j = i + (partner[i] <= partner[j]), j + (partner[j] <= partner[i])
+def _in_common(by_a: Array, a: Array, b: Array, starts: Array, partner: Array, subjects: int) -> Array:
+    """Counted no further than a cohort needs."""
+    common, partner_of, marked = np.zeros(len(a), np.int64), np.full(subjects, -1), -1
+    for link in by_a:
+        if marked != a[link]:
+            marked = a[link]
+            for i in range(starts[marked], starts[marked + 1]):
+                partner_of[partner[i]] = marked
+        count = 0
+        for j in range(starts[b[link]], starts[b[link] + 1]):
+            if (count := count + (partner_of[partner[j]] == marked)) == COHORT_PARTNERS:
+                break
+        common[link] = count
     return common
 
 
