@@ -71,6 +71,15 @@ def test_the_curves_equal_the_oracle(seed, radius_m, k):
         assert [step.pi_marketer for step in curve] == pytest.approx(((sizes > 0) / sizes.clip(1)).mean(axis=0))
 
 
+def test_more_facts_than_one_pass_holds_equal_the_oracle():
+    trips, rng = rides(300, hours=1), np.random.default_rng(0)
+    columns = {f"extra {number}": rng.choice(["a", "b"], len(trips), p=[0.97, 0.03]) for number in range(40)}
+    result = attack(trips := trips.assign(**columns), 900)
+    sizes = oracle_trips.candidates(published(result), plainly(trips), "start", 900, list(columns))
+    assert len(result.facts) > fitting.MOST_FACTS and sizes[:, -1].mean() < sizes[:, -5].mean()
+    assert [step.pi_marketer for step in result.curves[0]] == pytest.approx((1 / sizes).mean(axis=0))
+
+
 @pytest.mark.parametrize(("seed", "radius_m", "both_ends"), [(0, None, False), (1, 400, False), (2, 400, True)])
 def test_every_way_of_narrowing_equals_trying_each_pair(seed, radius_m, both_ends):
     trips = with_columns(rides(400, seed, hours=3)).assign(bike=lambda t: t.index % 40)

@@ -15,6 +15,7 @@ from riskcore.stats import Array, generator, offsets
 MOST_COMPARISONS = 500_000_000  # past this, crowded places are tried on a sample of their trips
 FEWEST_IN_CROWD = 50
 SMALLEST_CELL_M = 100
+MOST_FACTS = 31  # in one pass: the bits of an int32
 SLACK_M = 0.02
 FAR = 2**31 - 128  # the largest value that an int32 and a float32 share
 
@@ -107,8 +108,12 @@ def count(index: Index, place: Fact, time: Within, questions: Sequence[Question]
 
     Every question takes the place and the time as known. A place in zones is a range of one.
     """
+    asked = [{place, *one} if isinstance(place, Near) else set(one) for one in questions]
+    if len(facts := set[Fact]().union(*asked)) > MOST_FACTS and len(questions) > 1:
+        halves = questions[: len(questions) // 2], questions[len(questions) // 2 :]
+        one, other = (count(index, place, time, half, rank) for half in halves)
+        return one[0] + other[0], one[1] + other[1]
     order, (record_cell, starts, links, linked) = index.order, _cells(index, place)
-    steps, facts, answers = _plan([(place, *one) if isinstance(place, Near) else one for one in questions])
     ranges = [fact for fact in facts if isinstance(fact, Within)]
     rings = [fact for fact in facts if isinstance(fact, Near)]
     values, bounds = (
@@ -122,15 +127,13 @@ def count(index: Index, place: Fact, time: Within, questions: Sequence[Question]
     at, discs = np.empty((len(rings), 3, len(order))), np.empty((len(rings), 5, len(rank)))
     for number, ring in enumerate(rings):
         at[number], discs[number, :3], discs[number, 3:] = ring.at.xyz[order].T, ring.centre.xyz.T, ring.squares
-    kinds = np.array([0, *(1 + ranges.index(f) if isinstance(f, Within) else -1 - rings.index(f) for f in facts)])
-    plan = np.array([(0, 0, -1), *((after, kinds[fact + 1], -1) for after, fact in steps)], np.int64)
-    tallied, answer = np.unique(answers, return_inverse=True)
-    plan[tallied, 2] = np.arange(len(tallied))
+    bits = [sum(2**bit for bit, fact in enumerate([*ranges, *rings]) if fact in one) for one in asked]
+    needs, answer = np.unique(np.array(bits, np.int32), return_inverse=True)
 
-    found = np.zeros((2, len(tallied), len(order)), np.int32)
+    found = np.zeros((2, len(needs), len(order)), np.int32)
     for number, level in enumerate(np.sort(pd.unique(rank))):
         records = np.flatnonzero((rank == level) & (record_cell >= 0))
-        work = partial(_tally, plan, values, bounds, at, discs, records, record_cell, starts, links, linked, found[0])
+        work = partial(_tally, needs, values, bounds, at, discs, records, record_cell, starts, links, linked, found[0])
         in_parallel(partial(work, CORES), np.arange(CORES))
         np.copyto(found[1], found[0], where=found[1] == 0 if number else True)
     return [found[0, one] for one in answer], [found[1, one] for one in answer]
@@ -147,22 +150,9 @@ def _cells(index: Index, place: Fact) -> tuple[Array, Array, Array, Array]:
     return cell[len(index.cells) :], starts, touching.indptr.astype(np.int64), touching.indices.astype(np.int64)
 
 
-def _plan(questions: Sequence[Question]) -> tuple[list[tuple[int, int]], list[Fact], list[int]]:
-    """Questions that begin alike share steps. Step 0 has no fact; each other is an earlier step and one fact more."""
-    facts = list(dict.fromkeys(fact for question in questions for fact in question))
-    steps: dict[tuple[int, int], int] = {}
-    answers = []
-    for question in questions:
-        step = 0
-        for fact in question:
-            step = steps.setdefault((step, facts.index(fact)), len(steps) + 1)
-        answers.append(step)
-    return list(steps), facts, answers
-
-
 @kernel
 def _tally(
-    plan: Array,
+    needs: Array,
     values: Array,
     bounds: Array,
     at: Array,
@@ -176,8 +166,11 @@ def _tally(
     turns: int,
     turn: Array,
 ) -> None:
-    """The targets in a record's cell and window lie side by side. Each thread takes every so many cells."""
-    fits = np.ones((len(plan), np.diff(starts).max() + 1), np.int32)
+    """The targets in a record's cell and window lie side by side. Each thread takes every so many cells.
+
+    A question `needs` some facts, one bit for each: first the ranges other than the time, and then the rings.
+    """
+    missed = np.empty(np.diff(starts).max() + 1, np.int32)
     first, last, run = np.full(len(starts), 1), np.zeros(len(starts), np.int64), np.zeros((len(starts), 2), np.int64)
     for r in records:
         for link in range(links[record_cell[r]], links[record_cell[r] + 1]):
@@ -194,21 +187,21 @@ def _tally(
             if run[cell, 1] <= run[cell, 0]:
                 continue
             begin, size = np.uint64(starts[cell] + run[cell, 0]), np.uint64(run[cell, 1] - run[cell, 0])
-            for step in range(len(plan)):
-                after, fact, answer = plan[step, 0], plan[step, 1], plan[step, 2]
-                if fact > 0:
-                    low, high = bounds[fact, 0, r], bounds[fact, 1, r]
-                    for i in range(size):
-                        value = values[fact, begin + i]
-                        fits[step, i] = fits[after, i] if (value >= low) & (value <= high) else 0
-                elif fact < 0:
-                    ring = -1 - fact
-                    x, y, z = discs[ring, 0, r], discs[ring, 1, r], discs[ring, 2, r]
-                    least, most = discs[ring, 3, r], discs[ring, 4, r]
-                    for i in range(size):
-                        t = begin + i
-                        square = (at[ring, 0, t] - x) ** 2 + (at[ring, 1, t] - y) ** 2 + (at[ring, 2, t] - z) ** 2
-                        fits[step, i] = 0 if (square < least) | (square > most) else fits[after, i]
-                if answer >= 0:
-                    for i in range(size):
-                        found[answer, begin + i] += fits[step, i]
+            for i in range(size):
+                missed[i] = 0
+            for fact in range(np.uint64(1), np.uint64(len(values))):
+                low, high, bit = bounds[fact, 0, r], bounds[fact, 1, r], np.int32(1 << np.int64(fact) >> 1)
+                for i in range(size):
+                    value = values[fact, begin + i]
+                    missed[i] |= bit if (value < low) | (value > high) else np.int32(0)
+            for ring in range(np.uint64(len(at))):
+                x, y, z = discs[ring, 0, r], discs[ring, 1, r], discs[ring, 2, r]
+                least, most, bit = discs[ring, 3, r], discs[ring, 4, r], np.int32(1 << np.int64(ring) + len(values) - 1)
+                for i in range(size):
+                    t = begin + i
+                    square = (at[ring, 0, t] - x) ** 2 + (at[ring, 1, t] - y) ** 2 + (at[ring, 2, t] - z) ** 2
+                    missed[i] |= bit if (square < least) | (square > most) else np.int32(0)
+            for question in range(np.uint64(len(needs))):
+                need = needs[question]
+                for i in range(size):
+                    found[question, begin + i] += np.int32(missed[i] & need) == 0
