@@ -1,6 +1,7 @@
 """Named areas that stand in for positions: the user's polygons, or H3 hexagons."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 from dataclasses import dataclass
 from itertools import product
 
@@ -112,13 +113,13 @@ class Polygons(Zones):
     def _search(self, x: Array, y: Array) -> Array:
         order = np.argsort(x)
         x, y, found = x[order], y[order], np.full(len(order), len(self.names))
-        shapely.prepare(self.shapes)
         for zone in np.argsort(shapely.area(self.shapes), kind="stable"):
             west, south, east, north = self.shapes[zone].bounds
             strip = slice(np.searchsorted(x, west), np.searchsorted(x, east, "right"))
             free = (y[strip] >= south) & (y[strip] <= north) & (found[strip] == len(self.names))
-            rows = strip.start + np.flatnonzero(free)
-            found[rows[shapely.intersects_xy(self.shapes[zone], x[rows], y[rows])]] = zone
+            if len(rows := strip.start + np.flatnonzero(free)):
+                shapely.prepare(own := copy(self.shapes[zone]))  # two threads in one prepared shape can abort GEOS
+                found[rows[shapely.intersects_xy(own, x[rows], y[rows])]] = zone
         found[order] = found.copy()
         return found
 

@@ -1,5 +1,7 @@
 """Zones from polygons and hexagons, for trips, points and traces; reading trips; and the adaptive mask."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import geopandas
 import h3
 import numpy as np
@@ -35,6 +37,16 @@ def zones_in(path, **layout):
 def in_degrees(x, y):
     at = geopandas.GeoSeries.from_xy(np.add(x, LEEDS[0]), np.add(y, LEEDS[1]), crs=27700).to_crs(4326)
     return Positions(at.x.to_numpy(), at.y.to_numpy(), True)
+
+
+def test_threads_can_look_in_the_same_zones_at_once():
+    """GEOS builds a prepared shape's index as it is first used, and aborts the process if two threads do."""
+    circle, at = shapely.Point(0, 0).buffer(1000, quad_segs=500), Positions(*RNG.uniform(-999, 999, (2, 200)), False)
+    zones = read(pd.DataFrame({"name": ["round"], "wkt": [circle.wkt]}), "zones")
+    with ThreadPoolExecutor(4) as pool:
+        for found in pool.map(zones.of, [at] * 8):
+            assert list(found != OUTSIDE) == list(np.hypot(at.x, at.y) < 1000)
+    assert not shapely.is_prepared(zones.shapes).any()
 
 
 @pytest.mark.parametrize("seed", range(3))
