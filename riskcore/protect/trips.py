@@ -21,21 +21,23 @@ from riskcore.tables import End, Trips, codes
 
 
 @cached
-def _blurred(source: Source[Trips], blur: Blur, rules: tuple[Coarsening, ...], seed: int) -> Trips:
+def _placed(source: Source[Trips], blur: Blur, seed: int, side: int) -> End:
     """Masked positions are rounded as they will be written, so that k is counted on what a reader finds."""
+    end = source.table.ends[side]
+    if end.zones is not None or end.positions is None:
+        return replace(end, positions=None)
+    if source.finished:
+        return end
+    return replace(end, positions=mask(end.positions, blur, generator(seed, 10, side)).rounded())
 
-    def placed(end: End, stream: int) -> End:
-        if end.zones is not None or end.positions is None:
-            return replace(end, positions=None)
-        if source.finished:
-            return end
-        return replace(end, positions=mask(end.positions, blur, generator(seed, 10, stream)).rounded())
 
+@cached
+def _blurred(source: Source[Trips], blur: Blur, rules: tuple[Coarsening, ...], seed: int) -> Trips:
     trips = source.table
     for how in rules:
         find_column(how.column, source.parts[0].cells.columns, trips.intake.name)
-    attributes = coarsened_attributes(trips.attributes, rules)
-    return replace(trips, start=placed(trips.start, 0), end=placed(trips.end, 1), attributes=attributes)
+    start, end = (_placed(source, blur, seed, side) for side in (0, 1))
+    return replace(trips, start=start, end=end, attributes=coarsened_attributes(trips.attributes, rules))
 
 
 def places_at(trips: Trips, blur: Blur) -> list[Array]:

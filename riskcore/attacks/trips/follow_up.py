@@ -32,7 +32,7 @@ def holds_numbers(source: Source[Trips], name: str) -> bool:
 @cached
 def _mapped(source: Source[Any], true: Trips) -> tuple[Zones, Positions] | None:
     """The zones to draw, and the positions that the map opens on."""
-    if (found := centres(true.start, source.placed)) is None:
+    if (found := centres(source, true.start)) is None:
         return None
     positions = true.positions or found[0][np.isfinite(found[0].x)]
     return source.placed or source.zones or Squares.over(positions), positions
@@ -151,7 +151,7 @@ def kept_by_area(result: TripJoin) -> pd.DataFrame:
     widened, dropped = (protect(source, release.controls.put(path, way), release.seed) for way in (True, False))
     kept: dict[str, Array] = {"widening": widened.windows_min != DROPPED, "dropping": dropped.windows_min != DROPPED}
     kept["finest"] = widened.windows_min == release.blur.window_min
-    places = groupings(source, source.table, 0)[:-1]
+    places = groupings(source, source.table.start, source.table.timezone)[:-1]
     widest = next((groups for groups in reversed(places) if any(groups.names)), places[0])
     table = pd.DataFrame(kept).groupby(widest.number).mean()
     table = table.assign(name=np.array(widest.names, object)[table.index], trips=widest.sizes[table.index])

@@ -17,7 +17,7 @@ from riskcore.cache import cached, cached_property
 from riskcore.inputs import values
 from riskcore.inputs.source import Source
 from riskcore.stats import Array
-from riskcore.tables import Trips, codes, numbers
+from riskcore.tables import End, Trips, codes, numbers
 
 TAILS = (0.005, 0.2)  # an adversary who wants to be sure, and one who bets on the usual
 RELATED = 0.5  # rank correlation
@@ -49,8 +49,8 @@ def sample_of(source: Source[Any], trips: Trips) -> Trips:
     return trips.take(learnt_from(trips))
 
 
-def _lasted_s(trips: Trips) -> Array:
-    return np.asarray(np.floor(trips.end.time) - np.floor(trips.start.time))
+def _lasted_s(start: End, end: End) -> Array:
+    return np.asarray(np.floor(end.time) - np.floor(start.time))
 
 
 def _went_m(trips: Trips) -> Array | None:
@@ -73,6 +73,17 @@ def learnt(value: Array, measured: Array, asked: Array) -> Array:
     return np.asarray(bounds[:, :, np.searchsorted(edges, np.nan_to_num(asked), "right")] + slope * asked)
 
 
+@cached
+def _lasted_by_places(source: Source[Any], sample: tuple[End, End], shown: tuple[End, End]) -> Array:
+    """The distance between the two published places says something too."""
+
+    def apart_m(start: End, end: End) -> Array:
+        one, other = centres(source, start), centres(source, end)
+        return np.nan_to_num(one[0].distance_m(other[0])) if one and other else np.zeros(len(start.time))
+
+    return learnt(apart_m(*sample), _lasted_s(*sample), apart_m(*shown))
+
+
 def _narrowest(found: list[Array]) -> Array:
     best = found[0]
     for other in found[1:]:
@@ -90,12 +101,8 @@ class Clues:
     sample: Trips
 
     @cached_property
-    def centres(self) -> list[Any]:
-        return [centres(end, self.source.placed) for end in self.shown.ends]
-
-    @cached_property
     def lasted_s(self) -> Array:
-        return _lasted_s(self.true)
+        return _lasted_s(*self.true.ends)
 
     @cached_property
     def went_m(self) -> Array | None:
@@ -111,14 +118,8 @@ class Clues:
 
     @cached_property
     def _durations(self) -> tuple[list[str], Array]:
-        """The distance between the two published places says something too."""
-        apart_m = [np.zeros(len(self.sample)), np.zeros(len(self.shown))]
-        for number, trips in enumerate((self.sample, self.shown)):
-            start, end = (centres(one, self.source.placed) for one in trips.ends)
-            if start and end:
-                apart_m[number] = np.nan_to_num(start[0].distance_m(end[0]))
-        found = dict(self._telling(lasted_s := _lasted_s(self.sample)))
-        bounds = _narrowest([learnt(apart_m[0], lasted_s, apart_m[1]), *found.values()])
+        found = dict(self._telling(_lasted_s(*self.sample.ends)))
+        bounds = _narrowest([_lasted_by_places(self.source, self.sample.ends, self.shown.ends), *found.values()])
         return list(found), np.stack([np.floor(bounds[:, 0]), np.ceil(bounds[:, 1])], axis=1).clip(0)
 
     @cached_property
@@ -158,10 +159,11 @@ class Clues:
     ) -> list[Fact]:
         if both_ends and self.went_m is not None:
             return [Within(self.went_m, np.floor(least_m), np.ceil(most_m))]
-        if (at := self.true.ends[side].positions) is None or self.centres[1 - side] is None:
+        at, found = self.true.ends[side].positions, centres(self.source, self.shown.ends[1 - side])
+        if at is None or found is None:
             return []
-        centre, off_m = self.centres[1 - side]
-        off_m = scene.reach_m if off_m is None else off_m[rows]
+        centre, radii_m = found
+        off_m = scene.reach_m if radii_m is None else radii_m[rows]
         return [Near(at, centre[rows], most_m + off_m, least_m - off_m)]
 
 

@@ -14,7 +14,6 @@ from riskcore.inputs import values
 from riskcore.inputs.source import Source
 from riskcore.stats import Array
 from riskcore.tables import End, Trips, codes
-from riskcore.zones import Zones
 
 LONG = 0.995  # a trip dated by its start alone is taken to have ended within this quantile of durations
 
@@ -107,9 +106,10 @@ def _index(source: Source[Any], targets: Trips, side: int, grid: Grid | None) ->
     return Index.of(cell, _clock(source, targets)[1][side])
 
 
-def centres(end: End, zones: Zones | None) -> tuple[Positions, Array | None] | None:
+@cached
+def centres(source: Source[Any], end: End) -> tuple[Positions, Array | None] | None:
     """Where a reader puts each trip's end and, for a zone, how far off that can be. None if names are all there is."""
-    if end.zones is None or zones is None:
+    if end.zones is None or (zones := source.placed) is None:
         return None if end.positions is None else (end.positions, None)
     names: pd.Index = end.zones.categories
     return zones.centres(names)[codes(end.zones)], zones.radii_m(names)[codes(end.zones)]

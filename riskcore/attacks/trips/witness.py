@@ -15,7 +15,7 @@ from riskcore.attacks.trips.scene import Scene
 from riskcore.cache import cached, cached_property
 from riskcore.inputs.source import Source
 from riskcore.stats import Array
-from riskcore.tables import Trips, codes
+from riskcore.tables import End, Zone, codes
 from riskcore.zones import Polygons
 
 SIDES = ("start", "end")
@@ -23,16 +23,15 @@ PLACE_ALONE = 10_000  # masked trips tried by place alone, where everything in r
 
 
 @cached
-def groupings(source: Source[Any], true: Trips, side: int) -> list[areas.Groups]:
+def groupings(source: Source[Any], end: End, timezone: Zone) -> list[areas.Groups]:
     """The areas, the finest first, and last the hours. Spots are no areas."""
-    end = true.ends[side]
     if source.table.zone_names is None or end.zones is None:
         places = areas.areas_of(end.positions, None, source.zones)
     else:
         names, zone = end.zones.categories, codes(end.zones)
         by_zone = zone_groups(names, np.bincount(zone, minlength=len(names)), source.zones)
         places = [areas.Groups(one.number[zone], one.names) for one in by_zone]
-    return [*places, areas.hours_of(end.time, true.timezone)]
+    return [*places, areas.hours_of(end.time, timezone)]
 
 
 def zone_groups(names: pd.Index, trips: Array, polygons: Polygons | None) -> list[areas.Groups]:
@@ -111,7 +110,7 @@ class Witness:
 
     @property
     def groupings(self) -> list[areas.Groups]:
-        return groupings(self.scene.source, self.clues.true, self.side)
+        return groupings(self.scene.source, self.clues.true.ends[self.side], self.clues.true.timezone)
 
     @cached_property
     def _counted(self) -> tuple[list[Array], list[Attempt]]:
