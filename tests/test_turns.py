@@ -77,6 +77,42 @@ def test_work_that_is_no_longer_wanted_stops(how):
     assert "thread" not in vars(last)
 
 
+def test_work_begun_meanwhile_is_taken_up_and_its_failure_is_met_again():
+    class Costly:
+        @cache.cached_property
+        def broken(self):
+            tried.append(threading.current_thread())
+            raise ZeroDivisionError
+
+    step, costly, tried, done = Step(), Costly(), [], threading.Event()
+
+    def work():
+        try:
+            return step.thread, costly.broken
+        finally:
+            done.set()
+
+    with pytest.raises(ZeroDivisionError), turns.meanwhile(work, ROWS):
+        assert done.wait(60) and step.thread is not threading.current_thread()
+        _ = costly.broken
+    assert tried == [step.thread, threading.current_thread()]
+
+
+def test_work_begun_meanwhile_ends_with_its_block():
+    begun, go_on, threads, last = threading.Event(), threading.Event(), [], Step()
+
+    def work():
+        threads.append(threading.current_thread())
+        begun.set()
+        assert go_on.wait(60) and last.thread
+
+    with turns.meanwhile(work, ROWS):
+        assert begun.wait(60)
+    go_on.set()
+    threads[0].join()
+    assert "thread" not in vars(last)
+
+
 def test_a_paused_job_goes_on_for_a_page_whose_other_thread_waits_for_it(monkeypatch):
     monkeypatch.setattr(background, "LONGEST_PAUSE_S", 10**6)
     begun, go_on, inner = threading.Event(), threading.Event(), Step()

@@ -3,6 +3,7 @@
 import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from riskcore.attacks import ATTACKS, gate
@@ -17,7 +18,7 @@ from riskcore.review.file import Account, Review
 from riskcore.review.workspace import NO_SOURCE, Workspace
 from riskcore.settings import Dataset
 from riskcore.stats import listed
-from riskcore.turns import in_turn
+from riskcore.turns import in_turn, meanwhile
 from riskcore.usefulness import answers
 from riskcore.verdict import EFFECT_OF, SEVERITY, VERDICT_OF, Finding, Objection, Verdict, worst
 
@@ -69,8 +70,9 @@ def run(
     outcome, origin = workspace.outcome(review, kind, dataset=dataset), review.origin
     dataset, key = outcome.source.dataset, attack_key(kind, outcome.source.dataset)
     if origin is None or dataset not in origin.accounts:
-        found = gate.finding(outcome, *_against_the_log(review, workspace, outcome), briefly=briefly)
-        return Result(outcome, found, account(outcome, analysis), outcome.what_if)
+        with meanwhile(partial(account, outcome, analysis), len(outcome.source.table)):
+            found = gate.finding(outcome, *_against_the_log(review, workspace, outcome), briefly=briefly)
+            return Result(outcome, found, account(outcome, analysis), outcome.what_if)
     carried = [Objection(EFFECT_OF[one.verdict], one.text) for one in origin.carried if one.attack == key]
     for file in review.totals:
         if file.dataset == dataset and workspace.file(file).sha256 != file.sha256:

@@ -15,7 +15,7 @@ from riskcore.review.export import DRAWS, export, seeded_draws
 from riskcore.review.file import Review
 from riskcore.review.workspace import Workspace
 from riskcore.settings import Blur, Controls, Dataset
-from riskcore.turns import in_turn
+from riskcore.turns import in_turn, meanwhile
 from riskcore.usefulness import answers
 from riskcore.verdict import USEFUL_SHARE, Line, Objection, Verdict, worst
 
@@ -70,15 +70,18 @@ def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int 
     """Attacks are run until one fails. Its cost is that of the review's own draw."""
     findings, marginal, controls = [], False, review.controls
     kinds = [kind for kind in attacks_on(review, dataset) if kind in gated(review)]
-    for outcome in (workspace.outcome(review, kind, seed, dataset) for kind in kinds):
-        found, close = gate.for_export(outcome)
-        findings.append(found)
-        marginal |= close
-        if found.verdict == "fail":
-            break
+    source, needs = workspace.source(review, dataset), {}
+    valued = partial(answers.cost, protect(source, controls, review.seed), review.analysis)
+    with meanwhile(valued, len(source.table)):
+        for outcome in (workspace.outcome(review, kind, seed, dataset) for kind in kinds):
+            found, close = gate.for_export(outcome)
+            findings.append(found)
+            marginal |= close
+            if found.verdict == "fail":
+                break
+        cost = valued()
     lines = [line for found in findings for line in found.lines]
     line = max((line for line in lines if line.limit == lines[0].limit), key=lambda line: line.value, default=None)
-    source, needs = workspace.source(review, dataset), {}
     if dataset != "ledger" and controls.form(dataset) != "counts":
         if source.table.zone_names is None and controls.get(dataset).places != "zones":
             needs["radius_m"] = controls.blur.radius_m
@@ -88,7 +91,7 @@ def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int 
         dataset,
         controls,
         line,
-        answers.cost(protect(source, controls, review.seed), review.analysis),
+        cost,
         worst(found.verdict for found in findings),
         marginal or any(line.marginal for line in lines),
         tuple(one for found in findings for one in found.objections),

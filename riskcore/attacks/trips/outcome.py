@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from riskcore.protect.trips import TripRelease, places_at
 from riskcore.settings import Coarsening
 from riskcore.stats import Array, class_ids, class_sizes, in_100, listed, percent, spoken
 from riskcore.tables import Trips
+from riskcore.turns import in_turn
 from riskcore.verdict import Line, Objection
 
 CURVE = {"knows": "Knowledge", "from_start": "From the start %", "from_end": "From the end %"}
@@ -152,6 +154,7 @@ class TripJoin(Outcome[TripRelease]):
         return bool((groups["pi_unique"] > self.knowledge.budget.pi_unique_area).any())
 
     def measures(self) -> Measures:
+        list(in_turn(attrgetter("attempts"), self.witnesses, len(self.source.table)))
         yield from self._objections()
         yield from (Objection("note", text) for text in self._notes())
         budget, plain = self.knowledge.budget, [witness.attempts[0] for witness in self.witnesses]
