@@ -227,9 +227,9 @@ class Colocation(Outcome[TraceRelease]):
             yield Line("Exposed pairs", 0, 0, NOBODY)
             yield from self._objections_to_each_file()
         else:
-            yield from self.measures()
+            yield from self.measures(with_notes=False)
 
-    def measures(self) -> Measures:
+    def measures(self, with_notes: bool = True) -> Measures:
         if self.release.totals:
             yield Objection(
                 "note", "No event is kept: the release is one row a person, and no attack tests its totals."
@@ -239,7 +239,7 @@ class Colocation(Outcome[TraceRelease]):
             )
             return
         yield from (Objection("doubt", text) for text in self._doubts())
-        yield from (Objection("note", text) for text in self._notes())
+        yield from (Objection("note", text) for text in (self._notes() if with_notes else ()))
         yield from self._lines()
         yield from self._objections_to_each_file()
 
