@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -13,34 +14,40 @@ ENVIRONMENT = ROOT / ".venv"
 PYTHON = str(ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
 
 
-def run(*command: str) -> None:
-    if status := subprocess.run(command, cwd=ROOT, check=False).returncode:
+def run(*command: str, **variables: str) -> None:
+    if status := subprocess.run(command, cwd=ROOT, env=os.environ | variables, check=False).returncode:
         sys.exit(status)
 
 
 def install(target: str) -> None:
-    """Once for each state of pyproject.toml."""
+    """Once for each state of pyproject.toml.
+
+    The build's own hook would install every library a second time, to compile the loops. Here they are at hand.
+    """
     digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + target.encode()).hexdigest()
     stamp = ENVIRONMENT / f"installed-{digest[:12]}"
     if not Path(PYTHON).exists():
         venv.create(ENVIRONMENT, with_pip=True)
     if not stamp.exists():
         print("Installing into .venv. The first time, this takes a few minutes.", flush=True)
-        run(PYTHON, "-m", "pip", "install", "--quiet", "--editable", target)
+        run(PYTHON, "-m", "pip", "install", "--quiet", "--editable", target, HATCH_BUILD_NO_HOOKS="true")
+        run(PYTHON, "-m", "sample_data.exercise")
         stamp.touch()
 
 
-def install_chromium() -> None:
+def install_for_tests() -> None:
+    """Debian's Chromium is fetched while the rest is installed. Playwright's own has to wait for Playwright."""
+    debian = Path("/etc/debian_version").exists() and "ubuntu" not in Path("/etc/os-release").read_text()
     if os.environ.get("CHROMIUM") or shutil.which("chromium"):
-        return
-    if (
-        Path("/etc/debian_version").exists()
-        and os.geteuid() == 0
-        and "ubuntu" not in Path("/etc/os-release").read_text()
-    ):
+        install(".[dev]")
+    elif debian and os.geteuid() == 0:
         run("apt-get", "update", "-qq")
-        run("apt-get", "install", "-y", "-qq", "chromium")
+        with ThreadPoolExecutor() as pool:
+            browser = pool.submit(run, "apt-get", "install", "-y", "-qq", "chromium")
+            install(".[dev]")
+            browser.result()
     else:
+        install(".[dev]")
         run(PYTHON, "-m", "playwright", "install", "chromium")
 
 
@@ -51,8 +58,7 @@ def main(task: str = "", *options: str) -> None:
         install(".")
         run(PYTHON, "-m", "riskcore", "app", *options)
     elif task == "test":
-        install(".[dev]")
-        install_chromium()
+        install_for_tests()
         # In their own order: by number of tests, the browser's few slow ones would be left until last.
         dealing = "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", "--no-loadscope-reorder"
         run(PYTHON, "-m", "pytest", *dealing, *options)
