@@ -35,9 +35,14 @@ class Grid:
         self.first_rungs, self._safest_first = np.flatnonzero(rung == 0).tolist(), safest_first
 
     def choose(self, to_beat: float | Array) -> int | None:
-        """The setting that rules out most, for its effort, whether it passes or fails."""
+        """The setting that rules out most, for its effort, whether it passes or fails.
+
+        A ladder's mildest setting is valued first, as that puts a ceiling on all the others.
+        """
         if not (left := ~self.settled & self.may_beat(to_beat)).any():
             return None
+        if (mildest := left & ~self.valued & (self._safer.sum(axis=0) == 1)).any():
+            return int(mildest.argmax())
         milder, lossier = left @ self._safer.astype(int), self._lossier.astype(int) @ left
         worth = milder if self._safest_first else np.minimum(milder, lossier) / self._effort
         return int(np.lexsort((self.ceiling, milder, worth, left))[-1])
