@@ -12,6 +12,7 @@ from riskcore.cache import cached
 from riskcore.errors import MAX_RADIUS_M
 from riskcore.geo import Positions
 from riskcore.inputs import values
+from riskcore.inputs.roles import Role
 from riskcore.inputs.source import Part, Source
 from riskcore.masks import MASKS
 from riskcore.protect.blur import coarsened
@@ -19,6 +20,7 @@ from riskcore.protect.release import Release
 from riskcore.settings import Blur, Coarsening
 from riskcore.stats import Array, class_ids, class_sizes, generator
 from riskcore.tables import Trips, codes
+from riskcore.turns import in_turn
 from riskcore.verdict import Objection
 
 SAMPLE = 20_000
@@ -61,17 +63,21 @@ def revealing_columns(release: Release[Any]) -> Iterator[Objection]:
     source, blur = release.source, release.blur
     if source.placed and source.raw:
         blur = blur.replace(radius_m=_usual_radius_m(source))
-    for part in source.parts:
-        for name, role in release.published_columns(part).items():
-            if role in COPIED:
-                rule = release.coarsening(name) if role == "attribute" or release.form == "trips" else None
-                holds = _holds(source, part, name, rule) or _shared_place(source, part, name, rule, blur)
-                if (role != "attribute" or release.form == "trips") and blur.window_min and source.dataset != "ledger":
-                    holds = holds or _finer_times(source, part, name, blur.window_min)
-            else:
-                holds = _identifier_holds(source, part, name) if role in RENAMED and source.finished else None
-            if holds:
-                yield Objection("fail", f"{part.name}: the column '{name}' holds {holds}. Withhold it.", (name,))
+
+    def held_by(column: tuple[Part, str, Role]) -> str | None:
+        part, name, role = column
+        if role not in COPIED:
+            return _identifier_holds(source, part, name) if role in RENAMED and source.finished else None
+        rule = release.coarsening(name) if role == "attribute" or release.form == "trips" else None
+        holds = _holds(source, part, name, rule) or _shared_place(source, part, name, rule, blur)
+        if (role != "attribute" or release.form == "trips") and blur.window_min and source.dataset != "ledger":
+            return holds or _finer_times(source, part, name, blur.window_min)
+        return holds
+
+    columns = [(part, name, role) for part in source.parts for name, role in release.published_columns(part).items()]
+    for (part, name, _), holds in zip(columns, in_turn(held_by, columns, len(source.table)), strict=True):
+        if holds:
+            yield Objection("fail", f"{part.name}: the column '{name}' holds {holds}. Withhold it.", (name,))
 
 
 @cached
@@ -127,8 +133,9 @@ def _holds(source: Source[Any], part: Part, name: str, rule: Coarsening | None) 
 
 @cached
 def _minutes_of_day(source: Source[Any], part: Part, name: str) -> pd.Series:
-    clock = _cells(source, part, name, None).head(SAMPLE).str.extract(r"\d[/.-]\d+[ T](\d\d?):(\d\d)").astype(float)
-    return 60 * clock[0] + clock[1]
+    row, texts = values.distinct(_cells(source, part, name, None).head(SAMPLE))
+    clock = texts.str.extract(r"\d[/.-]\d+[ T](\d\d?):(\d\d)").astype(float)
+    return (60 * clock[0] + clock[1]).take(row)
 
 
 @cached
