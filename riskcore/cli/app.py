@@ -1,5 +1,6 @@
 """`app`: the server."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -34,6 +35,7 @@ def app(
         GLIBC.mallopt(M_ARENA_MAX, 1)  # each run of a page has a new thread, whose own heap would never shrink
         GLIBC.mallopt(M_MMAP_THRESHOLD, 4 * 2**20)  # the heap doesn't grow for a larger array, which is mapped apart
         GLIBC.mallopt(M_TRIM_THRESHOLD, 32 * 2**20)  # which would otherwise stay at 128 KiB, once the other is set
+    gc.freeze()  # a full collection stalls every page, and need not go through the libraries
     os.chdir(APP_FOLDER)
     try:
         cli.main(["run", str(APP_FOLDER / "app.py"), *options, *context.args], "streamlit")
