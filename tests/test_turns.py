@@ -3,10 +3,11 @@
 import threading
 
 import pytest
-from makers import Village, draft, payments, people
+from makers import Village, draft, payments, people, rides
 
 from riskcore import cache, turns
-from riskcore.review.assessment import assess
+from riskcore.attacks.trips.outcome import TripJoin
+from riskcore.review.assessment import assess, run
 from riskcore.review.export import export
 from riskcore.review.workspace import Workspace
 from riskcore.ui import background
@@ -134,12 +135,14 @@ def test_a_paused_job_goes_on_for_a_page_whose_other_thread_waits_for_it(monkeyp
 
 
 def test_an_assessment_and_an_export_are_the_same_on_several_threads(monkeypatch):
-    made = draft({"points": people(300), "traces": Village(60, 42).live().meet(0, 1).frame(), "ledger": payments(60)})
+    traces = Village(60, 42).live().meet(0, 1).frame()
+    made = draft({"points": people(300), "traces": traces, "trips": rides(300), "ledger": payments(60)})
 
     def figures():
         workspace = Workspace(made.workspace.files)
         exported = export(made.review, workspace, "csv", seed=5)
-        return assess(made.review, workspace).figures(), exported.files, exported.assessment.figures()
+        trips = run(TripJoin, made.review, Workspace(made.workspace.files)).figures()  # alone, it has the threads
+        return assess(made.review, workspace).figures(), trips, exported.files, exported.assessment.figures()
 
     alone = figures()
     monkeypatch.setattr(turns, "FEWEST_ROWS", 0)

@@ -150,7 +150,7 @@ def relink(traces: Traces, reach_m: float) -> Joins:
     order = np.lexsort((*its.enters.T, its.end, its.begin, its.period))  # by place, so that no name settles a tie
     trace, passed_over = _follow(order, own, its)
     trace_of = np.arange(len(traces.subjects.categories))
-    trace_of[present] = -1 - trace
+    trace_of[present] = -1 - trace  # apart from the numbers of the subjects who have no event
     return Joins(class_ids(trace_of), its.continuous or passed_over < 0.1)
 
 
@@ -214,10 +214,8 @@ def _follow(order: Array, own: sparse.csr_array, its: Pieces) -> tuple[Array, fl
     trace_of, traces, tally = np.full(count, -1), 0, np.array([1, 0])
     for batch in np.split(order, np.flatnonzero(np.diff(its.period[order])) + 1):
         likeness, choice = np.full((len(batch), CHOICES), LEAST_LIKENESS), np.zeros((len(batch), CHOICES), np.int64)
-        compare, rows = (
-            partial(_compare, so_far, traces, profile, most, its, batch, likeness, choice),
-            np.arange(len(batch)),
-        )
+        compare = partial(_compare, so_far, traces, profile, most, its, batch, likeness, choice)
+        rows = np.arange(len(batch))
         tally += np.sum(in_parallel(compare, rows), axis=0) if len(batch) >= WORTH_THREADS else compare(rows)
         traces = _extend(so_far, traces, profile, most, its, batch, _auction(likeness, choice, traces), trace_of)
     return trace_of, tally[1] / tally[0]

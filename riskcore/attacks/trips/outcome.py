@@ -154,7 +154,7 @@ class TripJoin(Outcome[TripRelease]):
         return bool((groups["pi_unique"] > self.knowledge.budget.pi_unique_area).any())
 
     def measures(self) -> Measures:
-        list(in_turn(attrgetter("attempts"), self.witnesses, len(self.source.table)))
+        list(in_turn(attrgetter("attempts"), self.witnesses, len(self.source.table)))  # both ends at once
         yield from self._objections()
         yield from (Objection("note", text) for text in self._notes())
         budget, plain = self.knowledge.budget, [witness.attempts[0] for witness in self.witnesses]
