@@ -18,6 +18,6 @@ def test_the_lowest_versions_pass_the_tests(tmp_path):
     lowest = [re.sub(r">=([\d.]+).*", r"==\1", requirement) for requirement in wanted]
     venv.create(tmp_path, with_pip=True)
     python = tmp_path / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    subprocess.run([python, "-m", "pip", "install", "-q", ROOT, *lowest, "pytest", "openpyxl"], check=True)
+    subprocess.run([python, "-m", "pip", "install", "-q", f"{ROOT}[dev]", *lowest], check=True)
     tests = [python, "-m", "pytest", "-q", "-x", "--ignore=tests/test_browser.py", "-p", "no:cacheprovider"]
     assert subprocess.run(tests, cwd=ROOT, check=False).returncode == 0
