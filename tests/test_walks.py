@@ -19,6 +19,8 @@ from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.suppliers import follow_up as suppliers
 from riskcore.attacks.suppliers.outcome import Suppliers
 from riskcore.attacks.trips.outcome import TripJoin
+from riskcore.report import render
+from riskcore.stats import in_100, percent
 from riskcore.ui import colocation_tabs, identify_tabs, join_tabs, stepper, supplier_tabs, trip_walk
 from riskcore.ui.state import Session
 
@@ -194,6 +196,26 @@ def test_the_steps_that_a_witness_of_trips_does_not_know_are_shaded(saw, shaded_
     page = Page("trips", draft({"trips": rides(500)}, facts__of_trips=saw))
     shapes = json.loads(page.app.get("plotly_chart")[0].proto.spec)["layout"]["shapes"]
     assert [shape["x0"] for shape in shapes if shape["type"] == "rect"] == shaded_from
+
+
+FOUND_BY_OTHER_MEANS = {
+    "trips": ({"trips": rides(2000).assign(fare=range(2000))}, {"controls__blur__window_min": 240}),
+    "join": ({"points": pd.concat([people(1500)[["id", "x", "y"]]] * 30)}, {"controls__blur__radius_m": 150}),
+}
+
+
+@pytest.mark.parametrize("name", FOUND_BY_OTHER_MEANS)
+def test_a_curve_under_the_budget_also_shows_the_figure_that_fails(name):
+    tables, settings = FOUND_BY_OTHER_MEANS[name]
+    page = Page(name, draft(tables, **settings))
+    (result,) = (assessment := page.session.assessment()).results
+    chart, spec = result.outcome.chart(), json.loads(page.app.get("plotly_chart")[0].proto.spec)
+    (best,) = next(trace["y"] for trace in spec["data"] if trace["name"] == "The verdict's figure")
+    assert max(chart.values[: chart.judged]) < chart.limit < best
+    assert in_100(best) in result.finding.reason
+    assert f"Verdict: {percent(best)}" in [label["text"] for label in spec["layout"]["annotations"]]
+    assert f"figure</th><td>–</td><td>{percent(best)}<" in (report := render(assessment))
+    assert report.count("(beyond this adversary)") == len(chart.values) - chart.judged
 
 
 def test_a_press_release_counts_suppliers_and_keeps_its_buyers():

@@ -55,6 +55,13 @@ class Chart:
     limit: float
     shares: bool = True
     behind: Sequence[int] | None = None
+    judged: int | None = None  # of a curve's steps, how many the verdict's adversary knows
+
+    def topped_by(self, finding: Finding) -> float | None:
+        """A curve counts plainly, and over all targets. This is the verdict's figure, where that is notably higher."""
+        best = max((line.value for line in finding.lines if line.name == self.measure), default=0)
+        drawn = max(self.values[: self.judged]) if self.judged else best
+        return best if best > drawn + 0.005 or best > self.limit >= drawn else None
 
     def text(self, value: float) -> str:
         return percent(value) if self.shares else f"{value:.1f}"

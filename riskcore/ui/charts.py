@@ -9,11 +9,13 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from riskcore.attacks.outcome import Outcome
+from riskcore.review.assessment import Result
 from riskcore.stats import percent, spoken
 from riskcore.ui.stepper import HEIGHT
 
 BLUE, GREY, RED, GREEN, AMBER, PURPLE = "#1f5f8b", "#a9b1bd", "#b3261e", "#17663a", "#b97800", "#6b4c9a"
 INK = "#1c2430"
+VERDICTS = "The verdict's figure"
 Spec = dict[str, Any]
 
 
@@ -40,20 +42,6 @@ def label(x: float, y: float, words: str, **more: Any) -> Spec:
         "bgcolor": "white",
         "font": {"size": 15, "color": INK},
     } | more
-
-
-def steps_of_knowledge(rates: Iterable[float], limit: float, judged: int) -> Spec:
-    """A curve's layout: its labels, and shade behind the steps after the first so many, which the verdict leaves out.
-
-    A label that the budget's dashes would touch, like a minus sign, goes above them.
-    """
-    labels = [
-        label(step, limit if 0 < limit - rate < 0.12 else rate, percent(rate).replace("under ", "<"), yshift=18)
-        for step, rate in enumerate(rates)
-    ]
-    beyond = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "x0": judged - 0.5, "x1": len(labels)}
-    beyond |= {"layer": "below", "fillcolor": "#e9ebef", "line": {"width": 0}, "name": "Beyond this adversary"}
-    return {"annotations": labels, "shapes": [beyond | {"showlegend": True}] if judged < len(labels) else []}
 
 
 def axis(title: str, **more: Any) -> Spec:
@@ -112,6 +100,38 @@ def draw(
     st.plotly_chart(figure, key=key, config={"displayModeBar": False}, height=height, **options)
 
 
+def steps_of_knowledge(
+    key: str, result: Result, traces: Sequence[Spec], x: Spec, y: str, worst_area: float | None = None
+) -> None:
+    """A curve, shaded behind the steps that the verdict leaves out. What its averages hide is marked above it.
+
+    A label that the budget's dashes would touch, like a minus sign, goes above them.
+    """
+    chart = result.outcome.chart()
+    assert chart and chart.judged
+
+    heights = [chart.limit if 0 < chart.limit - rate < 0.12 else rate for rate in chart.values]
+    texts = (percent(rate).replace("under ", "<") for rate in chart.values)
+    labels = [label(step, heights[step], text, yshift=18) for step, text in enumerate(texts)]
+    last, best, tip = chart.judged - 1, chart.topped_by(result.finding), {"hovertemplate": "%{y:.1%}"}
+    if best:
+        traces = [*traces, dots(VERDICTS, [last], [best], PURPLE, "circle-open-dot", 22, showlegend=False, **tip)]
+        words, font = f"Verdict: {percent(best)}", {"size": 15, "color": PURPLE}
+        labels.append(label(last, max(best, min(heights[last] + 0.09, 1)), words, yshift=22, font=font))
+    if worst_area is not None:
+        traces = [*traces, dots("Worst area or hour", [last], [worst_area], RED, "diamond", 14, **tip)]
+        if worst_area > (best + 0.3 if best else chart.values[last] + 0.2):
+            labels.append(label(last, worst_area, percent(worst_area), yshift=-22))
+    steps, layout = len(chart.values), {"annotations": labels}
+    if chart.judged < steps:
+        beyond = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "x0": last + 0.5, "x1": steps, "layer": "below"}
+        beyond |= {"fillcolor": "#e9ebef", "line": {"width": 0}, "name": "Beyond this adversary", "showlegend": True}
+        layout["shapes"] = [beyond]
+    x = x | {"tickvals": list(range(steps)), "tickangle": 0, "range": [-0.4, steps - 0.6]}
+    limit = chart.limit, f"Budget {percent(chart.limit)}"
+    draw(key, traces, x=x, y=share_axis(y), limit=limit, height=HEIGHT, layout=layout)
+
+
 def rows(
     key: str,
     names: Sequence[str],
@@ -139,8 +159,8 @@ def rows(
     draw(key, traces, x=measure, y=y, limit=limit, sideways=True, height=height, layout=layout)
 
 
-def before_and_now(outcome: Outcome[Any], height: int = HEIGHT) -> None:
-    """Any attack's chart, with the unprotected data's behind it."""
+def before_and_now(outcome: Outcome[Any], verdicts: float | None = None) -> None:
+    """Any attack's chart, with the unprotected data's behind it, and last the `verdicts` figure if that is another."""
     if (now := outcome.chart()) is None:
         return
     earlier = outcome.unprotected and outcome.unprotected.chart()
@@ -148,4 +168,5 @@ def before_and_now(outcome: Outcome[Any], height: int = HEIGHT) -> None:
     before = [was.get(name, 0) for name in now.labels] if was else []
     measure = axis(now.measure, tickformat=".0%", range=[0, 1.02]) if now.shares else axis(now.measure)
     names, limit = list(map(spoken, now.labels)), (now.limit, f"Budget {now.text(now.limit)}")
-    rows(outcome.key, names, now.values, map(now.text, now.values), measure, limit, before, height)
+    names, values = ([*names, VERDICTS], [*now.values, verdicts]) if verdicts else (names, now.values)
+    rows(outcome.key, names, values, map(now.text, values), measure, limit, before, HEIGHT)

@@ -40,10 +40,11 @@ FLAWS = {"skew": "Unevenness of coverage", "stale_share": "Stale addresses", "ab
 
 
 def escalation(session: Session, join: Join) -> None:
+    result = session.result(Join)
     if len(join.shown_curve) > MOST_ON_CURVE:
-        charts.before_and_now(join)
+        charts.before_and_now(join, join.chart().topped_by(result.finding))
         return
-    steps, budget, traces = list(range(len(join.shown_curve))), join.knowledge.budget.pi_unique, []
+    steps, traces = list(range(len(join.shown_curve))), []
     if before := join.unprotected:
         grey = {"color": charts.GREY, "dash": "dot"}
         traces.append(charts.line("Unprotected", steps, before.chart().values[: len(steps)], line=grey))
@@ -52,11 +53,8 @@ def escalation(session: Session, join: Join) -> None:
     spread = {"array": list(high - rates), "arrayminus": list(rates - low), "thickness": 1, "color": charts.BLUE}
     style = {"mode": "lines+markers", "line": {"color": charts.BLUE, "width": 4}, "error_y": spread}
     traces.append(charts.dots("Now", steps, rates, charts.BLUE, hovertemplate="%{y:.1%}") | style)
-    layout = charts.steps_of_knowledge(rates, budget, len(join.known) + 1)
-    names = [charts.wrapped(spoken(name), 10, 3) for name in join.step_names]
-    x = charts.axis("The adversary knows", tickvals=steps, ticktext=names, tickangle=0, range=[-0.4, len(steps) - 0.6])
-    y, limit = charts.share_axis("People picked out"), (budget, f"Budget {percent(budget)}")
-    charts.draw("escalation", traces, x=x, y=y, limit=limit, height=stepper.HEIGHT, layout=layout)
+    x = charts.axis("The adversary knows", ticktext=[charts.wrapped(spoken(name), 10, 3) for name in join.step_names])
+    charts.steps_of_knowledge("escalation", result, traces, x, "People picked out")
 
 
 def adversary(session: Session, join: Join) -> None:

@@ -20,8 +20,7 @@ WAYS = ("Known to the witness", "Accepted as unknown", "Withheld")
 
 
 def curve(session: Session, result: TripJoin) -> None:
-    budget, steps = result.knowledge.budget.pi_unique, list(range(len(STEPS)))
-    traces = []
+    steps, traces = list(range(len(STEPS))), []
     if before := result.unprotected:
         shares = before.chart().values
         traces.append(charts.line("Unprotected", steps, shares, line={"color": charts.GREY, "dash": "dot"}))
@@ -30,18 +29,10 @@ def curve(session: Session, result: TripJoin) -> None:
     ):
         style = {"mode": "lines+markers", "line": {"color": colour, "width": 3}, "hovertemplate": "%{y:.1%}"}
         traces.append(charts.dots(f"Saw the {witness.name}", steps, witness.picked_out, colour, symbol, **style))
-    worse = result.chart().values
-    layout = charts.steps_of_knowledge(worse, budget, 4 + bool(result.known) if result.both_ends else 2)
-    groups = pd.concat(witness.attempts[0].by_group for witness in result.witnesses)
-    for rate in groups.nlargest(1, "low")["pi_unique"].clip(upper=1):  # an average hides it
-        step = 3 if result.both_ends else 1
-        traces.append(charts.dots("Worst area or hour", [step], [rate], charts.RED, "diamond", 14))
-        if rate > worse[step] + 0.2:
-            layout["annotations"].append(charts.label(step, rate, percent(rate), yshift=-22))
-    x = {"tickvals": steps, "ticktext": [step.replace(" ", "<br>", 2).replace("+<br>", "+ ") for step in STEPS]}
-    x |= {"range": [-0.4, len(worse) - 0.6], "tickangle": 0}
-    y, limit = charts.share_axis("Trips picked out"), (budget, f"Budget {percent(budget)}")
-    charts.draw("trip curve", traces, x=x, y=y, limit=limit, height=stepper.HEIGHT, layout=layout)
+    x = {"ticktext": [step.replace(" ", "<br>", 2).replace("+<br>", "+ ") for step in STEPS]}
+    groups = pd.concat(attempt.by_group for attempt in follow_up.deciding(result))
+    area = next(iter(groups.nlargest(1, "low")["pi_unique"].clip(upper=1)), None)
+    charts.steps_of_knowledge("trip curve", session.result(TripJoin), traces, x, "Trips picked out", area)
 
 
 def witness_and_columns(session: Session, result: TripJoin) -> None:

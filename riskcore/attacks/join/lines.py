@@ -7,7 +7,7 @@ import numpy as np
 
 from riskcore.attacks.join.curve import knowledge
 from riskcore.attacks.join.strategies import Strategy, unique_both_ways
-from riskcore.stats import Array, in_100
+from riskcore.stats import Array, in_100, percent
 from riskcore.verdict import Line
 
 if TYPE_CHECKING:
@@ -35,10 +35,11 @@ def budget_lines(join: "Join") -> Iterator[Line]:
         yield plain
     guess, tried = max(_guessed(join, strategy) for strategy in join.strategies)
     sentence = f"{who} guesses right among the candidates for {in_100(guess)} people."
+    sentence += f" Guessing has a budget of {percent(budget.pi_guess)}."
     guessing = Line("Won by guessing", guess, budget.pi_guess, sentence, tried, strict_only=True)
     lines = [plain, *(line for strategy in join.strategies for line in _picked_out(join, strategy))]
     if not (budget.strict and guessing.interval(guess)[0] > budget.pi_guess):
-        lines += _beyond_counting(join)
+        lines += _beyond_counting(join, plain)
     yield from sorted(
         (line for line in lines if line is plain or line.value > plain.value), key=lambda line: -line.value
     )
@@ -77,12 +78,9 @@ def _picked_out(join: "Join", strategy: Strategy) -> Iterator[Line]:
         yield Line("Picked out", rate, limit, sentence, people, surely=True, proven=strategy.proven)
 
 
-def _beyond_counting(join: "Join") -> Iterator[Line]:
+def _beyond_counting(join: "Join", plain: Line) -> Iterator[Line]:
     """An exported file has no truth, so a what-if is also held to the figures that need none."""
-    counting, limit = (
-        f"Counting candidates picks out {in_100(join.chosen.pi_unique)} people",
-        join.knowledge.budget.pi_unique,
-    )
+    counting = f"Counting candidates picks out {in_100(plain.value)} people"
     in_reach = max(int(np.count_nonzero(join.counts.candidates[:, 0])), 1)
     for found in join.stronger:
         rates = [] if found.correct is None else [(found.correct, True)]
@@ -90,7 +88,8 @@ def _beyond_counting(join: "Join") -> Iterator[Line]:
         for share, proven in rates:
             rate = min(share * len(join.targets) / in_reach, 1)
             sentence = f"{counting}, but a stronger attack ({found.attack.lower()}) names {in_100(rate)}."
-            yield Line("Picked out", rate, limit, sentence, in_reach, proven=proven)
+            sentence = plain.sentence if in_100(rate) == in_100(plain.value) else sentence
+            yield Line("Picked out", rate, plain.limit, sentence, in_reach, proven=proven)
 
 
 def _guessed(join: "Join", strategy: Strategy) -> tuple[float, int]:

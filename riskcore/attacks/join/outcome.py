@@ -363,9 +363,8 @@ class Join(Outcome[PointRelease]):
         return ["address", *(f"+ {name}" for name in self.shown_curve[-1].attributes)]
 
     def chart(self) -> Chart:
-        return Chart(
-            "Picked out", self.step_names, [s.pi_unique for s in self.shown_curve], self.knowledge.budget.pi_unique
-        )
+        rates, limit = [step.pi_unique for step in self.shown_curve], self.knowledge.budget.pi_unique
+        return Chart("Picked out", self.step_names, rates, limit, judged=len(self.known) + 1)
 
     def listings(self) -> list[Listing]:
         names = self.step_names

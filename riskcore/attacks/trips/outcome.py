@@ -164,6 +164,7 @@ class TripJoin(Outcome[TripRelease]):
         yield self._overall(self.attempts[0])
         best = max(self.attempts, key=lambda one: one.pi_guess)
         sentence = f"{self._who(best)} guesses right among the candidates for {in_100(best.pi_guess)} trips."
+        sentence += f" Guessing has a budget of {percent(budget.pi_guess)}."
         yield Line("Won by guessing", best.pi_guess, budget.pi_guess, sentence, best.witness.tried)
         yield from self._in_groups(self.attempts)
 
@@ -229,7 +230,8 @@ class TripJoin(Outcome[TripRelease]):
 
     def chart(self) -> Chart:
         worse = np.max([witness.picked_out for witness in self.witnesses], axis=0).tolist()
-        return Chart("Picked out", STEPS[: len(worse)], worse, self.knowledge.budget.pi_unique)
+        judged = len(worse) if self.both_ends else 2
+        return Chart("Picked out", STEPS[: len(worse)], worse, self.knowledge.budget.pi_unique, judged=judged)
 
     def listings(self) -> list[Listing]:
         start, end = (witness.picked_out for witness in self.witnesses)
