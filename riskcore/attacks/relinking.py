@@ -212,13 +212,42 @@ def _follow(order: Array, own: sparse.csr_array, its: Pieces) -> tuple[Array, fl
     profile = own.indptr.astype(np.int64), own.indices.astype(np.int64), own.data
     most = max(COMPARISONS // (10 if its.continuous else 1) // own.nnz, CHOICES)
     trace_of, traces, tally = np.full(count, -1), 0, np.array([1, 0])
-    for batch in np.split(order, np.flatnonzero(np.diff(its.period[order])) + 1):
-        likeness, choice = np.full((len(batch), CHOICES), LEAST_LIKENESS), np.zeros((len(batch), CHOICES), np.int64)
+    edges, done = np.flatnonzero(np.diff(its.period[order], prepend=np.nan, append=np.nan)), 0
+    for large in (*np.flatnonzero(np.diff(edges) >= WORTH_THREADS), len(edges) - 1):
+        traces = _follow_small(so_far, traces, profile, most, its, order, edges[done : large + 1], trace_of, tally)
+        batch, done = order[edges[large] : edges[min(large + 1, len(edges) - 1)]], large + 1
+        likeness, choice = _no_choices(len(batch))
         compare = partial(_compare, so_far, traces, profile, most, its, batch, likeness, choice)
-        rows = np.arange(len(batch))
-        tally += np.sum(in_parallel(compare, rows), axis=0) if len(batch) >= WORTH_THREADS else compare(rows)
+        tally += np.sum(in_parallel(compare, np.arange(len(batch))), axis=0)
         traces = _extend(so_far, traces, profile, most, its, batch, _auction(likeness, choice, traces), trace_of)
     return trace_of, tally[1] / tally[0]
+
+
+@kernel
+def _no_choices(rows: int) -> tuple[Array, Array]:
+    return np.full((rows, CHOICES), LEAST_LIKENESS), np.zeros((rows, CHOICES), np.int64)
+
+
+@kernel
+def _follow_small(
+    so_far: Followed,
+    traces: int,
+    own: Profile,
+    most: int,
+    its: Pieces,
+    order: Array,
+    edges: Array,
+    trace_of: Array,
+    tally: Array,
+) -> int:
+    """The same steps for a run of small periods, of which a GPS log has one for nearly every pseudonym."""
+    for period in range(len(edges) - 1):
+        batch = order[edges[period] : edges[period + 1]]
+        likeness, choice = _no_choices(len(batch))
+        listed, passed_over = _compare(so_far, traces, own, most, its, batch, likeness, choice, np.arange(len(batch)))
+        tally[0], tally[1] = tally[0] + listed, tally[1] + passed_over
+        traces = _extend(so_far, traces, own, most, its, batch, _auction(likeness, choice, traces), trace_of)
+    return traces
 
 
 @kernel
