@@ -1,5 +1,7 @@
 """The Counts page, and a ledger's totals on the Suppliers page."""
 
+import json
+
 import pandas as pd
 import pytest
 from makers import Village, counting, districts, draft, payments, people, rides, visits
@@ -34,6 +36,15 @@ def test_every_tab_draws(kind, epsilon):
     assert page.layer("zones")
     *_, page = page.visit(count_tabs.TABS)
     assert 0 < page.tables[-1].iloc[0, -1] == made.outcome(count_tabs.Counts).release.cells.iloc[:, -1].max()
+
+
+def test_the_two_maps_show_the_same_ground_when_a_far_cell_gives_someone_away():
+    table = people()[["id", "x", "y"]]
+    page = Page("counts", counting(pd.concat([table, table[:1].assign(id=-1, x=30_000)]), "points"), reveal=True)
+    before, after = (json.loads(one.proto.json) for one in page.app.get("deck_gl_json_chart"))
+    assert [any(layer["id"] == "over" for layer in one["layers"]) for one in (before, after)] == [False, True]
+    assert before["initialViewState"] == after["initialViewState"]
+    assert before["initialViewState"]["longitude"] > 0.1
 
 
 def test_a_supplier_is_given_away_by_a_total_until_noise_is_added():

@@ -75,15 +75,16 @@ def map_of_counts(session: Session, result: Counts) -> None:
     positions, table = found
     if not session.view.reveal:
         table = table[table["crowd"] >= FEWEST_IN_CELL]
-    sides = {"In the source": "before", "As published": "after"}
+    sides, telling = {"In the source": "before", "As published": "after"}, table["telling"] > 0
     for column, (title, name) in zip(st.columns(2), sides.items(), strict=True):
         value = np.sqrt(table[name] / max(table[name].max(), 1)).where(table[name] > 0)
         tips = [f"{session.label(zone)}: {count:,.0f}" for zone, count in table[["name", name]].to_numpy()]
-        drawn = pd.DataFrame({"value": value, "ringed": (table["telling"] > 0) & (name == "after"), "tip": tips})
+        drawn = pd.DataFrame({"value": value, "ringed": telling & (name == "after"), "in_view": telling, "tip": tips})
         with column:
             st.markdown(f"**{title}**")
             maps.draw_zones(session, positions, f"counts {name}", table["shape"].to_numpy(), drawn)
-    rest = "Outlined: a cell there gives someone away. Zones of one or two are drawn only when identifiers are shown."
+    rest = "Grey: none. Outlined: a cell there gives someone away."
+    rest += " Zones of one or two are drawn only when identifiers are shown."
     maps.legend("Over all periods", "few", "the busiest", rest)
 
 

@@ -20,7 +20,7 @@ from riskcore.ui.map_view import Backdrop, Window, backdrop
 from riskcore.ui.state import Session, guarded, reported
 
 SCALE = np.array([[255, 247, 188], [254, 178, 76], [240, 59, 32], [140, 0, 45]])
-INK, WHITE, BLUE = [28, 36, 48], [255, 255, 255], [0, 102, 204]
+INK, WHITE, BLUE, NO_DATA = [28, 36, 48], [255, 255, 255], [0, 102, 204], [28, 36, 48, 20]
 LINES = {
     "outline": ([150, 140, 175], 1),  # under the coloured places; the rest lie over them
     "minor": ([205, 208, 214], 1),
@@ -30,7 +30,7 @@ LINES = {
 TOOLTIP = {"text": "{tip}", "style": {"color": "white"}}
 CARTO = "https://basemaps.cartocdn.com/gl/positron-gl-style/style.json"
 PIXELS = "'pixels'"  # pydeck takes a bare string for a column's name
-MOST_EDGED = 300  # more zones are too small to need edges, which are slow to draw
+MOST_APART = 300  # more zones are too small for gaps between them
 Choose = Callable[[int], object]
 Layers = list[pydeck.Layer]
 
@@ -110,7 +110,8 @@ def draw_zones(
 ) -> None:
     """Polygons coloured by risk, and flows between places, all in the coordinates of `positions`.
 
-    `found` has a row for each shape: `value` from 0 to 1 (NaN for no data), `ringed` and `tip`.
+    `found` has a row for each shape: `value` from 0 to 1 (NaN for no data), `ringed` and `tip`. The map widens to hold
+    those that are `in_view`, or else the ringed.
     `arcs` has `x0`, `y0`, `x1`, `y1`, `weight` from 0 to 1, and `tip`. A click on a shape gives `choose` its row.
     The `chosen` shape gets a blue outline.
     """
@@ -120,19 +121,17 @@ def draw_zones(
 
     back, value = backdrop(positions), found["value"].to_numpy(float)
     ringed, chosen = found["ringed"].to_numpy(bool), np.array([chosen], object)
-    corners = shapely.get_coordinates(shapely.envelope(np.append(shapes[ringed], chosen)))
+    in_view = shapes[found.get("in_view", found["ringed"]).to_numpy(bool)]
+    corners = shapely.get_coordinates(shapely.envelope(np.append(in_view, chosen)))
     window = _window(key, back, height, at(*corners.T))
     rows = pd.DataFrame({"row": np.arange(len(found)), "tip": list(map(_text, found["tip"]))})
-    rows["c"] = _colours(np.nan_to_num(value), np.where(np.isnan(value), 0, 170))
-    polygons, owners = _polygons(window, shapes)
+    colours = _colours(np.nan_to_num(value), np.full(len(value), 170))
+    rows["c"] = [NO_DATA if blank else colour for blank, colour in zip(np.isnan(value), colours, strict=True)]
+    polygons, owners = _polygons(window, shapes, apart=len(shapes) <= MOST_APART)
     rows = rows.iloc[owners].assign(p=polygons)
     fills = [_layer("SolidPolygon", rows, _clickable(key, "zones"), get_polygon="p", get_fill_color="c", pickable=True)]
-    for name, edged, width in (
-        ("edges", np.full(len(rows), len(rows) <= MOST_EDGED), 0.3),
-        ("over", ringed[owners], 1.5),
-    ):
-        fills.append(_path([ring for rings in rows["p"][edged] for ring in rings], name, INK, width))
-    marks = [_path([ring for rings in _polygons(window, chosen)[0] for ring in rings], "chosen", BLUE, 4)]
+    fills.append(_outlines(window, shapes[ringed], "over", INK, 1.5))
+    marks = [_outlines(window, chosen, "chosen", BLUE, 4)]
     if arcs is not None:
         flows = pd.DataFrame({"w": 1 + 7 * arcs["weight"].to_numpy(float), "tip": list(map(_text, arcs["tip"]))})
         flows["p"], flows["q"] = (back.lonlat(at(arcs[f"x{end}"], arcs[f"y{end}"])).tolist() for end in "01")
@@ -171,17 +170,28 @@ def _words(rows: Any, name: str, size: int, colour: Sequence[int], **options: An
     return _layer("Text", rows, name, get_size=size, get_color=colour, **font, **options)
 
 
-def _polygons(window: Window, shapes: Array) -> tuple[list[Any], Array]:
-    """The rings of each part, as finely as the screen shows, and the shape that it is part of."""
-    simple = shapely.simplify(window.back.placed(shapes), window.pixel_m / DEGREE_M / 2)
+def _polygons(window: Window, shapes: Array, apart: bool = False) -> tuple[list[Any], Array]:
+    """The rings of each part, as finely as the screen shows, and the shape that it is part of.
+
+    Shapes `apart` have a pixel between them: with no graphics card, edges take longer to draw than the rest of a map.
+    """
+    half_pixel = window.pixel_m / DEGREE_M / 2
+    simple = shapely.simplify(window.back.placed(shapes), half_pixel)
+    if apart:
+        inset = shapely.buffer(simple, -half_pixel, join_style="mitre")
+        simple = np.where(shapely.area(inset) > shapely.area(simple) / 2, inset, simple)
     parts, owners = shapely.get_parts(simple, return_index=True)
     solid = shapely.area(parts) > 0
     if not solid.any():
         return [], owners[solid]
     _, corners, (ring_starts, part_starts) = shapely.to_ragged_array(parts[solid])
-    listed = corners.tolist()
+    listed = corners.round(6).tolist()
     rings = [listed[begin:end] for begin, end in pairwise(ring_starts.tolist())]
     return [rings[begin:end] for begin, end in pairwise(part_starts.tolist())], owners[solid]
+
+
+def _outlines(window: Window, shapes: Array, name: str, colour: Sequence[int], width: float) -> pydeck.Layer:
+    return _path([ring for rings in _polygons(window, shapes)[0] for ring in rings], name, colour, width)
 
 
 def _squares(back: Backdrop, grid: Grid, cells: Array, name: str, rows: pd.DataFrame) -> pydeck.Layer:
