@@ -8,7 +8,7 @@ own, as the guarantee is about all draws.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 
 from riskcore.cache import cached_property
 from riskcore.protect.totals import Totals
@@ -71,9 +71,9 @@ class Membership:
         (_, cell, size), mechanism = self._own, self.totals.mechanism
         if mechanism is None:
             return float(np.mean(self._per_target(~np.isnan(self.views[0])) > 0))
-        others, noise = self.totals.sums[cell] - size, stats.laplace(scale=mechanism.scale)
+        others = self.totals.sums[cell] - size
         room = np.maximum(self.lowest - 0.5 - others, -100 * mechanism.scale)  # no cell is hidden beyond that
-        hidden = noise.logcdf(room - size) - noise.logcdf(room)
+        hidden = _log_noise_under((room - size) / mechanism.scale) - _log_noise_under(room / mechanism.scale)
         with_them, without = (
             self._per_target(
                 np.where(np.isnan(view), hidden, (abs(view - others) - abs(view - others - size)) / mechanism.scale)
@@ -158,3 +158,8 @@ def best_threshold(present: Array, absent: Array) -> tuple[int, float]:
     tried = np.unique(present)
     gain = np.searchsorted(np.sort(absent), tried) - np.searchsorted(np.sort(present), tried)
     return int(gain.max()), float(tried[gain.argmax()])
+
+
+def _log_noise_under(scales: Array) -> Array:
+    """The Laplace distribution's log CDF. Importing scipy.stats for it would add half a second to every command."""
+    return np.where(scales < 0, scales - np.log(2), np.log1p(-np.exp(-abs(scales)) / 2))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from riskcore.attacks.cells import differencing
 from riskcore.attacks.cells.membership import Membership
@@ -127,7 +127,7 @@ class TableAttack:
         """Even above a threshold, noise lands on any one value less often than 1 − exp(−1 / scale)."""
         shown = self.totals.shown
         exact = int((self.totals.found[shown] == self.totals.cells.values[shown]).sum())
-        return bool(stats.binom.sf(exact - 1, shown.sum(), -math.expm1(-1 / mechanism.scale)) < 1e-9)
+        return bool(special.bdtrc(exact - 1, shown.sum(), -math.expm1(-1 / mechanism.scale)) < 1e-9)
 
     def listings(self) -> Iterator[Listing]:
         if mechanism := self.totals.mechanism:
