@@ -194,3 +194,11 @@ def test_a_reload_keeps_the_meeting_and_its_link_gives_another_tab_only_the_sett
     own_tab.goto(own_tab.url.partition("/join")[0] + "/data?radius=750")
     own_tab.get_by_text("synthetic sample").wait_for()
     assert user.click("Undo", exact=False).go("Join").verdict == verdict
+
+
+def test_a_search_shows_its_best_so_far_unasked_and_that_can_be_taken(user):
+    assert "Fail" in user.go("Decision").click("Recommend", "tab").verdict
+    for name in ("Find the best settings", "Stop and take this"):
+        user.page.get_by_role("button", name=name).click()
+    user.page.get_by_text("The search was stopped early").wait_for()
+    assert "Pass" in user.click("Accept the recommendation").verdict
