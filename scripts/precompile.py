@@ -19,7 +19,8 @@ class Precompile(BuildHookInterface):
         return [name for name in self.metadata.core.dependencies if not name.startswith(UNNEEDED)]
 
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        beside_the_source = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-        subprocess.run([sys.executable, "-m", "sample_data.exercise"], cwd=self.root, env=beside_the_source, check=True)
+        elsewhere_or_checked = ("NUMBA_CACHE_DIR", "NUMBA_BOUNDSCHECK")
+        as_it_ships = {name: value for name, value in os.environ.items() if name not in elsewhere_or_checked}
+        subprocess.run([sys.executable, "-m", "sample_data.exercise"], cwd=self.root, env=as_it_ships, check=True)
         for path in Path(self.root).glob("riskcore/**/__pycache__/*.nb[ic]") if version != "editable" else ():
             build_data["force_include"][str(path)] = path.relative_to(self.root).as_posix()

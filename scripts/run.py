@@ -7,11 +7,14 @@ import subprocess
 import sys
 import venv
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = str(ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
+COMPILE = "import sample_data.exercise"
+FOR_TESTS = ".[dev]", COMPILE, f"import tests.conftest; {COMPILE}"  # tests run on loops that check their bounds
 
 
 def run(*command: str, **variables: str) -> None:
@@ -19,7 +22,7 @@ def run(*command: str, **variables: str) -> None:
         sys.exit(status)
 
 
-def install(target: str) -> None:
+def install(target: str, *compilations: str) -> None:
     """Once for each state of pyproject.toml.
 
     The build's own hook would install every library a second time, to compile the loops. Here they are at hand.
@@ -31,7 +34,8 @@ def install(target: str) -> None:
     if not stamp.exists():
         print("Installing into .venv. The first time, this takes a few minutes.", flush=True)
         run(PYTHON, "-m", "pip", "install", "--quiet", "--editable", target, HATCH_BUILD_NO_HOOKS="true")
-        run(PYTHON, "-m", "sample_data.exercise")
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(partial(run, PYTHON, "-c"), compilations))
         stamp.touch()
 
 
@@ -39,15 +43,15 @@ def install_for_tests() -> None:
     """Debian's Chromium is fetched while the rest is installed. Playwright's own has to wait for Playwright."""
     debian = Path("/etc/debian_version").exists() and "ubuntu" not in Path("/etc/os-release").read_text()
     if os.environ.get("CHROMIUM") or shutil.which("chromium"):
-        install(".[dev]")
+        install(*FOR_TESTS)
     elif debian and os.geteuid() == 0:
         run("apt-get", "update", "-qq")
         with ThreadPoolExecutor() as pool:
             browser = pool.submit(run, "apt-get", "install", "-y", "-qq", "chromium")
-            install(".[dev]")
+            install(*FOR_TESTS)
             browser.result()
     else:
-        install(".[dev]")
+        install(*FOR_TESTS)
         run(PYTHON, "-m", "playwright", "install", "chromium")
 
 
@@ -55,7 +59,7 @@ def main(task: str = "", *options: str) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("Riskcore needs Python 3.11 or later.")
     if task == "app":
-        install(".")
+        install(".", COMPILE)
         run(PYTHON, "-m", "riskcore", "app", *options)
     elif task == "test":
         install_for_tests()

@@ -1,14 +1,24 @@
+import gc
 import json
+import os
 import sys
 import traceback
 import weakref
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from riskcore import cache
 from riskcore.cli import main
+
+# A loop that leaves its array fails whichever test reaches it. numba's cache does not tell checked code from other.
+os.environ.update(NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(Path(__file__).with_name("__pycache__") / "checked"))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # as the app does, so that a full collection need not go through the libraries
 
 
 @pytest.fixture(autouse=True)

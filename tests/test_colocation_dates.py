@@ -1,9 +1,4 @@
-"""Co-location on odd spans of time: outlying dates, and kernels that stay within their arrays."""
-
-import os
-import subprocess
-import sys
-from pathlib import Path
+"""Co-location on odd spans of time, and with outlying dates."""
 
 import numpy as np
 import pandas as pd
@@ -98,20 +93,3 @@ def test_any_span_of_time_gives_sound_scores_whatever_the_outliers(seed):
     assert pairs["observed"].between(1, 61).all()
     assert (pairs["expected"] > 0).all()
     assert np.isfinite(pairs[["expected", "evidence"]]).all(axis=None)
-
-
-@pytest.mark.skipif("NUMBA_BOUNDSCHECK" in os.environ, reason="this is the checked run")
-def test_the_kernels_stay_within_their_arrays(tmp_path):
-    """With a cache of its own, or numba would reuse the code that it compiled without checks."""
-    here = Path(__file__)
-    files = [
-        here.with_stem(f"test_{name}") for name in ("colocation_dates", "colocation_oracle", "join", "join_strategies")
-    ]
-    run = subprocess.run(
-        [sys.executable, "-m", "pytest", "-xq", "-p", "no:cacheprovider", *files, "-k", "colocation or oracle"],
-        env={**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0", "NUMBA_CACHE_DIR": str(tmp_path)},
-        cwd=here.parent.parent,
-        capture_output=True,
-        text=True,
-    )
-    assert run.returncode == 0, run.stdout + run.stderr

@@ -87,7 +87,9 @@ def test_an_attack_and_a_mask_reach_every_view(tmp_path):
     review = make_review(tmp_path, {"points": people(800).drop(columns="age")})
     review.write_text(review.read_text().replace('"disc"', '"ring"'))
 
-    output = subprocess.check_output([sys.executable, "-c", USE], cwd=tmp_path, env=os.environ | {"PYTHONPATH": "."})
+    with_the_copied_loops = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    environment = with_the_copied_loops | {"PYTHONPATH": "."}
+    output = subprocess.check_output([sys.executable, "-c", USE], cwd=tmp_path, env=environment)
     found = json.loads(output)
     assert (found["json"]["verdict"], found["json"]["share"], found["shown"]) == ("fail", 1, [True] * 3)
     assert (found["radius_m"], found["masks"][-1]) == (750, "Ring")  # a disc would need 1,000 m

@@ -4,11 +4,13 @@ import ast
 import importlib.metadata
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from makers import Village, people
 
 import riskcore
+from riskcore.attacks.colocation.habits import _tally
 from riskcore.errors import unexpected
 from riskcore.review.workspace import SAMPLE_REVIEW
 from sample_data import build
@@ -66,6 +68,12 @@ def test_imports_point_one_way_attacks_stay_apart_and_only_the_app_imports_strea
         assert layer == "ui" or "streamlit" not in imported, path
         assert not any(f"riskcore.{later}" in imported for later in layers[layers.index(layer) + 1 :]), path
         assert layer != "attacks" or not any(f"attacks.{other}" in imported for other in folders - {folder}), path
+
+
+def test_the_tests_run_on_loops_that_check_their_bounds():
+    found, scratch, visitor = np.array([4], np.uint32), np.zeros(8, np.int32), np.zeros(1, np.uint32)
+    with pytest.raises(IndexError):
+        _tally(found, scratch[:4], visitor, np.zeros(1, np.int32))
 
 
 def test_the_version(cli):
