@@ -36,7 +36,7 @@ def busiest(shared: Path) -> None:
     checkins = pd.read_csv(shared / GOWALLA)
     cells = checkins.groupby([h3.latlng_to_cell(lat, lon, 8) for lat, lon in checkins[["lat", "lon"]].to_numpy()])
     truths = {"people": cells["user"].nunique().nlargest(20).index, "check-ins": cells.size().nlargest(20).index}
-    draft, rows = source_data({"traces": [shared / GOWALLA]}).set({"budget.strict": True}), []
+    draft, rows = source_data({"traces": [shared / GOWALLA]}), []
     for cap in (5, 10):
         draft.set({"controls.traces": {"form": "counts", "counts": {"epsilon": 1, "cap": cap}}})
         for _ in range(EXPORTS):

@@ -27,7 +27,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
 
 
 def run(shared: Path) -> None:
-    draft = source_data({"ledger": [shared / UK_LEDGER]}).set({"budget.strict": True})
+    draft = source_data({"ledger": [shared / UK_LEDGER]})
     result = draft.outcome(Suppliers)
     show(vars(found) for found in (*result.rounds, *follow_up.structural_rounds(result)))
     largest = result.by_supplier()[["buyers", "contract"]] == 1
@@ -51,7 +51,7 @@ def recurring(shared: Path) -> None:
     rows = []
     for name in ("Pool to k = 2 on a contract", "Pool, no categories"):
         for k in (2, 5, 10):
-            chosen = {"budget.strict": True, "controls.ledger": SETTINGS[name] | {"k": k}}
+            chosen = {"controls.ledger": SETTINGS[name] | {"k": k}}
             outcomes = [month.set(chosen).outcome(Suppliers) for month in months]
             rows.append({"Setting": name, "k": k, "Alone": max(one.rounds[4].weight for one in outcomes)})
             rows[-1] |= {f"{n} months": lines_across(outcomes[:n])[0].value for n in (2, 3, 6, 12)}

@@ -37,7 +37,7 @@ def searching(shared: Path) -> None:
             "Gowalla": ("colocate", shared / GOWALLA, "--radius-m", 200),
         }.items():
             review.unlink(missing_ok=True)
-            riskcore(sys.executable, *words, "--window-min", 15, "--apply", "--strict", "--save", review)
+            riskcore(sys.executable, *words, "--window-min", 15, "--apply", "--save", review)
             search, best = Search(*opened(review)[:2]), {}
             began = time.perf_counter()
             while search.running:

@@ -92,8 +92,9 @@ def _whole(draft: Draft) -> Draft:
     return draft
 
 
-def _judged(draft: Draft, kind: type[Outcome[Any]], strict: bool, accept: Sequence[str]) -> GateResult:
-    draft.set({"budget.strict": strict}).accept([accept] if isinstance(accept, str) else accept)
+def _judged(draft: Draft, kind: type[Outcome[Any]], accept: Sequence[str], confirm: Sequence[str]) -> GateResult:
+    draft.accept([accept] if isinstance(accept, str) else accept)
+    draft.confirm([confirm] if isinstance(confirm, str) else confirm)
     return _gate(run_with_later_lines(kind, draft.review, draft.workspace).figures())
 
 
@@ -168,15 +169,18 @@ def cross_release_gate(
     budget: float = 0.001,
     crs: str | None = None,
     timezone: str | None = None,
-    strict: bool = False,
     accept: Sequence[str] = (),
+    confirm: Sequence[str] = (),
 ) -> GateResult:
-    """Gate each release and their union. Equal identifiers are one subject. `accept` names columns to let by."""
+    """Gate each release and their union. Equal identifiers are one subject.
+
+    `accept` names columns to let by, and `confirm` answers questions by their keys, such as "mask".
+    """
     if not len(releases):
         raise InputError("Give at least one release.")
     draft = _draft("traces", releases, crs=crs, timezone=timezone).set(_blur(radius_m, window_min))
     draft.set({"controls.traces.k": min_subjects, "meetings.lag_min": lag_min})
-    return _judged(draft.set({"budget.ppi": threshold, "budget.tail_share": budget}), Colocation, strict, accept)
+    return _judged(draft.set({"budget.ppi": threshold, "budget.tail_share": budget}), Colocation, accept, confirm)
 
 
 def coloc_gate(traces: pd.DataFrame, **options: Any) -> GateResult:
@@ -189,12 +193,12 @@ def supplier_gate(
     *,
     min_subjects: int = 1,
     budget: float = 0.09,
-    strict: bool = False,
     accept: Sequence[str] = (),
+    confirm: Sequence[str] = (),
 ) -> GateResult:
     """Gate a ledger, after pooling the suppliers whose buyers fewer than `min_subjects` share."""
     draft = _draft("ledger", [ledger]).set({"controls.ledger.k": min_subjects, "budget.spend_share": budget})
-    return _judged(draft, Suppliers, strict, accept)
+    return _judged(draft, Suppliers, accept, confirm)
 
 
 def check_review(path: str | Path) -> GateResult:
@@ -205,11 +209,11 @@ def check_review(path: str | Path) -> GateResult:
 def save_review(
     path: Pathlike, files: Mapping[Kind, Paths], settings: Mapping[str, Any] | None = None, **layout: Any
 ) -> GateResult:
-    """Write a strict review of source files by their kind, and run it. `settings` go by their keys in the file.
+    """Write a review of source files by their kind, and run it. `settings` go by their keys in the file.
 
     `layout` says how to read the data, such as `timezone` or `crs`.
     """
-    path, draft = Path(path), Draft().set({"finished": (), "budget.strict": True}).set(settings or {})
+    path, draft = Path(path), Draft().set({"finished": ()}).set(settings or {})
     for kind, source in ((kind, one) for kind, its in files.items() for one in _paths(its)):
         if kind not in get_args(Kind) or source.resolve() == path.resolve():
             raise InputError(f"Give files other than the review, each under one of: {listed(get_args(Kind), 20)}.")

@@ -147,10 +147,6 @@ def _form(dataset: Dataset) -> Control:
     )
 
 
-def _totals_per_person(chosen: Any) -> bool:
-    return bool(chosen.aggregates_only)
-
-
 CONTROLS = (
     Control("radius", "blur.radius_m", "Mask radius", "slider", RADII_M, _metres),
     Control("window", "blur.window_min", "Cloak window", "slider", WINDOWS_MIN, _duration),
@@ -171,14 +167,6 @@ CONTROLS = (
     Control("anchors", "traces.remove_anchors", "Remove homes and workplaces", "switch", forms=["traces"]),
     Control("stays", "traces.remove_stays", "Remove every place where people stay", "switch", forms=["traces"]),
     Control("rotate", "traces.rotate", "New pseudonyms", "choice", tuple(ROTATIONS), ROTATIONS.__getitem__, ["traces"]),
-    Control(
-        "totals",
-        "traces.aggregates_only",
-        "Publish totals per person only",
-        "switch",
-        forms=["traces"],
-        when=_totals_per_person,
-    ),
     Control("treatment", "ledger.treatment", "Rare suppliers", "choice", tuple(TREATMENTS), TREATMENTS.__getitem__),
     Control("covers", "ledger.k_covers", "Rare by", "choice", tuple(FINGERPRINTS), FINGERPRINTS.__getitem__),
     Control("pseudonyms", "ledger.pseudonyms", "Pseudonyms", "choice", tuple(PSEUDONYMS), PSEUDONYMS.__getitem__),
@@ -197,8 +185,6 @@ def describe(controls: Controls, dataset: Dataset) -> str:
 def _located_parts(controls: Controls, dataset: Dataset) -> list[str]:
     if controls.form(dataset) == "counts":
         return _count_parts(controls.get(dataset).counts, dataset)
-    if controls.form(dataset) == "traces" and controls.traces.aggregates_only:
-        return ["totals per person only"]
     blur, chosen, form = controls.blur, controls.get(dataset), controls.form(dataset)
     parts = ["cut into trips"] if form == "trips" != dataset else []
     if chosen.places in ZONED:

@@ -137,7 +137,6 @@ class TraceControls(Settings):
     anchor_m: float = Field(default=50, ge=1, le=10_000)  # events within twice this of a home or workplace are at it
     remove_stays: bool = False
     rotate: Rotation = "never"
-    aggregates_only: bool = False
     places: Places = "masked"
     form: Literal["rows", "trips", "counts"] = "rows"
     widen: bool = True  # once they are cut into trips
@@ -189,9 +188,8 @@ def forms_of(dataset: Dataset) -> list[Form]:
 
 
 class Budget(Settings):
-    """Unless `strict`, the lines that format 1 lacked only warn."""
+    """The most that each attack may get. The defaults are for open publication, and a higher value is looser."""
 
-    strict: bool = False
     pi_unique: Share = 0.09
     pi_guess: Share = 0.20
     pi_unique_area: Share = 0.33
@@ -203,6 +201,15 @@ class Budget(Settings):
     epsilon: float = Field(default=1, gt=0, le=100)
     delta: float = Field(default=1e-6, ge=0, le=0.01)
     releases: float = Field(default=4, ge=1)  # all exports together may spend so many times `epsilon` and `delta`
+
+    @property
+    def is_looser(self) -> bool:
+        """Whether one release may give away more than is allowed in open publication."""
+        return any(self.get(name) > usual for name, usual in Budget() if name != "releases")
+
+    @property
+    def has_more_releases(self) -> bool:
+        return self.releases > Budget().releases
 
 
 class Adversary(Settings):

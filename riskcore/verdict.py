@@ -1,6 +1,7 @@
 """Budget lines and objections to a verdict. Nothing else says "pass"."""
 
 import math
+import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -25,7 +26,6 @@ class Line:
     limit: float
     sentence: str
     trials: int | None = None  # for a share of a sample, which has an interval
-    strict_only: bool = False  # it only warns unless the budget is strict
     surely: bool = False  # an interval that straddles the budget does not count
     proven: bool = True  # if not, a figure over the budget is a doubt and not a fail
     discreet: str = ""  # the sentence for a report that circulates, where that has to say less
@@ -43,6 +43,22 @@ class Line:
 
 
 @dataclass(frozen=True)
+class Question:
+    """Something that only the reviewer can know. `--confirm` takes its `key`, and the report lists its `statement`."""
+
+    key: str
+    statement: str
+
+    def asked(self, why: str) -> "Objection":
+        """Return the doubt that stands until the reviewer confirms the statement."""
+        text = f"{why} To pass, confirm that {self.statement} (--confirm {shlex.quote(self.key)})."
+        return Objection("doubt", text, question=self)
+
+    def answered(self) -> "Objection":
+        return Objection("note", f"The reviewer confirms that {self.statement}.", question=self)
+
+
+@dataclass(frozen=True)
 class Objection:
     """`broken` means that the attack tested nothing. A `doubt` stops a pass, and a `note` stops nothing."""
 
@@ -50,11 +66,13 @@ class Objection:
     text: str
     columns: tuple[str, ...] = ()  # withholding these would answer it
     discreet: str = ""
+    question: Question | None = None
+    by_chance: bool = False  # it rests on one draw of noise, so a preview's says nothing of an export's
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A verdict with its reason in one plain sentence. `lines` are those that were gated."""
+    """A verdict with its reason in one plain sentence."""
 
     verdict: Verdict
     reason: str
@@ -68,24 +86,21 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict:
     return max(verdicts, key=SEVERITY.index, default="inconclusive")
 
 
-def judge(measures: Iterable[Line | Objection], *, strict: bool, kept: float | None = 1) -> Finding:
-    """Measures are taken until a line fails, so the costly ones should come last. `kept` is None for totals.
+def judge(measures: Iterable[Line | Objection], *, kept: float | None = 1) -> Finding:
+    """Return the verdict on these measures. The reason for a pass is the first line.
 
-    The reason for a pass is the first gated line or, if none is gated, the first line that only warns.
+    Measures are taken until a line fails, so the costly ones should come last. `kept` is None for totals.
     """
     found: list[Objection] = []
     lines: list[Line] = []
-    ungated: list[Objection] = []
     for measure in [Objection("broken", NOTHING_LEFT)] if kept == 0 else measures:
         if isinstance(measure, Objection):
             found.append(measure)
         elif any(one.effect == "broken" for one in found):
             break
         else:
-            gated = strict or not measure.strict_only
-            lines += [measure] if gated else []
-            breach = _breach(measure, gated)
-            ungated += [] if gated else [breach or Objection("note", measure.sentence, discreet=measure.discreet)]
+            lines.append(measure)
+            breach = _breach(measure)
             if breach and breach.effect == "fail":
                 found.insert(0, breach)
                 break
@@ -94,8 +109,7 @@ def judge(measures: Iterable[Line | Objection], *, strict: bool, kept: float | N
     if found and found[0].effect != "note":
         cause = found[0]
     else:
-        gated_lines = [Objection("note", line.sentence, discreet=line.discreet) for line in lines]
-        cause = [*gated_lines, *ungated, *found][0]
+        cause = Objection("note", lines[0].sentence, discreet=lines[0].discreet)
         if kept is not None and kept < USEFUL_SHARE:
             found.append(Objection("note", f"Only {percent(kept)} of the data is kept. Deleting data passes any test."))
     warnings = tuple(dict.fromkeys(one.text for one in found if one.text != cause.text))
@@ -104,11 +118,8 @@ def judge(measures: Iterable[Line | Objection], *, strict: bool, kept: float | N
     )
 
 
-def _breach(line: Line, gated: bool) -> Objection | None:
+def _breach(line: Line) -> Objection | None:
     low, high = line.interval(line.value)
-    if not gated:
-        text = f"{line.discreet or line.sentence} That is left open: a strict budget would not allow it."
-        return Objection("note", text) if low > line.limit else None
     if low > line.limit:
         return Objection("fail" if line.proven else "doubt", line.sentence, discreet=line.discreet)
     if high > line.limit and not line.surely:

@@ -13,7 +13,7 @@ from riskcore.attacks.join.targets import PRESETS
 from riskcore.inputs.roles import Kind, Layout
 from riskcore.inputs.source import File
 from riskcore.review.file import Provenance, Review, to_toml
-from riskcore.settings import Budget, Controls
+from riskcore.settings import Controls
 from riskcore.stats import Array
 from sample_data import town
 from sample_data.town import CENTRE, SEED, SUBURBS
@@ -162,7 +162,6 @@ def build(folder: Path) -> None:
         inputs=tuple(inputs),
         controls=Controls().put("trips.places", "zones"),
         adversary=PRESETS["colleague"],
-        budget=Budget(strict=True),
         provenance=Provenance(source="Invented by sample_data/build.py"),
     )
     (folder / "review.toml").write_text(to_toml(review), newline="\n")

@@ -148,8 +148,8 @@ def visits(count=300, zones=12, days=5, each=3, seed=0):
 
 
 def counting(table, kind="traces", aids=(), **counts):
-    """A strict draft that publishes counts or, of a ledger, totals."""
-    made = draft({kind: table, **dict(aids)}, budget__strict=True)
+    """A draft that publishes counts or, of a ledger, totals."""
+    made = draft({kind: table, **dict(aids)})
     if kind == "ledger":
         return made.set({"controls.ledger": {"pseudonyms": "totals", "k": counts.pop("k", 1), "counts": counts}})
     return made.set({f"controls.{kind}": {"form": "counts", "counts": counts}})

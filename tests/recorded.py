@@ -98,7 +98,7 @@ def _short(value):
 
 def outputs(tables, settings):
     """The figures of `check`, with each table of them as a digest, and a digest of each file that an export makes."""
-    made = draft(tables, budget__strict=True, **settings)
+    made = draft(tables, **settings)
     figures = _rounded(plain(assess(made.review, made.workspace).figures()))
     found = {"verdict": figures["verdict"]}
     for attack, its in figures.items():

@@ -34,7 +34,8 @@ class Knowledge:
     meetings: Meetings
     aids: tuple[Part, ...] = ()
     origin: Source[Any] | None = None
-    thinned: bool = False  # the export that made the release removed rows
+    exported: bool = False  # Riskcore's own export made the release
+    thinned: bool = False  # that export removed rows
     promised_k: int = 1  # the threshold that it applied
 
     def aid(self, kind: Kind) -> Any:
@@ -101,12 +102,6 @@ class Outcome(ABC, Generic[R]):
     question: ClassVar[str]
     form: ClassVar[Form]  # of the releases that it attacks
     tests: ClassVar[tuple[str, ...]]  # of singling out, linkability and inference
-    strict_only: ClassVar[bool] = False  # under any other budget it only warns
-
-    @property
-    def tested(self) -> tuple[str, ...]:
-        """Totals per person leave an attack on traces nothing to try."""
-        return () if self.release.totals and self.form == "traces" else self.tests
 
     @property
     @abstractmethod
@@ -164,13 +159,21 @@ class Outcome(ABC, Generic[R]):
         return protect(self.source, controls, self.release.seed) is self.release
 
     def judged(self, *objections: Objection, briefly: bool = False) -> Finding:
+        """Return the verdict on these objections and its own measures, less the questions that are answered."""
+
         def measures() -> Measures:
             yield from objections
             yield from self.deciding_measures() if briefly else self.measures()
 
         summed = self.release.totals and (len(self.release.rows) or is_private(self.release))
         kept = None if summed else self.release.cost.kept
-        return judge(measures(), strict=self.knowledge.budget.strict, kept=kept)
+        return judge(map(self._unless_confirmed, measures()), kept=kept)
+
+    def _unless_confirmed(self, measure: Line | Objection) -> Line | Objection:
+        question = measure.question if isinstance(measure, Objection) else None
+        if question and all(question.key in part.entry.confirmed for part in self.source.parts):
+            return question.answered()
+        return measure
 
 
 @cached

@@ -66,7 +66,7 @@ def rotates(traces: Traces) -> bool:
 @cached
 def joins(release: TraceRelease) -> Joins | None:
     """None if the release's pseudonyms last."""
-    if release.totals or not len(release.rows):
+    if not len(release.rows):
         return None
     if release.controls.traces.rotate == "never" and not rotates(release.source.table):
         return None

@@ -42,9 +42,6 @@ def colocate(
     zone_name: flags.ZoneName = None,
     zones_crs: flags.ZonesCrs = None,
     remove_anchors: flags.RemoveAnchors = False,
-    aggregates_only: Annotated[
-        bool, Option("--aggregates-only", help="What if only totals per subject are published?")
-    ] = False,
     meeting_m: Annotated[float, Option(help="How close two people are when they meet.")] = 50,
     accept_coresidents: Annotated[
         bool, Option("--accept-coresidents", help="Showing who shares a home is acceptable.")
@@ -56,13 +53,13 @@ def colocate(
     threshold: Annotated[float, Option(help="The PPI over which a pair can be exposed.")] = 0.30,
     budget: Annotated[float, Option(help="The most tail_share that passes.")] = 0.001,
     accept: flags.Accept = None,
-    strict: flags.Strict = False,
+    confirm: flags.Confirm = None,
     save: flags.Save = None,
     details: flags.Details = False,
     as_json: flags.AsJson = False,
 ) -> None:
     """Find pairs of pseudonyms that keep meeting."""
-    command = flags.Command(apply, seed, strict, save)
+    command = flags.Command(apply, seed, confirm, save)
     layout = Layout().replace(crs=crs, timezone=timezone, day_first=day_first, lat_first=lat_first)
     named: dict[Role, str | None] = {"subject": subject, "time": time, "lat": lat, "lon": lon, "x": x, "y": y}
     named |= {"position": position, "clock": clock, "cell": cell, "window": window, "household": household}
@@ -72,11 +69,7 @@ def colocate(
     command.set(
         {
             "controls.blur": {"radius_m": radius_m or 0, "mask": mask, "window_min": window_min or 0},
-            "controls.traces": {
-                "remove_anchors": remove_anchors,
-                "anchor_m": meeting_m,
-                "aggregates_only": aggregates_only,
-            },
+            "controls.traces": {"remove_anchors": remove_anchors, "anchor_m": meeting_m},
             "controls.traces.k": max(min_subjects, 1),
             "meetings": {"distance_m": meeting_m, "lag_min": lag_min, "accept_coresidents": accept_coresidents},
             "releases_linked": not unlinked,
@@ -86,7 +79,7 @@ def colocate(
     ).accept(accept or ())
     command.place("traces", zones, zone_name, zones_crs, masked=radius_m is not None)
     command.require_blur("traces", radius_m, window_min)
-    command.finish(Colocation, lambda result: {} if aggregates_only else _more(result, top, details), as_json)
+    command.finish(Colocation, lambda result: _more(result, top, details), as_json)
 
 
 def _more(result: Colocation, top: int, details: bool) -> dict[str, Any]:

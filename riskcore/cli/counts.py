@@ -51,12 +51,11 @@ def counts(
     day_first: flags.DayFirst = None,
     lat_first: flags.LatFirst = None,
     decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark, where 1.234 leaves it open.")] = None,
-    apply: Annotated[bool, Option("--apply", help="This command always takes source data.")] = True,
     seed: flags.Seed = 0,
     budget: Annotated[float, Option(help="The most membership advantage that exact counts pass with.")] = 0.10,
     epsilon_budget: Annotated[float, Option(help="The most ε that passes.")] = 1,
     delta_budget: Annotated[float, Option(help="The most δ that passes.")] = 1e-6,
-    strict: flags.AlwaysStrict = True,
+    confirm: flags.Confirm = None,
     save: flags.Save = None,
     as_json: flags.AsJson = False,
 ) -> None:
@@ -65,7 +64,7 @@ def counts(
         raise InputError(
             "--cap and --clip limit what one contributor adds under noise. Give --epsilon too, or neither."
         )
-    command = flags.Command(apply, seed, strict, save)
+    command = flags.Command(True, seed, confirm, save)
     shorthand: dict[Role, str | None] = {"subject": subject, "time": time, "lat": lat, "lon": lon}
     texts = [*(column or ()), *(f"{role}={name}" for role, name in shorthand.items() if name)]
     dataset = kind or _kind(files[0], texts)

@@ -38,8 +38,9 @@ Unlinked = Annotated[bool, Option("--unlinked", help="Equal identifiers in diffe
 Accept = Annotated[
     list[str] | None, Option(metavar="COL", help="Publish this though no attack uses it. May be repeated.")
 ]
-Strict = Annotated[bool, Option("--strict", help="Gate every line of the budget. Otherwise the later ones only warn.")]
-AlwaysStrict = Annotated[bool, Option("--strict", help="This command's budget is always strict.")]
+Confirm = Annotated[
+    list[str] | None, Option(metavar="KEY", help="Answer the question that a verdict asks. May be repeated.")
+]
 Zones = Annotated[str | None, Option(metavar="FILE|h3:RESOLUTION", help="Polygons or hexagons, in place of a mask.")]
 ZoneName = Annotated[str | None, Option(metavar="COL", help="The column that names the polygons.")]
 ZonesCrs = Annotated[str | None, Option(help="The polygons' coordinate system, if their file lacks it.")]
@@ -69,10 +70,10 @@ def roles(texts: Sequence[str] | None, kind: Kind) -> Given:
 
 
 class Command(Draft):
-    def __init__(self, apply: bool, seed: int, strict: bool, save: Path | None) -> None:
+    def __init__(self, apply: bool, seed: int, confirm: Sequence[str] | None, save: Path | None) -> None:
         super().__init__()
-        self.save = save
-        self.set({"finished": () if apply else None, "seed": seed, "budget.strict": strict})
+        self.confirmed, self.save = confirm or (), save
+        self.set({"finished": () if apply else None, "seed": seed})
 
     def read(self, kind: Kind, path: Path | None, named: Mapping[Role, str | None], layout: Layout) -> None:
         """A side table that lacks a named column has it guessed instead."""
@@ -129,6 +130,7 @@ class Command(Draft):
         notes: Sequence[str] = (),
     ) -> NoReturn:
         """`more` gives the figures that only this command prints."""
+        self.confirm(self.confirmed)
         with output.working("Attacking"):
             result = run_with_later_lines(kind, self.review, self.workspace)
             figures, extras = result.figures(), more(self.outcome(kind))

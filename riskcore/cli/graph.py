@@ -42,9 +42,7 @@ def graph(
     pseudonyms: Annotated[
         Pseudonyms, Option(help="One per supplier, buyer or row, or none: totals only.")
     ] = "supplier",
-    knows: Annotated[
-        Fingerprint, Option(help="What the adversary knows of a supplier. All but 'buyers' need --strict to fail.")
-    ] = "contract",
+    knows: Annotated[Fingerprint, Option(help="What the adversary knows of a supplier.")] = "contract",
     k_covers: Annotated[Fingerprint, Option(help="What --min-subjects suppliers must share.")] = "buyers",
     merge_spellings: Annotated[bool, Option("--merge-spellings", help="Give each firm one pseudonym.")] = False,
     withhold_categories: Annotated[bool, Option("--withhold-categories", help="Publish no categories.")] = False,
@@ -59,13 +57,13 @@ def graph(
     epsilon: Annotated[float, Option(min=0, help="For randomised response among the defences.")] = 3,
     budget: Annotated[float, Option(help="The largest share of spend that may be exposed.")] = 0.09,
     accept: flags.Accept = None,
-    strict: flags.Strict = False,
+    confirm: flags.Confirm = None,
     save: flags.Save = None,
     details: flags.Details = False,
     as_json: flags.AsJson = False,
 ) -> None:
     """Fingerprint suppliers by who pays them."""
-    command = flags.Command(apply, seed, strict, save)
+    command = flags.Command(apply, seed, confirm, save)
     layout = Layout(day_first=day_first, decimal=decimal, one_buyer=one_buyer or (None if supplier else False))
     named: dict[Role, str | None] = {"supplier": supplier, "buyer": buyer}
     sides: dict[Role, str | None] = {"amount": amount, "credit": credit, "refund": refund, "currency": currency}

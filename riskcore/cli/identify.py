@@ -46,12 +46,12 @@ def identify(
     budget: Annotated[float, Option(help="The most of people singled out, or pseudonyms joined, that passes.")] = 0.09,
     guess_budget: Annotated[float, Option(help="The most often that a best guess may be right.")] = 0.20,
     accept: flags.Accept = None,
-    strict: flags.AlwaysStrict = True,
+    confirm: flags.Confirm = None,
     save: flags.Save = None,
     as_json: flags.AsJson = False,
 ) -> None:
     """Pick people out of traces by a few known points or by home and work, and join up pseudonyms that rotate."""
-    command = flags.Command(apply, seed, strict, save)
+    command = flags.Command(apply, seed, confirm, save)
     layout = Layout().replace(crs=crs, timezone=timezone, day_first=day_first, lat_first=lat_first)
     named: dict[Role, str | None] = {"subject": subject, "time": time, "lat": lat, "lon": lon, "x": x, "y": y}
     named |= {"position": position, "clock": clock, "cell": cell, "window": window}

@@ -67,13 +67,13 @@ def join(
     unlinked: flags.Unlinked = False,
     budget: Annotated[float, Option(help="The most pi_unique that passes.")] = 0.09,
     accept: flags.Accept = None,
-    strict: flags.Strict = False,
+    confirm: flags.Confirm = None,
     save: flags.Save = None,
     details: flags.Details = False,
     as_json: flags.AsJson = False,
 ) -> None:
     """Join points with an adversary's table, one attribute at a time."""
-    command = flags.Command(apply, seed, strict, save)
+    command = flags.Command(apply, seed, confirm, save)
     layout = Layout().replace(timezone=timezone, day_first=day_first, lat_first=lat_first)
     place: dict[Role, str | None] = {"lat": lat, "lon": lon, "x": x, "y": y, "position": position}
     for release in releases:
@@ -120,9 +120,6 @@ def join(
     )
     command.place("points", zones, zone_name, zones_crs, masked=radius_m is not None)
     command.require_blur("points", radius_m, window_min)
-    if not strict and (adversary or knows is not None):  # to name the knowledge is to accept the rest
-        known = command.outcome(Join).known
-        command.accept([name for name in attributes if not match_column(name, known)])
     command.accept(accept or ())
     command.finish(Join, lambda result: _details(result) if details else {}, as_json, notes)
 

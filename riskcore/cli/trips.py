@@ -43,13 +43,13 @@ def trips(
     accept: Annotated[
         list[str] | None, Option(metavar="COL", help="Publish this, though no witness knows it. May be repeated.")
     ] = None,
-    strict: flags.AlwaysStrict = True,
+    confirm: flags.Confirm = None,
     save: flags.Save = None,
     details: flags.Details = False,
     as_json: flags.AsJson = False,
 ) -> None:
     """Pick out a trip from where and when it started or ended."""
-    command = flags.Command(apply, seed, strict, save)
+    command = flags.Command(apply, seed, confirm, save)
     dataset: Dataset = "traces" if from_traces else "trips"
     layout = Layout().replace(crs=crs, timezone=timezone, day_first=day_first, lat_first=lat_first)
     named = flags.roles(column, dataset)

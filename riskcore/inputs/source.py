@@ -65,6 +65,7 @@ class Named(Settings):
 class Input(Named):
     """`accepted` attributes may be published although no adversary knows them.
 
+    `confirmed` has the keys of the questions about it that the reviewer has answered.
     In a table of targets, `paired` gives its own column for each of the release's attributes that it names otherwise.
     An exported file is `made_from` another kind of dataset if traces were cut into its trips.
     """
@@ -72,6 +73,7 @@ class Input(Named):
     kind: Kind
     layout: Layout
     accepted: tuple[str, ...] = ()
+    confirmed: tuple[str, ...] = ()
     paired: dict[str, str] = {}  # noqa: RUF012
     made_from: Dataset | None = None
 

@@ -12,7 +12,7 @@ from riskcore.errors import InputError
 from riskcore.geo import Grid
 from riskcore.inputs import times
 from riskcore.inputs.roles import Role
-from riskcore.inputs.source import Part, Source
+from riskcore.inputs.source import Source
 from riskcore.inputs.times import DAY_S, on_local_clock
 from riskcore.protect.blur import blur_traces, cloak
 from riskcore.protect.release import Columns, Published, Release, zone_heading
@@ -66,7 +66,7 @@ class TraceRelease(Release[Traces]):
     def blurred(self) -> Traces:
         """Every event under its published pseudonym, before any is removed."""
         chosen, events = self.controls.traces, _blurred(self.source, self.blur, self.seed)
-        if chosen.rotate == "never" or self.totals:
+        if chosen.rotate == "never":
             return events
         subjects, households = _rotated(self.source, self.window_min, chosen.rotate, chosen.anchor_m)
         return replace(events, subjects=subjects, households=households)
@@ -80,8 +80,6 @@ class TraceRelease(Release[Traces]):
     def rows(self) -> Array:
         """Each file is suppressed on its own."""
         chosen, blur, rows = self.controls.traces, self.controls.blur, np.arange(len(self.source.table))
-        if self.totals:
-            return rows
         if chosen.remove_anchors:
             rows = rows[~_at_anchors(self.source, chosen.anchor_m)]
         if chosen.remove_stays:
@@ -102,43 +100,18 @@ class TraceRelease(Release[Traces]):
         return self.blurred if len(self.rows) == len(self.blurred) else self.blurred.take(self.rows)
 
     @property
-    def totals(self) -> bool:
-        return self.controls.traces.aggregates_only
-
-    @property
     def altered(self) -> bool:
         rotated = self.controls.traces.rotate != "never"
-        return not self.source.finished or self.totals or rotated or len(self.rows) < len(self.blurred)
+        return not self.source.finished or rotated or len(self.rows) < len(self.blurred)
 
     @cached_property
     def cost(self) -> Cost:
-        if self.totals:
-            return Cost(kept=0, figures={"kept": 0})
         cost = located_cost(self.source.table, self.blurred, self.rows, self.share_kept, self.window_min)
         if self.controls.traces.rotate == "never":
             return cost
         return rotated_cost(cost, codes(self.source.table.subjects)[self.rows], codes(self.table.subjects))
 
-    def published_columns(self, part: Part) -> dict[str, Role]:
-        columns = super().published_columns(part)
-        return {name: role for name, role in columns.items() if role == "subject" or not self.totals}
-
-    def per_subject_totals(self) -> pd.DataFrame:
-        """For each subject, how much and how widely, never where or when."""
-        events, subject = self.source.table, codes(self.source.table.subjects)
-        names = self.pseudonyms(np.unique(subject), "s")
-        totals = pd.DataFrame({"subject": names, "events": np.bincount(subject)})
-        if events.window_names is None:
-            totals["active_days"] = pd.Series(events.time // DAY_S).groupby(subject).nunique()
-        if events.positions is not None:
-            away_m = events.positions.distance_m(events.positions.means(subject)[subject])
-            totals["range_km"] = np.sqrt(np.bincount(subject, away_m**2) / totals["events"]).div(1000).round(0)
-        return totals
-
     def files(self) -> list[Published]:
-        if self.totals:
-            totals: Columns = {name: ("publish", cells) for name, cells in self.per_subject_totals().items()}
-            return [Published(self.source.parts[0], totals)]
         subjects = self.pseudonyms(codes(self.table.subjects), "s")
         households, files = self.pseudonyms(codes(self.table.households), "h"), []
         for number, part in enumerate(self.source.parts):

@@ -113,7 +113,7 @@ def _against_the_log(review: Review, workspace: Workspace, outcome: Outcome[Any]
 def run_with_later_lines(kind: type[Outcome[Any]], review: Review, workspace: Workspace) -> Result:
     """One attack, also held to the budget lines that other attacks on its dataset add under a strict budget."""
     result = run(kind, review, workspace)
-    later = [one for one in ATTACKS if one.form == kind.form and one.strict_only and not kind.strict_only]
+    later = [one for one in ATTACKS if one.form == kind.form and one is not kind and result.finding.verdict != "fail"]
     objections = [one for other in later for one in run(other, review, workspace).finding.objections]
     return replace(result, finding=gate.finding(result.outcome, *objections)) if objections else result
 
@@ -174,11 +174,6 @@ class Assessment:
         for found in (result.finding for result in self.results):
             warnings += [one.text for one in found.objections]
         return {"verdict": self.verdict, "what_if": self.what_if, "warnings": list(dict.fromkeys(warnings)), **attacks}
-
-
-def gated(review: Review) -> list[type[Outcome[Any]]]:
-    """The attacks that can change the verdict."""
-    return [kind for kind in ATTACKS if review.budget.strict or not kind.strict_only]
 
 
 def assess(

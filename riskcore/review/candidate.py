@@ -10,7 +10,7 @@ from riskcore.cost import Cost
 from riskcore.inputs.source import AIDS
 from riskcore.protect import protect
 from riskcore.review import options
-from riskcore.review.assessment import attacks_on, gated
+from riskcore.review.assessment import attacks_on
 from riskcore.review.export import DRAWS, export, seeded_draws
 from riskcore.review.file import Review
 from riskcore.review.workspace import Workspace
@@ -69,7 +69,7 @@ class Candidate:
 def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int | None = None) -> Candidate:
     """Attacks are run until one fails. Its cost is that of the review's own draw."""
     findings, marginal, controls = [], False, review.controls
-    kinds = [kind for kind in attacks_on(review, dataset) if kind in gated(review)]
+    kinds = attacks_on(review, dataset)
     source, needs = workspace.source(review, dataset), {}
     valued = partial(answers.cost, protect(source, controls, review.seed), review.analysis)
     with meanwhile(valued, len(source.table)):

@@ -136,7 +136,7 @@ def together(plan: Review, workspace: Workspace, dataset: Dataset, sources: list
     if dataset == "ledger":
         each = [workspace.outcome(as_exported(plan).replace(inputs=its), Suppliers) for its in ([like], *sharing)]
         fix = "Raise the threshold, or publish a pseudonym per row, and sign again."
-        yield _said_together(judge(lines_across(each), strict=plan.budget.strict), len(sharing), fix)
+        yield _said_together(judge(lines_across(each)), len(sharing), fix)
         return
     whole = plan.replace(inputs=[*plan.inputs, *chain.from_iterable(sharing)])
     for kind in attacks_on(plan, dataset) if sharing else ():

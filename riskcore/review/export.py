@@ -167,7 +167,7 @@ def _logged(
             key = assessment.attack_key(assessment.attacks_on(review, entry.dataset)[0], entry.dataset)
             found = log.objections(whole, entry, review.budget)
             carried += [Carried(attack=key, verdict=VERDICT_OF[one.effect], text=one.text) for one in found]
-        attacks = assessment.gated(review) if briefly else ATTACKS
+        attacks = ATTACKS
         return assessment.assess(review.put("origin.carried", carried), audit, briefly, attacks)
 
     first = judged([*book.entries(), *entries])
@@ -211,7 +211,7 @@ def _carried(review: Review, workspace: Workspace) -> Iterator[Carried]:
         for one in assessment.decision_objections(review, workspace):
             yield Carried(attack=key, verdict=VERDICT_OF[one.effect], text=one.text)
         yield from (one for one in (review.origin.carried if review.origin else ()) if one.attack == key)
-        seeds = seeded_draws(plan, dataset) if kind in assessment.gated(plan) else ()
+        seeds = seeded_draws(plan, dataset)
         draws = [workspace.outcome(plan, kind, seed, dataset) for seed in seeds]
         rows = len(workspace.source(plan, dataset).table)
         for seed, (found, _) in zip(seeds, in_turn(gate.for_export, draws, rows), strict=True):

@@ -4,7 +4,7 @@ import datetime
 import hashlib
 import json
 import tomllib
-from typing import Literal
+from typing import Any, Literal
 
 import tomli_w
 from pydantic import Field, ValidationError
@@ -12,8 +12,9 @@ from pydantic import Field, ValidationError
 from riskcore.cost import Analysis, Cost
 from riskcore.errors import InputError
 from riskcore.inputs.files import decode
-from riskcore.inputs.roles import Kind, match_column
+from riskcore.inputs.roles import Kind
 from riskcore.inputs.source import Input, Named
+from riskcore.review import migrations
 from riskcore.settings import (
     DATASETS,
     Adversary,
@@ -30,7 +31,7 @@ from riskcore.settings import (
 )
 from riskcore.verdict import Verdict
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 Conclusion = Literal["undecided", "approved", "approved with conditions", "rejected"]
 
 
@@ -45,18 +46,38 @@ class Provenance(Settings):
 
 
 class Decision(Settings):
-    """`signed` has a digest of each part of the review as it stood when the outcome was recorded."""
+    """`signed` has a digest of each part of the review as it stood when the outcome was recorded.
+
+    A budget that is looser than the default is signed for a `recipient`, and with a `reason`.
+    """
 
     outcome: Conclusion = "undecided"
     approver: str = ""
     conditions: str = ""
     accepted_risks: str = ""
+    recipient: str = ""
+    reason: str = ""
+    signed_on: datetime.date | None = None
     next_review: datetime.date | None = None
     signed: dict[str, str] = {}  # noqa: RUF012
 
     @property
     def approves(self) -> bool:
         return self.outcome.startswith("approved")
+
+
+class LogRecord(Settings):
+    """The log that a review belongs to, and what the reviewer says of the exports in it, by their ids.
+
+    A review that the app saved holds the log's lines too, as `carried`, until a command moves them to the log's file.
+    `lost` is the reviewer's account of an earlier log, which this one replaced.
+    """
+
+    id: str = ""
+    other_people: tuple[str, ...] = ()
+    destroyed: tuple[str, ...] = ()
+    lost: str = ""
+    carried: tuple[str, ...] = ()
 
 
 class Tolerances(Settings):
@@ -148,10 +169,14 @@ class Origin(Settings):
 
 
 class Review(Settings):
-    """A dataset in `finished` is audited as it stands; any other is source data. `seed` is for exploring only."""
+    """A dataset in `finished` is audited as it stands; any other is source data. `seed` is for exploring only.
 
-    format_version: Literal[2] = 2
+    A `notice` says what changed when it was opened from an earlier format. It stops a pass until the review is signed.
+    """
+
+    format_version: Literal[3] = 3
     title: str = "Privacy review"
+    notice: str = ""
     seed: Seed = 0
     finished: tuple[Dataset, ...] = ()
     releases_linked: bool = True
@@ -170,6 +195,7 @@ class Review(Settings):
     inputs: tuple[Input, ...] = ()
     pinned: tuple[Controls, ...] = ()
     origin: Origin | None = None
+    log: LogRecord = LogRecord()
 
     def of(self, *kinds: Kind) -> tuple[Input, ...]:
         return tuple(entry for entry in self.inputs if entry.slot in kinds)
@@ -197,38 +223,39 @@ class Review(Settings):
         """A dataset that is of this form by nature comes first."""
         return sorted((name for name in self.datasets if self.controls.form(name) == form), key=form.__ne__)
 
+    def confirming(self, dataset: Dataset, key: str) -> "Review":
+        """Return the review with one more question about this dataset's files answered."""
+        inputs = [
+            entry.replace(confirmed=list(dict.fromkeys([*entry.confirmed, key]))) if entry.slot == dataset else entry
+            for entry in self.inputs
+        ]
+        return self.replace(inputs=inputs)
+
     @property
     def digests(self) -> dict[str, str]:
-        """What an approval covers. Values at their default are left out, so that a new key lapses nothing."""
-        parts = self.model_dump(mode="json", exclude_defaults=True)
-        inputs = parts.get("inputs", [])
+        """Return a digest of each part that an approval covers. Defaults are in it, so none can change unseen."""
+        parts = self.model_dump(mode="json", exclude_none=True)
         covered = {
             "files": [entry.sha256 for entry in self.files],
-            "columns": [{key: entry[key] for key in entry if key not in ("name", "sha256")} for entry in inputs],
-            "controls": [parts.get(key) for key in ("controls", "finished", "releases_linked")],
-            "budget": parts.get("budget"),
-            "adversary": [parts.get(key) for key in ("adversary", "facts", "meetings")],
+            "columns": [_without(entry, "name", "sha256") for entry in parts["inputs"]],
+            "controls": [parts[key] for key in ("controls", "finished", "releases_linked")],
+            "budget": parts["budget"],
+            "adversary": [parts[key] for key in ("adversary", "facts", "meetings")],
+            "tolerances": [parts[key] for key in ("tolerances", "reviewed")],
+            "decision": _without(parts["decision"], "signed"),
+            "log": _without(parts["log"], "carried"),
         }
-        if limits := {key: parts[key] for key in ("tolerances", "reviewed") if parts.get(key)}:
-            covered["tolerances"] = limits
         texts = {name: json.dumps(part, sort_keys=True) for name, part in covered.items()}
         return {name: hashlib.sha256(text.encode()).hexdigest()[:16] for name, text in texts.items()}
 
     def decided(self, outcome: Conclusion) -> "Review":
-        """With this outcome, signed for the files and settings as they are now."""
-        signed = {} if outcome == "undecided" else self.digests
-        return self.replace(decision=self.decision.replace(outcome=outcome, signed=signed))
+        """Return the review with this outcome, signed for everything as it is now."""
+        review = self.put("decision.outcome", outcome)
+        return review.put("decision.signed", {} if outcome == "undecided" else review.digests)
 
-    def accepting_the_unknown(self) -> "Review":
-        """In format 1's scope, to name what the adversary knows is to accept the other attributes."""
-        knows = self.adversary.knows
-        inputs = [
-            entry.replace(accepted=[name for name in entry.layout.all("attribute") if not match_column(name, knows)])
-            if entry.kind == "points" and knows is not None
-            else entry
-            for entry in self.inputs
-        ]
-        return self.replace(inputs=inputs)
+
+def _without(table: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if key not in keys}
 
 
 def to_toml(review: Review) -> str:
@@ -236,6 +263,7 @@ def to_toml(review: Review) -> str:
 
 
 def from_toml(data: bytes, name: str) -> Review:
+    """Read a review file of this format, or of any earlier one."""
     try:
         document = tomllib.loads(decode(data, name).replace("\r\n", "\n").replace("\r", "\n"))
     except tomllib.TOMLDecodeError as error:
@@ -249,19 +277,18 @@ def from_toml(data: bytes, name: str) -> Review:
         newer = f"{name} is in format {version}, newer than this Riskcore reads ({FORMAT_VERSION})."
         raise InputError(f"{newer} Upgrade Riskcore.")
     try:
-        review = Review.model_validate(document | {"format_version": 2} if version == 1 else document)
+        return _from_earlier_format(document) if version in (1, 2) else Review.model_validate(document)
     except ValidationError as error:
         raise InputError(f"{name}: {explain(error)}") from None
-    return _from_format_1(review) if version == 1 else review
+    except (AttributeError, TypeError):
+        raise InputError(f"{name} has a plain value where a table belongs. Mend it, or save it again.") from None
 
 
-def _from_format_1(review: Review) -> Review:
-    """Its budget is not strict, its meeting distance also sized homes, and its decision stands for what it holds."""
-
-    def sized(controls: Controls) -> Controls:
-        return controls.put("traces.anchor_m", review.meetings.distance_m)
-
-    review = review.accepting_the_unknown().replace(
-        controls=sized(review.controls), pinned=[*map(sized, review.pinned)]
-    )
-    return review.decided(review.decision.outcome)
+def _from_earlier_format(document: migrations.Document) -> Review:
+    """A signature carries over part by part: what had changed since signing still has. Format 1 had none."""
+    review = Review.model_validate(migrations.upgraded(document))
+    if not review.decision.signed:
+        return review
+    changed = migrations.changed_since_signed(document) | ({"controls"} if review.notice else set())
+    signed = {part: "" if part in changed else digest for part, digest in review.digests.items()}
+    return review.put("decision.signed", signed)

@@ -136,7 +136,7 @@ def _publishing_rows(source: Source[Any], chosen: Any, way: Way) -> list[list[An
         elif way == "zones":
             return []
     if source.dataset == "traces":
-        plain = plain.replace(aggregates_only=False, rotate="never", remove_stays=False)
+        plain = plain.replace(rotate="never", remove_stays=False)
     if way == "rotated":
         return [
             [plain.replace(rotate=rotate) for rotate in ("week", "day", "outing")],

@@ -106,7 +106,7 @@ class Try:
         return log.Entry(
             review=self.book.review,
             dataset=dataset,
-            totals=totals or getattr(chosen, "aggregates_only", False),
+            totals=totals,
             sources=tuple(self.hashes[path] for path in paths),
             paths=tuple(seen_from(home, path) for path in paths),
             reviewed=tuple(entry.sha256 for entry in self.review.of(dataset)),

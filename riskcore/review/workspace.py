@@ -123,7 +123,7 @@ class Workspace:
         promised_k = review.origin.controls.get(dataset).k if review.origin else 1
         aids = self.parts(review.of(*AIDS[dataset]) + (review.of("earlier_counts") if release.totals else ()))
         settings = review.seed, review.budget, review.adversary, review.facts, review.meetings
-        return attack(release, kind, Knowledge(*settings, aids, origin, thinned, promised_k))
+        return attack(release, kind, Knowledge(*settings, aids, origin, account is not None, thinned, promised_k))
 
 
 def locate(entry: Named, review: Review, folders: Sequence[Path]) -> Path | None:

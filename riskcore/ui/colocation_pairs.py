@@ -107,9 +107,6 @@ def _row_of(pairs: pd.DataFrame, pair: pd.DataFrame) -> int | None:
 
 
 def heatmap(session: Session, result: Colocation) -> None:
-    if result.release.totals:
-        st.dataframe(result.release.per_subject_totals().head(10), hide_index=True)
-        return
     if (positions := evidence.mapped_on(result.source)) is None:
         _places_as_bars(session, result)
         return

@@ -1,7 +1,5 @@
 """The depth below the co-location map."""
 
-from functools import partial
-
 import streamlit as st
 
 from riskcore.attacks.colocation import evidence, follow_up
@@ -133,22 +131,11 @@ def adversary(session: Session, result: Colocation) -> None:
     setting(st.checkbox, "Showing who lives together is acceptable", "review.meetings.accept_coresidents")
 
 
-def _on_events(panel: Panel[Colocation], session: Session, result: Colocation) -> None:
-    if result.release.totals:
-        show.text("No event is published, so there are no pairs to look at.")
-    else:
-        panel(session, result)
-
-
-def _one_of(key: str, bodies: dict[str, Panel[Colocation]]) -> panels.OneOf:
-    return panels.OneOf(key, {name: partial(_on_events, panel) for name, panel in bodies.items()})
-
-
 TABS: dict[str, Panel[Colocation]] = {
-    "Who is exposed": partial(_on_events, colocation_pairs.pairs_and_meetings),
-    "What would help": _one_of("colocation help", {"Suppression": suppression, "Each control": each_control}),
+    "Who is exposed": colocation_pairs.pairs_and_meetings,
+    "What would help": panels.OneOf("colocation help", {"Suppression": suppression, "Each control": each_control}),
     "Adversary": adversary,
-    "For specialists": _one_of(
+    "For specialists": panels.OneOf(
         "colocation depth", {"Homes and crowds": set_apart, "Releases": releases, "Reliability": reliability}
     ),
 }

@@ -20,7 +20,6 @@ from riskcore.ui.browser import save_button
 from riskcore.ui.state import Session, control, number, setting
 
 FORMATS: dict[Format, str] = {"csv": "CSV", "geoparquet": "GeoParquet", "gpkg": "GeoPackage"}
-STRICT = "Otherwise the lines that older reviews lack, such as guessing and the worst area, only warn."
 IMPACT = {"purpose": "Why publish it", "harms": "Who could be harmed, and how", "why_budget": "Why this budget"}
 
 
@@ -59,11 +58,9 @@ def sign(session: Session) -> None:
     with st.container(horizontal=True):
         setting(st.text_area, "Conditions", "review.decision.conditions")
         setting(st.text_area, "Accepted risks", "review.decision.accepted_risks")
-    with st.expander("What the approval covers"):
-        setting(st.checkbox, "Fail on every line of the budget", "review.budget.strict", help=STRICT)
-        with st.container(horizontal=True):
-            number("Later, rows per day may differ by this factor", "review.tolerances.rows", 1.0, None, 0.1)
-            panels.share(session, "Rows that may lie elsewhere", "review.tolerances.area")
+    with st.expander("What the approval covers"), st.container(horizontal=True):
+        number("Later, rows per day may differ by this factor", "review.tolerances.rows", 1.0, None, 0.1)
+        panels.share(session, "Rows that may lie elsewhere", "review.tolerances.area")
     save = partial(save_button, before=partial(_take_what_is_typed, session))
     with st.container(horizontal=True):
         save("Save the review", "review.toml", lambda: to_toml(session.review))

@@ -32,7 +32,7 @@ EVERY_ADVERSARY |= {"k_holds": "Threshold confirmed", "false_edges": "False link
 
 
 def adversary(session: Session, result: Suppliers) -> None:
-    """What the adversary knows and, under a strict budget, the published columns that it leaves unattacked."""
+    """What the adversary knows, and the published columns that it leaves unattacked."""
     part = result.source.parts[0]
     entry, published = part.entry, result.release.published_columns(part)
     unknown = [

@@ -41,7 +41,7 @@ def draw(session: Session) -> None:
     with right:
         if dataset == "ledger":
             _buyers(session, release)
-        elif not (release.totals and release.form == "traces"):
+        else:
             _maps(session, release)
 
 

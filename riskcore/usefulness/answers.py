@@ -40,11 +40,6 @@ def cost(release: Release[Any], analysis: Analysis) -> Cost:
         return release.cost.replace(usefulness=0)
     if release.source.dataset == "ledger":
         answers, loser = list(_of_ledger(release)), _buyers_who_lose(release)
-    elif release.totals and release.form == "traces":
-        answers, loser = (
-            [Answer(question="areas", score=0, sentence="Totals per person say nothing of where or when.")],
-            "",
-        )
     else:
         answers, loser = list(_of_located(release, analysis)), _area_that_loses(release)
     scores = [one.score for one in answers if one.question in analysis.preserve] or [one.score for one in answers]

@@ -96,11 +96,6 @@ class TableAttack:
     def under_noise(self, mechanism: Mechanism) -> Measures:
         """Nothing here that circulates is a figure about the source."""
         budget, unit = self.knowledge.budget, self.totals.cells.unit
-        if not self.totals.shown.any():
-            larger = "withhold the categories" if unit == "supplier" else "take larger zones or longer periods"
-            yield Objection(
-                "broken", f"No figure stands out from the noise. Lower the cap or the threshold, or {larger}."
-            )
         if self._too_exact(mechanism):
             yield Objection("fail", "The file holds far more exact counts than its noise would leave. Export it again.")
         if unit in ("trip", "record"):
@@ -122,6 +117,10 @@ class TableAttack:
         yield Line("Privacy loss ε", mechanism.epsilon, budget.epsilon, sentence + measured, discreet=sentence)
         sentence = f"The chance that ε does not hold, δ, is {mechanism.delta:.2g}. The budget is {budget.delta:g}."
         yield Line("Chance of failure δ", mechanism.delta, budget.delta, sentence)
+        if not self.totals.shown.any():
+            larger = "withhold the categories" if unit == "supplier" else "take larger zones or longer periods"
+            text = f"No figure stands out from the noise. Lower the cap or the threshold, or {larger}."
+            yield Objection("broken", text, by_chance=True)
 
     def _too_exact(self, mechanism: Mechanism) -> bool:
         """Even above a threshold, noise lands on any one value less often than 1 − exp(−1 / scale)."""

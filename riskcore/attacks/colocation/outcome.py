@@ -217,27 +217,17 @@ class Colocation(Outcome[TraceRelease]):
     @property
     def marginal(self) -> bool:
         """With a pair near the line in the published file, or one that only the threshold saves."""
-        if self.release.totals:
-            return False
         return any(one.after.is_near_the_line for one in (self, *self.each_file))
 
     def deciding_measures(self) -> Measures:
         """A pair's evidence is never above the published file's, so if that is quiet, `before` is not needed."""
-        if not self.release.totals and self.after.is_quiet:
+        if self.after.is_quiet:
             yield Line("Exposed pairs", 0, 0, NOBODY)
             yield from self._objections_to_each_file()
         else:
             yield from self.measures(with_notes=False)
 
     def measures(self, with_notes: bool = True) -> Measures:
-        if self.release.totals:
-            yield Objection(
-                "note", "No event is kept: the release is one row a person, and no attack tests its totals."
-            )
-            yield Line(
-                "Exposed pairs", 0, 0, "Only totals per person are published, so there is no place or time to attack."
-            )
-            return
         yield from (Objection("doubt", text) for text in self._doubts())
         yield from (Objection("note", text) for text in (self._notes() if with_notes else ()))
         yield from self._lines()
@@ -354,16 +344,12 @@ class Colocation(Outcome[TraceRelease]):
         scores = pairs[[*SCORES, "evidence"]].assign(exposed=pairs["status"] == EXPOSED, status=pairs["status"])
         return subjects.join(scores).assign(scored_at=np.array(LEVELS)[pairs["level"]])
 
-    def chart(self) -> Chart | None:
-        if self.release.totals:
-            return None
+    def chart(self) -> Chart:
         evidence = self.ranking["evidence"].head(12).tolist()
         ranks, limit = [f"pair {n + 1}" for n in range(len(evidence))], self.before.setup.beyond_chance
         return Chart("Evidence", ranks, evidence, limit, shares=False, behind=[1] * len(evidence))
 
     def listings(self) -> list[Listing]:
-        if self.release.totals:
-            return []
         figures = self.figures()
         summary = {"subjects": "Subjects", "events": "Events", "pairs": "Pairs", "ppi_threshold": "PPI threshold"}
         summary |= {"lambda_threshold": "That is, × chance", "null_lambda": "Unrelated pairs × chance"}
@@ -393,8 +379,6 @@ class Colocation(Outcome[TraceRelease]):
         return Listing(title, pd.DataFrame(rows), {"name": "Release", "verdict": "Verdict", "subjects": "Subjects"})
 
     def figures(self, top: int = 20) -> dict[str, Any]:
-        if self.release.totals:
-            return {"aggregates_only": True, "exposed_pairs": 0, "worst_pairs": []}
         threshold = self.knowledge.budget.ppi
         figures = {
             "subjects": len(self.before.setup.names),

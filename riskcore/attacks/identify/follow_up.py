@@ -57,7 +57,7 @@ def examples(result: Identify) -> list[int]:
 
 def each_control(result: Identify) -> tuple[pd.DataFrame, list[Controls]]:
     """The attack again under each control that is aimed at it, and the controls of each row."""
-    now = result.release.controls.put("traces.aggregates_only", False).put("traces.rotate", "never")
+    now = result.release.controls.put("traces.rotate", "never")
     cases = {f"New pseudonyms: {label.lower()}": now.put("traces.rotate", name) for name, label in ROTATIONS.items()}
     cases["Places where people stay removed"] = no_stays = now.put("traces.remove_stays", True)
     cases["The same, and new pseudonyms every outing"] = no_stays.put("traces.rotate", "outing")

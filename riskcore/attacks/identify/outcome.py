@@ -33,7 +33,6 @@ NO_TRUTH = (
 class Identify(Outcome[TraceRelease]):
     key, title, question, form = "identify", "Singling out", "Whose trace is this?", "traces"
     tests = ("Singling out", "Linkability")
-    strict_only = True
 
     @cached_property
     def truth(self) -> Truth:
@@ -42,7 +41,7 @@ class Identify(Outcome[TraceRelease]):
     @cached_property
     def tried(self) -> bool:
         """Whether any event is published, and the true traces have enough to do with them."""
-        if self.release.totals or not len(self.release.rows):
+        if not len(self.release.rows):
             return False
         owned = self.truth.views[0].owner[lifetimes(self.release.table)[0]] >= 0
         return bool(max(owned.mean(), self.truth.present.mean()) >= FEWEST_MATCHED)
@@ -83,11 +82,8 @@ class Identify(Outcome[TraceRelease]):
 
     def measures(self) -> Measures:
         budget = self.knowledge.budget
-        if self.release.totals:
-            yield Line("Singled out", 0, budget.singled_out, "Only totals per person are published, and no trace.")
-            return
         if not self.tried:
-            yield Objection("broken" if budget.strict else "note", NO_MATCH)
+            yield Objection("broken", NO_MATCH)
             return
         if not self.truth.exact:
             yield Objection("note", NO_TRUTH)
@@ -107,18 +103,18 @@ class Identify(Outcome[TraceRelease]):
                     f"The pseudonyms seem to change over time, and {in_100(share)} can be joined to a later one. "
                     "Supply the true traces (--aux, or on the Data page) to see how many rightly."
                 )
-            yield Line("Relinked", share, budget.singled_out, sentence, changes, strict_only=True, proven=not unscored)
+            yield Line("Relinked", share, budget.singled_out, sentence, changes, proven=not unscored)
         if (joined := joins(self.release)) and not joined.thorough:
-            yield Objection("doubt" if budget.strict else "note", TOO_CROWDED)
+            yield Objection("doubt", TOO_CROWDED)
 
     def _lines(self, name: str, who: str, found: Found) -> Measures:
         budget = self.knowledge.budget
         sentence = f"{who} picks out the trace of {in_100(found.singled_out)} people."
-        yield Line(name, found.singled_out, budget.singled_out, sentence, found.people, strict_only=True)
+        yield Line(name, found.singled_out, budget.singled_out, sentence, found.people)
         if found.singled_out <= budget.singled_out:
             sentence = f"{who} and takes the likeliest trace is right for {in_100(found.guessed)} people."
             limit = max(budget.pi_guess, budget.singled_out)
-            yield Line(f"{name}, by guessing", found.guessed, limit, sentence, found.people, strict_only=True)
+            yield Line(f"{name}, by guessing", found.guessed, limit, sentence, found.people)
 
     @property
     def adversary(self) -> str:

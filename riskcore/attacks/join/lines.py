@@ -36,9 +36,9 @@ def budget_lines(join: "Join") -> Iterator[Line]:
     guess, tried = max(_guessed(join, strategy) for strategy in join.strategies)
     sentence = f"{who} guesses right among the candidates for {in_100(guess)} people."
     sentence += f" Guessing has a budget of {percent(budget.pi_guess)}."
-    guessing = Line("Won by guessing", guess, budget.pi_guess, sentence, tried, strict_only=True)
+    guessing = Line("Won by guessing", guess, budget.pi_guess, sentence, tried)
     lines = [plain, *(line for strategy in join.strategies for line in _picked_out(join, strategy))]
-    if not (budget.strict and guessing.interval(guess)[0] > budget.pi_guess):
+    if guessing.interval(guess)[0] <= budget.pi_guess:
         lines += _beyond_counting(join, plain)
     yield from sorted(
         (line for line in lines if line is plain or line.value > plain.value), key=lambda line: -line.value
@@ -48,9 +48,7 @@ def budget_lines(join: "Join") -> Iterator[Line]:
         row for table in join.by_area for row in table[["name", "targets", "pi_unique"]].to_numpy()[:3]
     ):
         sentence = f"In {name}, {who[0].lower()}{who[1:]} picks out {in_100(rate)} people."
-        yield Line(
-            "Picked out in an area", rate, budget.pi_unique_area, sentence, targets, strict_only=True, surely=True
-        )
+        yield Line("Picked out in an area", rate, budget.pi_unique_area, sentence, targets, surely=True)
 
 
 def _picked_out(join: "Join", strategy: Strategy) -> Iterator[Line]:

@@ -26,7 +26,7 @@ def lines_across(outcomes: Sequence[Suppliers]) -> list[Line]:
         measure = "spend" if readings[0].has_spend else "suppliers"
         sentence = "Suppliers' pseudonyms can be linked by their payments. "
         sentence += f"Knowing {KNOWING[name]} then picks out {percent(share)} of one release's {measure}."
-        lines.append(Line("Spend exposed", share, knowledge.budget.spend_share, sentence, strict_only=name != "buyers"))
+        lines.append(Line("Spend exposed", share, knowledge.budget.spend_share, sentence))
     return lines
 
 

@@ -70,7 +70,7 @@ class Suppliers(Outcome[LedgerRelease]):
     @property
     def gated(self) -> str:
         """The strongest round that can fail."""
-        return self.knowledge.facts.of_suppliers if self.knowledge.budget.strict else "buyers"
+        return self.knowledge.facts.of_suppliers
 
     @cached_property
     def real_grain(self) -> LedgerControls:
@@ -134,7 +134,7 @@ class Suppliers(Outcome[LedgerRelease]):
         return TableAttack(self.release.summed, self.knowledge)
 
     def columns(self, part: Part) -> set[str]:
-        unknown = UNKNOWN[self.gated] if self.knowledge.budget.strict and not self.release.totals else []
+        unknown = [] if self.release.totals else UNKNOWN[self.gated]
         return {name for name in super().columns(part) if part.layout.columns[name] not in unknown}
 
     def measures(self) -> Measures:
@@ -160,7 +160,7 @@ class Suppliers(Outcome[LedgerRelease]):
         measure = "all suppliers" if found.spend_share is None else "spend"
         sentence = f"{picks}: {percent(found.weight)} of {measure}{reading.words}."
         discreet = f"{picks}." if 0 < found.unique_suppliers < 5 else ""
-        return Line("Spend exposed", found.weight, limit, sentence, strict_only=name != "buyers", discreet=discreet)
+        return Line("Spend exposed", found.weight, limit, sentence, discreet=discreet)
 
     def _totals_line(self) -> Line:
         cell = cells(self.release.table)
