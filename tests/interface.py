@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import typer
-from makers import Village, payments, people
+from makers import Village, districts, payments, people, rides, visits
 
 import riskcore
 from riskcore.cli.commands import MODULES, commands
@@ -49,7 +49,7 @@ def key_paths(value, path=""):
 
 
 def cases(folder):
-    """Command lines that between them print every JSON key and end in every exit status."""
+    """Runs of commands, whose last ones between them print every JSON key and end in every exit status."""
     events = Village(80).live().meet(0, 1).frame()
     tables = {
         "points": people(600, 1500),
@@ -57,13 +57,19 @@ def cases(folder):
         "late": events.iloc[1::2],
         "events": events,
         "ledger": payments(),
+        "trips": rides(),
+        "zones": districts(2),
+        "visits": visits(3000),
         "pairs": events.head(1).assign(subject_a="p0", subject_b="p1")[["subject_a", "subject_b"]],
     }
     for name, table in tables.items():
         table.to_csv(folder / f"{name}.csv", index=False)
-    points, early, late, events, ledger, pairs = (folder / f"{name}.csv" for name in tables)
+    points, early, late, events, ledger, trips, zones, visited, pairs = (folder / f"{name}.csv" for name in tables)
     blur = ["--radius-m", 200, "--window-min", 15]
-    return {
+    review, signer = folder / "trips.toml", ["--approver", "The board", "--next-review", "2099-12-31"]
+    zoned = ["trips", trips, "--zones", zones, "--window-min", 60, "--min-subjects", 10, "--apply", "--save", review]
+    sign = ["sign", review, *signer]
+    single = {
         "join fails": ["join", points, "--aux", points, "--radius-m", 200, "--apply", "--details"],
         "join passes": ["join", points, "--aux", points, "--radius-m", 500, "--apply", "--qids", "sex"],
         "join on a narrow adversary": ["join", points, "--radius-m", 500, "--apply", "--knows", "sex"],
@@ -77,6 +83,19 @@ def cases(folder):
         "check": ["check", FORMAT_1],
         "recommend": ["recommend", FORMAT_1],
         "export": ["export", FORMAT_1, "--out", folder / "out"],
+        "identify fails": ["identify", events, *blur, "--apply", "--rotate", "week"],
+        "trips fail": ["trips", trips, *blur, "--apply", "--details"],
+        "trips pass": zoned,
+        "counts fail": ["counts", trips, "--zones", zones, "--period", "hour"],
+        "counts pass": ["counts", visited, "--epsilon", 1],
+        "totals pass": ["counts", ledger, "--min-subjects", 3],
+    }
+    return {name: [words] for name, words in single.items()} | {
+        "check passes": [zoned, ["check", review]],
+        "export passes": [zoned, ["export", review, "--out", folder / "exported"]],
+        "release unsigned": [zoned, ["release", review, trips, "--out", folder / "refused"]],
+        "sign": [zoned, sign],
+        "release": [zoned, sign, ["release", review, trips, "--out", folder / "released"]],
     }
 
 
@@ -87,9 +106,12 @@ def printed(status, out):
 if __name__ == "__main__":
     runs = {}
     with tempfile.TemporaryDirectory() as scratch:
-        for case, words in cases(Path(scratch)).items():
-            command = [sys.executable, "-m", "riskcore", *map(str, words), "--json"]
-            done = subprocess.run(command, capture_output=True, text=True, check=False)
+        for case, lines in cases(Path(scratch)).items():
+            for stored in [*Path(scratch).glob("*.toml"), *Path(scratch).glob("*.jsonl")]:
+                stored.unlink()
+            for words in lines:
+                command = [sys.executable, "-m", "riskcore", *map(str, words), "--json"]
+                done = subprocess.run(command, capture_output=True, text=True, check=False)
             runs[case] = printed(done.returncode, done.stdout)
     parts = {"functions": functions(), "flags": flags(), "runs": runs}
     lines = [

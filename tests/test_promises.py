@@ -1,4 +1,4 @@
-"""What has been released keeps working. `fixtures/interface.json` was printed by `interface.py` at 4b4ac93."""
+"""What has been released keeps working. `fixtures/interface.json` was printed by `interface.py` at ea396c5."""
 
 import json
 from pathlib import Path
@@ -45,7 +45,7 @@ def test_commands_keep_their_flags_and_new_ones_are_optional(command):
 
 @pytest.mark.parametrize("case", released("runs"))
 def test_commands_keep_their_exit_statuses_and_json_keys(cli, tmp_path, case):
-    run = cli(*interface.cases(tmp_path)[case], "--json")
+    *_, run = (cli(*words, "--json") for words in interface.cases(tmp_path)[case])
     then, now = released("runs")[case], interface.printed(run.status, run.out)
     assert now["status"] == then["status"], run.err
     assert set(then["keys"]) - set(now["keys"]) == set()
@@ -57,8 +57,11 @@ def test_bad_input_is_still_a_value_error():
 
 def test_pages_keep_their_addresses():
     assert {path.stem for path in (ROOT / "pages").glob("*.py")} >= {
+        "counts",
         "data",
+        "identify",
         "join",
+        "trips",
         "colocation",
         "suppliers",
         "decision",
