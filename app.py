@@ -7,7 +7,7 @@ import streamlit as st
 
 from riskcore.attacks import ATTACKS
 from riskcore.attacks.outcome import Outcome
-from riskcore.review.assessment import run
+from riskcore.review.assessment import assess
 from riskcore.settings import Dataset
 from riskcore.stats import percent
 from riskcore.ui import frame, next_steps, show
@@ -19,7 +19,8 @@ def row(kind: type[Outcome[Any]], dataset: Dataset, session: Session) -> None:
     name.page_link(frame.PAGES[kind.title], label=f"**{kind.title}**", icon=":material/chevron_right:")
     name.caption(kind.question)
     with words:
-        found = (result := run(kind, session.review, session.workspace, dataset, briefly=True)).finding
+        result = assess(session.review, session.workspace, dataset=dataset, first=kind, briefly=True).results[0]
+        found = result.finding
         kept = f"{percent(result.account.cost.kept)} of the {dataset} kept."
         show.banner(found.verdict, found.reason, kept, style="row")
     with figure:

@@ -22,15 +22,13 @@ from riskcore.inputs.files import read_bytes, sheet_from_frame
 from riskcore.inputs.roles import Kind, Layout
 from riskcore.inputs.source import File
 from riskcore.protect import blur as blurring
-from riskcore.review import releasing, signing
-from riskcore.review.assessment import assess, run_with_later_lines
+from riskcore.review import approval, releasing, saved, signing
+from riskcore.review.assessment import assess
 from riskcore.review.draft import Draft
-from riskcore.review.file import Decision, to_toml
-from riskcore.review.log import Log
+from riskcore.review.file import Decision
 from riskcore.review.recommend import recommend
-from riskcore.review.saved import opened, seen_from
 from riskcore.review.search import Search
-from riskcore.review.writing import Format, write_file
+from riskcore.review.writing import Format
 from riskcore.settings import Blur
 from riskcore.stats import generator, listed
 from riskcore.verdict import Verdict
@@ -95,7 +93,8 @@ def _whole(draft: Draft) -> Draft:
 def _judged(draft: Draft, kind: type[Outcome[Any]], accept: Sequence[str], confirm: Sequence[str]) -> GateResult:
     draft.accept([accept] if isinstance(accept, str) else accept)
     draft.confirm([confirm] if isinstance(confirm, str) else confirm)
-    return _gate(run_with_later_lines(kind, draft.review, draft.workspace).figures())
+    figures = assess(draft.review, draft.workspace, first=kind).leading.figures()
+    return _gate(figures | {"audience": approval.audience(draft.review)})
 
 
 def _blur(radius_m: float, window_min: int) -> dict[str, Any]:
@@ -203,7 +202,7 @@ def supplier_gate(
 
 def check_review(path: str | Path) -> GateResult:
     """Run a saved review on the files beside it."""
-    return _gate(assess(*opened(Path(path))[:2]).figures())
+    return _gate(assess(*saved.opened(Path(path))[:2]).figures())
 
 
 def save_review(
@@ -217,17 +216,18 @@ def save_review(
     for kind, source in ((kind, one) for kind, its in files.items() for one in _paths(its)):
         if kind not in get_args(Kind) or source.resolve() == path.resolve():
             raise InputError(f"Give files other than the review, each under one of: {listed(get_args(Kind), 20)}.")
-        file = File.open(seen_from(path.parent, source), read_bytes(source))
+        file = File.open(saved.seen_from(path.parent, source), read_bytes(source))
         draft.add(file, kind, {}, Layout() if kind == "zones" else Layout().replace(**layout))
-    draft.workspace.log = Log.beside(path)
-    figures = assess(draft.review, draft.workspace).figures()
-    write_file(path, to_toml(draft.review).encode())
+    review = saved.begun_at(path, draft.review, draft.workspace)
+    figures = assess(review, draft.workspace).figures()
+    saved.save(review, draft.workspace, path)
     return _gate(figures)
 
 
 def recommend_review(path: Pathlike, save: Pathlike) -> GateResult:
     """Search for the most useful settings that pass, and `save` the review with them. It fails if there are none."""
-    review, workspace, paths = opened(Path(path))
+    review, workspace, paths = saved.opened(Path(path))
+    saved.check_replaceable(Path(save))
     if Path(save).resolve() in (one.resolve() for one in paths):
         raise InputError(f"{save} is one of the review's own files. Choose another name.")
     search = Search(review, workspace)
@@ -235,7 +235,7 @@ def recommend_review(path: Pathlike, save: Pathlike) -> GateResult:
         search.step()
     found = recommend(search)
     if found.controls:
-        write_file(Path(save), to_toml(found.to_save(review)).encode())
+        saved.save(found.to_save(review), workspace, Path(save))
     figures = {"controls": found.controls and found.controls.model_dump(), "advice": found.advice}
     return GateResult("pass" if found.controls else "fail", True, (), figures)
 
@@ -249,11 +249,21 @@ def sign_review(
     accepted_risks: str = "",
     rows_within: float | None = None,
     area_within: float | None = None,
+    purpose: str | None = None,
+    recipient: str = "",
+    reason: str = "",
+    confirm: Sequence[str] = (),
 ) -> GateResult:
-    """Run a saved review, and approve it in its file if it passes or its risks are accepted."""
-    decision = Decision(approver=approver, conditions=conditions, accepted_risks=accepted_risks)
-    tolerances = {"rows": rows_within, "area": area_within}
-    return _gate(signing.sign(Path(path), decision.replace(next_review=next_review), tolerances))
+    """Run a saved review, and approve it in its file if it passes or its risks are accepted.
+
+    A budget that is looser than the default needs the `recipient` and the `reason`. `confirm` answers questions.
+    """
+    decision = Decision(
+        approver=approver, conditions=conditions, accepted_risks=accepted_risks, recipient=recipient, reason=reason
+    )
+    settings = {"tolerances.rows": rows_within, "tolerances.area": area_within, "impact.purpose": purpose}
+    keys = [confirm] if isinstance(confirm, str) else confirm
+    return _gate(signing.sign_file(Path(path), decision.replace(next_review=next_review), settings, keys).figures())
 
 
 def release(

@@ -9,8 +9,11 @@ from pathlib import PurePath
 import jinja2
 
 from riskcore.attacks.cells.table import INTERNAL
+from riskcore.inputs.source import AIDS
 from riskcore.protect.totals import Summing
+from riskcore.review import approval
 from riskcore.review import assessment as assessing
+from riskcore.settings import Dataset
 from riskcore.stats import percent
 from riskcore.verdict import Line
 
@@ -39,6 +42,11 @@ def _template(internal: bool) -> jinja2.Template:
     return templates.get_template("report.html")
 
 
+def _with_side_tables(datasets: set[Dataset]) -> set[str]:
+    """A table of the adversary's, such as the true traces, may be of the same people as the source."""
+    return {*datasets, *(kind for name in datasets for kind in AIDS[name])}
+
+
 def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
     """Unless `internal`, it holds no identifier or position, and no figure about fewer than 5 pairs or suppliers.
 
@@ -55,11 +63,12 @@ def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
         assessment=assessment,
         review=review,
         workspace=workspace,
-        lapsed=assessing.lapsed(review, workspace),
+        stands=approval.stands(review, workspace),
+        audience=approval.audience(review),
         internal=internal,
         limits={line.name: _limit(line) for result in assessment.results for line in result.finding.lines},
         private=private,
-        hidden=() if internal else private | telling,
+        hidden=set() if internal else _with_side_tables(private | telling),
         withheld=INTERNAL,  # even that there is such a note is a fact about the source
         tests=TESTS,
         what_if=assessing.WHAT_IF,

@@ -81,6 +81,20 @@ class Finding:
     lines: tuple[Line, ...]
     objections: tuple[Objection, ...]
 
+    def along_with(self, more: Iterable[Objection]) -> "Finding":
+        """Return the finding with further objections. The gravest gives the reason, if it worsens the verdict."""
+        objections = tuple(sorted(dict.fromkeys([*self.objections, *more]), key=_gravity))
+        verdict, reason, discreet = self.verdict, self.reason, self.discreet_reason
+        if objections and worst([verdict, VERDICT_OF[objections[0].effect]]) != verdict:
+            cause = objections[0]
+            verdict, reason, discreet = VERDICT_OF[cause.effect], cause.text, cause.discreet or cause.text
+        warnings = tuple(dict.fromkeys(one.text for one in objections if one.text != reason))
+        return Finding(verdict, reason, discreet, warnings, self.lines, objections)
+
+
+def _gravity(objection: Objection) -> int:
+    return get_args(Effect).index(objection.effect)
+
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
     return max(verdicts, key=SEVERITY.index, default="inconclusive")
@@ -105,7 +119,7 @@ def judge(measures: Iterable[Line | Objection], *, kept: float | None = 1) -> Fi
                 found.insert(0, breach)
                 break
             found += [breach] if breach else []
-    found.sort(key=lambda one: get_args(Effect).index(one.effect))
+    found.sort(key=_gravity)
     if found and found[0].effect != "note":
         cause = found[0]
     else:

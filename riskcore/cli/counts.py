@@ -13,7 +13,6 @@ from riskcore.errors import InputError
 from riskcore.inputs.files import read_bytes
 from riskcore.inputs.roles import ROLES, Layout, Role, heading_key
 from riskcore.inputs.source import File
-from riskcore.review.log import Log
 from riskcore.settings import Dataset, Span
 
 Day = Annotated[datetime.datetime | None, Option(formats=["%Y-%m-%d"], help="Count nothing beyond this day.")]
@@ -55,6 +54,7 @@ def counts(
     budget: Annotated[float, Option(help="The most membership advantage that exact counts pass with.")] = 0.10,
     epsilon_budget: Annotated[float, Option(help="The most ε that passes.")] = 1,
     delta_budget: Annotated[float, Option(help="The most δ that passes.")] = 1e-6,
+    releases: Annotated[float, Option(help="All exports together may spend so many times that ε and δ.")] = 4,
     confirm: flags.Confirm = None,
     save: flags.Save = None,
     as_json: flags.AsJson = False,
@@ -74,9 +74,7 @@ def counts(
     for file in earlier or ():
         command.read("earlier_counts", file, {}, Layout(day_first=day_first, decimal=decimal))
     command.set({"budget.membership": budget, "budget.epsilon": epsilon_budget, "budget.delta": delta_budget})
-    command.set({"facts.totals_public": totals_public})
-    if save:
-        command.workspace.log = Log.beside(save)
+    command.set({"budget.releases": releases, "facts.totals_public": totals_public})
     counting: dict[str, Any] = {"epsilon": epsilon, "delta": delta, "cap": cap, "clip": clip}
     if dataset == "ledger":
         if zones or period != "all" or first_day or last_day:

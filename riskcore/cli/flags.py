@@ -12,10 +12,9 @@ from riskcore.inputs.files import read_bytes
 from riskcore.inputs.roles import ROLES, Given, Kind, Layout, Role, match_column
 from riskcore.inputs.source import File
 from riskcore.masks import MASKS
-from riskcore.review.assessment import run_with_later_lines
+from riskcore.review import approval, saved
+from riskcore.review.assessment import assess
 from riskcore.review.draft import Draft
-from riskcore.review.file import to_toml
-from riskcore.review.saved import seen_from
 from riskcore.review.workspace import AnyOutcome
 from riskcore.settings import DATASETS, ZONED, Dataset
 from riskcore.stats import listed
@@ -74,6 +73,8 @@ class Command(Draft):
         super().__init__()
         self.confirmed, self.save = confirm or (), save
         self.set({"finished": () if apply else None, "seed": seed})
+        if save:
+            self.review = saved.begun_at(save, self.review, self.workspace)
 
     def read(self, kind: Kind, path: Path | None, named: Mapping[Role, str | None], layout: Layout) -> None:
         """A side table that lacks a named column has it guessed instead."""
@@ -82,7 +83,7 @@ class Command(Draft):
         if self.save:
             output.refuse_inputs(self.save, [path])
         named = {role: name for role, name in named.items() if name}
-        name = seen_from(self.save.parent, path) if self.save else path.name
+        name = saved.seen_from(self.save.parent, path) if self.save else path.name
         with output.working("Reading"):
             file = File.open(name, read_bytes(path), list(filter(None, named.values())))
         if kind not in (*DATASETS, "zones"):
@@ -132,11 +133,12 @@ class Command(Draft):
         """`more` gives the figures that only this command prints."""
         self.confirm(self.confirmed)
         with output.working("Attacking"):
-            result = run_with_later_lines(kind, self.review, self.workspace)
-            figures, extras = result.figures(), more(self.outcome(kind))
+            result = assess(self.review, self.workspace, first=kind).leading
+            figures = result.figures() | {"audience": approval.audience(self.review)}
+            extras = more(self.outcome(kind))
         if self.save:
-            output.write_file(self.save, to_toml(self.review).encode())
-        lines = [] if as_json else output.summary(result)
+            saved.save(self.review, self.workspace, self.save)
+        lines = [] if as_json else output.summary(result, self.review)
         for name in [name for name in extras if name not in figures and not as_json]:
             lines += ["", name.replace("_", " ").capitalize(), output.table(extras[name])]
         output.finish(figures | extras | {"warnings": [*notes, *figures["warnings"]]}, lines, as_json)

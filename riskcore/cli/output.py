@@ -15,9 +15,9 @@ from rich.status import Status
 
 from riskcore.cli import inert
 from riskcore.errors import InputError
+from riskcore.review import approval
 from riskcore.review.assessment import WHAT_IF, Result
-from riskcore.review.writing import check_folder
-from riskcore.review.writing import write_file as write_file
+from riskcore.review.file import Review
 from riskcore.stats import percent
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
@@ -55,9 +55,16 @@ def table(rows: Any) -> str:
     return "(none)" if frame.empty else frame.to_string(index=False)
 
 
-def summary(result: Result) -> list[str]:
+def headline(verdict: str, review: Review) -> str:
+    """Return the verdict in capitals. A pass under a looser budget says whom it is for."""
+    if verdict == "pass" and review.budget.is_looser:
+        return f"PASS for {approval.audience(review)}, and not for publication"
+    return verdict.upper()
+
+
+def summary(result: Result, review: Review) -> list[str]:
     lines = [
-        f"{result.finding.verdict.upper()}: {result.finding.reason}",
+        f"{headline(result.finding.verdict, review)}: {result.finding.reason}",
         " ".join([f"Data kept: {percent(result.account.cost.kept)}.", *result.account.cost.sentences]),
     ]
     for listing in (listing for listing in result.outcome.listings() if len(listing.rows)):
@@ -79,19 +86,3 @@ def finish(figures: dict[str, Any], lines: Iterable[str], as_json: bool) -> NoRe
 def refuse_inputs(path: Path, inputs: Sequence[Path]) -> None:
     if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
         raise InputError(f"{path} is one of the review's own files. Choose another name.")
-
-
-def write_folder(path: Path, files: dict[str, bytes]) -> None:
-    """No file gets its name until all are whole, so a kill leaves nothing that could be taken for a release."""
-    check_folder(path)
-    drafts = {name: path / f".unfinished-{number}" for number, name in enumerate(files)}
-    try:
-        path.mkdir(exist_ok=True)
-        for name, data in files.items():
-            drafts[name].write_bytes(data)
-        for name, draft in drafts.items():
-            draft.rename(path / name)
-    except OSError as error:
-        for draft in filter(Path.exists, drafts.values()):
-            draft.unlink()
-        raise InputError(f"Cannot write {path}: {error.strerror}. Make room, or name another folder.") from None

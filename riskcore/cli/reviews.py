@@ -3,9 +3,8 @@
 import datetime
 import json
 import sys
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 from rich.console import Console
@@ -14,21 +13,19 @@ from typer import Argument, Option
 
 from riskcore import report as reporting
 from riskcore.cli import output
-from riskcore.cli.flags import AsJson
+from riskcore.cli.flags import AsJson, Confirm
 from riskcore.controls import describe
 from riskcore.cost import QUESTIONS
 from riskcore.inputs.roles import find_column
-from riskcore.review import export as exporting
 from riskcore.review import recommend as recommending
-from riskcore.review import releasing, signing
-from riskcore.review.assessment import Assessment, assess, lapsed
-from riskcore.review.file import Decision, Review, to_toml
-from riskcore.review.saved import opened, seen_from
+from riskcore.review import releasing, saved, signing
+from riskcore.review.assessment import Assessment, assess
+from riskcore.review.file import Decision, Review
+from riskcore.review.publishing import Publication
 from riskcore.review.search import Search
 from riskcore.review.workspace import Workspace
-from riskcore.review.writing import Format
+from riskcore.review.writing import Format, write_file
 from riskcore.stats import listed, percent
-from riskcore.verdict import Objection
 
 ReviewFile = Annotated[Path, Argument(metavar="REVIEW.toml", help="Its inputs are looked for beside it.")]
 Form = Annotated[Format, Option("--format", help="Tables with no positions are CSV or Parquet.")]
@@ -39,16 +36,18 @@ Folders = Annotated[list[Path] | None, Option("--inputs", metavar="FOLDER", help
 def _open(path: Path, others: list[Path] | None, destination: Path | None) -> tuple[Review, Workspace, list[Path]]:
     """The review, its files, and where they are."""
     with output.working("Reading"):
-        review, workspace, paths = opened(path, others or ())
+        review, workspace, paths = saved.opened(path, others or ())
     if destination:
         output.refuse_inputs(destination, [path, *paths])
     return review, workspace, paths
 
 
 def _lines(assessment: Assessment) -> list[str]:
-    lines = [f"{assessment.review.title}: {assessment.verdict.upper()}", *(one.text for one in assessment.objections)]
+    review = assessment.review
+    lines = [f"{review.title}: {output.headline(assessment.verdict, review)}"]
+    lines += [objection.text for objection in assessment.objections]
     for result in assessment.results:
-        lines += ["", f"== {result.title}", *output.summary(result)]
+        lines += ["", f"== {result.title}", *output.summary(result, review)]
     for kind in assessment.not_assessed if assessment.results else ():
         lines += ["", f"== {kind.title}", "Not assessed."]
     return lines
@@ -66,7 +65,7 @@ def check(
     with output.working("Attacking"):
         assessment = assess(review, workspace)
         if report:
-            output.write_file(report, reporting.render(assessment, internal=internal).encode())
+            write_file(report, reporting.render(assessment, internal=internal).encode())
     output.finish(assessment.figures(), [] if as_json else _lines(assessment), as_json)
 
 
@@ -93,6 +92,8 @@ def recommend(
 ) -> None:
     """Search for the settings that pass at the least loss. Ctrl-C stops the search and uses what it has found."""
     review, workspace, _ = _open(review_file, folders, save)
+    if save:
+        saved.check_replaceable(save)
     if column:
         find_column(column, [name for entry in review.inputs for name in entry.layout.columns], review_file.name)
         review = review.put("analysis.column", column).put("analysis.statistic", "total" if total else "median")
@@ -111,7 +112,7 @@ def recommend(
     if found.controls and save:
         if (better := found.to_save(review)).decision.outcome != review.decision.outcome:
             output.warn("The decision was about other settings, so the new review is undecided.")
-        output.write_file(save, to_toml(better).encode())
+        saved.save(better, workspace, save)
     if as_json:
         forms = [
             {"dataset": one.found.dataset, "form": one.form, "passes": one.passes, "settings": one.settings}
@@ -132,27 +133,24 @@ def export(
         Path, Option(metavar="FOLDER", help="A new or empty folder for the release, its review and its report.")
     ],
     form: Form = "csv",
+    confirm: Confirm = None,
     folders: Folders = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write the protected release with a fresh secret draw, and audit it as written."""
-    output.check_folder(out)
-    review, workspace, paths = _open(review_file, folders, None)
-    if review.decision.approves and "files" in lapsed(review, workspace):
-        fix = f"No data was written. To publish new data under this approval: riskcore release {review_file} FILE..."
-        found = assess(review, workspace)
-        found = replace(found, objections=(*found.objections, Objection("doubt", fix)))
-        output.write_folder(out, {"report.html": reporting.render(found).encode()})
-        output.finish(found.figures() | {"files": []}, [] if as_json else _lines(found), as_json)
+    """Protect the data with a fresh secret draw, audit it as written, and write it only if it passes."""
     with output.working("Exporting"):
-        done = exporting.export(review, workspace, form)
-        beside = dict.fromkeys(seen_from(out, path.parent.resolve()) for path in paths)
-        audited = done.assessment.review.put("origin.folders", list(beside))
-        papers = {"review.toml": to_toml(audited), "report.html": reporting.render(done.assessment)}
-        output.write_folder(out, {name: text.encode() for name, text in papers.items()} | done.files)
-    figures = done.assessment.figures()
-    figures |= {"warnings": [*exporting.notes(review), *figures["warnings"]], "files": list(done.files)}
-    output.finish(figures, [] if as_json else _lines(done.assessment), as_json)
+        done = releasing.export(review_file, out, form, folders or (), confirm or ())
+    _finish(done, out, as_json)
+
+
+def _finish(done: Publication, out: Path, as_json: bool) -> NoReturn:
+    if not done.files:
+        last = "Nothing was written."
+    elif done.review.budget.is_looser:
+        last = f"Written to {out}. Give {done.review.decision.recipient} only {listed(done.files, 3)}."
+    else:
+        last = f"Written to {out}. Publish only {listed(done.files, 3)}."
+    output.finish(done.figures(), [] if as_json else [*_lines(done.assessment), "", last], as_json)
 
 
 def sign(
@@ -161,26 +159,30 @@ def sign(
     next_review: Annotated[datetime.datetime, Option(formats=["%Y-%m-%d"], help="The approval's last day.")],
     conditions: Annotated[str, Option(help="Approve on these conditions.")] = "",
     accepted_risks: Annotated[str, Option(help="With these, a review that does not pass is signed too.")] = "",
+    purpose: Annotated[str | None, Option(help="What the release is for.")] = None,
+    recipient: Annotated[str, Option(help="Who alone gets it, under a budget that is looser than the default.")] = "",
+    reason: Annotated[str, Option(help="Why the budget is looser, or allows more releases.")] = "",
     rows: Annotated[
         float | None, Option("--rows-within", help="The factor by which rows per day may differ. At first 1.5.")
     ] = None,
     area: Annotated[
         float | None, Option("--area-within", help="The share of rows that may lie elsewhere. At first 0.2.")
     ] = None,
+    confirm: Confirm = None,
     folders: Folders = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a saved review and, if it passes, record an approval in its file."""
-    decision = Decision(
-        approver=approver, next_review=next_review.date(), conditions=conditions, accepted_risks=accepted_risks
-    )
+    decision = Decision(approver=approver, next_review=next_review.date(), recipient=recipient, reason=reason)
+    decision = decision.replace(conditions=conditions, accepted_risks=accepted_risks)
+    settings = {"tolerances.rows": rows, "tolerances.area": area, "impact.purpose": purpose}
     with output.working("Attacking"):
-        figures = signing.sign(review_file, decision, {"rows": rows, "area": area}, folders or ())
-    reasons = dict.fromkeys(one["reason"] for one in figures.values() if isinstance(one, dict) and "reason" in one)
-    done = f"Signed by {approver}, until {decision.next_review}." if figures["signed"] else "Not signed."
-    output.finish(
-        figures | {"what_if": figures["what_if"] and as_json}, [figures["verdict"].upper(), *reasons, done], as_json
-    )
+        done = signing.sign_file(review_file, decision, settings, confirm or (), folders or ())
+    found, figures = done.assessment, done.figures()
+    reasons = dict.fromkeys(result.finding.reason for result in found.results)
+    last = f"Signed by {approver}, until {decision.next_review}." if done.approved else "Not signed."
+    lines = [output.headline(found.verdict, found.review), *reasons, last]
+    output.finish(figures | {"what_if": figures["what_if"] and as_json}, lines, as_json)
 
 
 def release(
@@ -201,7 +203,4 @@ def release(
     days = first_day.date() if first_day else None, last_day.date() if last_day else None
     with output.working("Releasing"):
         done = releasing.release(releasing.Order(review_file, files, out, form, folders or (), days, cluster, workers))
-    last = f"Released to {out}. Publish only {listed(done.files, 3)}."
-    if not done.files:
-        last = "Nothing was written." + " Review the new data for settings that pass." * bool(done.assessment.results)
-    output.finish(done.figures(), [] if as_json else [*_lines(done.assessment), "", last], as_json)
+    _finish(done, out, as_json)

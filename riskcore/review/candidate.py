@@ -10,14 +10,15 @@ from riskcore.cost import Cost
 from riskcore.inputs.source import AIDS
 from riskcore.protect import protect
 from riskcore.review import options
-from riskcore.review.assessment import attacks_on
-from riskcore.review.export import DRAWS, export, seeded_draws
+from riskcore.review.assessment import assess
+from riskcore.review.drawing import rehearsal
 from riskcore.review.file import Review
+from riskcore.review.plan import DRAWS, seeded_draws
 from riskcore.review.workspace import Workspace
 from riskcore.settings import Blur, Controls, Dataset
 from riskcore.turns import in_turn, meanwhile
 from riskcore.usefulness import answers
-from riskcore.verdict import USEFUL_SHARE, Line, Objection, Verdict, worst
+from riskcore.verdict import USEFUL_SHARE, Line, Objection, Verdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,19 +68,14 @@ class Candidate:
 
 
 def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int | None = None) -> Candidate:
-    """Attacks are run until one fails. Its cost is that of the review's own draw."""
-    findings, marginal, controls = [], False, review.controls
-    kinds = attacks_on(review, dataset)
-    source, needs = workspace.source(review, dataset), {}
+    """Assess an export of the dataset on one draw of the mask. Its cost is that of the review's own draw."""
+    controls, source, needs = review.controls, workspace.source(review, dataset), {}
     valued = partial(answers.cost, protect(source, controls, review.seed), review.analysis)
     with meanwhile(valued, len(source.table)):
-        for outcome in (workspace.outcome(review, kind, seed, dataset) for kind in kinds):
-            found, close = gate.for_export(outcome)
-            findings.append(found)
-            marginal |= close
-            if found.verdict == "fail":
-                break
+        assessment = assess(review, workspace, dataset=dataset, briefly=True, exporting=True, seed=seed)
+        marginal = any(gate.for_export(result.outcome)[1] for result in assessment.results)
         cost = valued()
+    findings = [result.finding for result in assessment.results]
     lines = [line for found in findings for line in found.lines]
     line = max((line for line in lines if line.limit == lines[0].limit), key=lambda line: line.value, default=None)
     if dataset != "ledger" and controls.form(dataset) != "counts":
@@ -92,7 +88,7 @@ def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int 
         controls,
         line,
         cost,
-        worst(found.verdict for found in findings),
+        assessment.verdict,
         marginal or any(line.marginal for line in lines),
         tuple(one for found in findings for one in found.objections),
         needs,
@@ -109,7 +105,7 @@ def confirmed(dataset: Dataset, review: Review, workspace: Workspace) -> bool:
     if not all(one.safe for one in in_turn(on_draw, seeded_draws(review, dataset), rows)):
         return False
     review = review.replace(inputs=review.of("zones", "earlier_counts", dataset, *AIDS[dataset]))
-    return export(review, workspace, "csv", review.seed + DRAWS, briefly=True).assessment.verdict == "pass"
+    return rehearsal(review, workspace, review.seed + DRAWS, briefly=True).audit.verdict == "pass"
 
 
 def frontier(candidates: list[Candidate]) -> list[Candidate]:

@@ -3,14 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from riskcore.attacks.questions import KEYS, mask_question
-from riskcore.errors import InputError
 from riskcore.inputs.roles import Kind, Layout, Role, find_column, match_column
 from riskcore.inputs.source import File, Input
+from riskcore.review.answers import answered
 from riskcore.review.file import Review
 from riskcore.review.workspace import AnyOutcome, Workspace
 from riskcore.settings import DATASETS
-from riskcore.stats import listed
 
 
 class Draft:
@@ -50,13 +48,7 @@ class Draft:
         self.set({"inputs": [accepting(entry) if entry in published else entry for entry in self.review.inputs]})
 
     def confirm(self, keys: Sequence[str]) -> None:
-        """Answer these questions about every dataset. A bare `mask` stands for the radius that is stated."""
-        stated = mask_question(self.review.controls.blur.radius_m).key
-        for key in keys:
-            if key.partition("=")[0] not in KEYS:
-                raise InputError(f"There is no question '{key}' to confirm. Choose from: {listed(KEYS)}.")
-            for dataset in self.review.datasets:
-                self.review = self.review.confirming(dataset, stated if key == "mask" else key)
+        self.review = answered(self.review, self.workspace, keys)
 
     def choose_attributes(self, names: Sequence[str], unshared: Sequence[str] = ()) -> None:
         """Make these the attributes of the points and the targets, in this order, and withhold the others.

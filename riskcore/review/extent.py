@@ -9,50 +9,64 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from riskcore.cache import cached
 from riskcore.geo import Positions
 from riskcore.inputs import values
 from riskcore.inputs.roles import heading_key
 from riskcore.inputs.source import Input, Source
 from riskcore.inputs.times import on_local_clock
 from riskcore.protect.counts import moments
-from riskcore.review.file import Extent, Tolerances
-from riskcore.stats import percent
-from riskcore.tables import Ledger
+from riskcore.review.file import Extent, Review, Tolerances
+from riskcore.review.log import Box, Period
+from riskcore.settings import Dataset
+from riskcore.stats import Array, percent
+from riskcore.tables import Ledger, Traces
 from riskcore.usefulness.located import place_of
 from riskcore.verdict import Objection
 from riskcore.zones import Squares
 
 STRAY = 0.01  # of the rows, on days that don't count, such as those of a wrong clock
+OUTLYING = 0.001  # of the rows, at each end of a period and each side of an area
+HEAVIEST = 0.99  # under noise, nobody counts for more rows than this share of people stay within
 SQUARES_ACROSS, MOST_PLACES, FEWEST_IN_PLACE = 3, 50, 10
-Period = tuple[datetime.datetime, datetime.datetime]
+TENTHS = 10  # an area is known to a tenth of a degree
 
 
 @dataclass(frozen=True, eq=False)
 class Census:
-    """Rows by the hour of the local clock and by place. Those of several files add up."""
+    """Rows by the hour of the local clock, by place, and by tenths of a degree. Those of several files add up."""
 
-    rows: int
+    rows: float
     hours: pd.Series
     places: pd.Series
+    east: pd.Series
+    north: pd.Series
 
     @classmethod
-    def of(cls, source: Source[Any], side_m: float) -> "Census":
-        table, place = source.table, _place(source)
+    def of(cls, source: Source[Any], side_m: float, capped: bool = False) -> "Census":
+        """Count the rows, with positions in squares of this side. If `capped`, no one contributor can sway it."""
+        weights = _capped_weights(source.table) if capped else np.ones(len(source.table))
+
+        def count(keys: Any) -> pd.Series:
+            return pd.Series(weights).groupby(keys, observed=True).sum() if len(keys) else pd.Series(dtype=float)
+
+        place = _place(source)
+        east = north = count([])
         if isinstance(place, Positions):
-            place = Squares(side_m, place.geographic).of(place)
-        if isinstance(table, Ledger):
-            hours: Any = [] if table.day is None else 24 * table.day
+            known = np.isfinite(place.x)
+            if place.geographic:
+                east, north = (count(np.floor(TENTHS * axis)) for axis in (place.x, place.y))
+            squares = Squares(side_m, place.geographic).of(place[known]) if side_m else pd.Categorical([])
+            places = pd.Series(weights[known][: len(squares)]).groupby(squares, observed=True).sum()
         else:
-            seconds, timezone = moments(table)
-            hours = [] if seconds is None else on_local_clock(seconds[np.isfinite(seconds)], timezone) // 3600
-        places = pd.Series(place).value_counts()
+            places = count(place)
         names = values.fold(pd.Series(places.index, dtype="str"))
-        digests = [hashlib.sha256(name.encode()).hexdigest()[:8] for name in names]
-        return cls(len(table), pd.Series(hours, dtype=float).value_counts(), places.groupby(np.array(digests)).sum())
+        digests = np.array([hashlib.sha256(name.encode()).hexdigest()[:8] for name in names])
+        return cls(float(weights.sum()), count(_hours(source.table)), places.groupby(digests).sum(), east, north)
 
     def __add__(self, other: "Census") -> "Census":
-        hours, places = self.hours.add(other.hours, fill_value=0), self.places.add(other.places, fill_value=0)
-        return Census(self.rows + other.rows, hours, places)
+        counts = (getattr(self, name).add(getattr(other, name), fill_value=0) for name in _COUNTS)
+        return Census(self.rows + other.rows, *counts)
 
     @property
     def rows_per_day(self) -> float:
@@ -62,12 +76,62 @@ class Census:
 
     @property
     def period(self) -> Period | None:
-        """The first hour and the last, less strays."""
+        """The first hour and the last, less outliers."""
         if self.hours.empty:
             return None
-        ends = np.quantile(self.hours.index, [STRAY, 1 - STRAY], weights=self.hours, method="inverted_cdf")
-        first, last = (datetime.datetime(1970, 1, 1) + datetime.timedelta(hours=hour) for hour in ends)
+        first, last = (datetime.datetime(1970, 1, 1) + datetime.timedelta(hours=hour) for hour in _ends(self.hours))
         return first, last
+
+    @property
+    def box(self) -> Box | None:
+        """The area, less outliers. It is unknown unless the rows are somewhere on Earth."""
+        if self.east.empty:
+            return None
+        (west, east), (south, north) = _ends(self.east), _ends(self.north)
+        return west / TENTHS, south / TENTHS, (east + 1) / TENTHS, (north + 1) / TENTHS
+
+
+_COUNTS = ("hours", "places", "east", "north")
+
+
+@cached
+def census(source: Source[Any], side_m: float = 0, capped: bool = False) -> Census:
+    return Census.of(source, side_m, capped)
+
+
+def _ends(counts: pd.Series) -> list[float]:
+    return np.quantile(counts.index, [OUTLYING, 1 - OUTLYING], weights=counts, method="inverted_cdf").tolist()
+
+
+def _hours(table: Any) -> Array:
+    """Return each row's hour since 1970 on the local clock, or NaN. Data with no dates gives none."""
+    if isinstance(table, Ledger):
+        return np.zeros(0) if table.day is None else 24 * table.day
+    seconds, timezone = moments(table)
+    if seconds is None:
+        return np.zeros(0)
+    return np.where(np.isfinite(seconds), on_local_clock(np.nan_to_num(seconds), timezone) // 3600, np.nan)
+
+
+def _capped_weights(table: Any) -> Array:
+    owners = (
+        table.suppliers if isinstance(table, Ledger) else table.subjects if isinstance(table, Traces) else table.people
+    )
+    if owners is None:
+        return np.ones(len(table))
+    who = pd.factorize(owners, use_na_sentinel=False)[0]
+    rows = np.bincount(who)
+    return np.minimum(1, np.quantile(rows, HEAVIEST, method="lower") / rows)[who]
+
+
+def within_stated_days(period: Period | None, review: Review, dataset: Dataset) -> Period | None:
+    """Return the part of the period that the review counts, where it counts between stated days."""
+    counting = review.controls.get(dataset).counts
+    if period is None or review.controls.form(dataset) != "counts":
+        return period
+    first = datetime.datetime.combine(counting.first_day or period[0], datetime.time())
+    last = datetime.datetime.combine(counting.last_day or period[1], datetime.time(23))
+    return max(first, period[0]), min(last, period[1])
 
 
 def _place(source: Source[Any]) -> Positions | pd.Categorical:
@@ -77,17 +141,16 @@ def _place(source: Source[Any]) -> Positions | pd.Categorical:
     place = place_of(getattr(source.table, "start", source.table))
     if isinstance(place, Positions) or source.placed is None:
         return place
-    centres = source.placed.centres(place.categories)[place.codes]
-    return centres[np.isfinite(centres.x)]
+    return source.placed.centres(place.categories)[place.codes]
 
 
-def measured(source: Source[Any]) -> Extent:
-    """Rounded, and only of well-filled places, as a review holds no data."""
+def measured(source: Source[Any], capped: bool) -> Extent:
+    """Return the source's extent: rounded, and only of well-filled places, as a review holds no data."""
     place = _place(source)
-    side_m = Squares.over(place, SQUARES_ACROSS).side_m if isinstance(place, Positions) else 0
-    census = Census.of(source, side_m)
-    shares = (census.places[census.places >= FEWEST_IN_PLACE].nlargest(MOST_PLACES) / census.rows).round(3)
-    return Extent(rows_per_day=float(f"{census.rows_per_day:.2g}"), square_m=side_m, places=shares.to_dict())
+    side_m = Squares.over(place[np.isfinite(place.x)], SQUARES_ACROSS).side_m if isinstance(place, Positions) else 0
+    found = census(source, side_m, capped)
+    shares = (found.places[found.places >= FEWEST_IN_PLACE].nlargest(MOST_PLACES) / found.rows).round(3)
+    return Extent(rows_per_day=float(f"{found.rows_per_day:.2g}"), square_m=side_m, places=shares.to_dict())
 
 
 def nearest(reviewed: Sequence[Input], columns: Collection[str]) -> tuple[Input, list[str], list[str]]:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import tomli_w
 from pydantic import Field, ValidationError
 
+from riskcore.attacks.shapes import Shape
 from riskcore.cost import Analysis, Cost
 from riskcore.errors import InputError
 from riskcore.inputs.files import decode
@@ -67,16 +68,13 @@ class Decision(Settings):
 
 
 class LogRecord(Settings):
-    """The log that a review belongs to, and what the reviewer says of the exports in it, by their ids.
+    """The log that a review belongs to, and the keys of the questions about it that the reviewer has answered.
 
     A review that the app saved holds the log's lines too, as `carried`, until a command moves them to the log's file.
-    `lost` is the reviewer's account of an earlier log, which this one replaced.
     """
 
     id: str = ""
-    other_people: tuple[str, ...] = ()
-    destroyed: tuple[str, ...] = ()
-    lost: str = ""
+    confirmed: tuple[str, ...] = ()
     carried: tuple[str, ...] = ()
 
 
@@ -171,6 +169,7 @@ class Origin(Settings):
 class Review(Settings):
     """A dataset in `finished` is audited as it stands; any other is source data. `seed` is for exploring only.
 
+    An approval records what it was given for: each dataset's extent as `reviewed`, and its accepted columns' `shapes`.
     A `notice` says what changed when it was opened from an earlier format. It stops a pass until the review is signed.
     """
 
@@ -192,6 +191,7 @@ class Review(Settings):
     decision: Decision = Decision()
     tolerances: Tolerances = Tolerances()
     reviewed: dict[Dataset, Extent] = {}  # noqa: RUF012
+    shapes: dict[Dataset, dict[str, Shape]] = {}  # noqa: RUF012
     inputs: tuple[Input, ...] = ()
     pinned: tuple[Controls, ...] = ()
     origin: Origin | None = None
@@ -237,7 +237,7 @@ class Review(Settings):
         parts = self.model_dump(mode="json", exclude_none=True)
         covered = {
             "files": [entry.sha256 for entry in self.files],
-            "columns": [_without(entry, "name", "sha256") for entry in parts["inputs"]],
+            "columns": [parts["shapes"], *(_without(entry, "name", "sha256") for entry in parts["inputs"])],
             "controls": [parts[key] for key in ("controls", "finished", "releases_linked")],
             "budget": parts["budget"],
             "adversary": [parts[key] for key in ("adversary", "facts", "meetings")],

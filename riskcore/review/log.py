@@ -1,133 +1,175 @@
-"""The record of exports, releases and failed tries: a JSON line to a dataset. It holds no data, and only grows."""
+"""The record of exports, releases and refused tries: a JSON line to a dataset. It holds no rows, and only grows."""
 
 import datetime
-import math
 import os
+import re
 import secrets
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from riskcore.errors import InputError
-from riskcore.settings import Budget, Dataset, Settings
-from riskcore.stats import counted
-from riskcore.verdict import Objection, Verdict
+from riskcore.inputs.roles import Layout
+from riskcore.settings import Controls, Dataset, Form, Settings
+from riskcore.verdict import Verdict
 
 NAME = "riskcore-log.jsonl"
 OPENING = b'{"date":"'
 Step = Literal["approval", "columns", "tolerances", "attacks"]
+Period = tuple[datetime.datetime, datetime.datetime]  # the first hour and the last, on the local clock
+Box = tuple[float, float, float, float]  # west, south, east and north, in degrees
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+class Start(Settings):
+    """The line that gives a log the id by which reviews name it. Logs that were merged have several."""
+
+    date: datetime.date = Field(default_factory=datetime.date.today)
+    log: str = Field(default_factory=new_id)
 
 
 class Entry(Settings):
-    """`review` is its file's name, if it has one. With no `epsilon`, the export had no differential privacy.
+    """One dataset in one export. A later line with the same `id` and `dataset` takes its place.
 
-    A release also has the `paths` of its sources and its own `folder`, both as seen from the log, the hashes of the
-    files that were `reviewed`, and the `period` that it covers. A try that wrote nothing says what it was `stopped_by`.
+    An entry of the first format has no `form`, nor any of the fields after that.
     """
 
     model_config = ConfigDict(extra="ignore")
 
     date: datetime.date = Field(default_factory=datetime.date.today)
-    id: str = Field(default_factory=lambda: secrets.token_hex(8))
-    review: str
+    id: str = Field(default_factory=new_id)
+    review: str  # its file's name, if it has one
     dataset: Dataset
     totals: bool
-    sources: tuple[str, ...]
-    files: tuple[str, ...] = ()
+    sources: tuple[str, ...]  # hashes
+    files: tuple[str, ...] = ()  # the hashes of what was written
     verdict: Verdict | None = None
     epsilon: float | None = Field(default=None, gt=0)
     delta: float = Field(default=0, ge=0)
-    reviewed: tuple[str, ...] = ()
-    paths: tuple[str, ...] = ()
-    folder: str = ""
-    period: tuple[datetime.datetime, datetime.datetime] | None = None
-    stopped_by: Step | None = None
+    paths: tuple[str, ...] = ()  # of the sources, as seen from the log
+    folder: str = ""  # of the output, as seen from the log
+    period: Period | None = None
+    stopped_by: Step | None = None  # of a try that wrote nothing
+    form: Form | None = None
+    area: Box | None = None
+    masked: bool = False
+    controls: Controls | None = None
+    layouts: tuple[Layout, ...] = ()  # of the sources
+    recipe: str = ""  # a digest of the sources and of all that was done to them
+    label: str = ""  # the period in the names of a release's files
 
-    def overlaps(self, other: "Entry") -> bool:
-        """Whether the two may be of the same people, or suppliers: they are of one review, or share a file."""
-        one_review = self.review == other.review or not (self.review and other.review)
-        alike = (self.dataset == "ledger") == (other.dataset == "ledger")
-        return alike and (one_review or not {*self.sources, *self.reviewed}.isdisjoint(other.sources + other.reviewed))
+    @property
+    def tells(self) -> bool:
+        """Whether anything about the data came of it. Noise that was drawn counts even if nothing was written."""
+        return bool(self.files or self.epsilon)
+
+    @property
+    def name(self) -> str:
+        return f"the export of {self.date}" + (f" to {self.folder}" if self.folder else "")
 
 
-@dataclass
+_LINE = TypeAdapter[Entry | Start](Entry | Start)
+
+
 class Log:
-    """In the file at `path`, or else `held` in memory. A release's entries also name the files that were `reviewed`."""
+    """The lines of the file at `path`, and any that are only held in memory. `review` names the review at work."""
 
-    path: Path | None = None
-    review: str = ""
-    held: bytes = field(default=b"", repr=False)
-    reviewed: tuple[str, ...] = ()
+    def __init__(self, path: Path | None = None, review: str = "") -> None:
+        self.path = path
+        self.review = review
+        self._held: list[str] = []
+        self._parsed: dict[str, Entry | Start] = {}
 
     @classmethod
     def beside(cls, review_file: Path) -> "Log":
-        """One for the folder, so that saving a review under another name spends no budget twice."""
+        """Return the log of the review's folder. It has one, so that another name spends no budget twice."""
         return cls(review_file.with_name(NAME), review_file.name)
 
-    def data(self) -> bytes:
-        try:
-            return self.path.read_bytes() if self.path and self.path.exists() else self.held
-        except OSError as error:
-            raise InputError(f"Cannot read the log {self.path}: {error.strerror}.") from None
+    def lines(self) -> list[str]:
+        return list(dict.fromkeys([*self._on_disk(), *self._held]))
+
+    def ids(self) -> list[str]:
+        return [record.log for record in self._records() if isinstance(record, Start)]
 
     def entries(self) -> list[Entry]:
-        return list(read(self.data()))
+        """Return the entries, oldest first."""
+        latest = {(record.id, record.dataset): record for record in self._records() if isinstance(record, Entry)}
+        return list(latest.values())
 
-    def add(self, entries: Sequence[Entry]) -> list[Entry]:
-        """Append them in one write, and return the log up to there. Of two runs at once, the later sees the earlier."""
-        lines = b"".join(b"\n" + entry.model_dump_json().encode() for entry in entries)
+    def start(self) -> str:
+        """Return the log's id, giving it one if it has none."""
+        if not self.ids():
+            self.add([Start()])
+        return self.ids()[0]
+
+    def add(self, records: Sequence[Entry | Start]) -> None:
+        self._write([record.model_dump_json() for record in records])
+
+    def take_in(self, lines: Iterable[str]) -> None:
+        """Hold the lines of a copy. They reach the file with the next that is added, or on `flush`."""
+        self._held += self._checked(lines)
+
+    def flush(self) -> None:
+        self._write([])
+
+    def without(self, entries: Sequence[Entry]) -> "Log":
+        """Return a copy in memory that lacks these entries."""
+        copy = Log()
+        copy.take_in(line for line in self.lines() if self._parsed[line] not in entries)
+        return copy
+
+    def _write(self, new: list[str]) -> None:
+        """Append in one write, so that two runs at once can't mix their lines."""
         if self.path is None:
-            self.held += lines
-        else:
+            self.take_in(new)
+            return
+        stored = set(self._on_disk())
+        data = "".join(f"\n{line}" for line in (*self.lines(), *new) if line not in stored).encode()
+        if not data:
+            return
+        try:
             with self.path.open("ab", buffering=0) as file:
-                if file.write(lines) < len(lines):
+                if file.write(data) < len(data):
                     raise OSError(0, "the disk is full")
                 os.fsync(file.fileno())
-        found = self.entries()
-        return found[: found.index(entries[-1]) + 1]
+        except OSError as error:
+            fix = "Keep the review in a folder that can be written to."
+            raise InputError(f"Cannot add to the log {self.path}: {error.strerror}. {fix}") from None
 
-    def take_in(self, data: bytes) -> None:
-        """Add the entries of a copy that this log lacks."""
-        known = set(self.entries())
-        if new := [entry for entry in read(data) if entry not in known]:
-            self.add(new)
+    def _records(self) -> Iterator[Entry | Start]:
+        return (self._parsed[line] for line in self.lines())
 
-
-def read(data: bytes) -> Iterator[Entry]:
-    """A line that a kill cut short is passed over: an export's files are written only after its lines."""
-    for number, line in enumerate(data.removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
-        line = line.strip()
-        if OPENING.startswith(line[: len(OPENING)]) and not line.endswith(b"}"):
-            continue
+    def _on_disk(self) -> list[str]:
         try:
-            yield Entry.model_validate_json(line)
-        except ValidationError:
-            raise InputError(f"Line {number} of {NAME} is damaged. Restore it: it says what was spent.") from None
+            data = self.path.read_bytes() if self.path and self.path.exists() else b""
+        except OSError as error:
+            raise InputError(f"Cannot read the log {self.path}: {error.strerror}.") from None
+        return self._checked(lines_of(data))
+
+    def _checked(self, lines: Iterable[str]) -> list[str]:
+        """Parse the lines, and return the whole ones. One that a kill cut short came before any file was written."""
+        whole = []
+        for number, line in enumerate(map(str.strip, lines), 1):
+            if OPENING.startswith(line.encode()[: len(OPENING)]) and not _ends_its_object(line):
+                continue
+            try:
+                self._parsed[line] = self._parsed.get(line) or _LINE.validate_json(line)
+            except ValidationError:
+                raise InputError(f"Line {number} of {NAME} is damaged. Restore it: it says what was spent.") from None
+            whole.append(line)
+        return whole
 
 
-def spent(entries: Sequence[Entry], like: Entry) -> tuple[float, float]:
-    """The running ε and δ of the exports that may be of the same people."""
-    same = [entry for entry in entries if entry.overlaps(like)]
-    return math.fsum(entry.epsilon or 0 for entry in same), math.fsum(entry.delta for entry in same)
+def lines_of(data: bytes) -> list[str]:
+    return data.decode("utf-8-sig", "replace").split("\n")
 
 
-def objections(entries: Sequence[Entry], new: Entry, budget: Budget) -> Iterator[Objection]:
-    """To one of the entries, in the light of them all."""
-    earlier = [one for one in entries if one.overlaps(new) and one != new and one.files and one.epsilon is None]
-    if new.epsilon is None:
-        if tables := sum(one.totals and one.dataset == new.dataset and not one.folder for one in earlier if new.totals):
-            text = f"The log holds {counted(tables, 'other export')} of exact totals."
-            yield Objection("note", f"{text} If one was published, add it as public counts, to be subtracted.")
-        return
-    if earlier:
-        yield Objection("note", f"The log also holds {counted(len(earlier), 'export')} with no noise, outside ε.")
-    (epsilon, delta), most = spent(entries, new), (budget.releases * budget.epsilon, budget.releases * budget.delta)
-    text = f"With this one, the exports add up to ε = {epsilon:g} and δ = {delta:.2g}"
-    fix = "Publish no more of these people, or sign a review with a smaller ε or a larger budget."
-    if epsilon > most[0] * (1 + 1e-9) or delta > most[1] * (1 + 1e-9):
-        yield Objection("fail", f"{text}: over the budget of ε = {most[0]:g} and δ = {most[1]:g} in all. {fix}")
-    elif epsilon > new.epsilon:
-        yield Objection("note", f"{text}, of a budget of ε = {most[0]:g} and δ = {most[1]:g} in all.")
+def _ends_its_object(line: str) -> bool:
+    """Whether it closes every brace. Those in the names of files and columns are taken out first."""
+    bare = re.sub(r'"(?:[^"\\]|\\.)*"', "", line)
+    return line.endswith("}") and bare.count("{") <= bare.count("}")

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from riskcore.controls import describe
 from riskcore.review.candidate import Candidate
-from riskcore.review.export import seeded_draws
 from riskcore.review.file import Alternative, Review
 from riskcore.review.options import COUNTED, WAYS, Way
+from riskcore.review.plan import seeded_draws
 from riskcore.review.search import Search
 from riskcore.settings import Controls, Dataset
 from riskcore.stats import listed, percent

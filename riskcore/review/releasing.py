@@ -1,38 +1,62 @@
-"""Apply a signed review to new data. The output's folder appears, whole, only if everything holds."""
+"""Publish from a saved review: its own files, or new ones under its signature."""
 
 import datetime
-import secrets
-import shutil
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
-from filelock import FileLock
-
-from riskcore import report
 from riskcore.errors import InputError
 from riskcore.inputs import chunks
 from riskcore.inputs.files import read_bytes, sha256
+from riskcore.inputs.reading import Ambiguous
 from riskcore.inputs.source import AIDS, File, Input
-from riskcore.review import assessment, earlier, extent, log
-from riskcore.review.earlier import unfinished
-from riskcore.review.export import Export, export
-from riskcore.review.file import Carried, Decision, Extent, Review, from_toml, to_toml
-from riskcore.review.saved import seen_from
-from riskcore.review.split import cluster, counts, pieces
-from riskcore.review.split import export as in_pieces
+from riskcore.review import answers, approval, earlier, extent, saved, signing
+from riskcore.review.assessment import Assessment
+from riskcore.review.file import Review
+from riskcore.review.folders import Folder, publishing_to
+from riskcore.review.log import Step
+from riskcore.review.publishing import Press, Publication, publish, refused
+from riskcore.review.split import cluster, pieces
+from riskcore.review.split.workspace import PieceWorkspace
 from riskcore.review.workspace import Workspace, locate
-from riskcore.review.writing import Format, check_folder
-from riskcore.settings import DATASETS, Dataset
+from riskcore.review.writing import Format
+from riskcore.settings import DATASETS
 from riskcore.stats import listed
-from riskcore.verdict import VERDICT_OF, Objection
+from riskcore.verdict import Objection
 
 LAST_TIME = ("true_traces", "true_trips")  # the truth of the reviewed files, and of no others
-SIGN = "Sign it with `riskcore sign`, or on the Decision page."
+AGAIN = "or review the new files and sign again."
+
+
+def export(
+    review_file: Path, out: Path, form: Format, others: Sequence[Path] = (), confirm: Sequence[str] = ()
+) -> Publication:
+    """Publish the review's own files, with these questions answered first."""
+    with publishing_to(review_file, out) as folder:
+        stored, workspace, paths = saved.opened(review_file, others)
+        review = answers.answered(stored, workspace, confirm)
+        if review != stored and review.decision.approves:
+            raise InputError("An answer is part of what is signed. Give --confirm to `riskcore sign` instead.")
+        if not review.log.id and approval.stands(review, workspace):
+            review = _brought_up_to_date(review, workspace)
+
+        def keep(review: Review) -> None:
+            if review != stored or review.log.carried:
+                saved.save(review, workspace, review_file)
+
+        folder.keep, folder.sources = keep, [path.parent for path in paths]
+        done = publish(review, workspace, form, folder)
+    if review.decision.approves and "files" in approval.lapsed(review, workspace):
+        way_on = f"To publish new data under this approval: riskcore release {review_file} FILE..."
+        return replace(done, assessment=done.assessment.along_with(Objection("note", way_on)))
+    return done
+
+
+def _brought_up_to_date(review: Review, workspace: Workspace) -> Review:
+    """Return an approval of an earlier format with all that one records today. What it had recorded stays."""
+    today = signing.recorded(review, workspace)
+    return approval.amended(review, today.replace(reviewed=today.reviewed | review.reviewed))
 
 
 @dataclass(frozen=True)
@@ -53,255 +77,158 @@ class Order:
         return [self.review_file.parent, *self.others]
 
 
-@dataclass(frozen=True, eq=False)
-class Released:
-    """`files` names the data files that were written: none, unless the verdict is a pass."""
-
-    assessment: assessment.Assessment
-    files: Sequence[str] = ()
-
-    def figures(self) -> dict[str, Any]:
-        return self.assessment.figures() | {"files": list(self.files)}
-
-
-def release(order: Order) -> Released:
-    """Releases of one folder of reviews take turns, so that each sees all before it. Every try is logged."""
-    review, book = from_toml(read_bytes(order.review_file), order.review_file.name), log.Log.beside(order.review_file)
-    if review.origin or not review.datasets:
-        raise InputError(f"{order.review_file.name} reviews no source data. Give the review that was signed.")
-    if order.out.is_mount() or order.out.resolve() == Path.cwd():
-        raise InputError(f"A release makes its folder in one step, which {order.out} rules out. Name one inside it.")
-    if order.cluster and not pieces.splits(review):
-        raise InputError("Only a review of trips in zones alone, or of counts alone, runs on a cluster. Leave it out.")
-    split = pieces.splits(review) and (order.cluster or len(order.files) > 1 or chunks.is_long(order.files[0]))
-    home = order.review_file.parent
-    try:
-        with FileLock(home / f"{log.NAME}.lock"):
-            check_folder(order.out)
-            for left_by_a_kill in home.glob(".riskcore-work-*"):
-                shutil.rmtree(left_by_a_kill, ignore_errors=True)
-            with tempfile.TemporaryDirectory(prefix=".riskcore-work-", dir=home, ignore_cleanup_errors=True) as work:
-                order = replace(order, out=order.out.resolve())
-                return (SplitTry if split else Try)(order, review, book, Path(work).resolve()).run()
-    except OSError as error:
-        cause = f"Cannot write {error.filename or order.out}: {error.strerror}."
-        raise InputError(f"{cause} Both the review's folder and the output's need room, and leave to write.") from None
-
-
-class Try:
-    """`plan` is the review as it applies to the new files. `step` is what is being checked."""
-
-    def __init__(self, order: Order, review: Review, book: log.Log, scratch: Path) -> None:
-        self.order, self.review, self.book, self.scratch = order, review, book, scratch
-        self.ready = scratch / "out"
-        self.ready.mkdir()
-        self.hashes = {path: sha256(path) for path in order.files}
-        self.step: log.Step = "approval"
-        self.plan, self.workspace = review, Workspace()
-        self.entries = {name: self._entry(name, order.files) for name in review.datasets}
-
-    def _entry(self, dataset: Dataset, paths: Sequence[Path]) -> log.Entry:
-        chosen, home = self.review.controls.get(dataset), self.order.folders[0]
-        totals = self.review.controls.form(dataset) == "counts" or getattr(chosen, "pseudonyms", "") == "totals"
-        return log.Entry(
-            review=self.book.review,
-            dataset=dataset,
-            totals=totals,
-            sources=tuple(self.hashes[path] for path in paths),
-            paths=tuple(seen_from(home, path) for path in paths),
-            reviewed=tuple(entry.sha256 for entry in self.review.of(dataset)),
-        )
-
-    def run(self) -> Released:
+def release(order: Order) -> Publication:
+    """Publish new files under a signed review, if they are like the reviewed ones and pass."""
+    with publishing_to(order.review_file, order.out) as folder, ExitStack() as stack:
+        attempt = _Attempt(order, folder, stack)
         try:
-            found = self._attempt()
-        except Exception:
-            self.book.add([entry.replace(stopped_by=self.step) for entry in self.entries.values()])
+            return attempt.run()
+        except Exception as error:
+            attempt.refused([])
+            if isinstance(error, Ambiguous):
+                raise InputError(f"{error.cause} Write them as the reviewed files did, {AGAIN}") from None
             raise
-        if found.files:
-            return found
-        stopped = {"stopped_by": self.step, "verdict": found.assessment.verdict}
-        self.book.add([entry.replace(**stopped) for entry in self.entries.values()])
-        return found
 
-    def _refused(self, objections: Iterable[Objection]) -> Released | None:
-        if not (stopping := tuple(one for one in objections if one.effect != "note")):
-            return None
-        return Released(assessment.Assessment(self.review, self.workspace, (), stopping))
 
-    def _attempt(self) -> Released:
-        if refused := self._refused(self._approval()):
-            return refused
+class _Attempt:
+    """One try at a release. `plan` is the `signed` review as it applies to the new files. `step` is being checked."""
+
+    def __init__(self, order: Order, folder: Folder, stack: ExitStack) -> None:
+        self.order, self.folder, self.stack = order, folder, stack
+        self.stored = self.signed = saved.read(order.review_file)
+        if self.signed.origin or not self.signed.datasets:
+            raise InputError(f"{order.review_file.name} reviews no source data. Give the review that was signed.")
+        if order.cluster and not pieces.splits(self.signed):
+            raise InputError(
+                "Only a review of trips in zones alone, or of counts alone, runs on a cluster. Leave it out."
+            )
+        self.hashes = {path: sha256(path) for path in order.files}
+        self.step: Step = "approval"
+        self.aids = [one for one in self.signed.inputs if one.slot not in (*DATASETS, *LAST_TIME)]
+        self.workspace = Workspace.beside(self.signed.replace(inputs=self.aids), order.folders)
+        saved.open_log(self.workspace, self.signed, order.review_file, order.others)
+        self.plan = self._planned([self.signed.of(*DATASETS)[0]] * len(order.files))
+
+    def run(self) -> Publication:
+        if stopping := _stopping(self._approval()):
+            return self.refused(stopping)
         self.step = "columns"
-        if refused := self._refused(self._read()):
-            return refused
+        if len(set(self.hashes.values())) < len(self.order.files):
+            raise InputError("One file is given twice, or two are copies. Give each once.")
+        if not self.signed.log.id:
+            self._bring_up_to_date()
+        press = self._read()
+        if stopping := _stopping(self._columns()):
+            return self.refused(stopping)
         self.step = "tolerances"
-        censuses = {name: self._census(name) for name in self.entries}
-        if refused := self._refused(one for name in censuses for one in self._within(name, censuses[name])):
-            return refused
+        if stopping := _stopping(self._tolerances()):
+            return self.refused(stopping)
         self.step = "attacks"
-        done = self._attacked()
-        return self._published(done) if done.assessment.verdict == "pass" else Released(done.assessment)
+        self.folder.dated, self.folder.sources, self.folder.keep = True, self.order.folders, self._keep
+        return publish(self.plan, self.workspace, self.order.form, self.folder, press)
+
+    def refused(self, objections: Iterable[Objection]) -> Publication:
+        return refused(Assessment(self.plan, self.workspace, (), tuple(objections)), self.step)
 
     def _approval(self) -> Iterator[Objection]:
         """The hashes of the reviewed data are waived. Those of the zones and the adversary's tables are not."""
-        decision, aids = self.review.decision, [one for one in self.review.inputs if one.slot not in DATASETS]
-        self.plan = self.review.replace(inputs=[one for one in aids if one.kind not in LAST_TIME], decision=Decision())
-        self.workspace = Workspace.beside(self.plan, self.order.folders)
-        self.workspace.log = replace(self.book, reviewed=tuple(one.sha256 for one in self.review.of(*DATASETS)))
-        if decision.outcome != "rejected" and not (decision.approves and decision.signed):
-            yield Objection("doubt", f"The review is not signed. {SIGN}")
-        elif expired := assessment.expired(self.review):
-            yield Objection("doubt", expired)
-        yield from assessment.decision_objections(self.review, self.workspace)
+        if self.signed.decision.outcome == "undecided":
+            yield Objection("doubt", f"The review is not signed. {approval.SIGN}")
+        yield from approval.objections(self.signed, self.workspace)
+        yield from earlier.missing_log(self.signed, self.workspace)
 
-    def _read(self) -> Iterator[Objection]:
+    def _bring_up_to_date(self) -> None:
+        """An approval of an earlier format is measured on its own files. If they are gone, the new ones stand in."""
+        signed, folders = self.signed, self.order.folders
+        paths = [(locate(entry, signed, folders), entry.sha256) for entry in signed.inputs]
+        if all(path and sha256(path) == wanted for path, wanted in paths):
+            self.signed = _brought_up_to_date(signed, Workspace.beside(signed, folders))
+        elif set(signed.datasets) - set(signed.reviewed):
+            raise InputError(
+                f"The approval doesn't say how much data it was for, and its files are gone. {approval.SIGN}"
+            )
+        else:
+            self.signed = _learnt_from(signed, self.order.files, self.workspace, self.aids)
+
+    def _read(self) -> Press:
         """Each file takes the place of the reviewed one whose columns are nearest to its own."""
-        if len(set(self.hashes.values())) < len(self.order.files):
-            raise InputError("One file is given twice, or two are copies. Give each once.")
-        reviewed, paths = self.review.of(*DATASETS), dict[Dataset, list[Path]]()
-        for path, file in zip(self.order.files, self._opened(), strict=True):
-            entry, added, missing = extent.nearest(reviewed, file.sheet.cells.columns)
-            again = "or review the new columns and sign again."
+        order, reviewed, press = self.order, self.signed.of(*DATASETS), Press()
+        long = order.cluster or len(order.files) > 1 or chunks.is_long(order.files[0])
+        if long and pieces.splits(self.signed):
+            workers = self.stack.enter_context(cluster.started(order.cluster, order.workers, self.folder.scratch))
+            self.workspace = split = PieceWorkspace(self.workspace, workers, self.folder.scratch, order.form)
+            files = split.deal(self.signed, self.hashes)
+            press = Press(split.draw, split.write)
+            self.folder.with_review = self.signed.controls.form(self.signed.datasets[0]) == "counts"
+        else:
+            headings = [column for entry in reviewed for column in entry.layout.columns]
+            files = [File.open(path.name, read_bytes(path), headings) for path in order.files]
+        self.plan = self._dated(
+            self._planned([extent.nearest(reviewed, file.sheet.cells.columns)[0] for file in files])
+        )
+        self.workspace.files |= {entry.key: file for entry, file in zip(self.plan.of(*DATASETS), files, strict=True)}
+        return press
+
+    def _planned(self, models: Sequence[Input]) -> Review:
+        """Return the review of the new files, each read as its model is, under the same signature."""
+        home = self.order.folders[0]
+        pairs = zip(models, self.order.files, strict=True)
+        new = [model.replace(name=saved.seen_from(home, path), sha256=self.hashes[path]) for model, path in pairs]
+        idle = [kind for name in DATASETS if all(entry.slot != name for entry in new) for kind in AIDS[name]]
+        inputs = [*(entry for entry in self.aids if entry.kind not in idle), *new]
+        return approval.amended(self.signed, self.signed.replace(inputs=inputs))
+
+    def _dated(self, plan: Review) -> Review:
+        """Return the plan with its counts between the days of this release."""
+        first_day, last_day = self.order.days
+        dated = plan
+        for name in plan.published_as("counts"):
+            counting = plan.controls.get(name).counts
+            if (counting.first_day and not first_day) or (counting.last_day and not last_day):
+                raise InputError("The review counts between stated days. State these: --first-day and --last-day.")
+            dated = dated.put(f"controls.{name}.counts", counting.replace(first_day=first_day, last_day=last_day))
+        return approval.amended(plan, dated)
+
+    def _columns(self) -> Iterator[Objection]:
+        for path, entry in zip(self.order.files, self.plan.of(*DATASETS), strict=True):
+            _, added, missing = extent.nearest([entry], self.workspace.file(entry).sheet.cells.columns)
             if added:
                 new = f"{path.name} has columns that the review never classified: {listed(added)}."
-                yield Objection("fail", f"{new} Remove them, {again}")
+                yield Objection("fail", f"{new} Remove them, {AGAIN}")
             if missing:
-                yield Objection("doubt", f"{path.name} lacks the columns {listed(missing)}. Restore them, {again}")
-            entry = entry.replace(name=seen_from(self.order.folders[0], path), sha256=file.sha256)
-            self.workspace.files[entry.key] = file
-            self.plan = self.plan.replace(inputs=[*self.plan.inputs, entry])
-            paths.setdefault(entry.slot, []).append(path)  # type: ignore[arg-type]
-        self.entries = {name: self._entry(name, its) for name, its in paths.items()}
-        idle = [kind for name in DATASETS if name not in paths for kind in AIDS[name]]
-        self.plan = self.plan.replace(inputs=[entry for entry in self.plan.inputs if entry.kind not in idle])
-        for name in (name for name in paths if name in self.plan.published_as("counts")):
-            for key, day in zip(("first_day", "last_day"), self.order.days, strict=True):
-                if not day and self.review.controls.get(name).counts.get(key):
-                    raise InputError("The review counts between stated days. State these: --first-day and --last-day.")
-            counting = self.review.controls.get(name).counts
-            counting = counting.replace(first_day=self.order.days[0], last_day=self.order.days[1])
-            self.plan = self.plan.put(f"controls.{name}.counts", counting)
+                yield Objection("doubt", f"{path.name} lacks the columns {listed(missing)}. Restore them, {AGAIN}")
 
-    def _opened(self) -> Iterable[File]:
-        headings = [column for entry in self.review.of(*DATASETS) for column in entry.layout.columns]
-        return (File.open(path.name, read_bytes(path), headings) for path in self.order.files)
+    def _tolerances(self) -> Iterator[Objection]:
+        for name in self.plan.datasets:
+            if name not in self.plan.reviewed:
+                yield Objection("doubt", f"The approval doesn't say how much data it was for. {approval.SIGN}")
+            else:
+                census = self.workspace.census(self.plan, name)
+                yield from extent.objections(name, census, self.plan.reviewed[name], self.plan.tolerances)
 
-    def _reviewed(self, dataset: Dataset) -> Extent:
-        """An approval that is older than tolerances has its own files measured."""
-        if dataset not in self.review.reviewed:
-            own = self.review.replace(inputs=self.review.of(dataset, "zones"))
-            paths = [(locate(entry, own, self.order.folders), entry.sha256) for entry in own.inputs]
-            if not all(path and sha256(path) == wanted for path, wanted in paths):
-                raise InputError(f"The approval doesn't say how much data it was for, and its files are gone. {SIGN}")
-            measured = extent.measured(Workspace.beside(own, self.order.folders).source(own, dataset))
-            self.review = self.review.replace(reviewed=self.review.reviewed | {dataset: measured})
-        return self.review.reviewed[dataset]
-
-    def _census(self, dataset: Dataset) -> extent.Census:
-        return extent.Census.of(self.workspace.source(self.plan, dataset), self._reviewed(dataset).square_m)
-
-    def _within(self, dataset: Dataset, census: extent.Census) -> Iterator[Objection]:
-        self.entries[dataset] = self.entries[dataset].replace(period=census.period)
-        return extent.objections(dataset, census, self._reviewed(dataset), self.review.tolerances)
-
-    def _attacked(self) -> Export:
-        """The export, with what the log holds against it. It is logged once it is known to pass."""
-        logged, carried = self.book.entries(), []
-        for name, entry in self.entries.items():
-            before = earlier.Earlier(self.review, logged, entry, self.order.folders)
-            found = list(before.notes())
-            if not (entry.totals and self.plan.controls.get(name).counts.epsilon):
-                (sources, hindrances), public = before.sources(), list(before.public_counts(self.workspace))
-                found += [*hindrances, *(one for one in public if isinstance(one, Objection))]
-                found += self._together(name, sources) if sources else []
-                self.plan = self.plan.replace(inputs=[*self.plan.inputs, *(i for i in public if isinstance(i, Input))])
-            key = assessment.attack_key(assessment.attacks_on(self.plan, name)[0], name)
-            carried += [Carried(attack=key, verdict=VERDICT_OF[one.effect], text=one.text) for one in found]
-        done = self._exported(secrets.randbits(128), carried)
-        folders = [seen_from(self.order.out, folder.resolve()) for folder in self.order.folders]
-        audited = done.assessment.review.put("origin.decision", self.review.decision).put("origin.folders", folders)
-        return replace(done, assessment=replace(done.assessment, review=audited))
-
-    def _together(self, dataset: Dataset, sources: list[list[Path]]) -> Iterable[Objection]:
-        return earlier.together(self.plan, self.workspace, dataset, sources)
-
-    def _exported(self, seed: int, carried: list[Carried]) -> Export:
-        return export(self.plan, self.workspace, self.order.form, seed, carried)
-
-    def _papers(self, found: assessment.Assessment) -> dict[str, str]:
-        return {"review.toml": to_toml(found.review), "report.html": report.render(found)}
-
-    def _published(self, done: Export) -> Released:
-        """The log comes before the folder's name, so no kill leaves a release that the log doesn't know."""
-        out, found, entries = self.order.out, done.assessment, []
-        for spent in done.entries:
-            kept = spent.model_dump(include={"files", "epsilon", "delta"})
-            own = self.entries[spent.dataset].replace(id=done.entries[0].id, **kept)
-            entries.append(own.replace(verdict="pass", folder=seen_from(self.order.folders[0], out)))
-        for name, data in ({name: text.encode() for name, text in self._papers(found).items()} | done.files).items():
-            (self.ready / name).write_bytes(data)
-        waiting = Path(shutil.move(self.ready, unfinished(out, entries[0])))
-        try:
-            whole = self.book.add(entries)
-            # An export takes no turn, and may have spent ε meanwhile.
-            late = (one for entry in entries for one in log.objections(whole, entry, self.review.budget))
-            refused = self._refused(late)
-        except BaseException:
-            shutil.rmtree(waiting)
-            raise
-        if refused:
-            shutil.rmtree(waiting)
-            return refused
-        if out.exists():
-            out.rmdir()
-        waiting.rename(out)
-        return Released(found, [file.name for file in found.review.get("origin.files")])
+    def _keep(self, plan: Review) -> None:
+        """The signed review is written again only if it has gained a log, or held that log's lines."""
+        signed = approval.amended(self.signed, self.signed.put("log.id", plan.log.id))
+        if signed != self.stored or signed.log.carried:
+            saved.save(signed, self.workspace, self.order.review_file)
 
 
-class SplitTry(Try):
-    """The same steps, with the rows left to Dask's workers."""
+def _learnt_from(signed: Review, paths: Sequence[Path], aided: Workspace, aids: Sequence[Input]) -> Review:
+    """Return the approval with the reading and the shapes that the start of each new file shows."""
+    reviewed, workspace = signed.of(*DATASETS), Workspace(aided.files)
+    headings = [column for entry in reviewed for column in entry.layout.columns]
+    stand_ins: dict[int, Input] = {}
+    for path in paths:
+        file = File(next(iter(chunks.sheets(path, headings))))
+        model, added, missing = extent.nearest(reviewed, file.sheet.cells.columns)
+        if not (added or missing or signed.inputs.index(model) in stand_ins):
+            stand_ins[signed.inputs.index(model)] = model
+            workspace.files[model.key] = file
+    today = signing.recorded(signed.replace(inputs=[*stand_ins.values(), *aids]), workspace)
+    settled = dict(zip(stand_ins, today.inputs, strict=False))
+    inputs = [settled.get(number, entry) for number, entry in enumerate(signed.inputs)]
+    return approval.amended(signed, signed.replace(inputs=inputs, shapes=today.shapes))
 
-    def run(self) -> Released:
-        with ExitStack() as self.stack:
-            return super().run()
 
-    def _dealt(self, paths: Sequence[Path], folder: str) -> tuple[pieces.Job, list[list[str]]]:
-        """The files in pieces, and each one's headings."""
-        zoning = next(iter(self.workspace.parts(self.plan.of("zones"))), None)
-        square_m, size = self._reviewed(self.review.datasets[0]).square_m, sum(path.stat().st_size for path in paths)
-        job = pieces.Job(self.review, zoning, square_m, self.scratch / folder, min(2 + size // chunks.BYTES, 256))
-        job.folder.mkdir()
-        if zoning:
-            zoning.table.centres(zoning.table.names)  # found once, for all tasks
-        numbered = enumerate(path.resolve() for path in paths)
-        headings, seen = zip(*self.workers.map(pieces.read, job, numbered), strict=True)
-        return replace(job, seen=pieces.whole(seen, zoning.table if zoning else None) if all(seen) else None), list(
-            headings
-        )
-
-    def _opened(self) -> Iterable[File]:
-        self.workers = self.stack.enter_context(cluster.started(self.order.cluster, self.order.workers, self.scratch))
-        self.job, headings = self._dealt(self.order.files, "new")
-        named = zip(self.order.files, headings, strict=True)
-        return (pieces.Held(path.name, pd.DataFrame(columns=its), None, self.hashes[path]) for path, its in named)
-
-    def _census(self, dataset: Dataset) -> extent.Census:
-        assert self.job.seen is not None
-        return self.job.seen.census
-
-    def _together(self, dataset: Dataset, sources: list[list[Path]]) -> Iterable[Objection]:
-        job, _ = self._dealt([*self.order.files, *(path for paths in sources for path in paths)], "all")
-        if job.seen is None:
-            return [Objection("doubt", "Earlier releases had other columns. Review them together with this one.")]
-        whole = counts.counted(self.workers, replace(job, review=earlier.undated(self.plan, dataset)), self.plan.seed)
-        outcome = counts.WholeCounts(whole, in_pieces.knowledge_of(self.plan, self.workspace))
-        return [earlier.judged_together(outcome, len(sources))]
-
-    def _exported(self, seed: int, carried: list[Carried]) -> Export:
-        job = replace(self.job, review=self.plan)
-        return in_pieces.export(self.workers, job, self.workspace, self.ready, self.order.form, seed, carried)
-
-    def _papers(self, found: assessment.Assessment) -> dict[str, str]:
-        """`check` would take each day's file of trips for a release of its own, so those get no review."""
-        return super()._papers(found) if found.review.totals else {"report.html": report.render(found)}
+def _stopping(objections: Iterable[Objection]) -> list[Objection]:
+    return [one for one in objections if one.effect != "note"]

@@ -10,12 +10,11 @@ from riskcore.attacks import gate
 from riskcore.errors import InputError
 from riskcore.protect import protect
 from riskcore.review import options
-from riskcore.review.assessment import attacks_on
 from riskcore.review.candidate import Candidate, candidate, confirmed, needs_of
-from riskcore.review.export import as_exported
 from riskcore.review.file import Decision, Review
 from riskcore.review.grid import Grid
 from riskcore.review.options import COUNTED, WAYS, Way
+from riskcore.review.plan import as_exported, attacks_on
 from riskcore.review.workspace import Workspace
 from riskcore.settings import Blur, Controls, Dataset
 from riskcore.stats import Array
@@ -27,7 +26,7 @@ WORTH_COLUMNS = 0.03  # a form this far behind without columns is not given them
 SHARED_BLURS = 3
 FEW_COLUMNS = 4
 MOST_REFUSED = 3  # columns in a row, after which the more telling ones are not tried
-NO_BEARING = ("controls", "decision", "pinned", "title", "impact", "alternatives", "provenance")
+NO_BEARING = ("controls", "decision", "pinned", "title", "impact", "alternatives", "provenance", "reviewed", "shapes")
 Steps = Iterator[None]
 
 
@@ -264,4 +263,4 @@ def _bar(own: Sequence[Candidate], every: Sequence[Candidate]) -> float:
 
 
 def _question(review: Review) -> Review:
-    return review.replace(**{name: Review().get(name) for name in NO_BEARING})
+    return review.replace(**{name: Review().get(name) for name in NO_BEARING}).put("log.id", "")

@@ -1,45 +1,99 @@
-"""Record a decision. The app, `riskcore sign` and `sign_review` all sign here."""
+"""The one rule for approving a review. The app, `riskcore sign` and `sign_review` all sign here."""
 
 import datetime
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from riskcore.attacks import gate
+from riskcore.attacks.shapes import Shape, shape_of
 from riskcore.errors import InputError
-from riskcore.review import extent
-from riskcore.review.assessment import assess
-from riskcore.review.export import as_exported
-from riskcore.review.file import Conclusion, Decision, Review, to_toml
-from riskcore.review.saved import opened
+from riskcore.inputs.settled import settled_layout
+from riskcore.review import answers, approval, extent, plan, saved
+from riskcore.review.assessment import Assessment, assess
+from riskcore.review.file import Decision, Review
+from riskcore.review.publishing import with_log
 from riskcore.review.workspace import Workspace
-from riskcore.review.writing import write_file
+from riskcore.settings import DATASETS, Dataset
 from riskcore.verdict import Objection
 
-
-def decided(review: Review, workspace: Workspace, outcome: Conclusion) -> Review:
-    """An approval also records how much data it was given for, and where that lay."""
-    datasets = [name for name in review.datasets if review.of(name)] if outcome.startswith("approved") else []
-    reviewed = {name: extent.measured(workspace.source(review, name)) for name in datasets}
-    return review.replace(reviewed=reviewed).decided(outcome)
+NOT_SIGNED = "Not signed. Find settings that pass, or say which risks you accept (--accepted-risks)."
 
 
-def sign(path: Path, decision: Decision, tolerances: dict[str, Any], folders: Sequence[Path] = ()) -> dict[str, Any]:
-    """Assess a saved review, and approve it in its file if it passes or its risks are accepted. Gives the figures."""
+@dataclass(frozen=True, eq=False)
+class Signing:
+    """The assessment that a signature was asked for, and the `approved` review if it was given."""
+
+    assessment: Assessment
+    approved: Review | None
+
+    def figures(self) -> dict[str, Any]:
+        return self.assessment.figures() | {"signed": self.approved is not None}
+
+
+def sign(review: Review, workspace: Workspace) -> Signing:
+    """Approve the review as its decision is filled in, if it passes or the decision names the risks that it accepts."""
+    _check(review, workspace)
+    decision = review.decision
+    review = review.decided("undecided").replace(notice=review.notice if review.origin else "", shapes={})
+    found = assess(plan.as_exported(review), workspace)
+    if found.verdict != "pass" and not decision.accepted_risks.strip():
+        return Signing(found.along_with(Objection("note", NOT_SIGNED)), None)
+    review = with_log(recorded(review, workspace), workspace).put("decision.signed_on", datetime.date.today())
+    return Signing(found, review.decided("approved with conditions" if decision.conditions.strip() else "approved"))
+
+
+def _check(review: Review, workspace: Workspace) -> None:
+    decision = review.decision
+    if decision.outcome == "rejected":
+        raise InputError("This review was rejected, and a signature would erase that. Save a new review, and sign it.")
     if not decision.approver.strip():
         raise InputError("Name the approver.")
-    if not decision.next_review or decision.next_review < datetime.date.today():
+    if not decision.next_review:
+        raise InputError("Give the date of the next review, on which the approval ends.")
+    if decision.next_review < datetime.date.today():
         raise InputError("The next review is in the past, so the approval would have expired. Give a later date.")
-    review, workspace, _ = opened(path, folders)
+    if wanted := approval.unstated(review.budget, decision.recipient, decision.reason):
+        raise InputError(wanted)
     for entry in (entry for entry in review.files if workspace.file(entry).sha256 != entry.sha256):
-        raise InputError(f"{entry.name} has changed since the review was saved. Save the review again, then sign.")
-    chosen = review.tolerances.replace(**{name: value for name, value in tolerances.items() if value is not None})
-    review = review.replace(decision=decision.replace(outcome="undecided"), tolerances=chosen)
-    found = assess(as_exported(review), workspace)
-    if signs := found.verdict == "pass" or bool(decision.accepted_risks):
-        outcome: Conclusion = "approved with conditions" if decision.conditions else "approved"
-        write_file(path, to_toml(decided(review, workspace, outcome)).encode())
-    else:
-        fix = "Find settings that pass (riskcore recommend), or say which risks you accept (--accepted-risks)."
-        found = replace(found, objections=(*found.objections, Objection("note", f"Not signed. {fix}")))
-    return found.figures() | {"signed": signs}
+        way_out = f"If it is the one to review now, accept it as it is (--confirm {answers.CHANGED_FILES})."
+        raise InputError(f"{entry.name} has changed since the review was saved. {way_out}")
+
+
+def recorded(review: Review, workspace: Workspace) -> Review:
+    """Return the review with what an approval is given for: how each file is read, its extent, and its shapes."""
+    datasets = [name for name in review.datasets if review.of(name)]
+    reviewed = {name: extent.measured(workspace.source(review, name), plan.is_noisy(review, name)) for name in datasets}
+    shapes = {name: its for name in datasets if (its := _shapes(review, workspace, name))}
+    inputs = [
+        part.entry.replace(layout=settled_layout(part)) if part.entry.slot in DATASETS else part.entry
+        for part in workspace.parts(review.inputs)
+    ]
+    return review.replace(reviewed=reviewed, shapes=shapes, inputs=inputs)
+
+
+def _shapes(review: Review, workspace: Workspace, dataset: Dataset) -> dict[str, Shape]:
+    review = plan.as_exported(review)
+    outcome = workspace.outcome(review, plan.attacks_on(review, dataset)[0], dataset=dataset)
+    cells: dict[str, list[pd.Series]] = {}
+    for part in workspace.parts(review.of(dataset)):
+        for name in gate.unattacked(outcome, part)[0]:
+            cells.setdefault(name, []).append(part.cells[name])
+    return {name: shape_of(pd.concat(columns, ignore_index=True)) for name, columns in cells.items()}
+
+
+def sign_file(
+    path: Path, decision: Decision, settings: dict[str, Any], confirm: Sequence[str] = (), folders: Sequence[Path] = ()
+) -> Signing:
+    """Sign a saved review in its file, with these `settings` changed and these questions answered."""
+    review, workspace, _ = saved.opened(path, folders)
+    review = answers.answered(review, workspace, confirm)
+    for key, value in settings.items():
+        review = review if value is None else review.put(key, value)
+    signing = sign(review.replace(decision=decision.replace(outcome=review.decision.outcome)), workspace)
+    if signing.approved:
+        saved.save(signing.approved, workspace, path)
+    return signing

@@ -1,20 +1,27 @@
 """One user's files, and the road from them to each attack's outcome."""
 
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any, TypeVar
 
+from riskcore.attacks import shapes
 from riskcore.attacks.outcome import Knowledge, Outcome, attack
-from riskcore.cache import Cache
+from riskcore.cache import Cache, cached
+from riskcore.cost import Analysis
 from riskcore.errors import InputError
+from riskcore.inputs import values
 from riskcore.inputs.files import read_bytes, sha256
+from riskcore.inputs.roles import Layout, match_column
 from riskcore.inputs.source import AIDS, File, Input, Named, Part, Source, read_source
 from riskcore.protect import protect
 from riskcore.protect.totals import as_written, is_private
+from riskcore.review import extent, plan
+from riskcore.review.archive import Archive
 from riskcore.review.file import Review
-from riskcore.review.log import Log
+from riskcore.review.log import Entry, Log
 from riskcore.settings import Dataset
+from riskcore.verdict import Objection
 from riskcore.zones import Polygons
 
 AnyOutcome = TypeVar("AnyOutcome", bound=Outcome[Any])
@@ -31,11 +38,15 @@ class Workspace:
     """
 
     def __init__(self, files: Mapping[tuple[str, str], File] | None = None, common: "Workspace | None" = None) -> None:
-        self.files, self.common, self.log = dict(files or {}), common, Log()
+        self.files = dict(files or {})
+        self.common = common
+        self.log = Log()
+        self.archive = Archive()
         self._start_afresh()
 
     def _start_afresh(self) -> None:
         self._sources: dict[tuple[Dataset, bool], tuple[object, Source[Any]]] = {}
+        self._joint: dict[object, Workspace] = {}
         self.cache = Cache()
         self.cache.given += [self.files, self._sources]
         self._let_go = weakref.finalize(self, self.cache.clear)  # results point back at their cache
@@ -124,6 +135,82 @@ class Workspace:
         aids = self.parts(review.of(*AIDS[dataset]) + (review.of("earlier_counts") if release.totals else ()))
         settings = review.seed, review.budget, review.adversary, review.facts, review.meetings
         return attack(release, kind, Knowledge(*settings, aids, origin, account is not None, thinned, promised_k))
+
+    def analysis(self, review: Review) -> Analysis | None:
+        """Return the questions on which usefulness is measured, if it can be."""
+        return review.analysis
+
+    def census(self, review: Review, dataset: Dataset) -> extent.Census:
+        """Count the dataset's rows by time and place, in the squares of the approval if there is one."""
+        side_m = review.reviewed[dataset].square_m if dataset in review.reviewed else 0
+        return extent.census(self.source(review, dataset), side_m, plan.is_noisy(review, dataset))
+
+    def objections(self, review: Review, dataset: Dataset) -> Iterator[Objection]:
+        """Yield what the files show that no attack does: accepted columns that have lost their signed shape."""
+        for part in self.parts(review.of(dataset)) if review.decision.approves else ():
+            yield from drift_of(review, dataset, part)
+
+    def has_sources(self, review: Review, entry: Entry) -> bool:
+        """Whether the sources of an earlier export are at hand."""
+        return self._earlier_files(review, entry) is not None
+
+    def _earlier_files(self, review: Review, entry: Entry) -> list[File] | None:
+        self.archive.files |= {file.sha256: file for file in self.files.values() if file.sha256 in entry.sources}
+        layouts = entry.layouts or [its.layout for its in review.of(entry.dataset)]
+        return self.archive.sources(entry, [column for layout in layouts for column in layout.columns])
+
+    def including(
+        self, review: Review, dataset: Dataset, entries: Sequence[Entry], like: Review | None = None
+    ) -> tuple[Review, "Workspace"]:
+        """Return the review with the sources of earlier exports added, and a workspace that holds them all.
+
+        An entry that does not say how its files were read has them read as `like` reads its own.
+        """
+        like = like or review
+        model, inputs, files = like.of(dataset)[0], list(review.inputs), dict(self.files)
+        for entry in entries:
+            for number, file in enumerate(self._earlier_files(like, entry) or ()):
+                layout = entry.layouts[number] if entry.layouts else model.layout
+                inputs.append(model.replace(name=f"{entry.id}/{file.sheet.name}", sha256=file.sha256, layout=layout))
+                files[inputs[-1].key] = file
+        held = self._joint.setdefault(tuple(entry.key for entry in inputs), Workspace(files))
+        return review.replace(inputs=inputs), held
+
+    def earlier_source(self, review: Review, entry: Entry) -> Source[Any] | None:
+        if not self.has_sources(review, entry):
+            return None
+        alone, held = self.including(review.replace(inputs=review.of("zones")), entry.dataset, [entry], like=review)
+        return held.source(alone, entry.dataset)
+
+    def sharing_people(self, review: Review, dataset: Dataset, entries: Sequence[Entry]) -> list[Entry]:
+        """Return the earlier exports that have an identifier in common with the dataset, or may have."""
+        people = _people(self.source(review, dataset))
+
+        def shares(entry: Entry) -> bool:
+            source = self.earlier_source(review, entry)
+            theirs = _people(source) if source else set()
+            return not (people and theirs) or not people.isdisjoint(theirs)
+
+        return list(filter(shares, entries))
+
+
+def identifier(layout: Layout) -> str | None:
+    """Return the column that says whose a row is."""
+    return layout.one("subject") or layout.one("pseudonym") or layout.one("id")
+
+
+@cached
+def _people(source: Source[Any]) -> set[str]:
+    columns = (part.cells[name] for part in source.parts if (name := identifier(part.layout)))
+    return {name for column in columns for name in values.fold(values.distinct(column)[1])}
+
+
+def drift_of(review: Review, dataset: Dataset, part: Part) -> Iterator[Objection]:
+    for name, signed in review.shapes.get(dataset, {}).items():
+        column = match_column(name, part.cells.columns)
+        if column and (how := shapes.departure(signed, part.cells[column])):
+            text = f"The accepted column '{name}' is not as it was signed: {how}."
+            yield Objection("doubt", f"{text} Remove what is new, or review the column and sign again.")
 
 
 def locate(entry: Named, review: Review, folders: Sequence[Path]) -> Path | None:

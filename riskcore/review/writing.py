@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import tempfile
 import warnings
 from pathlib import Path
@@ -69,10 +70,12 @@ def _as_text(column: pd.Series) -> pd.Series:
 
 
 def write_file(path: Path, data: bytes) -> None:
-    """Whole or not at all."""
+    """Write the file whole or not at all. One that is replaced keeps its mode."""
     try:
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             (draft := Path(scratch, "draft")).write_bytes(data)
+            if path.exists():
+                shutil.copymode(path, draft)
             os.replace(draft, path)
     except OSError as error:
         raise InputError(

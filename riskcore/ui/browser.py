@@ -78,16 +78,24 @@ def _opened(session: Session, *, new: bool) -> Session:
     if asked.get("of") in DATASETS:
         session.put("view.dataset", asked["of"])
     asked.pop("of", None)
-    if not link.is_link(asked) or asked == link.address(session.review, sample()[0]):
+    if not link.is_link(asked) or asked == _address(session):
         return session
     review, session.problem = link.read(asked, sample()[0])
-    if review.files and [entry.key for entry in review.files] == [entry.key for entry in session.review.files]:
-        review = link.written_up_as(session.review, review)
+    if review.files and [entry.name for entry in review.files] == [entry.name for entry in session.review.files]:
+        review = link.on_the_files_of(session.review, review)
     if new:
         uploads.open_review(session, review)
     else:
         undo.take(session, "following the link", uploads.open_review, session, review)
     return session
+
+
+def _address(session: Session) -> dict[str, str]:
+    """A log with nothing in it holds nobody back, so the link need not name it."""
+    review, log = session.review, session.workspace.log
+    if review.log.id in log.ids() and not any(entry.tells for entry in log.entries()):
+        review = review.put("log.id", "")
+    return link.address(review, sample()[0])
 
 
 def follow(session: Session) -> None:
@@ -96,7 +104,7 @@ def follow(session: Session) -> None:
         _component("secret keeper", {"secret": st.session_state["secret"]})
     review, chosen = session.review, session.view.dataset
     several = chosen and chosen in review.published_as(review.controls.form(chosen))[1:]
-    wanted = ({"of": str(chosen)} if several else {}) | link.address(review, sample()[0])
+    wanted = ({"of": str(chosen)} if several else {}) | _address(session)
     if st.query_params.to_dict() != wanted:
         st.query_params.from_dict(wanted)
 
@@ -107,6 +115,11 @@ def end_meeting() -> None:
     st.query_params.clear()
 
 
+def save_unasked(name: str) -> None:
+    """Have the `save_button` of this file save it when it is next drawn."""
+    st.session_state.setdefault("saving", {})[name] = secrets.token_hex(8)
+
+
 def save_button(label: str, name: str, make: Callable[[], str], before: Callable[[], None] | None = None) -> None:
     """Streamlit's own button fetches its file while the page is still taking in what was typed. This one waits."""
     key, pending = f"save {name}", st.session_state.setdefault("saving", {})
@@ -114,7 +127,7 @@ def save_button(label: str, name: str, make: Callable[[], str], before: Callable
     def clicked() -> None:
         if before:
             before()
-        pending[name] = secrets.token_hex(8)
+        save_unasked(name)
 
     def saved() -> None:
         if (reported(f"{key} file") or {}).get("saved") == pending.get(name):

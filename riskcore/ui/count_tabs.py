@@ -11,8 +11,7 @@ from riskcore.attacks.counts import follow_up
 from riskcore.attacks.counts.outcome import Counts
 from riskcore.protect.cells import FEWEST_IN_CELL
 from riskcore.protect.noise import most_advantage
-from riskcore.review import log
-from riskcore.review.assessment import log_entry
+from riskcore.review.earlier import Earlier
 from riskcore.stats import counted, percent
 from riskcore.ui import charts, count_walk, frame, maps, panels, show, stepper, undo, uploads
 from riskcore.ui.count_walk import Summed
@@ -114,6 +113,7 @@ def noise_and_budget(session: Session, result: Summed) -> None:
         show.text(EPSILON)
         with st.container(horizontal=True):
             number("Budget: ε of one export", "review.budget.epsilon", 0.01, 100.0, 0.25)
+            number("Budget: releases in all", "review.budget.releases", 1.0, None, 1.0)
             if isinstance(result, Counts):
                 panels.share(session, "Budget: advantage", "review.budget.membership")
         if isinstance(result, Counts):
@@ -121,7 +121,7 @@ def noise_and_budget(session: Session, result: Summed) -> None:
                 for label, name in (("First day counted", "first_day"), ("Last day counted", "last_day")):
                     setting(partial(st.date_input, value=None), label, f"{path}.{name}", **DAYS)
             st.caption("Under noise, small cells can be published only if your zones and these days list them all.")
-        epsilon, _ = log.spent(session.workspace.log.entries(), log_entry(result.release, session.workspace))
+        epsilon, _ = Earlier(session.review_for(result.form), session.workspace, result.source.dataset).spent
         show.text(f"Exports so far have spent ε = {epsilon:g} of {budget.releases * budget.epsilon:g}.")
     for listing in result.table.listings():
         show.grid(listing.texts())

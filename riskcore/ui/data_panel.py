@@ -40,7 +40,6 @@ PERIOD = (
     "The meeting works on a period that fits in memory, such as a day or a week. "
     "Its signed review then serves a month or a year."
 )
-SAVED = ("toml", "jsonl")
 ROLE_NAMES = {
     "subject": "person or device",
     "lat": "latitude",
@@ -70,9 +69,9 @@ PROVENANCE |= {"authorised_by": "Who authorised the test"}
 
 def reopen(session: Session) -> None:
     take = partial(undo.take, session, "opening a review", uploads.reopen, session)
-    uploader(session, "A saved review, with its log of exports if it has one", take, several=True, types=SAVED)
+    uploader(session, "A saved review, with any log that lies beside it", take, several=True, types=uploads.SAVED)
     st.caption("A review file holds settings and the decision, and no data. Its files are asked for again.")
-    if entries := session.workspace.log.entries():
+    if entries := [entry for entry in session.workspace.log.entries() if entry.tells]:
         show.text(f"The log holds {counted(len(entries), 'export')}.")
 
 

@@ -10,12 +10,13 @@ import streamlit as st
 from riskcore.controls import describe
 from riskcore.errors import InputError
 from riskcore.review import recommend as recommending
-from riskcore.review.candidate import Candidate, candidate, frontier
+from riskcore.review.assessment import assess
+from riskcore.review.candidate import Candidate, frontier
 from riskcore.review.recommend import Offer
 from riskcore.review.search import Search
 from riskcore.settings import Controls, Dataset
 from riskcore.stats import percent
-from riskcore.ui import charts, show, signing, usefulness_tab
+from riskcore.ui import charts, exporting, show, signing, usefulness_tab
 from riskcore.ui.background import Job
 from riskcore.ui.state import Session, guarded
 
@@ -159,12 +160,13 @@ def _summary(session: Session, controls: Controls) -> dict[str, str]:
         name = dataset.capitalize()
         rows[f"{name}: settings"] = describe(controls, dataset)
         try:
-            found = candidate(dataset, session.review.replace(controls=controls), session.workspace)
+            result = assess(session.review.replace(controls=controls), session.workspace, dataset=dataset).leading
         except InputError as error:
             rows[f"{name}: verdict"] = str(error)
             continue
-        rows[f"{name}: verdict"] = f"{show.MARKS[found.verdict]}. {found.line.sentence if found.line else ''}"
-        rows[f"{name}: usefulness"] = " ".join([f"{percent(found.usefulness)}.", *found.cost.sentences])
+        found, cost = result.finding, result.account.cost
+        rows[f"{name}: verdict"] = f"{show.MARKS[found.verdict]}. {show.worded(found.reason)}"
+        rows[f"{name}: usefulness"] = " ".join([f"{percent(cost.usefulness)}.", *cost.sentences])
     return rows
 
 
@@ -172,6 +174,6 @@ TABS = {
     "Recommend": recommend,
     "Usefulness": usefulness_tab.draw,
     "Compare": compare,
-    "Sign and save": signing.sign,
-    "Export": signing.export,
+    "Sign and save": signing.draw,
+    "Export": exporting.draw,
 }

@@ -10,7 +10,8 @@ import streamlit as st
 from riskcore.attacks import ATTACKS
 from riskcore.controls import Control
 from riskcore.errors import InputError, unexpected
-from riskcore.review.assessment import Result, lapsed
+from riskcore.review.approval import lapsed
+from riskcore.review.assessment import Result
 from riskcore.review.workspace import AnyOutcome
 from riskcore.settings import DATASETS, Dataset, Form, forms_of
 from riskcore.stats import listed
@@ -30,6 +31,7 @@ def page(name: str, heading: str, body: Body, form: Form | None = None, sliders_
     st.html(f"<style>{STYLE}</style>")
     with st.container(key="unseen"):
         browser.follow(session := browser.meeting())
+    session.record_search()
     dataset = form and (session.in_view(form) or next((name for name in DATASETS if name == form), None))
     with st.sidebar:
         in_hand = _sidebar(session, name, form, dataset or sliders_of)
@@ -97,6 +99,8 @@ def what_next(session: Session, result: Result) -> None:
             return
         if result.finding.verdict == "pass":
             st.page_link(PAGES["Decision"], label="Next: sign and export", icon=":material/arrow_forward:")
+            return
+        if next_steps.question(session, result):
             return
         st.markdown("Try:", width="content")
         next_steps.buttons(session, result, most=3)

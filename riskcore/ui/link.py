@@ -1,7 +1,8 @@
 """A page's address: every setting that bears on a verdict, and no data.
 
 Each control that has been moved has a parameter of its own. All else is packed into the last one: `changes` to the
-sample's review, or a `review` of other files, which it names by their hashes and columns.
+sample's review, or a `review` of other files, which it knows by their names and columns. A hash
+would be a fact about the data, so only the sample's files have one.
 """
 
 import base64
@@ -13,18 +14,26 @@ from typing import Any
 
 from riskcore.controls import CONTROLS
 from riskcore.errors import InputError
+from riskcore.review import migrations
 from riskcore.review.file import Decision, Review
 
 PATHS = {control.name: f"controls.{control.path}" for control in CONTROLS}
 # These may name people, and change no verdict.
 WRITTEN_UP = ("title", "provenance", "decision", "impact", "alternatives", "pinned")
+# These tell of the data, and bear only on an approval or an export.
+MEASURED = ("reviewed", "shapes", "origin")
 LONGEST, LONGEST_UNPACKED = 8000, 2**20
-TOO_LONG = "too-long"
+TOO_LONG, OF_AN_EXPORT = "too-long", "of-an-export"
+NO_LINK = {TOO_LONG: "This review has too many columns for a link.", OF_AN_EXPORT: "An export's review has no link."}
 Document = dict[str, Any]
 
 
 def address(review: Review, sample: Review) -> dict[str, str]:
-    packed_as = "changes" if {entry.key for entry in review.inputs} & {e.key for e in sample.inputs} else "review"
+    if review.origin:
+        return {"review": OF_AN_EXPORT}
+    public = {entry.key for entry in sample.inputs}
+    review = review.replace(inputs=[one if one.key in public else one.replace(sha256="") for one in review.inputs])
+    packed_as = "changes" if any(entry.key in public for entry in review.inputs) else "review"
     then, now, named = _document(sample if packed_as == "changes" else Review()), _document(review), {}
     for name, path in PATHS.items():
         *parents, last = path.split(".")
@@ -46,13 +55,14 @@ def read(parameters: Mapping[str, str], sample: Review) -> tuple[Review, str | N
     """The review, and what was wrong with the link. A damaged one gives an empty review, and never the sample."""
     review = usual = Review() if "review" in parameters else sample
     problems = []
-    if (packed := parameters.get("review", parameters.get("changes"))) == TOO_LONG:
-        return Review(), "This review has too many columns for a link. Ask for its review file, and open that."
+    if (packed := parameters.get("review", parameters.get("changes"))) in NO_LINK:
+        return Review(), f"{NO_LINK[str(packed)]} Ask for its review file, and open that."
     if packed is not None:
         try:
             text = zlib.decompressobj().decompress(base64.urlsafe_b64decode(packed + "=="), LONGEST_UNPACKED)
-            review = Review.model_validate(_merged(_document(review), json.loads(text)))
-        except (ValueError, zlib.error, RecursionError):
+            changes = migrations.without_retired_keys(json.loads(text))
+            review = Review.model_validate(_merged(_document(review), changes))
+        except (ValueError, zlib.error, RecursionError, AttributeError, TypeError):
             return Review(), "This link is cut short or damaged, so there is no verdict. Ask for it again."
         review = written_up_as(usual, review)
     for name in (name for name in PATHS if name in parameters):
@@ -69,17 +79,24 @@ def written_up_as(other: Review, review: Review) -> Review:
     return review.replace(**{name: other.get(name) for name in WRITTEN_UP} | rejected)
 
 
+def on_the_files_of(held: Review, review: Review) -> Review:
+    """Return a review from a link to the files that are already in the meeting, with all that the link left out."""
+    inputs = [entry.replace(sha256=its.sha256) for entry, its in zip(review.inputs, held.inputs, strict=False)]
+    review = review.replace(inputs=inputs, reviewed=held.reviewed, shapes=held.shapes)
+    return written_up_as(held, review.put("log.id", review.log.id or held.log.id))
+
+
 def _rejection(decision: Decision) -> Decision:
     """A rejection fails a review, so it travels. An approval is only ever in a review file."""
     return Decision(outcome="rejected") if decision.outcome == "rejected" else Decision()
 
 
 def _document(review: Review) -> Document:
-    document = review.model_dump(mode="json", exclude={*WRITTEN_UP, "inputs", "origin"})
+    document = review.model_dump(mode="json", exclude={*WRITTEN_UP, *MEASURED, "inputs"})
     document["decision"] = {"outcome": _rejection(review.decision).outcome}
     document["inputs"] = [entry.model_dump(mode="json", exclude_defaults=True) for entry in review.inputs]
-    origin = review.origin and review.origin.replace(decision=Decision(), folders=())
-    return document | {"origin": origin and origin.model_dump(mode="json", exclude_defaults=True)}
+    document["log"] = review.log.model_dump(mode="json", exclude={"carried"})
+    return document
 
 
 def _difference(now: Document, then: Document) -> Document:

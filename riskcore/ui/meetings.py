@@ -52,7 +52,7 @@ class Meetings:
                 kept.connection, kept.seen = connection, self._clock()
                 return kept.session, secret
             workspace = Workspace(kept.session.workspace.files, kept.session.workspace.common)
-            workspace.log = kept.session.workspace.log
+            workspace.log, workspace.archive = kept.session.workspace.log, kept.session.workspace.archive
             unshared: dict[str, Any] = dict.fromkeys(["search", "searching", "recommendation", "page", "ahead"])
             copy = replace(kept.session, workspace=workspace, **unshared)
             return copy, self.keep(copy, connection)
@@ -96,5 +96,6 @@ class Meetings:
 
 def _own_bytes(session: Session) -> int:
     workspace, steps = session.workspace, (*session.done, *session.undone)
-    own = [*workspace.cache.given, session.outline, session.export, *((step.files, step.outline) for step in steps)]
+    own = [*workspace.cache.given, workspace.archive.files, session.outline, session.export]
+    own += [(step.files, step.outline) for step in steps]
     return weight(own, workspace.common.cache.given if workspace.common else ())

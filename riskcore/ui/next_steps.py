@@ -7,16 +7,19 @@ import streamlit as st
 
 from riskcore.attacks.join import follow_up as join
 from riskcore.attacks.join.outcome import Join
+from riskcore.attacks.questions import KEYS
 from riskcore.attacks.trips import follow_up as trips
 from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.controls import CONTROLS, Control
+from riskcore.review.answers import answered
 from riskcore.review.assessment import Result
 from riskcore.review.file import Review
 from riskcore.review.options import withholding
-from riskcore.settings import ZONED
+from riskcore.settings import ZONED, Dataset
 from riskcore.stats import listed, spoken
 from riskcore.ui import show, undo, uploads
 from riskcore.ui.state import Session
+from riskcore.verdict import Question
 
 # Tried after the sliders, or before them where they seldom help: a control's name, its value, and the words for that.
 FIRST: dict[str, list[tuple[str, object, str]]] = {"identify": [("rotate", "outing", "New pseudonyms every outing")]}
@@ -122,6 +125,29 @@ def _further(control: Control, now: object) -> object:
     stops = list(control.stops)
     ahead = stops[stops.index(now) + 1 :] if now in stops else [stop for stop in stops if stop > now]
     return ahead[: max(len(stops) // 4, 1)][-1] if ahead else None
+
+
+def question(session: Session, result: Result) -> bool:
+    """Draw the button that answers the question on which the verdict waits, and say whether there is one."""
+    first = next(iter(result.finding.objections), None)
+    if first is None or first.question is None or first.effect == "note":
+        return False
+    confirm_button(session, result.dataset, first.question, result.title)
+    return first.effect != "fail"
+
+
+def confirm_button(session: Session, dataset: Dataset | None, asked: Question, key: str, label: str = "") -> None:
+    """Draw a button that records an answer, about one dataset's files or about the log."""
+
+    def confirm() -> None:
+        if dataset and asked.key.partition("=")[0] in KEYS:
+            session.review = session.review.confirming(dataset, asked.key)
+        else:
+            session.review = answered(session.review, session.workspace, [asked.key])
+
+    click = undo.undoable(session, "confirming", confirm)
+    label = label or f"I confirm that {show.plain(asked.statement)}"
+    st.button(label, key=f"confirm {key} {asked.key}", on_click=click)
 
 
 def buttons(session: Session, result: Result, most: int, lead: str = "") -> None:

@@ -41,6 +41,11 @@ def code(words: str) -> str:
     return "`" + " ".join(words.replace("`", "'").split()) + " `"
 
 
+def plain(words: str) -> str:
+    """A sentence for a widget's label, with nothing in it that Markdown would act on."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(worded(words).split()))
+
+
 def banner(verdict: str, reason: str, small: str = "", *, style: str = "") -> None:
     words = f"<p><b>{MARKS[verdict]}</b>{escape(worded(reason))}</p><small>{escape(small)}</small>"
     st.html(f'<div class="verdict {verdict} {style}" role="status">{words}</div>')

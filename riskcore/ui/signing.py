@@ -1,106 +1,149 @@
-"""Sign the review, save it, and export the release."""
+"""The Sign and save tab."""
 
-from collections import Counter
+import datetime
+from collections.abc import Callable
 from functools import partial
-from typing import get_args
 
 import streamlit as st
 
 from riskcore import report
-from riskcore.review import export as exporting
-from riskcore.review import log
-from riskcore.review.assessment import lapsed
-from riskcore.review.file import Conclusion, to_toml
-from riskcore.review.signing import decided
-from riskcore.review.writing import Format
-from riskcore.settings import DATASETS
-from riskcore.stats import listed
-from riskcore.ui import panels, show
+from riskcore.errors import InputError
+from riskcore.review import answers, approval, signing
+from riskcore.review.file import to_toml
+from riskcore.review.publishing import with_log
+from riskcore.ui import panels, show, undo, uploads
 from riskcore.ui.browser import save_button
-from riskcore.ui.state import Session, control, number, setting
+from riskcore.ui.state import Session, guarded, number, setting
 
-FORMATS: dict[Format, str] = {"csv": "CSV", "geoparquet": "GeoParquet", "gpkg": "GeoPackage"}
 IMPACT = {"purpose": "Why publish it", "harms": "Who could be harmed, and how", "why_budget": "Why this budget"}
+REVIEW_FILE = "review.toml"
 
 
-def _take_what_is_typed(session: Session) -> None:
-    """A click can overtake the callback of the box that it took the cursor from."""
-    for path, text in st.session_state.to_dict().items():
-        if isinstance(text, str) and path.startswith(("review.title", "review.decision.", "review.impact.")):
-            session.put(path, text)
-
-
-def _save_log(session: Session) -> None:
-    if held := session.workspace.log.data():
-        tip = "It counts the privacy loss that exports have spent. Keep it beside the review, and open both together."
-        st.download_button("Save the log of exports", held, log.NAME, help=tip, on_click="ignore")
-
-
-def sign(session: Session) -> None:
-    def decide(outcome: Conclusion) -> None:
-        session.review = decided(session.review, session.workspace, outcome)
-
-    decision, parts = session.review.decision, lapsed(session.review, session.workspace)
-    void = decision.approves and (bool(parts) or not decision.signed)
-    if void:
-        why = f"The {listed(parts)} changed after it was signed." if parts else "It was never signed."
-        show.text(f"The approval does not stand. {why} Choose an outcome to sign for what is on screen now.")
+def draw(session: Session) -> None:
+    review = session.review
+    stands = approval.stands(review, session.workspace)
+    closed = stands or review.decision.outcome == "rejected"
     with st.container(horizontal=True):
         setting(st.text_input, "Title", "review.title")
-        control(
-            st.selectbox, "Outcome", None if void else decision.outcome, decide, "outcome", options=get_args(Conclusion)
-        )
-        setting(st.text_input, "Approver", "review.decision.approver")
-        setting(st.date_input, "Next review", "review.decision.next_review")
+        setting(st.text_input, "Approver", "review.decision.approver", disabled=closed)
+        setting(st.date_input, "Next review", "review.decision.next_review", disabled=closed)
+    if review.budget.is_looser or review.budget.has_more_releases:
+        _audience(session, closed)
     with st.container(horizontal=True):
         for name, label in IMPACT.items():
             setting(st.text_area, label, f"review.impact.{name}", placeholder="For the report's impact assessment")
     with st.container(horizontal=True):
-        setting(st.text_area, "Conditions", "review.decision.conditions")
-        setting(st.text_area, "Accepted risks", "review.decision.accepted_risks")
-    with st.expander("What the approval covers"), st.container(horizontal=True):
-        number("Later, rows per day may differ by this factor", "review.tolerances.rows", 1.0, None, 0.1)
-        panels.share(session, "Rows that may lie elsewhere", "review.tolerances.area")
-    save = partial(save_button, before=partial(_take_what_is_typed, session))
+        setting(st.text_area, "Conditions", "review.decision.conditions", disabled=closed)
+        risks = "With these, a review that does not pass is signed too. It still exports nothing"
+        setting(st.text_area, "Accepted risks", "review.decision.accepted_risks", disabled=closed, placeholder=risks)
+    with st.expander("What the approval covers"):
+        with st.container(horizontal=True):
+            factor = "Later, rows per day may differ by this factor"
+            number(factor, "review.tolerances.rows", 1.0, None, 0.1, disabled=closed)
+            panels.share(session, "Rows that may lie elsewhere", "review.tolerances.area", disabled=closed)
+        _answers(session)
+    if closed:
+        _decided(session)
+    else:
+        _undecided(session)
+    _downloads(session)
+
+
+def _audience(session: Session, closed: bool) -> None:
     with st.container(horizontal=True):
-        save("Save the review", "review.toml", lambda: to_toml(session.review))
+        if session.review.budget.is_looser:
+            setting(st.text_input, "The one recipient", "review.decision.recipient", disabled=closed)
+        setting(st.text_input, "The reason for this budget", "review.decision.reason", disabled=closed)
+
+
+def _answers(session: Session) -> None:
+    """List what the reviewer has confirmed, with the way to take it all back."""
+    review = session.review
+    if not review.log.confirmed and not any(entry.confirmed for entry in review.inputs):
+        return
+    given = (one for one in session.assessment(briefly=True).every_objection if one.question and one.effect == "note")
+    show.notes(dict.fromkeys(one.text for one in given))
+    without = review.replace(inputs=[entry.replace(confirmed=()) for entry in review.inputs]).put("log.confirmed", ())
+    take_back = undo.undoable(session, "taking back the answers", session.put, "review", without)
+    st.button("Take back what was confirmed", on_click=take_back)
+
+
+def _undecided(session: Session) -> None:
+    changed = [entry for entry in session.review.inputs if session.workspace.file(entry).sha256 != entry.sha256]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if changed:
+            st.button("Accept the changed files", on_click=undo.undoable(session, "accepting files", _accept, session))
+        st.button("Sign the approval", type="primary", on_click=_step(session, "signing", _sign))
+        st.button("Reject", on_click=_step(session, "rejecting", _reject))
+
+
+def _decided(session: Session) -> None:
+    decision = session.review.decision
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if decision.approves:
+            until = f", until {decision.next_review}" if decision.next_review else ""
+            show.text(f"{decision.outcome.capitalize()} by {decision.approver or 'an unnamed approver'}{until}.")
+        else:
+            show.text("Rejected. Nothing can be exported.")
+        undecided = session.review.decided("undecided")
+        label = "Withdraw the signature" if decision.approves else "Withdraw the rejection"
+        st.button(label, on_click=undo.undoable(session, "withdrawing the decision", session.put, "review", undecided))
+
+
+def _step(session: Session, name: str, action: Callable[[Session], None]) -> Callable[[], None]:
+    """Return a button's callback, which first takes in what is typed, so that a refusal loses none of it."""
+
+    def clicked() -> None:
+        take_what_is_typed(session)
+        undo.take(session, name, action, session)
+
+    return guarded(clicked)
+
+
+def _accept(session: Session) -> None:
+    review = answers.with_changed_files(session.review, session.workspace)
+    uploads.set_inputs(session, review.inputs)
+
+
+def _sign(session: Session) -> None:
+    done = signing.sign(session.review, session.workspace)
+    if done.approved is None:
+        raise InputError(signing.NOT_SIGNED)
+    session.review = done.approved
+
+
+def _reject(session: Session) -> None:
+    session.review = session.review.put("decision.signed_on", datetime.date.today()).decided("rejected")
+
+
+def _downloads(session: Session) -> None:
+    save = partial(save_button, before=partial(take_what_is_typed, session))
+    internal = partial(report.render, internal=True)
+    with st.container(horizontal=True):
+        save_review(session)
         save("Download the report", "report.html", lambda: report.render(session.assessment()))
-        internal = partial(report.render, internal=True)
         save("Download the internal report", "report_internal.html", lambda: internal(session.assessment()))
-        _save_log(session)
     st.caption(
         "The report is safe to circulate. The internal one names the worst records, pairs and suppliers. "
-        "Keep the review beside its files, so that it can be checked again."
+        "The review holds the log of exports: keep the latest copy beside its files."
     )
 
 
-def export(session: Session) -> None:
-    show.notes(exporting.notes(session.review))
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        setting(st.selectbox, "Format", "view.export_format", options=FORMATS, format_func=FORMATS.get, width=200)
-        wanted = session.review, (form := session.view.export_format)
-        current = session.export is not None and session.export[:2] == wanted
-        if st.button("Export the release", type="primary", disabled=not session.review.datasets) and not current:
-            with st.spinner("Writing the release, and auditing it"), session.exporting:
-                if not session.export or session.export[:2] != wanted:  # a double click runs this twice at once
-                    session.export = *wanted, exporting.export(wanted[0], session.workspace, form)
-                    session.exported += tuple(wanted[0].of(*wanted[0].datasets))
-    if session.export is None or session.export[:2] != wanted:
-        return
-    done = session.export[2]
-    times = Counter(entry.sha256 for entry in session.exported)
-    if again := [entry.name for entry in session.review.of(*DATASETS) if times[entry.sha256] > 1]:
-        show.problem(f"This meeting has exported {listed(again)} before. Publish only one export of each.")
-    st.markdown("**The audit of the exported files**")
-    show.overall(done.assessment)
-    findings = [result.finding for result in done.assessment.results]
-    show.notes(dict.fromkeys(text for found in findings for text in (found.reason, *found.warnings)))
-    audit = done.assessment.review
-    with st.container(horizontal=True):
-        for name, data in done.files.items():
-            st.download_button(f"Download {show.code(name)}", data, name, on_click="ignore")
-        save_button("Its report", "release_report.html", lambda: report.render(done.assessment))
-        save_button("Its review file", "release_review.toml", lambda: to_toml(audit))
-        _save_log(session)
-    private = dict.fromkeys(entry.name for entry in (*audit.files, *audit.sources) if entry.name not in done.files)
-    show.text(f"To check this release again, its review file also needs {listed(private, 30)}. Keep them to yourself.")
+def save_review(session: Session) -> None:
+    """Draw the button that saves the review, with its log inside it."""
+
+    def before() -> None:
+        take_what_is_typed(session)
+        session.review = with_log(session.review, session.workspace)
+
+    def text() -> str:
+        return to_toml(session.review.put("log.carried", session.workspace.log.lines()))
+
+    save_button("Save the review", REVIEW_FILE, text, before)
+
+
+def take_what_is_typed(session: Session) -> None:
+    """A click can overtake the callback of the box that it took the cursor from."""
+    for path, text in st.session_state.to_dict().items():
+        if isinstance(text, str) and path.startswith(("review.title", "review.decision.", "review.impact.")):
+            session.put(path, text)

@@ -14,10 +14,10 @@ from riskcore.attacks.suppliers.extend import Extension
 from riskcore.cache import Task
 from riskcore.controls import Control
 from riskcore.errors import InputError, unexpected
-from riskcore.inputs.source import File, Input
-from riskcore.review.assessment import Assessment, Result, assess, run
-from riskcore.review.export import Export
+from riskcore.inputs.source import File
+from riskcore.review.assessment import Assessment, Result, assess
 from riskcore.review.file import Review, from_toml
+from riskcore.review.publishing import Publication
 from riskcore.review.recommend import Recommendation
 from riskcore.review.search import Search
 from riskcore.review.workspace import SAMPLE_REVIEW, AnyOutcome, Workspace
@@ -51,6 +51,14 @@ class Step:
     outline: Any = None
 
 
+@dataclass(frozen=True)
+class Exported:
+    """The last export that passed, in the format that it was last asked for in."""
+
+    form: Format
+    publication: Publication
+
+
 @dataclass
 class Session:
     review: Review
@@ -62,8 +70,7 @@ class Session:
     recommendation: Recommendation | None = None
     page: Task | None = None  # keeps the results that are on screen
     ahead: Ahead | None = None
-    exported: tuple[Input, ...] = ()
-    export: tuple[Review, str, Export] | None = None
+    export: Exported | None = None
     exporting: threading.Lock = field(default_factory=threading.Lock)
     done: tuple[Step, ...] = ()
     undone: tuple[Step, ...] = ()
@@ -98,10 +105,10 @@ class Session:
         return self.view.dataset if self.view.dataset in datasets else next(iter(datasets), None)
 
     def result(self, kind: type[Outcome[Any]]) -> Result:
-        return run(kind, self.review_for(kind.form), self.workspace, self.in_view(kind.form))
+        return assess(self.review_for(kind.form), self.workspace, dataset=self.in_view(kind.form), first=kind).leading
 
     def assessment(self, briefly: bool = False) -> Assessment:
-        return assess(self.review, self.workspace, briefly)
+        return assess(self.review, self.workspace, briefly=briefly)
 
     def look_ahead(self, page: Task, form: Form | None, sliders: Sequence[Control]) -> None:
         def controls() -> Controls:
@@ -117,6 +124,13 @@ class Session:
         if self.ahead:
             self.ahead.job.stopped = True
         self.page = self.ahead = None
+
+    def record_search(self) -> None:
+        """Keep the forms that a search tried in the review, for its report, whether or not one was taken."""
+        if self.search and self.recommendation and self.search.review.files == self.review.files:
+            recorded = self.recommendation.recorded(self.review, self.review.controls)
+            if recorded.alternatives != self.review.alternatives:
+                self.review = recorded
 
     def drop_search(self) -> None:
         if self.searching:

@@ -11,9 +11,11 @@ from riskcore.inputs.files import TABLE_TYPES
 from riskcore.inputs.roles import Kind, match_column
 from riskcore.inputs.source import AIDS, File, Input, Named
 from riskcore.review.file import Provenance, Review, from_toml
-from riskcore.review.log import Log
+from riskcore.review.log import lines_of
 from riskcore.settings import DATASETS, Adversary, Controls, Dataset
 from riskcore.ui.state import Session, guarded, reported, sample
+
+SAVED = ("toml", "jsonl")
 
 
 def uploader(
@@ -51,6 +53,8 @@ def uses_sample(session: Session, dataset: Dataset | None) -> bool:
 def set_inputs(session: Session, inputs: Sequence[Input]) -> None:
     """Files that the review no longer names leave memory, and so do settings about columns that have gone."""
     review = session.review.replace(inputs=tuple(inputs))
+    if [entry.sha256 for entry in review.of(*DATASETS)] != [entry.sha256 for entry in session.review.of(*DATASETS)]:
+        review = review.replace(alternatives=())
     session.workspace.keep(review)
     columns = [column for entry in review.of("points") for column in entry.layout.columns]
 
@@ -89,7 +93,7 @@ def upload(session: Session, kind: Kind, uploads: Sequence[tuple[str, bytes]], b
         session.put("review.origin", None)  # its account was of other files
     if kind in DATASETS and any(map(is_sample, session.review.inputs)):
         own = tuple(entry for entry in session.review.inputs if not is_sample(entry))
-        session.review = session.review.replace(inputs=own)
+        session.review = session.review.replace(inputs=own, alternatives=())
         _forget_exports_of_the_sample(session)
         if session.review.title == sample()[0].title:
             session.review = session.review.replace(
@@ -110,9 +114,7 @@ def upload(session: Session, kind: Kind, uploads: Sequence[tuple[str, bytes]], b
 def _forget_exports_of_the_sample(session: Session) -> None:
     """They are of nobody, so they spend nothing of a real file's budget."""
     invented, entries = {entry.sha256 for entry in sample()[0].inputs}, session.workspace.log.entries()
-    session.workspace.log = Log()
-    if real := [entry for entry in entries if not invented.issuperset(entry.sources)]:
-        session.workspace.log.add(real)
+    session.workspace.log = session.workspace.log.without([one for one in entries if invented.issuperset(one.sources)])
 
 
 def use_sample(session: Session, dataset: Dataset) -> None:
@@ -131,20 +133,29 @@ def open_review(session: Session, review: Review) -> None:
     wanted = (*review.files, *review.sources)
     session.workspace.files |= {entry.key: at_hand[entry.sha256] for entry in wanted if entry.sha256 in at_hand}
     session.workspace.keep(review)
-    session.review = review
+    session.workspace.log.take_in(review.log.carried)
+    session.review = review.put("log.carried", ())
     session.drop_search()
 
 
 def reopen(session: Session, uploads: Sequence[tuple[str, bytes]]) -> None:
     """A review, its log, or both. A log is added to the meeting's own, and no undo takes back what was spent."""
-    logs = [data for name, data in uploads if name.lower().endswith(".jsonl")]
-    reviews = [from_toml(data, name) for name, data in uploads if not name.lower().endswith(".jsonl")]
+    reviews = [from_toml(data, name) for name, data in uploads if not _is_log(name)]
     if len(reviews) > 1:
         raise InputError("Open one review at a time.")
-    for data in logs:
-        session.workspace.log.take_in(data)
+    take_logs(session, uploads)
     for review in reviews:
         open_review(session, review)
+
+
+def take_logs(session: Session, uploads: Sequence[tuple[str, bytes]]) -> None:
+    """Add the lines of logs, and of the logs that reviews carry, to the meeting's own."""
+    for name, data in uploads:
+        session.workspace.log.take_in(lines_of(data) if _is_log(name) else from_toml(data, name).log.carried)
+
+
+def _is_log(name: str) -> bool:
+    return name.lower().endswith(".jsonl")
 
 
 def missing(session: Session) -> list[Named]:
@@ -161,14 +172,28 @@ def lacks_files(session: Session, dataset: Dataset | None) -> bool:
 
 
 def supply(session: Session, uploads: Sequence[tuple[str, bytes]]) -> None:
-    """Match files to a reopened review by their bytes or, failing that, their names."""
-    wanted, strays = missing(session), []
-    headings = [column for entry in wanted if isinstance(entry, Input) for column in entry.layout.columns]
+    """Match files to a reopened review by their bytes or, failing that, their names.
+
+    A link knows no hashes, so there a file may also go by its columns, and the review then takes its hash.
+    """
+    headings = [column for entry in missing(session) if isinstance(entry, Input) for column in entry.layout.columns]
+    strays = []
     for name, data in uploads:
         file = File.open(name, data, headings)
-        by_name = [entry for entry in wanted if entry.name.rpartition("/")[2] == name and entry in session.review.files]
-        fits = [entry for entry in wanted if entry.sha256 == file.sha256] or by_name
-        session.workspace.files |= {entry.key: file for entry in fits}
+        fits = _fitting(session, name, file)
         strays += [] if fits else [name]
+        for entry in fits:
+            known = entry if entry.sha256 else entry.replace(sha256=file.sha256)
+            session.workspace.files[known.key] = file
+            session.put("review.inputs", [known if one == entry else one for one in session.review.inputs])
     if strays:
         raise InputError(f"The review does not ask for {', '.join(strays)}. It needs the files that are listed.")
+
+
+def _fitting(session: Session, name: str, file: File) -> list[Named]:
+    wanted, columns = missing(session), set(file.sheet.cells.columns)
+    by_bytes = [entry for entry in wanted if entry.sha256 == file.sha256]
+    by_name = [entry for entry in wanted if entry.name.rpartition("/")[2] == name and entry in session.review.files]
+    linked = [entry for entry in wanted if isinstance(entry, Input) and not entry.sha256]
+    by_columns: list[Named] = [entry for entry in linked if set(entry.layout.columns) == columns]
+    return by_bytes or by_name or (by_columns if len(by_columns) == 1 else [])

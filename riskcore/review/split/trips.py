@@ -26,9 +26,10 @@ from riskcore.inputs.source import File, Input, Source
 from riskcore.protect.blur import coarsened_attributes
 from riskcore.protect.trips import TripRelease
 from riskcore.protect.widening import DROPPED, windows_min
-from riskcore.review.export import finished_input
+from riskcore.review.drawing import finished_input
 from riskcore.review.split import pieces
 from riskcore.review.split.cluster import Workers, put
+from riskcore.review.workspace import drift_of
 from riskcore.review.writing import Format, written
 from riskcore.stats import Array, generator, quantile
 from riskcore.tables import Trips, codes
@@ -94,6 +95,11 @@ class _Whole(TripRelease):
     """A sample stands for the trips, of which so many `got` each window."""
 
     got: pd.Series
+
+    @property
+    def altered(self) -> bool:
+        """What was attacked is what was written."""
+        return False
 
     @property
     def _by_window(self) -> tuple[pd.Series, int]:
@@ -163,8 +169,8 @@ def _written(days: Days, day: int, release: _Piece) -> tuple[list[Objection], li
     stem, (table,) = f"trips_release_{np.datetime64(day * days.job.span_s, 's').astype('M8[D]')}", release.files()
     name, data, roles = written(stem, table, days.form, generator(days.seed, 9, day % 2**32))
     put(days.out / name, data)
-    entry = finished_input(release, file := File.open(name, data, list(roles)), roles, table)
-    found = list(revealing_columns(release))
+    entry = finished_input("trips", "trips", file := File.open(name, data, list(roles)), roles, table)
+    found = [*revealing_columns(release), *drift_of(days.job.review, "trips", release.source.parts[0])]
     if _digest(file.table(entry.kind, entry.layout), release.table) != _digest(release.table, release.table):
         found.append(Objection("doubt", f"{name} does not read back as it was written. Try another format (--format)."))
     release.source.cache.clear()

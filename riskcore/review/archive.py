@@ -1,0 +1,66 @@
+"""The files behind the log's entries: earlier sources and earlier tables, found by their hashes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from riskcore.inputs.files import read_bytes, sha256
+from riskcore.inputs.source import File
+from riskcore.review.log import Entry
+
+TABLES = ("*_counts*", "*_totals*")
+
+
+class Archive:
+    """It looks among the `files` that it holds, and then in the `folders`, of which the first is the log's.
+
+    `names` gives the reviewed files' names by their hashes, as an entry of the first format may have no paths.
+    """
+
+    def __init__(self, folders: Sequence[Path] = (), names: Mapping[str, str] | None = None) -> None:
+        self.folders = folders
+        self.names = names or {}
+        self.files: dict[str, File] = {}
+        self._hashes: dict[Path, str] = {}
+
+    def paths(self, entry: Entry) -> list[Path] | None:
+        """Return where the entry's sources are, or None if one is gone or changed."""
+        paths = [self._path(entry, number) for number in range(len(entry.sources))]
+        return list(filter(None, paths)) if all(paths) else None
+
+    def sources(self, entry: Entry, headings: Sequence[str]) -> list[File] | None:
+        """Return the entry's sources, or None if one is gone or changed. They are known to have these `headings`."""
+        for number, wanted in enumerate(entry.sources):
+            if wanted not in self.files and (path := self._path(entry, number)):
+                self.files[wanted] = File.open(path.name, read_bytes(path), headings)
+        if any(wanted not in self.files for wanted in entry.sources):
+            return None
+        return [self.files[wanted] for wanted in entry.sources]
+
+    def table(self, entry: Entry) -> File | None:
+        """Return the table of totals that the entry's export wrote, or None if it is gone or changed."""
+        for wanted in entry.files:
+            if wanted not in self.files and (path := self._first(self._tables(entry), wanted)):
+                self.files[wanted] = File.open(path.name, read_bytes(path))
+            if wanted in self.files:
+                return self.files[wanted]
+        return None
+
+    def _path(self, entry: Entry, number: int) -> Path | None:
+        wanted = entry.sources[number]
+        name = entry.paths[number] if entry.paths else self.names.get(wanted, "")
+        places = (folder / its for folder in self.folders for its in (name, Path(name).name))
+        return self._first(places, wanted)
+
+    def _tables(self, entry: Entry) -> Iterator[Path]:
+        for home in self.folders[:1]:
+            yield from (home / entry.folder).glob("*") if entry.folder else ()
+            yield from (path for pattern in TABLES for path in home.glob(f"*/{pattern}"))
+        yield from (path for folder in self.folders[1:] for path in folder.glob("*"))
+
+    def _first(self, paths: Iterator[Path], wanted: str) -> Path | None:
+        for path in filter(Path.is_file, paths):
+            if path not in self._hashes:
+                self._hashes[path] = sha256(path)
+            if self._hashes[path] == wanted:
+                return path
+        return None
