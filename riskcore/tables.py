@@ -1,6 +1,6 @@
 """The checked tables that the attacks take. `inputs` makes them from files, and `protect` alters them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from riskcore.geo import Positions
 from riskcore.stats import Array
+from riskcore.verdict import Question
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,11 @@ Zone = str | Offsets | None  # None: times are taken as they are written
 
 @dataclass(frozen=True, eq=False)
 class Intake:
-    """The account of one file's rows. A doubt stops a pass; `swapped` stops any verdict on a join."""
+    """The account of one file's rows. A doubt stops a pass; `swapped` stops any verdict on a join.
+
+    Some doubts have `questions`, by their text, that the reviewer may confirm in place of changing the layout. Some
+    are `moot_under_noise`: they can't weaken differential privacy. `guessed` has, by column, what the cells decided.
+    """
 
     name: str
     used: int
@@ -33,6 +38,9 @@ class Intake:
     doubts: tuple[str, ...] = ()
     swapped: bool = False
     unusable: int = 0  # of the rows set aside, those that hold data
+    questions: Mapping[str, Question] = field(default_factory=dict)
+    moot_under_noise: frozenset[str] = frozenset()
+    guessed: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     @property
     def read(self) -> int:
@@ -245,4 +253,6 @@ def joined_intake(intakes: Sequence[Intake]) -> Intake:
         notes=tuple(note for intake in intakes for note in intake.notes),
         doubts=tuple(doubt for intake in intakes for doubt in intake.doubts),
         swapped=any(intake.swapped for intake in intakes),
+        questions={doubt: question for intake in intakes for doubt, question in intake.questions.items()},
+        moot_under_noise=frozenset(doubt for intake in intakes for doubt in intake.moot_under_noise),
     )

@@ -89,10 +89,10 @@ def test_the_zone_is_named_and_written(cell, zone, name, text):
     assert (times.zone_name(table.timezone), times.written(table.time, table.timezone)[0]) == (name, text)
 
 
-def test_offsets_of_several_zones_follow_the_commonest_and_say_so():
+def test_offsets_of_several_zones_follow_the_commonest_and_cannot_pass():
     table = traces(time=[f"2024-06-{day}T12:00{'+01:00' if day % 3 else '-05:00'}" for day in range(10, 30)])
     assert set(times.on_local_clock(table.time, table.timezone) - table.time) == {3600}
-    assert "several zones" in table.intake.notes[0]
+    assert "several zones" in table.intake.doubts[0]
 
 
 def test_a_date_with_no_zone_does_not_take_another_columns_offset():

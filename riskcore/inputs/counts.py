@@ -45,7 +45,7 @@ def read_counts(sheet: Sheet, layout: Layout) -> tuple[Intake, pd.DataFrame]:
     if not reading.has("value"):
         raise reading.missing("the count (usually called people, trips or total)")
     column = reading.column("value")
-    value, _ = values.amounts(column, layout.decimal, reading.where(column))
+    value, _ = values.amounts(reading.guesses(column))
     reading.drop(np.isnan(value), f"hidden, with no number in '{column.name}'", unread=False)
     table = pd.DataFrame({role: _folded(reading.column(role)) for role in LABELS if reading.has(role)}, column.index)
     table = table.assign(value=value, period=periods.ALL, span=periods.ALL, start_s=0)

@@ -1,10 +1,12 @@
 """Sheets to ledgers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from riskcore.errors import InputError
 from riskcore.inputs import clues, times, values
+from riskcore.inputs.guesses import Ambiguous, Guesses
 from riskcore.inputs.reading import Reading
 from riskcore.inputs.roles import WORDS, Kind, Layout, heading_key
 from riskcore.inputs.sheets import Sheet
@@ -51,16 +53,17 @@ def read_ledger(sheet: Sheet, layout: Layout, kind: Kind = "ledger") -> Ledger:
 def _amounts(reading: Reading) -> tuple[Array, bool]:
     """Debits less credits, whether the two sides are columns or a flag. A system may write either side negative."""
     column = reading.column("amount")
-    amount, estimated = values.amounts(column, reading.layout.decimal, reading.where(column))
+    amount, estimated = values.amounts(reading.guesses(column))
     if reading.has("credit"):
         credits = reading.column("credit")
-        credit, banded = values.amounts(credits, reading.layout.decimal, reading.where(credits))
+        credit, banded = values.amounts(reading.guesses(credits))
         no_debit, no_credit = (values.text(side).isin(["", "-", "–"]).to_numpy() for side in (column, credits))
-        amount = np.where(no_debit & ~no_credit, 0, _mostly_positive(amount))
-        return amount - np.where(no_credit, 0, _mostly_positive(credit)), estimated or banded
+        amount = np.where(no_debit & ~no_credit, 0, _mostly_positive(reading.guesses(column), amount))
+        return amount - np.where(no_credit, 0, _mostly_positive(reading.guesses(credits), credit)), estimated or banded
     if reading.has("refund"):
         refund = _refunds(reading, flag := reading.column("refund"))
-        amount[~refund], amount[refund] = _mostly_positive(amount[~refund]), -abs(amount[refund])
+        amount[~refund] = _mostly_positive(reading.guesses(column[~refund]), amount[~refund])
+        amount[refund] = -abs(amount[refund])
         if refund.any():
             reading.note(flag, f"{counted(refund.sum(), 'row')} netted off as refunds.")
     elif (amount >= 0)[~np.isnan(amount)].all():
@@ -72,8 +75,11 @@ def _amounts(reading: Reading) -> tuple[Array, bool]:
     return amount, estimated
 
 
-def _mostly_positive(amount: Array) -> Array:
-    return -amount if (amount < 0).sum() > (amount > 0).sum() else amount
+def _mostly_positive(guesses: Guesses, amount: Array) -> Array:
+    """Return one side's amounts, with the sign turned if most suppliers have them negative."""
+    rows = guesses.column.index
+    negative = guesses.vote("negative", rows[amount < 0], rows[amount > 0], "which sign is the usual one?")
+    return -amount if negative else amount
 
 
 def _refunds(reading: Reading, flag: pd.Series) -> Array:
@@ -81,28 +87,52 @@ def _refunds(reading: Reading, flag: pd.Series) -> Array:
     refund = kinds.str.fullmatch(f"{clues.CREDIT}|{clues.YES}")
     unknown = ~refund & ~kinds.str.fullmatch(f"{clues.DEBIT}|{clues.NO}")
     if unknown.any() and (not refund.any() or kinds[unknown].str.fullmatch(r"[-\d.,]+").any()):
-        raise InputError(
-            f"{reading.where(flag)}, row {unknown.idxmax()} says neither refund nor payment. Use yes and no, or "
-            "debit and credit. If the column holds sums of money, mark it as the credit (--credit)."
+        raise Ambiguous(
+            f"{reading.where(flag)}, row {unknown.idxmax()} says neither refund nor payment.",
+            "Use yes and no, or debit and credit. If the column holds sums of money, mark it as the credit (--credit).",
         )
     return refund.to_numpy()
 
 
 def _as_spend(reading: Reading, amount: Array) -> Array:
-    """Payments are positive. Where four entries in five and the total are negative, the file has them the other way."""
-    column, negative = reading.column("amount"), reading.layout.payments_negative
-    share = (amount < 0).sum() / max(np.count_nonzero(amount), 1)
-    if share <= 0.5 and (reading.has("credit") or reading.has("refund")):
-        return amount  # the sides have settled it
-    if negative is None and share > 0.5:
-        negative = share >= 0.8 and amount.sum() < 0
-        said = f"{percent(share)} of the amounts are negative, and were read as"
-        if negative:
-            reading.note(column, f"{said} the payments.")
-        else:
-            fix = "Say which sign is a payment (--payments-negative or --payments-positive)."
-            reading.doubt(column, f"{said} refunds. {fix}")
+    """Return the amounts with payments positive.
+
+    The file has them the other way if four entries in five are negative, and so is the total. Each supplier's entries
+    weigh the same in all, so that no one supplier turns the others' sign.
+    """
+    column, chosen = reading.column("amount"), reading.layout.payments_negative
+    guesses = reading.guesses(column)
+    two_sided = reading.has("credit") or reading.has("refund")
+    name = "credits_are_payments" if two_sided else "negative"
+    share = _negative_share(reading, amount)
+    if two_sided and share <= 0.5 and chosen is not None:
+        chosen = False  # the sides have settled it
+    if chosen is not None:
+        return 0 - amount if chosen else amount
+    shown = share > 0.5
+    clear = not shown or (share >= 0.8 and amount.sum() < 0)
+    negative = getattr(guesses.stated, name)
+    said = f"{percent(share)} of a supplier's amounts are negative, on average"
+    fix = "Say which sign is a payment (--payments-negative or --payments-positive)."
+    if negative is None and clear:
+        negative = shown
+        if amount.any():
+            guesses.made[name] = negative
+    if negative is None:
+        reading.doubt(column, f"{said}, and were read as refunds. {fix}")
+    elif clear and negative != shown and amount.any():
+        reading.doubt(column, f"{said}, unlike in the file that was reviewed. {fix}")
+    elif negative:
+        reading.note(column, f"{said}, and were read as the payments.")
     return 0 - amount if negative else amount
+
+
+def _negative_share(reading: Reading, amount: Array) -> float:
+    """Return the share of a supplier's entries that are negative, averaged over the suppliers."""
+    if not (amount < 0).any():
+        return 0.0
+    supplier = reading.owners().to_numpy()[reading.keep]
+    return float(pd.Series(amount < 0)[amount != 0].groupby(supplier[amount != 0]).mean().mean())
 
 
 def _check_currency(reading: Reading) -> None:
@@ -144,14 +174,17 @@ def _days(reading: Reading, supplier: Array) -> Array:
     """A payment with an unreadable date still links its supplier and buyer, so it stays."""
     column = reading.column("date")[reading.keep]
 
+    guesses = reading.guesses(column)
+
     def read(day_first: bool | None) -> Array:
-        return times.as_shown(column, reading.where(column), day_first)[0] // times.DAY_S
+        stated = guesses.stated.replace(day_first=day_first)
+        return times.as_shown(replace(guesses, stated=stated))[0] // times.DAY_S
 
     def rhythm(period: Array) -> Array:
         return np.append(class_sizes(supplier, class_ids(period)), len(np.unique(period)))
 
     try:
-        day = read(reading.layout.day_first)
+        day = read(guesses.stated.day_first)
     except times.AmbiguousDates:
         day = read(True)
         month, other = _month(day), _month(read(False))

@@ -1,11 +1,15 @@
 """Sheets to points and traces, and to the side tables that go with them."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from riskcore.errors import InputError
 from riskcore.geo import Positions
 from riskcore.inputs import clues, times, values
+from riskcore.inputs.guesses import Content
 from riskcore.inputs.positions import read_positions
 from riskcore.inputs.reading import Reading
 from riskcore.inputs.roles import Kind, Layout
@@ -47,13 +51,14 @@ def _attributes(reading: Reading) -> tuple[dict[str, object], frozenset[str], fr
     for name in reading.layout.all("attribute"):
         column = reading.sheet.cells[name][reading.keep]
         attributes[name] = labels = values.labels(column)
-        some = column[labels.notna()]
-        if values.mostly(some, times.CLOCK):
-            seconds = times.clock_seconds(column)
+        guesses = reading.guesses(column)
+        content = guesses.holds(partial(_content, column[labels.notna()]))
+        if content == "times of day":
+            seconds = times.time_of_day(guesses)[0]
             clocks.add(name)
-        elif values.mostly(some, times.DATED) or clues.counts_time(some):
-            shown, ahead = reading.shown(column)
-            seconds = times.in_utc(shown, ahead, own := reading.zone(shown, ahead))
+        elif content == "moments":
+            shown, ahead = times.as_shown(guesses)
+            seconds = times.in_utc(shown, ahead, own := reading.zone(column, shown, ahead))
             if not own:
                 as_written.add(name)
             zone = zone or own
@@ -66,6 +71,17 @@ def _attributes(reading: Reading) -> tuple[dict[str, object], frozenset[str], fr
     return attributes, frozenset(clocks), frozenset(as_written if zone else ()), zone
 
 
+def _content(column: pd.Series) -> Content:
+    """Guess what an attribute holds."""
+    if values.mostly(column, times.CLOCK):
+        return "times of day"
+    return "moments" if values.mostly(column, times.DATED) or clues.counts_time(column) else "labels"
+
+
+def _has_moments(reading: Reading, column: pd.Series, seems_to: bool, otherwise: Content) -> bool:
+    return reading.guesses(column).holds(lambda: "moments" if seems_to else otherwise) == "moments"
+
+
 def read_traces(sheet: Sheet, layout: Layout) -> Traces:
     reading = Reading(sheet, layout, "traces")
     subjects = reading.identifiers("subject")
@@ -76,7 +92,11 @@ def read_traces(sheet: Sheet, layout: Layout) -> Traces:
     else:
         positions, column = read_positions(reading), reading.column("time")
     zone: Zone = layout.timezone
-    if cells is None or reading.has("clock") or values.mostly(column, times.DATED):
+    if (
+        cells is None
+        or reading.has("clock")
+        or _has_moments(reading, column, values.mostly(column, times.DATED), "labels")
+    ):
         time, zone = moments(reading, column)
     else:
         windows = values.identifiers(column)
@@ -106,16 +126,16 @@ def moments(reading: Reading, column: pd.Series, may_be_blank: bool = False) -> 
         for clock in filter(clues.holds_clock, reading.unused() if days_only else ()):
             fix = "Mark that as the clock (--clock), or remove it."
             reading.doubt(column, f"these are days only, and '{clock.name}' holds times of day. {fix}")
-    elif clues.holds_moments(clock := reading.column("clock")):
+    elif _has_moments(reading, clock := reading.column("clock"), clues.holds_moments(clock), "times of day"):
         shown, ahead = reading.shown(clock)
         reading.notes.append(f"{reading.where(clock)} has its own dates, so {names} is not used.")
         names = f"'{clock.name}'"
     else:
-        seconds, ahead = times.time_of_day(clock)
+        seconds, ahead = times.time_of_day(reading.guesses(clock))
         shown, names = reading.shown(column)[0] // times.DAY_S * times.DAY_S + seconds, f"{names} and '{clock.name}'"
     blank = (values.text(column) == "").to_numpy() if may_be_blank else False
     reading.drop(np.isnan(shown) & np.logical_not(blank), f"no usable date and time in {names}")
-    zone = reading.zone(shown[reading.keep], ahead[reading.keep])
+    zone = reading.zone(column, shown[reading.keep], ahead[reading.keep])
     return times.in_utc(shown, ahead, zone), zone
 
 
@@ -140,7 +160,13 @@ def read_marginals(sheet: Sheet, layout: Layout) -> tuple[Intake, pd.DataFrame]:
     column = reading.column("weight")
     shares = column.map(lambda cell: cell.rstrip("% ") if isinstance(cell, str) else cell)
     comma = values.text(shares).str.fullmatch(r"0,\d+|\d+,(?:\d\d?|\d{4,})").any()
-    weight, _ = values.amounts(shares, layout.decimal or ("," if comma else "."), reading.where(column))
+    guesses = reading.guesses(shares)
+    if not guesses.stated.decimal:  # unlike money, a share is often written to three decimals
+        decimal = "," if comma else "."
+        if values.text(shares).str.contains("[.,]").any():
+            guesses.made["decimal"] = decimal
+        guesses = replace(guesses, stated=guesses.stated.replace(decimal=decimal))
+    weight, _ = values.amounts(guesses)
     if (weight < 0).any():
         raise InputError(
             f"{reading.where(column)}, row {column.index[weight < 0][0]} is negative. Give a share or count."

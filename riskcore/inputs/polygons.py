@@ -67,7 +67,7 @@ def _shapes(reading: Reading) -> tuple[Array, bool]:
     shapes: Any = reading.sheet.shapes
     if shapes is None and reading.has("position"):
         shapes = geopandas.GeoSeries.from_wkt(values.text(reading.column("position")), on_invalid="ignore")
-        crs = crs or ("EPSG:4326" if abs(shapes.total_bounds).max() <= 180 else None)
+        crs = crs or _guessed_crs(reading, shapes.total_bounds)
     if shapes is None:
         raise InputError(f"{name} holds no areas. Give polygons as GeoJSON, GeoPackage or a zipped shapefile.")
     try:
@@ -80,6 +80,15 @@ def _shapes(reading: Reading) -> tuple[Array, bool]:
     if not (abs(shapes.total_bounds) <= [180.1, 90, 180.1, 90]).all():
         raise InputError(f"{name}: its shapes are not on Earth as they are read. Give their coordinate system.")
     return shapely.force_2d(shapes.to_numpy()), True
+
+
+def _guessed_crs(reading: Reading, bounds: Array) -> str | None:
+    """Take WKT for degrees if it can be, and otherwise for local metres."""
+    guesses = reading.guesses(reading.column("position"))
+    degrees = guesses.stated.degrees
+    if degrees is None:
+        degrees = guesses.made["degrees"] = bool(abs(bounds).max() <= 180)
+    return "EPSG:4326" if degrees else None
 
 
 def _named(reading: Reading) -> pd.DataFrame:

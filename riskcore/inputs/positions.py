@@ -7,6 +7,7 @@ import pyproj
 from riskcore.errors import InputError
 from riskcore.geo import Positions
 from riskcore.inputs import values
+from riskcore.inputs.guesses import Ambiguous, Mark
 from riskcore.inputs.reading import Reading
 from riskcore.inputs.roles import heading_key
 from riskcore.stats import Array, counted
@@ -21,11 +22,10 @@ def read_positions(reading: Reading) -> Positions:
     degrees = reading.has("lat", "lon")
     if degrees or reading.has("x", "y"):
         east, north = reading.column("lon" if degrees else "x"), reading.column("lat" if degrees else "y")
-        x, y, crs = values.coordinates(east), values.coordinates(north), "EPSG:4326" if degrees else crs
+        crs = "EPSG:4326" if degrees else crs
+        grouped = str(crs).upper() != "EPSG:4326"  # degrees have no thousands
+        x, y = (values.coordinates(axis, _decimal_mark(reading, axis) if grouped else None) for axis in (east, north))
         names = f"'{north.name}' and '{east.name}'" if degrees else f"'{east.name}' and '{north.name}'"
-        if str(crs).upper() != "EPSG:4326":
-            _check_commas(reading, east, x)
-            _check_commas(reading, north, y)
     elif reading.has("position"):
         x, y, crs = _one_cell(reading, column := reading.column("position"))
         names = f"the two numbers of '{column.name}'"
@@ -34,14 +34,8 @@ def read_positions(reading: Reading) -> Positions:
     reading.drop(~np.isfinite(x + y), f"no usable position in {names}")
     if crs is None or crs.lower() == "local":
         reading.drop(np.maximum(abs(x), abs(y)) > 1e8, f"{names} are too large to be metres")
-        if crs is None and reading.keep.any() and _could_be_degrees(x[reading.keep], y[reading.keep]):
-            question = (
-                f"{name}: {names} look like degrees, not metres. Set the coordinate system "
-                "(--crs) to EPSG:4326 if they are, and to 'local' if they are metres."
-            )
-            if np.subtract(*np.percentile(y[reading.keep], [75, 25])) < 10:
-                raise InputError(question)
-            reading.notes.append(question)  # as wide as a continent, or as small as a yard
+        if crs is None and reading.keep.any():
+            _check_not_degrees(reading, names, x[reading.keep], y[reading.keep])
         return Positions(x, y, False)
     reading.drop((x == 0) & (y == 0), f"{names} are (0, 0), which stands for unknown")
     try:
@@ -56,9 +50,30 @@ def read_positions(reading: Reading) -> Positions:
     return Positions(np.where(np.isfinite(x) & (x > 180), x - 360, x), y, True)
 
 
-def _check_commas(reading: Reading, column: pd.Series, metres: Array) -> None:
-    if not (abs(metres) >= 1000).any() and values.mostly(column, r"-?[1-9]\d{0,2},\d{3}"):
+def _decimal_mark(reading: Reading, column: pd.Series) -> Mark | None:
+    """Return the decimal mark of a column of metres, which settles `530,123` and `530.123`."""
+    guesses = reading.guesses(column)
+    if guesses.stated.decimal or pd.api.types.is_numeric_dtype(column):
+        return guesses.stated.decimal
+    cells = values.text(column[np.isnan(values.typed_numbers(column))])
+    has_comma, has_point = (cells.str.contains(mark, regex=False) for mark in ",.")
+    if not has_comma.any():
+        if has_point.any():
+            guesses.made["decimal"] = "."
+        return None
+    either = cells.str.fullmatch(r"\D?[1-9]\d{0,2}[.,]\d{3}")
+    points = (has_point & cells.str.contains(r"^[^.]*\.\d*$")) | cells.str.contains(r",\d{3},\d{3}$")
+    commas = cells.str.contains(r"^[^,]*,\d*$|\.\d{3}\.\d{3}$")
+    if not either.any() and points.any() and commas.any():
+        return None  # each cell reads in only one way
+    if not (points | commas)[~either].any():
         reading.doubt(column, "the commas may mark decimals or thousands. Write the numbers without commas.")
+        return None
+    question = "is the decimal mark a comma or a point?"
+    comma = guesses.vote("decimal", cells.index[commas & ~either], cells.index[points & ~either], question)
+    decimal: Mark = "," if comma else "."
+    guesses.made["decimal"] = decimal
+    return decimal
 
 
 def _one_cell(reading: Reading, column: pd.Series) -> tuple[Array, Array, str | None]:
@@ -78,26 +93,38 @@ def _one_cell(reading: Reading, column: pd.Series) -> tuple[Array, Array, str | 
     stated = set(texts[texts.str.startswith("SRID=")].str.extract(r"^SRID=([1-9]\d*)")[0].dropna())
     if len(stated) > 1:
         raise InputError(f"{reading.where(column)} mixes coordinate systems. Convert the points to one.")
-    crs = f"EPSG:{stated.pop()}" if stated else crs
+    own_crs = f"EPSG:{stated.pop()}" if stated else None
     x, y = np.full((2, len(texts)), np.nan)
     x[size == 1], y[size == 1] = shapely.get_coordinates(shapes[size == 1]).T
-    one_number = texts.str.fullmatch(r"-?\d+,\d+") & (crs is None)  # or two: nothing says which
+    one_number = texts.str.fullmatch(r"-?\d+,\d+") & ((own_crs or crs) is None)  # or two: nothing says which
     pairs = texts.mask(one_number | (texts.str.len() > 100))[~is_shape].str.extract(_PAIR).astype("str")
     first, second = values.coordinates(pairs[0]), values.coordinates(pairs[1])
     x[~is_shape], y[~is_shape] = first, second
-    in_range = (abs(x) <= 180) & (abs(y) <= 180)
-    in_degrees = in_range.sum() > np.isfinite(x + y).sum() / 2 and str(crs).lower() != "local"
+    bare = np.isfinite(x + y) & ~texts.str.match(r"SRID=[1-9]").to_numpy()
+    in_range = pd.Series((abs(x) <= 180) & (abs(y) <= 180), texts.index)
+    if crs is None:
+        question = "are these degrees or metres?"
+        in_degrees = reading.guesses(column).vote_on_texts("degrees", bare & in_range, bare & ~in_range, question)
+        crs = "EPSG:4326" if in_degrees else None
+    else:
+        in_degrees = in_range.sum() > np.isfinite(x + y).sum() / 2 and crs.lower() != "local"
+    if own_crs and bare.any() and own_crs != str(crs).upper():
+        raise Ambiguous(
+            f"{reading.where(column)}: only some of the points say that they are in {own_crs}.",
+            f"If all are, set the coordinate system (--crs {own_crs}).",
+        )
     if np.isfinite(first + second).any() and _north_first(reading, column, pairs, first, second, in_degrees):
         x[~is_shape], y[~is_shape] = second, first
-    return x[row], y[row], crs or ("EPSG:4326" if in_degrees else None)
+    return x[row], y[row], own_crs or crs
 
 
 def _north_first(
     reading: Reading, column: pd.Series, pairs: pd.DataFrame, first: Array, second: Array, in_degrees: bool
 ) -> bool:
     heading = heading_key(str(column.name)).replace("lng", "lon")
-    if reading.layout.lat_first is not None:
-        return reading.layout.lat_first
+    guesses = reading.guesses(column)
+    if guesses.stated.lat_first is not None:
+        return guesses.stated.lat_first
     if not in_degrees:
         return False
     if "lat" in heading and "lon" in heading:
@@ -107,6 +134,7 @@ def _north_first(
         for axis, other in enumerate((second, first))
     )
     if north != east:
+        guesses.made["lat_first"] = north
         return north
     lat_first = not values.mostly(column, r"\[.*")  # as people write a pair, and as GeoJSON does
     order = "latitude" if lat_first else "longitude"
@@ -114,7 +142,20 @@ def _north_first(
     return lat_first
 
 
-def _could_be_degrees(x: Array, y: Array) -> bool:
-    in_range = np.median(abs(x)) <= 180 and np.median(abs(y)) <= 180
-    finely_written = np.mean(abs(np.round(x, 2) - x) + abs(np.round(y, 2) - y) > 1e-9) > 0.5
-    return bool(in_range and finely_written)
+def _check_not_degrees(reading: Reading, names: str, x: Array, y: Array) -> None:
+    """Ask about numbers that could be degrees. Read as metres, they would put everyone in one crowd."""
+    if np.median(abs(x)) > 180 or np.median(abs(y)) > 180:
+        return
+
+    def finer_than(decimals: int) -> bool:
+        return bool(np.mean(abs(np.round(x, decimals) - x) + abs(np.round(y, decimals) - y) > 1e-9) > 0.5)
+
+    question = Ambiguous(
+        f"{reading.sheet.name}: {names} look like degrees, not metres.",
+        "Set the coordinate system (--crs) to EPSG:4326 if they are, and to 'local' if they are metres.",
+    )
+    if finer_than(2) and np.subtract(*np.percentile(y, [75, 25])) < 10:
+        raise question
+    on_earth = (np.maximum(abs(x), abs(y)) <= 180) & (np.minimum(abs(x), abs(y)) <= 90)
+    if finer_than(0) and on_earth.mean() > 0.9:
+        reading.doubts.append(str(question))

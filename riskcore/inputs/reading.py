@@ -1,16 +1,21 @@
 """One pass over a sheet: its columns by role, and an account of every row that is set aside."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from riskcore.errors import InputError
 from riskcore.inputs import times, values
+from riskcore.inputs.guesses import Guesses
 from riskcore.inputs.roles import HEADINGS, ROLES, SHARED_ROLES, Kind, Layout, Role, choices, heading_key, no_column
 from riskcore.inputs.sheets import Sheet
 from riskcore.stats import Array, counted, listed, percent
 from riskcore.tables import Intake, Zone
+from riskcore.verdict import Question
 
 UNREAD_DOUBT = 0.2  # past this share of unusable rows, what was read no longer speaks for the file
+OWNERS: tuple[Role, ...] = ("subject", "pseudonym", "id", "supplier")
 
 
 class Reading:
@@ -30,7 +35,11 @@ class Reading:
         self.set_aside = dict(sheet.set_aside)
         self.notes = [f"{sheet.name}: not read, {listed(sheet.unread)}."] if sheet.unread else []
         self.doubts: list[str] = []
+        self.questions: dict[str, Question] = {}
         self.swapped = False
+        self.owner = next(filter(None, map(self.layout.one, OWNERS)), None)  # the column that says whose a row is
+        self._moot_under_noise: set[str] = set()
+        self._guessed: dict[str, dict[str, Any]] = {}
         self._unread = 0
         if kind not in ("ledger", "public_graph", "earlier_counts") and values.mostly(
             sheet.cells.iloc[-1:, 0], values.TOTAL
@@ -88,18 +97,39 @@ class Reading:
             )
         return found
 
-    def shown(self, column: pd.Series) -> tuple[Array, Array]:
-        return times.as_shown(column, self.where(column), self.layout.day_first)
+    def guesses(self, column: pd.Series) -> Guesses:
+        """Return the decisions about how this column is written. Those that are made end up in the account."""
+        name = str(column.name)
+        made = self._guessed.setdefault(name, {})
+        return Guesses(column, self.where(column), self.layout.notation(name), made, self.owners)
 
-    def zone(self, shown: Array, ahead: Array) -> Zone:
-        """The zone that the user set, or else the one that the times' own offsets trace."""
-        zone, fits = (self.layout.timezone, True) if self.layout.timezone else times.zone_shown(shown, ahead)
+    def owners(self) -> pd.Series:
+        """Return a number for whoever each row belongs to. A row that names nobody is its own."""
+        rows = self.sheet.cells.index
+        if self.owner is None:
+            return rows.to_series()
+        named = values.identifiers(self.sheet.cells[self.owner]).codes
+        return pd.Series(np.where(named < 0, -rows, named), rows)
+
+    def shown(self, column: pd.Series) -> tuple[Array, Array]:
+        return times.as_shown(self.guesses(column))
+
+    def zone(self, column: pd.Series, shown: Array, ahead: Array) -> Zone:
+        """Return the zone that the user set, or else the one that the times' own offsets trace."""
+        if self.layout.timezone:
+            return self.layout.timezone
+        has_offset = np.isfinite(ahead[np.isfinite(shown)])
+        if has_offset.any() and not has_offset.all():
+            self._doubt_clock(column, "some times have an offset from UTC and some have none")
+            return None
+        zone, fits = times.zone_shown(shown, ahead)
         if not fits:
-            self.notes.append(
-                f"{self.sheet.name}: the times' offsets are those of several zones. Habits and screens follow the "
-                "commonest. Set the time zone (--timezone) to choose another."
-            )
+            self._doubt_clock(column, "the times' offsets are those of several zones")
         return zone
+
+    def _doubt_clock(self, column: pd.Series, cause: str) -> None:
+        self.doubt(column, f"{cause}, so the local clock is not known. Set the time zone (--timezone).")
+        self._moot_under_noise.add(self.doubts[-1])
 
     def finish(self) -> tuple[Intake, Array]:
         """The account, and the file's numbers of the rows in use."""
@@ -111,7 +141,16 @@ class Reading:
                 f"{self.sheet.name}: {percent(unread)} of the rows could not be read. Mend or remove them."
             )
         intake = Intake(
-            self.sheet.name, used, self.set_aside, tuple(self.notes), tuple(self.doubts), self.swapped, self._unread
+            self.sheet.name,
+            used,
+            self.set_aside,
+            tuple(self.notes),
+            tuple(self.doubts),
+            self.swapped,
+            self._unread,
+            self.questions,
+            frozenset(self._moot_under_noise),
+            {name: made for name, made in self._guessed.items() if made},
         )
         return intake, self.sheet.cells.index[self.keep].to_numpy()
 

@@ -12,6 +12,7 @@ from pydantic import Field, field_validator
 
 from riskcore.errors import InputError
 from riskcore.inputs import clues
+from riskcore.inputs.guesses import Mark, Notation
 from riskcore.settings import Dataset, Settings
 from riskcore.stats import listed
 
@@ -128,16 +129,20 @@ _zones = cache(available_timezones)
 
 
 class Layout(Settings):
-    """How to read one file. Times with no zone of their own are in `timezone`, and habits follow its clock."""
+    """How to read one file. Times with no zone of their own are in `timezone`, and habits follow its clock.
+
+    `notations` fixes, column by column, what the reader would otherwise guess. The other settings overrule it.
+    """
 
     columns: dict[str, Role] = Field(default_factory=dict)
     crs: str | None = None
     timezone: str | None = None
     day_first: bool | None = None
-    decimal: Literal[".", ","] | None = None
+    decimal: Mark | None = None
     one_buyer: bool | None = False  # None: read a ledger with no buyer column as one buyer's, but let it not pass
     lat_first: bool | None = None  # in a pair of numbers in one cell
     payments_negative: bool | None = None
+    notations: dict[str, Notation] | None = None
 
     @field_validator("timezone")
     @classmethod
@@ -151,6 +156,13 @@ class Layout(Settings):
 
     def one(self, role: Role) -> str | None:
         return next(iter(self.all(role)), None)
+
+    def notation(self, column: str) -> Notation:
+        """Return all that is stated about how a column is written."""
+        notations = self.notations or {}
+        own = notations.get(match_column(column, notations) or column, Notation())
+        for_all = {"day_first": self.day_first, "decimal": self.decimal, "lat_first": self.lat_first}
+        return own.replace(**{name: value for name, value in for_all.items() if value is not None})
 
     def over(self, columns: Iterable[str]) -> "Layout":
         """The same roles under a file's own spelling of the headings. A column that has gone is left out."""

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from riskcore.errors import InputError
-from riskcore.inputs.values import composed, distinct, mostly, typed_numbers
+from riskcore.inputs.guesses import Ambiguous, Guesses, Notation
+from riskcore.inputs.values import composed, distinct, typed_numbers
 from riskcore.stats import Array, first_of_each
 from riskcore.tables import Offsets, Zone
 
@@ -45,17 +46,18 @@ _PERIODS = {
 }
 
 
-class AmbiguousDates(InputError):
+class AmbiguousDates(Ambiguous):
     """Dates that read both day first and month first."""
 
 
 def instants(column: pd.Series, where: str, timezone: Zone, day_first: bool | None) -> Array:
     """Seconds since 1970, NaN where unreadable. A time with no zone of its own is in `timezone`, or else UTC."""
-    return in_utc(*as_shown(column, where, day_first), timezone)
+    return in_utc(*as_shown(Guesses(column, where, Notation(day_first=day_first))), timezone)
 
 
-def as_shown(column: pd.Series, where: str, day_first: bool | None) -> tuple[Array, Array]:
+def as_shown(guesses: Guesses) -> tuple[Array, Array]:
     """Each cell's own clock as seconds since 1970, and how far that is ahead of UTC. Either is NaN if unknown."""
+    column = guesses.column
     if pd.api.types.is_datetime64_any_dtype(column):
         shown = _seconds(column.dt.tz_localize(None))
         ahead = shown - _seconds(column.dt.tz_convert(None)) if column.dt.tz else np.full(len(shown), np.nan)
@@ -68,33 +70,54 @@ def as_shown(column: pd.Series, where: str, day_first: bool | None) -> tuple[Arr
         rest = np.isnan(shown)
         if rest.any():
             typed = typed_numbers(column.iloc[first_of_each(row)[rest]])
-            births = bool(re.search(r"(?i)birth|born|dob", str(column.name)))
-            shown[rest], ahead[rest] = _any_form(composed(texts[rest]), typed, births, where, day_first)
+            shown[rest], ahead[rest] = _any_form(composed(texts[rest]), typed, guesses)
         shown, ahead = shown[row], ahead[row]
     return np.where((shown < -3e9) | (shown > 7e9), np.nan, shown), ahead  # 1875 to 2191; the rest stand for unknown
 
 
-def _any_form(texts: pd.Series, typed: Array, births: bool, where: str, day_first: bool | None) -> tuple[Array, Array]:
+def _any_form(texts: pd.Series, typed: Array, guesses: Guesses) -> tuple[Array, Array]:
     texts = texts.str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
     is_count = texts.str.fullmatch(r"[0-9]+(?:[.,][0-9]+)?").to_numpy()
     count = np.where(np.isnan(typed), texts.where(is_count).str.replace(",", ".").astype(float), typed)
-    compact = texts.str.fullmatch(_COMPACT).to_numpy()
-    ten = (texts.str.len() == 10).to_numpy()
-    if compact[ten].sum() <= ten.sum() / 2:  # seconds since 1970, of which a few look like a date and an hour
-        compact = compact & ~ten
-    count[compact] = np.nan
+    compact = texts.str.fullmatch(_COMPACT)
+    ten = (texts.str.len() == 10) & is_count
+    question = "are ten digits a date and an hour, or seconds since 1970?"
+    if not guesses.vote_on_texts("ten_digit_dates", ten & compact, ten & ~compact, question):
+        compact &= ~ten
+    count[compact.to_numpy()] = np.nan
     counted = ((count >= 1e4) & (count < 1e5)) | (count >= 1e8)
     rest = texts[~counted].str.replace(r"^(\d{8})[ _-]?(\d\d)", r"\1T\2", regex=True)
     dates, clock, offset = _split(rest)
     shown, ahead = np.zeros((2, len(texts)))
-    shown[~counted], ahead[~counted] = _midnights(dates, where, day_first) + clock, offset
+    shown[~counted], ahead[~counted] = _midnights(dates, guesses) + clock, offset
     count = count[counted]
-    since_1970 = not births and (count < SERIAL_1970).all()  # no other days all lie before 1970
-    days = np.round((count - (0 if since_1970 else SERIAL_1970)) * DAY_S)
+    rows, early = texts.index[counted], count < SERIAL_1970
+    since_1970 = _days_since_1970(rows[early], rows[~early & (count < 1e5)], guesses)
+    days = np.round((count - np.where(early & since_1970, 0, SERIAL_1970)) * DAY_S)
     per_second = 1000.0 ** np.maximum(np.floor((np.log10(count) - 8) / 3), 0)  # seconds down to nanoseconds
     shown[counted] = np.where(count < 1e5, days, np.floor(count / per_second + 5e-7))
     ahead[counted] = np.where(count < 1e5, np.nan, 0)
     return shown, ahead
+
+
+def _days_since_1970(early: pd.Index, late: pd.Index, guesses: Guesses) -> bool:
+    """Return whether the `early` five-digit dates, which a spreadsheet would put before 1970, count from 1970.
+
+    They do unless they are births, or several owners have `late` ones. Between the two readings lies a refusal, so
+    that no one owner can turn one into the other.
+    """
+    if guesses.stated.days_since_1970 is not None:
+        return guesses.stated.days_since_1970
+    if re.search(r"(?i)birth|born|dob", str(guesses.column.name)) or not len(early) + len(late):
+        return False
+    since_1970 = not len(late)
+    if len(early) and len(late):
+        for_1970, against = (guesses.count_owners(guesses.rows_like(rows)) for rows in (early, late))
+        if against == 2 or against == for_1970 == 1:
+            raise guesses.undecided("are five digits a spreadsheet's date, or days since 1970?", early, late)
+        since_1970 = against == 1
+    guesses.made["days_since_1970"] = since_1970
+    return since_1970
 
 
 def _split(texts: pd.Series) -> tuple[pd.Series, Array, Array]:
@@ -126,20 +149,21 @@ def _ahead_s(zone: str) -> float:
     return (-60 if "-" in zone else 60) * (hours * 60 + minutes)
 
 
-def _midnights(dates: pd.Series, where: str, day_first: bool | None) -> Array:
+def _midnights(dates: pd.Series, guesses: Guesses) -> Array:
     """Only whole dates go to pandas, which would fill in a missing part."""
     row, texts = distinct(dates)
     texts = texts.str.replace(f"^{_WEEKDAY}", "", regex=True)
     seconds = _parsed(texts.where(texts.str.fullmatch(rf"{_YEAR_FIRST}|\d{{8}}")), "ISO8601")
     spelt, numeric = texts.str.fullmatch(_SPELT).to_numpy(), texts.str.fullmatch(_YEAR_LAST).to_numpy()
     seconds[spelt] = _parsed(texts[spelt], "mixed")
-    seconds[numeric] = _in_order(texts[numeric].str.replace("[/.]", "-", regex=True), where, day_first)
+    seconds[numeric] = _in_order(texts[numeric].str.replace("[/.]", "-", regex=True), guesses)
     return seconds[row]
 
 
-def _in_order(texts: pd.Series, where: str, day_first: bool | None) -> Array:
+def _in_order(texts: pd.Series, guesses: Guesses) -> Array:
     """Dates such as 13-04-2021, in the order given, or else in the one that reads them all."""
     dmy, mdy = (np.fmax(_parsed(texts, f"{order}-%Y"), _parsed(texts, f"{order}-%y")) for order in ("%d-%m", "%m-%d"))
+    where, day_first = guesses.where, guesses.stated.day_first
     if day_first is not None:
         return dmy if day_first else mdy
     by_day, by_month = texts.index[np.isnan(mdy) & ~np.isnan(dmy)], texts.index[np.isnan(dmy) & ~np.isnan(mdy)]
@@ -147,28 +171,42 @@ def _in_order(texts: pd.Series, where: str, day_first: bool | None) -> Array:
         raise InputError(f"{where}: row {by_day[0]} has the day first and row {by_month[0]} the month. Use one order.")
     if not len(by_day) and not len(by_month) and len(differ := texts.index[abs(dmy - mdy) > 0]):
         raise AmbiguousDates(
-            f"{where}, row {differ[0]}: is the date day first or month first? No day is over 12. "
-            "Choose the date order (--day-first or --month-first)."
+            f"{where}, row {differ[0]}: is the date day first or month first? No day is over 12.",
+            "Choose the date order (--day-first or --month-first).",
         )
+    if len(by_day) or len(by_month):
+        guesses.made["day_first"] = bool(len(by_day))
     return dmy if len(by_day) else mdy
 
 
-def time_of_day(column: pd.Series) -> tuple[Array, Array]:
+def time_of_day(guesses: Guesses) -> tuple[Array, Array]:
     """`08:15`, `8:15 pm`, `0815` or a share of a day, as seconds since midnight and seconds ahead of UTC."""
-    row, texts = distinct(column)
-    share = pd.to_numeric(texts.where(texts.str.fullmatch(r"0(?:\.[0-9]+)?"))).to_numpy(float)
-    if mostly(texts, r"0\.[0-9]+"):
+    row, texts = distinct(guesses.column)
+    is_share = texts.str.fullmatch(r"0\.[0-9]+")
+    others = ~is_share & ~texts.isin(["", "0"])
+    if guesses.vote_on_texts("shares_of_day", is_share, others, "are these shares of a day, or hours and minutes?"):
+        share = pd.to_numeric(texts.where(is_share | (texts == "0"))).to_numpy(float)
         return np.round(share * DAY_S)[row], np.full(len(row), np.nan)
     texts = composed(texts).str.replace(rf"^(?:{_NO_DAY})|\.0$", "", regex=True)
     bare = texts.str.fullmatch(r"\d{1,6}")
     if bare.any():
-        texts = texts.mask(bare, texts.str.zfill(int(texts[bare].str.len().max() + 1) // 2 * 2))
+        texts = texts.mask(bare, _padded(texts[bare], guesses))
     dates, seconds, ahead = _split("1970-01-01T" + texts)
     return np.where(dates == "1970-01-01", seconds, np.nan)[row], ahead[row]
 
 
+def _padded(digits: pd.Series, guesses: Guesses) -> pd.Series:
+    """Give back the leading zeros that times such as 0815 lose when they are stored as numbers."""
+    size = digits.str.len()
+    if guesses.vote_on_texts("clock_has_seconds", size > 4, size <= 4, "do these times have seconds?"):
+        return digits.str.zfill(6)
+    has_minutes = guesses.vote_on_texts("clock_has_minutes", size > 2, size <= 2, "do these times have minutes?")
+    digits = digits.str.zfill(4 if has_minutes else 2)
+    return digits.mask(digits.str.len() % 2 == 1, "0" + digits)
+
+
 def clock_seconds(column: pd.Series) -> Array:
-    return time_of_day(column)[0]
+    return time_of_day(Guesses(column, f"Column '{column.name}'"))[0]
 
 
 def zone_shown(shown: Array, ahead: Array) -> tuple[Zone, bool]:
@@ -185,14 +223,15 @@ def zone_shown(shown: Array, ahead: Array) -> tuple[Zone, bool]:
     return Offsets(tuple(ahead[[*last, -1]].tolist()), tuple(changes.tolist())), True
 
 
-def in_utc(shown: Array, ahead: Array, zone: Zone) -> Array:
-    """A clock with no offset of its own is the zone's. An hour that comes twice is taken the first time."""
+def in_utc(shown: Array, ahead: Array, zone: Zone, first_time: bool = True) -> Array:
+    """Return instants. A time with no offset is on the named zone's clock, and never takes another row's offset.
+
+    `first_time` says which is meant of an hour that comes twice.
+    """
     seconds, local = shown - np.nan_to_num(ahead), np.isnan(ahead) & ~np.isnan(shown)
-    if isinstance(zone, Offsets):
-        seconds[local] -= _ahead_at(shown[local] - _ahead_at(shown[local], zone), zone)
-    elif zone:
+    if isinstance(zone, str):
         naive = pd.Series(pd.to_datetime(shown[local], unit="s"))
-        zoned = naive.dt.tz_localize(zone, ambiguous=np.ones(len(naive), bool), nonexistent="shift_forward")
+        zoned = naive.dt.tz_localize(zone, ambiguous=np.full(len(naive), first_time), nonexistent="shift_forward")
         seconds[local] = _seconds(zoned.dt.tz_convert(None))
     return np.asarray(seconds)
 

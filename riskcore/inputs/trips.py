@@ -93,7 +93,9 @@ def read_trips(sheet: Sheet, layout: Layout) -> Trips:
     reading.drop(end.time < start.time, "it ends before it starts")
     people = codes(reading.identifiers("subject")) if reading.has("subject") else None
     names = [name for name, role in whole.columns.items() if role in ("attribute", "vehicle", "publish")]
-    attributes = pd.DataFrame({name: _labels(sheet.cells[name]) for name in names}, pd.RangeIndex(len(sheet.cells)))
+    attributes = pd.DataFrame(
+        {name: _labels(reading, sheet.cells[name]) for name in names}, pd.RangeIndex(len(sheet.cells))
+    )
     intake = reading.finish()[0]
     rows = sheet.cells.index.to_numpy()
     trips = Trips(intake, rows, start, end, attributes, window_s, people, whole.one("vehicle"), zone)
@@ -104,9 +106,9 @@ def read_trips(sheet: Sheet, layout: Layout) -> Trips:
     return trips.take(np.flatnonzero(reading.keep)).with_shared_zones()
 
 
-def _labels(column: pd.Series) -> pd.Categorical:
+def _labels(reading: Reading, column: pd.Series) -> pd.Categorical:
     """A duration such as `1:05:30` is its number of seconds, so that it can be banded and compared."""
-    if not values.mostly(column, SPAN):
+    if reading.guesses(column).holds(lambda: "durations" if values.mostly(column, SPAN) else "labels") == "labels":
         return values.labels(column)
     row, texts = values.distinct(column)
     seconds = texts.str.extract(f"^{SPAN}$").astype(float) @ np.array([3600, 60, 1])

@@ -8,7 +8,7 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from riskcore.errors import InputError
+from riskcore.inputs.guesses import Ambiguous, Guesses, Mark
 from riskcore.stats import Array, first_of_each
 
 SPREADSHEET_ERROR = r"#(?:ref!|n/a|value!|name\?|div/0!|num!|null!)"
@@ -17,7 +17,9 @@ _CURRENCIES = {"£": "gbp", "€": "eur", "$": "usd", "¥": "jpy", "₹": "inr"}
 _CURRENCY = r"[£$€¥₹]|gbp|eur|usd|jpy|inr|chf|cad|aud|nzd|sek|nok|dkk|pln"
 _DEGREES = r"^-?(\d+) ?° ?(\d+(?:\.\d+)?) ?['\u2032’](?: ?(\d+(?:\.\d+)?) ?[\"'\u2032\u2033”]*)?$"
 _PLAIN = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
-_GROUPED = {".": r"\d{1,3}(?:,\d{2,3})*,\d{3}(?:\.\d*)?", ",": r"\d{1,3}(?:\.\d{3})+(?:,\d*)?"}
+_GROUPED = {".": r"[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d*)?", ",": r"[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"}
+_OTHER_MARK = {".": ",", ",": "."}
+_STRAY = 1 / 20  # of a column's marks
 _MARKED_NUMBER = (
     r"-?(?:(?:0|[1-9]\d{0,11})[.,]\d+|[1-9]\d?\d?"
     r"(?:(?: \d{3}){1,3}[.,]\d+|(?:,\d{3}){1,3}(?:\.\d+)?|(?:\.\d{3}){1,3},\d+))"
@@ -111,14 +113,17 @@ def typed_numbers(column: pd.Series) -> Array:
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def coordinates(column: pd.Series) -> Array:
-    """A point or comma is the decimal mark, unless the column shows it grouping. South and west are negative."""
+def coordinates(column: pd.Series, decimal: Mark | None = None) -> Array:
+    """Read numbers or degrees, with south and west negative. The mark in `1,234` is decimal unless the other is."""
     values = typed_numbers(column)
     odd = np.isnan(values)
     cells = text(column[odd])
-    if cells.str.contains(",", regex=False).any():
-        for grouped, mark in ((r"\d,\d{3}[.,]\d", ","), (r"\d\.\d{3},\d", ".")):
-            cells = cells.str.replace(mark, "") if cells.str.contains(grouped).any() else cells
+    if decimal == "," or cells.str.contains(",", regex=False).any():
+        for mark, grouped in ((",", r"\d,\d{3}[.,]\d"), (".", r"\d\.\d{3}[.,]\d")):
+            groups = cells.str.contains(grouped)
+            if decimal == _OTHER_MARK[mark]:
+                groups |= cells.str.fullmatch(rf"\D?[1-9]\d{{0,2}}[{mark}]\d{{3}}")
+            cells = cells.mask(groups, cells.str.replace(mark, ""))
     found = _floats(cells)
     if (marked := np.isnan(found)).any():
         found[marked] = _marked_degrees(cells[marked].str.upper())
@@ -135,18 +140,23 @@ def _marked_degrees(cells: pd.Series) -> Array:
     return np.where(cells.str.contains("^[SW]|[SW]$") | bare.str.startswith("-"), -abs(found), found)
 
 
-def amounts(column: pd.Series, decimal: str | None, where: str) -> tuple[Array, bool]:
-    """The column's amounts, and whether any was estimated from a band such as `10k-50k`."""
-    values = typed_numbers(column)
+def amounts(guesses: Guesses) -> tuple[Array, bool]:
+    """Return the column's amounts, and whether any was estimated from a band such as `10k-50k`.
+
+    A cell that reads in only one way is read so, whichever decimal mark the others have.
+    """
+    values = typed_numbers(guesses.column)
     written = np.isnan(values)
-    cells = text(column[written])
-    if decimal != "," and cells.str.fullmatch(r"(?:-?[0-9]+(?:\.[0-9]{1,2})?)?").all():
+    cells = text(guesses.column[written])
+    if cells.str.fullmatch(r"(?:-?[0-9]+(?:\.[0-9]{1,2})?)?").all():
+        if not guesses.stated.decimal and cells.str.contains(".", regex=False).any():
+            guesses.made["decimal"] = "."
         values[written] = _floats(cells)
         return values, False
     row, texts = distinct(cells)
     bare = texts.str.replace(f"(?i){_CURRENCY}", "", regex=True).str.strip()
-    decimal = decimal or _decimal_mark(bare, texts, where)
-    found = _signed(bare, decimal)
+    decimal = guesses.stated.decimal or _decimal_mark(bare, texts, guesses)
+    found = _in_either_notation(bare, decimal)
     unread = np.isnan(found) & (bare.str.len() < 60).to_numpy()
     found[unread] = [_band_middle(cell, decimal) for cell in bare[unread]]
     values[written] = found[row]
@@ -176,21 +186,39 @@ def _signed(cells: pd.Series, decimal: str) -> Array:
     return np.where(negative, -1, 1) * _floats(digits.str.replace(decimal, "."))
 
 
-def _decimal_mark(bare: pd.Series, texts: pd.Series, where: str) -> str:
-    """`1,234` and `1.234` can each be read two ways, so the rest of the column has to settle it."""
+def _in_either_notation(cells: pd.Series, decimal: str) -> Array:
+    """Read with this decimal mark, and with the other where that gives no number."""
+    found = _signed(cells, decimal)
+    unread = np.isnan(found)
+    if unread.any():
+        found[unread] = _signed(cells[unread], _OTHER_MARK[decimal])
+    return found
+
+
+def _decimal_mark(bare: pd.Series, texts: pd.Series, guesses: Guesses) -> str:
+    """Return the mark that settles `1,234` and `1.234`. Further cells can bring a refusal, but no other reading.
+
+    Money is not written to three decimals, so `1,234` is thousands or is refused. `1.234` follows the other cells.
+    """
     digits = bare.str.replace(r"^[^\d.,]+|\D+$", "", regex=True)
-    open_cases = digits.str.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}")
-    settled = digits[~open_cases]
-    points = settled.str.contains(r"^[^.]*\.\d+$|,\d{3},\d{3}$").sum()
-    commas = settled.str.contains(r"^[^,]*,(?:\d{1,2}|\d{4,})$|^[\d. ]{4,},\d{3}$|\.\d{3}\.\d{3}$").sum()
-    if not open_cases.any() or bool(points) != bool(commas):
-        return "," if commas > points else "."
-    if not commas and (texts.str.contains("[£$]").any() or digits[open_cases].str.contains(",").all()):
-        return "."  # money is not written to three decimals
-    raise InputError(
-        f"{where}, row {open_cases.idxmax()}: the mark before the last three digits may be decimal or for thousands. "
-        "Choose the decimal mark (--decimal . or --decimal ,)."
+    open_point, open_comma = (
+        digits.str.contains(rf"(?:^|[-–o] ?)[1-9]\d{{0,2}}[{mark}]\d{{3}}(?:$|[^\d.,])") for mark in ".,"
     )
+    settled = digits[~open_point & ~open_comma]
+    points = settled.str.contains(r"^[^.]*\.\d+$|,\d{3},\d{3}$").sum() + texts.str.contains("[£$]").any()
+    commas = settled.str.contains(r"^[^,]*,\d+$|\.\d{3}\.\d{3}$").sum()
+    point_in_doubt = open_point.any() and bool(points) == bool(commas)
+    comma_in_doubt = open_comma.any() and commas > _STRAY * (points + open_comma.sum())
+    if point_in_doubt or comma_in_doubt or (open_point.any() and open_comma.any() and commas):
+        row = (open_point if point_in_doubt else open_comma).idxmax()
+        raise Ambiguous(
+            f"{guesses.where}, row {row}: the mark before the last three digits may be decimal or for thousands.",
+            "Choose the decimal mark (--decimal . or --decimal ,).",
+        )
+    decimal = "," if commas > points + open_comma.sum() else "."
+    if points or commas or open_comma.any():
+        guesses.made["decimal"] = decimal
+    return decimal
 
 
 def _band_middle(cell: str, decimal: str) -> float:
@@ -206,7 +234,8 @@ def _band_middle(cell: str, decimal: str) -> float:
     for form, factor in forms.items():
         if match := re.fullmatch(form, re.sub(r"^'|^minus ", lambda m: "" if m[0] == "'" else "-", cell.lower())):
             sign, *parts = match.groups()
-            ends = _signed(pd.Series(parts[::2], dtype="str"), decimal) * [_SCALE[unit] for unit in parts[1::2]]
+            ends = _in_either_notation(pd.Series(parts[::2], dtype="str"), decimal)
+            ends *= [_SCALE[unit] for unit in parts[1::2]]
             if len(ends) == 2 and not parts[1] and ends[0] * _SCALE[parts[3]] < ends[1] and parts[3]:
                 ends[0] *= _SCALE[parts[3]]  # 10-50k
             middle = np.sqrt(ends[0] * ends[-1]) if ends[0] else ends[-1] / 2
