@@ -35,6 +35,25 @@ _GEOPACKAGE_TABLES = (
     r"sqlite_\w+|rtree_.+|gpkg_(contents|spatial_ref_sys|geometry_columns|ogr_contents|extensions|tile_matrix(_set)?"
     r"|metadata(_reference)?|data_columns|data_column_constraints)"
 )
+# GDAL reads these on opening a file, and so would run whatever a view or a virtual table says.
+_COMPUTED_GEOPACKAGE_TABLES = (
+    "SELECT name FROM sqlite_master WHERE name LIKE 'gpkg%' AND type IN ('table', 'view') AND NOT rootpage"
+)
+# GDAL offers a file to each of its drivers in turn, and pyogrio can't name the one to use. Some drivers follow a path
+# or an address that they find anywhere in the text that a file begins with. That text ends at the first zero byte, so
+# each signature here runs as far as one.
+_SIGNATURES = {
+    "PMTiles": rb"PMTiles\x03.[\0-\x3f]\0{6}",  # the root directory's offset, which is under 16,384
+    "OSM": rb"\0\0\0.\n\tOSMHeader",
+    "GPKG": rb"SQLite format 3\0.{52}GP",
+    "ESRI Shapefile": rb"PK\x03\x04.\0",  # only ever an archive that `shapefile` has written
+}
+_GEOPACKAGE_VERSION = (10300).to_bytes(4)
+
+
+def driver_of(data: bytes) -> str | None:
+    """The GDAL driver that will take this file. With None, the file must not be handed to GDAL."""
+    return next((driver for driver, start in _SIGNATURES.items() if re.match(start, data, re.DOTALL)), None)
 
 
 def on_earth(shapes: Any) -> bool:
@@ -123,13 +142,14 @@ def shapefile(name: str, data: bytes) -> tuple[Any, list[str]]:
 
 
 def geopackage(name: str, data: bytes) -> tuple[Any, list[str]]:
-    if not data.startswith(b"SQLite format 3\0") or data[68:70] != b"GP":
+    if driver_of(data) != "GPKG":
         raise ValueError("not a GeoPackage")
-    data = data[:18] + b"\1\1" + data[20:]  # a database in memory cannot be in write-ahead mode
+    data = _with_plain_header(data)
     with closing(sqlite3.connect(":memory:")) as database:
         database.deserialize(data)
         tables = dict(database.execute("SELECT name, rootpage FROM sqlite_master WHERE type = 'table'"))
-        if not tables["gpkg_contents"]:
+        computed = database.execute(_COMPUTED_GEOPACKAGE_TABLES).fetchall()
+        if computed or not tables["gpkg_contents"]:
             raise ValueError("not a GeoPackage")
         kinds = dict(database.execute("SELECT table_name, data_type FROM gpkg_contents"))
     own = [table for table in tables if table in kinds or not re.fullmatch(_GEOPACKAGE_TABLES, table)]
@@ -140,11 +160,26 @@ def geopackage(name: str, data: bytes) -> tuple[Any, list[str]]:
     return _layer(data, "GPKG", layers[0]), [f"the table '{table}'" for table in own if table != layers[0]]
 
 
+def _with_plain_header(data: bytes) -> bytes:
+    """A GeoPackage marked with a version that GDAL knows, and as not in write-ahead mode.
+
+    GDAL leaves an unknown version to its SQLite driver, whose tables can point at other files.
+    A database in memory cannot be in write-ahead mode.
+    """
+    header = bytearray(data[:72])
+    header[18:20] = b"\1\1"
+    header[60:64] = _GEOPACKAGE_VERSION
+    header[68:72] = b"GPKG"
+    return bytes(header) + data[72:]
+
+
 def _layer(data: bytes, driver: str, layer: str) -> Any:
-    """GDAL picks its driver by content, and some drivers fetch other files, so callers check the first bytes."""
+    """One layer of a file, as a table with any geometry."""
     import geopandas
     import pyogrio
 
+    if driver_of(data) != driver:
+        raise ValueError("another format")
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a file in memory has no name
         about = pyogrio.read_info(data, layer)
         if about["driver"] != driver:

@@ -1,13 +1,12 @@
 """Streets, water and place names from a local file, to draw under the data."""
 
-import json
 import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import shapely
+from shapely.geometry import shape
 
 from riskcore import errors
 from riskcore.errors import InputError
@@ -43,8 +42,7 @@ class Streets:
 def read_streets(name: str, data: bytes) -> Streets:
     """An OpenStreetMap extract or PMTiles. Any other map file is an outline."""
     if not name.lower().endswith((".pbf", ".pmtiles")):
-        shapes = shapely.get_parts(shapely.from_geojson(json.dumps(read_outline(name, data))))
-        return Streets(name, pd.DataFrame({"kind": "outline", "name": None, "shape": shapes}))
+        return _outline(name, data)
     errors.check_limit(
         len(data), MAX_BYTES, f"bytes in {name}", "Use an extract of just the area that the data covers."
     )
@@ -58,13 +56,22 @@ def read_streets(name: str, data: bytes) -> Streets:
     return Streets(name, pd.concat(layers, ignore_index=True))
 
 
+def _outline(name: str, data: bytes) -> Streets:
+    """Every shape of a GeoJSON, GeoPackage or zipped shapefile."""
+    shapes = [shape(feature["geometry"]) for feature in read_outline(name, data)["features"] if feature["geometry"]]
+    if not shapes:
+        raise InputError(f"{name} holds no shapes to draw, or it is damaged.")
+    return Streets(name, pd.DataFrame({"kind": "outline", "name": None, "shape": shapes}))
+
+
 def _layers(data: bytes) -> list[Any]:
-    """GDAL picks its driver by content, and some drivers fetch other files, so the first bytes are checked."""
+    """The layers that may hold streets, water or place names, each as a GeoDataFrame."""
     import pyogrio
 
-    if data.startswith(b"PMTiles\x03"):
+    driver = maps.driver_of(data)
+    if driver == "PMTiles":
         layers: dict[str, Any] = {name: {} for name, _ in pyogrio.list_layers(data) if name in TILE_LAYERS}
-    elif data[:3] == b"\0\0\0" and data[4:15] == b"\n\tOSMHeader":
+    elif driver == "OSM":
         layers = OSM_LAYERS
     else:
         raise ValueError("another format")
