@@ -140,7 +140,7 @@ def test_each_target_lies_in_the_shape_of_its_area():
 
 def test_the_map_of_trips_shows_the_figure_of_the_verdict_and_is_linked_to_its_table():
     made = draft({"trips": rides(4000).assign(fare=range(4000)), "zones": districts()})
-    page = Page("trips", made.set({"controls.trips.places": "zones", "budget.strict": True}))
+    page = Page("trips", made.set({"controls.trips.places": "zones"}))
     result, table = made.outcome(TripJoin), page.tables[0]
     assert f"{table['pi_unique'][0]:.1f} of 100 trips in {table['name'][0]}," in page.html
     worst = json.loads(page.app.get("plotly_chart")[0].proto.spec)["data"][-1]

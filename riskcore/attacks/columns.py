@@ -1,13 +1,17 @@
-"""Published columns that name people or undo the mask, judged by their values as well as their headings."""
+"""Published columns and labels that name people or undo the mask, judged by their values as well as their headings."""
 
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from riskcore.attacks import personal
+from riskcore.attacks.details import ACCOUNTS, ADDRESSES, MOST_WORDS_IN_A_NAME, NAMES, PHONES, POSITIONS
+from riskcore.attacks.personal import Reading
 from riskcore.cache import cached
 from riskcore.errors import MAX_RADIUS_M
 from riskcore.geo import Positions
@@ -21,34 +25,25 @@ from riskcore.settings import Blur, Coarsening
 from riskcore.stats import Array, class_ids, class_sizes, generator
 from riskcore.tables import Trips, codes
 from riskcore.turns import in_turn
-from riskcore.verdict import Objection
+from riskcore.verdict import Objection, Question
+from riskcore.zones import Polygons
 
 SAMPLE = 20_000
 FEWEST_PAIRS = 30
 PERCENTILES = (5, 25, 50, 75, 95)
 COPIED = ("attribute", "sensitive", "publish", "category", "vehicle")
-RENAMED = (
-    "id",
-    "pseudonym",
-    "subject",
-    "household",
-    "supplier",
-)  # an export replaces these, and a finished file hasn't
-# What a value looks like, and the share of a column's cells that is too many. One email address exposes somebody.
-PATTERNS = {
-    "email addresses": (r"[\w.+-]+@[\w-]+\.[A-Za-z]{2,}", 0),
-    "account numbers": (
-        r"^[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7} ?[A-Z\d]{0,3}$|^\d{4}([ -]\d{4}){3}$|^\d{3}-\d\d-\d{4}$",
-        0.05,
-    ),
-    "phone numbers": (r"^\+\d[\d ()-]{8,}$|^\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}$|^0\d{2,4} \d{3,4} ?\d{3,4}$", 0.05),
-    "street addresses": (r"(?i)\d+\w?,? .*\b(?:street|st|road|rd|avenue|ave|lane|drive|way|close|blvd|rue)\b", 0.2),
-    "a second position": (r"(?i)POINT ?Z? ?\(|-?\d{1,3}\.\d{3,}[,; ] ?-?\d{1,3}\.\d{3,}", 0.05),
-}
+# An export replaces these, and a finished file hasn't.
+RENAMED = ("id", "pseudonym", "subject", "household", "supplier")
+ZONE_ROLES = ("zone", "start_zone", "end_zone", "cell")
 # These count only where most values differ: a short list of such values is a list of categories.
-VARIED_PATTERNS = {
-    "people's names": r"^[A-Z][a-zà-ÿ]+,?(?: [A-Z]\.?)? [A-Z][A-Za-zà-ÿ'-]+$",
-    "account numbers": r"^[A-Z]{0,4}-?\d{8,}$",
+VARIED_PATTERNS = {NAMES: personal.TWO_WORDS, ACCOUNTS: r"[A-Z]{0,4}-?\d{8,}"}
+# For each detail that a few values may hold: the question's key, and what the reviewer confirms that no value is.
+DENIALS = {
+    NAMES: ("not-names", "the name of a private person or of anyone whom the data is about"),
+    ADDRESSES: ("not-homes", "a private address or its position"),
+    POSITIONS: ("not-homes", "a private address or its position"),
+    PHONES: ("not-accounts", "anybody's phone or account number"),
+    ACCOUNTS: ("not-accounts", "anybody's phone or account number"),
 }
 HEADINGS = {
     "a second position": r"\b(?:lat|latitude|lon|lng|longitude|eastings?|northings?|geometry|geom|wkt|geohash)\b",
@@ -60,24 +55,49 @@ HEADINGS = {
 
 
 def revealing_columns(release: Release[Any]) -> Iterator[Objection]:
+    """Yield a fail for each column or set of labels that gives people away, and a question for each that may."""
     source, blur = release.source, release.blur
     if source.placed and source.raw:
         blur = blur.replace(radius_m=_usual_radius_m(source))
 
-    def held_by(column: tuple[Part, str, Role]) -> str | None:
+    def objections(column: tuple[Part, str, Role]) -> list[Objection]:
         part, name, role = column
-        if role not in COPIED:
-            return _identifier_holds(source, part, name) if role in RENAMED and source.finished else None
-        rule = release.coarsening(name) if role == "attribute" or release.form == "trips" else None
-        holds = _holds(source, part, name, rule) or _shared_place(source, part, name, rule, blur)
-        if (role != "attribute" or release.form == "trips") and blur.window_min and source.dataset != "ledger":
-            return holds or _finer_times(source, part, name, blur.window_min)
-        return holds
+        where = f"{part.name}: the column '{name}'"
+        if role in COPIED:
+            return _objections(_copied(release, part, name, role, blur), where, name, "Withhold it.", (name,))
+        if role in RENAMED and source.finished:
+            return _objections(_identifiers(source, part, name), where, name, "Replace them with pseudonyms.")
+        if role == "buyer":
+            return _objections(_buyers(source, part, name), where, name, "Rename those buyers.")
+        return []
 
     columns = [(part, name, role) for part in source.parts for name, role in release.published_columns(part).items()]
-    for (part, name, _), holds in zip(columns, in_turn(held_by, columns, len(source.table)), strict=True):
-        if holds:
-            yield Objection("fail", f"{part.name}: the column '{name}' holds {holds}. Withhold it.", (name,))
+    for found in in_turn(objections, columns, len(source.table)):
+        yield from found
+    yield from _objections(_zones(source), "The list of zones", "zones", "Rename those zones, or use larger ones.")
+
+
+def _objections(reading: Reading, where: str, about: str, fix: str, columns: tuple[str, ...] = ()) -> list[Objection]:
+    """Put a reading into words. `about` goes into a question's key, and withholding `columns` would answer it too."""
+    if reading.sure:
+        return [Objection("fail", f"{where} holds {reading.sure}. {fix}", columns)]
+    found = []
+    for detail in reading.possible:
+        key, denied = DENIALS[detail]
+        question = Question(f"{key}={about}", f"no value in '{about}' is {denied}")
+        found.append(replace(question.asked(f"{where} may hold {detail}."), columns=columns))
+    return found
+
+
+def _copied(release: Release[Any], part: Part, name: str, role: Role, blur: Blur) -> Reading:
+    """Judge a column that the release copies from the source, coarsened or not."""
+    source = release.source
+    rule = release.coarsening(name) if role == "attribute" or release.form == "trips" else None
+    reading = _by_values(source, part, name, rule)
+    sure = reading.sure or _holds(source, part, name, rule) or _shared_place(source, part, name, rule, blur)
+    if (role != "attribute" or release.form == "trips") and blur.window_min and source.dataset != "ledger":
+        sure = sure or _finer_times(source, part, name, blur.window_min)
+    return Reading(sure) if sure else reading
 
 
 @cached
@@ -93,27 +113,56 @@ def _cells(source: Source[Any], part: Part, name: str, rule: Coarsening | None) 
     return values.text(pd.Series(coarsened(pd.Series(values.labels(cells)), rule)) if rule else cells)
 
 
-def _matched(cells: pd.Series) -> str | None:
-    counts = cells[cells != ""].value_counts()
-    texts = counts.index.to_series()
-    fits = (
-        what for what, (form, most) in PATTERNS.items() if counts[texts.str.count(form) > 0].sum() > most * counts.sum()
-    )
-    return next(fits, None)
+@cached
+def _identifiers(source: Source[Any], part: Part, name: str) -> Reading:
+    return personal.of_identifiers(values.text(part.cells[name]))
 
 
 @cached
-def _identifier_holds(source: Source[Any], part: Part, name: str) -> str | None:
-    return _matched(values.text(part.cells[name]))
+def _buyers(source: Source[Any], part: Part, name: str) -> Reading:
+    return personal.of_labels(values.text(part.cells[name]) if source.finished else _cells(source, part, name, None))
+
+
+@cached
+def _zones(source: Source[Any]) -> Reading:
+    """Judge the names of the zones, whether they come from the data or from the polygons."""
+    names = [getattr(source.table, "zone_names", None)]
+    if isinstance(source.placed, Polygons):
+        names.append(source.placed.parents)
+    if source.finished:  # rows set aside too
+        names += [part.cells[name] for part in source.parts for role in ZONE_ROLES for name in part.layout.all(role)]
+    labels = [values.text(pd.Series(its)) for its in names if its is not None]
+    return personal.of_labels(pd.concat(labels, ignore_index=True)) if labels else Reading()
+
+
+@cached
+def _by_values(source: Source[Any], part: Part, name: str, rule: Coarsening | None) -> Reading:
+    """Judge a column's texts. One that is the same in every row is about the publisher, and not about the rows."""
+    whole = source.finished and rule is None  # rows set aside too
+    cells = values.text(part.cells[name]) if whole else _cells(source, part, name, rule)
+    if (cells == cells.iloc[0]).all():
+        return Reading()
+    reading = personal.of_column(cells)
+    texts = pd.Series(cells.unique(), dtype="str")
+    if not reading.sure and not reading.possible and _is_varied(texts, part) and _may_be_names(texts):
+        return Reading(possible=(NAMES,))
+    return reading
+
+
+def _is_varied(texts: pd.Series, part: Part) -> bool:
+    """Whether there are about as many different texts as people."""
+    return bool(len(texts) > max(_owners(part.table).max() / 2, 10))
+
+
+def _may_be_names(texts: pd.Series) -> bool:
+    return bool((personal.are_words(texts) & (texts.str.count(" ") < MOST_WORDS_IN_A_NAME)).mean() > 0.5)
 
 
 @cached
 def _holds(source: Source[Any], part: Part, name: str, rule: Coarsening | None) -> str | None:
+    """Say what a column gives away by its heading, or by how its values go with people and positions."""
     cells, table = _cells(source, part, name, rule), part.table
     texts = pd.Series(cells[cells != ""].unique(), dtype="str")
-    everything = values.text(part.cells[name]) if source.finished and rule is None else cells  # rows set aside too
-    if (everything != everything.iloc[0]).any() and (what := _matched(everything)):
-        return what
     if len(texts) < 2:
         return None
     heading = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)).lower()
@@ -121,9 +170,10 @@ def _holds(source: Source[Any], part: Part, name: str, rule: Coarsening | None) 
     if named and rule is None and len(texts) >= min(10, len(cells) / 2):
         return named[0]
     owner = _owners(table)
-    if len(texts) > max(owner.max() / 2, 10):
-        if what := next((what for what, form in VARIED_PATTERNS.items() if texts.str.match(form).mean() > 0.5), None):
-            return what
+    if _is_varied(texts, part):
+        for what, form in VARIED_PATTERNS.items():
+            if texts.str.fullmatch(form).mean() > 0.5:
+                return what
         value = class_ids(cells.to_numpy())
         own = (class_sizes(owner, value) == 1) & (class_sizes(value, owner) == 1) & (class_sizes(owner) > 1)
         if own.mean() > 0.5:

@@ -6,7 +6,15 @@ from itertools import pairwise
 
 import pandas as pd
 
-from riskcore.attacks.name_words import AFTER_A_NAMESAKE, BEFORE_A_NAMESAKE, GIVEN, SURNAMES, TITLES, WORDLIKE
+from riskcore.attacks.name_words import (
+    AFTER_A_NAMESAKE,
+    BEFORE_A_NAMESAKE,
+    GIVEN,
+    PLACELIKE,
+    SURNAMES,
+    TITLES,
+    WORDLIKE,
+)
 
 EMAILS = "email addresses"
 ACCOUNTS = "account numbers"
@@ -40,7 +48,7 @@ PATTERNS = {
 DETAILS = (*PATTERNS, NAMES)
 _MAY_HOLD_A_NAME = r"^\D+$|[^\d\s][ ._,-]+[^\d\s]{2}|^[A-Z][a-z]+[A-Z][a-z]+\d*$"
 _WORD = re.compile(r"[^\W\d_]+|\d+|[&/@(;:]")
-_MOST_WORDS_IN_A_NAME = 4
+MOST_WORDS_IN_A_NAME = 4
 
 
 def details_in(texts: pd.Series) -> pd.DataFrame:
@@ -62,11 +70,11 @@ def holds_a_name(text: str) -> bool:
     """Whether a text is or mentions a person's name, in any letter case. A street or firm named after one is not."""
     spelt = _words(text)
     words = [word.lower() for word in spelt]
-    short = len(words) <= _MOST_WORDS_IN_A_NAME and all(word.isalpha() for word in words)
+    short = len(words) <= MOST_WORDS_IN_A_NAME and all(word.isalpha() for word in words)
     for at, (first, second) in enumerate(pairwise(words)):
         if _is_namesake(words, at) or not second.isalpha():
             continue
-        if _is_full_name(first, second) or (short and _is_listed_name(first, second)):
+        if _is_full_name(first, second) or (short and _is_listed_name(words[at:])):
             return True
         # With an unknown surname, it takes a cell that begins with the name, or capitals that mark it out.
         capitalised = spelt[at].istitle() and spelt[at + 1][:2].istitle()
@@ -91,11 +99,12 @@ def _is_full_name(first: str, second: str) -> bool:
     """Whether two words are a name wherever they stand: `alice smith`, `mrs smith`."""
     if first in TITLES:
         return first in ("mr", "mrs") or second in GIVEN or second in SURNAMES or len(second) == 1
-    return (first in GIVEN or first in WORDLIKE) and second in SURNAMES
+    return second in SURNAMES and (first in GIVEN or (first in WORDLIKE and second not in PLACELIKE))
 
 
-def _is_listed_name(first: str, second: str) -> bool:
-    """Whether two words are a name as a list gives it: `smith alice`, `j smith`."""
+def _is_listed_name(words: list[str]) -> bool:
+    """Whether the last words of a cell are a name as a list gives it: `smith alice`, `j smith`."""
+    first, second, *rest = words
     if first in SURNAMES:
         return second in GIVEN or second in WORDLIKE
-    return len(first) == 1 and second in SURNAMES
+    return len(first) == 1 and second in SURNAMES and second not in PLACELIKE and not rest

@@ -93,6 +93,8 @@ SURNAMES = frozenset(
     zimmermann
     """.split()
 )
+# Surnames that also end the names of places, such as Chelsea Green.
+PLACELIKE = frozenset("brooks ford green hall hill mills ward wells wood".split())
 TITLES = frozenset("mr mrs ms miss mx dr prof herr frau mme mlle sra".split())
 # What is named after a person has one of these before the name, or after it.
 BEFORE_A_NAMESAKE = frozenset(
@@ -104,11 +106,11 @@ BEFORE_A_NAMESAKE = frozenset(
 AFTER_A_NAMESAKE = frozenset(
     """
     academy agency airport allee arena associates association authority av ave avenue bank bay beach blvd boulevard
-    bridge building campus center centre church circle city clinic close co college commission company corp corporation
-    council court crescent ct dock dr drive field fields foundation fund gallery garden gardens gate gmbh group harbor
-    harbour heights highway hospital hotel house houses hwy inc institute island lake lane library limited line llc llp
-    ln ltd mall market memorial museum park parkway partners pier pkwy pl place platz playground plaza plc rd road
-    school services society sq square st stadium station strasse street terminal terrace theater theatre tower town
-    trail trust tunnel university valley village walk way weg wharf yard
+    bridge building campus center centre church circle circus city clinic close co college commission company corp
+    corporation council court crescent ct dock dr drive field fields foundation fund gallery garden gardens gate gmbh
+    group grove harbor harbour heights highway hospital hotel house houses hwy inc institute island lake lane library
+    limited line llc llp ln ltd mall market memorial museum park parkway partners pier pkwy pl place platz playground
+    plaza plc rd road school services society sq square st stadium station strasse street ter terminal terrace theater
+    theatre tower town trail trust tunnel university valley village walk way weg wharf yard
     """.split()
 )

@@ -2,7 +2,8 @@
 
 from riskcore.verdict import Question
 
-KEYS = ("mask",)  # each may be followed by `=` and what it is about
+KEYS: tuple[str, ...] = ("mask",)  # each may be followed by `=` and what it is about
+KEYS += ("not-names", "not-homes", "not-accounts")
 
 
 def mask_question(radius_m: float) -> Question:

@@ -1,6 +1,5 @@
 """The join on one person: what is published of them, and how few others fit as more is known."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -13,26 +12,37 @@ from riskcore.inputs.times import on_local_clock
 from riskcore.stats import in_100, spoken
 from riskcore.tables import Points
 from riskcore.ui import panels, stepper
-from riskcore.ui.personal import UNSAID
+from riskcore.ui.personal import UNSAID, common_numbers
 from riskcore.ui.state import Session
 from riskcore.ui.stepper import Dots, Step
 
-SHORT_NUMBER = re.compile(r"\d{1,4}(\+|( to |-)\d{1,4})?")
 EXAMPLES, ON_CARD = 50, 4
 
 
 def value(session: Session, join: Join, name: str, cell: object) -> str:
-    """Times, short numbers and their bands. Anything else could be a name, or stand for an exact place."""
-    table = join.targets
+    """Write a cell as the room may see it. With identifiers hidden, that is a time of day or a common small number.
+
+    Anything else could be a name, a birth date or somebody's own number, or stand for an exact place.
+    """
     if pd.isna(cell):
         return "blank"
-    if table.is_time(name):
-        moment = pd.Timestamp(on_local_clock(np.array([cell]), table.zone_of(name))[0], unit="s")
-        return str(moment.strftime("%H:%M" if name in table.clocks else "%Y-%m-%d %H:%M"))
-    if panels.may_quote(session, "points"):
+    quoted = panels.may_quote(session, "points")
+    if join.targets.is_time(name):
+        return _time(join.targets, name, cell, quoted)
+    if quoted:
         return str(cell)
     telling = any(name in objection.columns for objection in revealing_columns(join.release))
-    return str(cell) if SHORT_NUMBER.fullmatch(str(cell)) and not telling else UNSAID
+    return str(cell) if not telling and str(cell) in common_numbers(join.targets.attributes[name]) else UNSAID
+
+
+def _time(table: Points, name: str, seconds: object, dated: bool) -> str:
+    """Write a time on the local clock. Unless `dated`, the date is left out, and a mere date is hidden."""
+    moment = pd.Timestamp(on_local_clock(np.array([seconds]), table.zone_of(name))[0], unit="s")
+    if name in table.clocks:
+        return f"{moment:%H:%M}"
+    if dated:
+        return f"{moment:%Y-%m-%d %H:%M}"
+    return UNSAID if moment == moment.normalize() else f"{moment:%A %H:%M}"
 
 
 def person(session: Session, join: Join, targets: list[int]) -> list[str]:

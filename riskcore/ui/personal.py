@@ -2,16 +2,35 @@
 
 import re
 
-from riskcore.attacks.columns import PATTERNS
+import pandas as pd
+
+from riskcore.attacks.details import NUMBER_AND_STREET, PATTERNS, holds_a_name
 
 UNSAID = "(hidden)"
-_DETAILS = [re.compile(form) for form, _ in PATTERNS.values()] + [re.compile(r"\d\.\d{4}|\d{6}")]
+FEWEST_SHARING, MOST_VALUES = 5, 150
+_DETAILS = [re.compile(form) for form in (*PATTERNS.values(), NUMBER_AND_STREET, r"\d\.\d{4}|\d{6}")]
+_SMALL_NUMBER = r"\d{1,3}\+?|(?:1[5-9]|20)\d\d|\d{1,4}(?: to <?|-)\d{1,4}"  # a count, an age, a year or a band
+_PART_OF_A_BIRTHDAY = re.compile(r"(?i)(?=.*(?:birth|born|dob))(?=.*(?:day|month))")
 _IN_A_SENTENCE = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w.-]+\.[A-Za-z]{2,}|-?\d{1,3}\.\d{4,}[,; ] ?-?\d{1,3}\.\d{4,}")
 
 
 def is_detail(text: str) -> bool:
-    """An email address, phone number, account, street address or coordinate."""
-    return any(form.search(text) for form in _DETAILS)
+    """Whether a text holds a person's name, an email or street address, a phone number, an account or a coordinate."""
+    return holds_a_name(text) or any(form.search(text) for form in _DETAILS)
+
+
+def common_numbers(column: pd.Series) -> set[str]:
+    """Return the values of a column that are small numbers, years or bands, and are shared by several people.
+
+    A column of many different numbers gives none, as those may be a patient's or a customer's.
+    """
+    counts = column.dropna().astype("str").value_counts()
+    small = counts.index.str.fullmatch(_SMALL_NUMBER)
+    if len(counts) > MOST_VALUES or counts[small].sum() < 0.9 * counts.sum():
+        return set()
+    return (
+        set() if _PART_OF_A_BIRTHDAY.match(str(column.name)) else set(counts.index[small & (counts >= FEWEST_SHARING)])
+    )
 
 
 def scrubbed(sentence: str) -> str:

@@ -18,7 +18,6 @@ from riskcore.ui import colocation_pairs, stepper
 from riskcore.ui.state import Session
 from riskcore.ui.stepper import Dots, Step
 
-TOTALS = "The release is one row a person. It says how much and how widely, never where or when."
 MOST_EVENTS = 250
 ENDINGS = {
     EXPOSED: "So the release shows that they know each other. Drag the sliders: does blur hide it, or suppression?",
@@ -98,7 +97,7 @@ def person_steps(session: Session, result: Identify, person: int) -> list[Step]:
 
 def one_person(session: Session, result: Identify) -> None:
     if not result.tried:
-        stepper.draw(result.key, [Step(TOTALS if result.release.totals else "There is no published trace to follow.")])
+        stepper.draw(result.key, [Step("There is no published trace to follow.")])
         return
 
     def another() -> None:
@@ -159,8 +158,8 @@ def pair_steps(session: Session, result: Colocation, pair: pd.DataFrame) -> list
 
 
 def one_pair(session: Session, result: Colocation) -> None:
-    if result.release.totals or not result.after.models:
-        stepper.draw(result.key, [Step(TOTALS if result.release.totals else "No event is left to publish.")])
+    if not result.after.models:
+        stepper.draw(result.key, [Step("No event is left to publish.")])
     elif not len(pair := colocation_pairs.chosen(session, result)):
         stepper.draw(result.key, [Step("No two people meet in this release.")])
     else:
