@@ -1,18 +1,18 @@
 """Run the few loops that profiling convicted as machine code, on several cores."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
+import joblib
 import numba
 import numpy as np
 
 from riskcore.stats import Array
 
 T = TypeVar("T")
-CORES = min(os.cpu_count() or 1, 8)
+CORES = min(joblib.cpu_count(), 8)  # unlike os.cpu_count, it heeds a container's quota and the process's affinity
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -13,6 +13,17 @@ from riskcore.review.workspace import APP_FOLDER
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
 
 
+def stop_address_lookups() -> None:
+    """Keep Streamlit from asking for this machine's addresses, which none of its settings does.
+
+    It would ask an outside service whenever a page of another origin opens a WebSocket, and allow pages at the answer.
+    """
+    from streamlit import net_util
+
+    for lookup in ("get_external_ip", "get_internal_ip"):
+        setattr(net_util, lookup, lambda: None)
+
+
 def app(
     context: typer.Context,
     port: Annotated[int | None, typer.Option(help="By default, the first free one from 8501.")] = None,
@@ -24,6 +35,7 @@ def app(
     """Open the app. Further options go to Streamlit."""
     from streamlit.web import cli
 
+    stop_address_lookups()
     options = [f"--server.address={address}", "--browser.gatherUsageStats=false"]
     if address not in ("127.0.0.1", "localhost") and not any("allowedHosts" in word for word in context.args):
         options.append("--server.allowedHosts=*")

@@ -2,7 +2,6 @@
 
 import secrets
 import threading
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,10 @@ import streamlit as st
 from streamlit.runtime import Runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from riskcore.cli.app import stop_address_lookups
 from riskcore.settings import DATASETS
 from riskcore.ui import link, undo, uploads
-from riskcore.ui.meetings import KEPT_HOURS, Meetings
+from riskcore.ui.meetings import KEPT_HOURS, Meetings, repeat
 from riskcore.ui.state import Session, current, fresh, guarded, reported, sample
 
 SCRIPT = Path(__file__).with_name("browser.js").read_text(encoding="utf-8")
@@ -26,19 +26,18 @@ GONE = (
 
 @st.cache_resource(show_spinner=False)
 def meetings() -> Meetings:
+    """Return the server's one store of meetings, and start the thread that expires them."""
+    stop_address_lookups()  # `streamlit run` goes past the command, which does this before the server starts
     runtime, usual = Runtime.instance(), sample()[0]
     kept = Meetings(
         runtime.is_active_session,
         lambda session: session.review.replace(controls=usual.controls) != usual or bool(session.done),
     )
 
-    def sweep() -> None:
-        while True:
-            time.sleep(SWEEP_S)
-            runtime._session_mgr.num_sessions()  # Streamlit lets go of closed tabs only when it next counts them
-            kept.sweep()
+    def release_closed_tabs() -> None:
+        runtime._session_mgr.num_sessions()  # Streamlit lets go of closed tabs only when it next counts them
 
-    threading.Thread(target=sweep, daemon=True).start()
+    threading.Thread(target=repeat, args=([release_closed_tabs, kept.sweep], SWEEP_S), daemon=True).start()
     return kept
 
 

@@ -1,13 +1,15 @@
 """The meetings in the server's memory, each under a secret that only its browser tab holds."""
 
+import logging
 import secrets
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from riskcore.cache import give_back, set_aside, weight
+from riskcore.errors import unexpected
 from riskcore.review.workspace import Workspace
 from riskcore.ui.state import Session
 
@@ -31,7 +33,7 @@ class Meetings:
         precious: Callable[[Session], bool],
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self._is_open, self._precious, self._clock = is_open, precious, clock
+        self._ask_is_open, self._precious, self._clock = is_open, precious, clock
         self._kept: dict[str, Kept] = {}
         self._lock = threading.RLock()
         self._untidy = False
@@ -74,6 +76,13 @@ class Meetings:
             self._untidy = False
             give_back()
 
+    def _is_open(self, connection: str) -> bool:
+        """Whether a tab is connected. If the server can't say, it is not, so that its meeting still expires."""
+        try:
+            return self._ask_is_open(connection)
+        except Exception:
+            return False
+
     def _drop_the_old(self) -> None:
         with self._lock:
             now, left = self._clock(), {}
@@ -92,6 +101,20 @@ class Meetings:
                 if number >= MOST_KEPT or (number and held > ROOM):
                     self.forget(secret)
             set_aside(min(held, ROOM))
+
+
+def repeat(chores: Sequence[Callable[[], None]], every_s: float) -> None:
+    """Do each chore at this interval, for ever. A failure stops nothing, and is logged once."""
+    failed = set()
+    while True:
+        time.sleep(every_s)
+        for chore in chores:
+            try:
+                chore()
+            except Exception as error:
+                if chore not in failed:
+                    logging.getLogger(__name__).error(unexpected(error))
+                failed.add(chore)
 
 
 def _own_bytes(session: Session) -> int:

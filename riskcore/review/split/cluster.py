@@ -69,10 +69,14 @@ class Workers:
 
 @contextmanager
 def started(address: str | None, workers: int | None, scratch: Path) -> Iterator[Workers]:
-    """The cluster at this address, or else one of so many `workers` on loopback."""
-    if not find_spec("distributed"):
-        if address:
-            raise InputError("A cluster needs Dask. Install it: pip install 'riskcore[cluster]'.")
+    """Yield the cluster at this address, or else one of so many `workers` on loopback.
+
+    Whoever can connect to a cluster can run code on it, so the local one takes only TLS, with keys made for this run.
+    Without Dask, or `cryptography` to make the keys, there is no local cluster and this process does the work.
+    """
+    if address and not find_spec("distributed"):
+        raise InputError("A cluster needs Dask. Install it: pip install 'riskcore[cluster]'.")
+    if not address and not (find_spec("distributed") and find_spec("cryptography")):
         yield Workers(scratch)
         return
     from distributed import Client, KilledWorker, LocalCluster
@@ -82,6 +86,7 @@ def started(address: str | None, workers: int | None, scratch: Path) -> Iterator
             "n_workers": workers or CORES,
             "threads_per_worker": 1,
             "memory_limit": 0,
+            "security": True,
             "local_directory": str(scratch),
         }
         quiet = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
@@ -90,8 +95,9 @@ def started(address: str | None, workers: int | None, scratch: Path) -> Iterator
         try:
             client = stack.enter_context(Client(cluster, timeout=PATIENCE_S, set_as_default=False))
             client.wait_for_workers(1, timeout=PATIENCE_S)
-        except (OSError, ValueError, RuntimeError):
-            raise InputError(f"No Dask scheduler with a worker answers at {address}. Check the address.") from None
+        except (OSError, ValueError, RuntimeError, TypeError):  # the last is of a tls:// address with no certificates
+            check = "Check the address, and Dask's TLS settings."
+            raise InputError(f"No Dask scheduler with a worker answers at {address}. {check}") from None
         try:
             yield Workers(scratch, client)
         except KilledWorker:
