@@ -110,7 +110,10 @@ def mechanism(bound: Bound, epsilon: float, delta: float, listed: bool) -> Mecha
     def loss(threshold: int) -> Any:
         return _measurement(scale, threshold).map((bound.cells, bound.all, bound.each))
 
-    thresholds = range(bound.each + 1, bound.each + math.ceil(scale * math.log(bound.cells / delta)) + 3)
+    highest = bound.each + math.ceil(scale * math.log(bound.cells / delta)) + 2
+    if loss(highest)[1] > delta:  # OpenDP rounds each cell's share of δ up, to 1e-16 at the least
+        raise InputError(f"No threshold gives δ = {delta:g} with a cap of {bound.cells:,}. Lower the cap, or raise δ.")
+    thresholds = range(bound.each + 1, highest + 1)
     threshold = thresholds[bisect_left(thresholds, True, key=lambda one: loss(one)[1] <= delta)]
     return Mechanism(scale, threshold, *loss(threshold))
 
