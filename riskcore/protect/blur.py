@@ -13,6 +13,8 @@ from riskcore.settings import Blur, Coarsening
 from riskcore.stats import Array
 from riskcore.tables import Points, Traces
 
+_BAND = r"^(?P<low>-?\d+) to (?P<under><?)(?P<high>-?\d+)$"
+
 
 def mask(positions: Positions, blur: Blur, rng: np.random.Generator, stretch: Array | None = None) -> Positions:
     """One seed gives the same offsets at any radius, only scaled, so that curves move smoothly under a slider."""
@@ -33,34 +35,61 @@ def blur_traces(traces: Traces, blur: Blur, rng: np.random.Generator) -> Traces:
     return replace(traces, positions=positions, time=time)
 
 
-def generalise(points: Points, window_min: int, rules: tuple[Coarsening, ...]) -> Points:
-    """Cloak the times among the attributes, and coarsen the others. Doing it twice changes nothing."""
+def generalise(points: Points, window_min: int, rules: tuple[Coarsening, ...], like: Points | None = None) -> Points:
+    """Cloak the times among the attributes, and coarsen the others. Doing it twice changes nothing.
+
+    Bands take the labels that they have in `like`, the table that this one is compared with.
+    """
     attributes = points.attributes.copy()
     for name in filter(points.is_time, attributes.columns):
         attributes[name] = cloak(attributes[name].to_numpy(), window_min)
-    return replace(points, attributes=coarsened_attributes(attributes, rules))
+    labelled = None if like is None else like.attributes
+    return replace(points, attributes=coarsened_attributes(attributes, rules, labelled))
 
 
-def coarsened_attributes(attributes: pd.DataFrame, rules: tuple[Coarsening, ...]) -> pd.DataFrame:
+def coarsened_attributes(
+    attributes: pd.DataFrame, rules: tuple[Coarsening, ...], like: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Apply each rule to its column. Bands take the labels that they have in `like`."""
     attributes = attributes.copy(deep=False)
     for how in rules:
         if column := match_column(how.column, attributes.columns):
-            attributes[column] = coarsened(attributes[column], how)
+            other = None if like is None else like.get(column)
+            attributes[column] = coarsened(attributes[column], how, other)
     return attributes
 
 
-def coarsened(column: pd.Series, how: Coarsening) -> pd.Categorical:
+def coarsened(column: pd.Series, how: Coarsening, like: pd.Series | None = None) -> pd.Categorical:
+    """Return a column's values as bands or prefixes, or all missing if the rule withholds it."""
     if how.size == 0:
         return pd.Categorical.from_codes(np.full(len(column), -1, np.int8), pd.Index([], dtype="str"))
     if pd.api.types.is_float_dtype(column):
         raise InputError(f"'{how.column}' is a time. Coarsen it with the cloak window.")
     names = pd.Series(column.cat.categories, dtype="str")
-    if how.rule == "prefix":
-        coarse = names.str[: how.size].str.strip()
-    else:
-        low = pd.to_numeric(names, errors="coerce") // how.size * how.size
-        if len(names) and not np.isfinite(low).any() and not names.str.fullmatch(r"-?\d+ to -?\d+").any():
-            raise InputError(f"'{how.column}' holds no numbers to put in bands. Cut it to a prefix, or withhold it.")
-        bands = [f"{start:.0f} to {start + how.size - 1:.0f}" for start in low]
-        coarse = names.where(~np.isfinite(low), pd.Series(bands, dtype="str"))
+    coarse = names.str[: how.size].str.strip() if how.rule == "prefix" else _bands(names, how, like)
     return pd.Categorical(coarse).take(column.cat.codes.to_numpy(), allow_fill=True)
+
+
+def _bands(names: pd.Series, how: Coarsening, like: pd.Series | None) -> pd.Series:
+    """Label each number's band: `0 to 4` in a column of whole numbers, and `0 to <5` in one with decimals.
+
+    A band that is already labelled in either way counts as that band. Other text is left as it is.
+    """
+    numbers = pd.to_numeric(names, errors="coerce").astype(float)
+    numbers = numbers.where(np.isfinite(numbers))
+    ends = names.str.extract(_BAND)
+    if len(names) and numbers.isna().all() and ends["low"].isna().all():
+        raise InputError(f"'{how.column}' holds no numbers to put in bands. Cut it to a prefix, or withhold it.")
+    width = ends["high"].astype(float) - ends["low"].astype(float) + (ends["under"] != "<")
+    low = (numbers // how.size * how.size).fillna(ends["low"].astype(float).where(width == how.size))
+    if _has_decimals(names if like is None else pd.Series(like.dropna().unique(), dtype="str")):
+        bands = [f"{start:.0f} to <{start + how.size:.0f}" for start in low]
+    else:
+        bands = [f"{start:.0f} to {start + how.size - 1:.0f}" for start in low]
+    return names.where(low.isna(), pd.Series(bands, dtype="str"))
+
+
+def _has_decimals(names: pd.Series) -> bool:
+    """Whether any of these values is a number that is not whole, or a band of such numbers."""
+    numbers = pd.to_numeric(names, errors="coerce").astype(float)
+    return bool((numbers[np.isfinite(numbers)] % 1 != 0).any() or names.str.contains(" to <", regex=False).any())
