@@ -1,7 +1,7 @@
 """Subtraction. The adversary has another exact table of the same things, or the sums of this one's rows and columns."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import h3
 import numpy as np
@@ -20,6 +20,8 @@ from riskcore.zones import Hexagons, Polygons, Zones
 
 SPANS = ("hour", "day", "week", "month", "all")
 CENT = 0.005
+# Two grids of hexagons disagree by their borders if at least so many sums miss, and over this share of them.
+FEWEST_MISSES, MOST_MISSED = 4, 1 / 3
 Aligned = tuple[Array, Array, int]  # our labels, theirs, and whose are coarser: 1 for theirs, -1 for ours
 
 
@@ -28,11 +30,13 @@ class Sums:
     """Public `values` that each cover a `group` of our cells. A cell that none covers is in group -1.
 
     A person can be in several cells and count once in their sum, so only differences of these `signs` are people.
+    The `blurred` groups cover a slightly different area from their sums, so that their differences are nobody.
     """
 
     group: Array
     values: Array
     signs: tuple[int, ...] = (-1, 1)
+    blurred: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +80,40 @@ def compared(totals: Totals, earlier: pd.DataFrame, zones: Zones | None, span: S
         shared = np.isin(group, theirs) & np.isin(group, group[totals.shown])
         coarser = {side[2] for side in sides} if totals.cells.measure == "people" else set()
         signs = tuple(sign for sign in (-1, 1) if -sign not in coarser)
-        yield Sums(np.where(shared, group, -1), np.bincount(theirs, rows["value"], len(keys)), signs)
+        sums = Sums(np.where(shared, group, -1), np.bincount(theirs, rows["value"], len(keys)), signs)
+        if isinstance(zones, Hexagons) and _borders_show(totals.cells, sums):
+            crossed = np.any([_crossed(ours[name], rows[name], zones) for name in labels], axis=0)
+            sums = replace(sums, blurred=tuple(np.unique(group[crossed])))
+        yield sums
+
+
+def _borders_show(cells: Cells, sums: Sums) -> bool:
+    """Whether the sums miss as they do when points change parent: often, both ways, and by more than a person or two.
+
+    Events at a few stations may all stay within their parents. The sums then agree, and the adversary can see that.
+    """
+    covered = sums.group >= 0
+    ours = np.bincount(sums.group[covered], cells.values[covered], len(sums.values))
+    missed = (sums.values - ours)[np.unique(sums.group[covered])]
+    misses = np.count_nonzero(missed)
+    if misses < FEWEST_MISSES or misses <= MOST_MISSED * len(missed):
+        return False
+    return bool(missed.min() < 0 < missed.max() and abs(missed).max() >= FEWEST_IN_CELL)
+
+
+def _crossed(ours: Array, theirs: pd.Series, zones: Hexagons) -> Array:
+    """Mark our cells whose larger hexagon has a filled smaller one across its border. Children don't tile a parent."""
+    other = Hexagons.named(pd.Index(theirs.unique()))
+    if other is None or other == zones:
+        return np.zeros(len(ours), bool)
+    resolution = min(zones.resolution, other.resolution)
+    crossed: set[str] = set()
+    for child in set(theirs if resolution == zones.resolution else ours):
+        touched = {h3.latlng_to_cell(lat, lon, resolution) for lat, lon in h3.cell_to_boundary(child)}
+        touched.add(h3.cell_to_parent(child, resolution))
+        if len(touched) > 1:
+            crossed |= touched
+    return np.array([h3.cell_to_parent(cell, resolution) in crossed for cell in ours], bool)
 
 
 def _level(labels: pd.Series, zones: Zones | None) -> pd.Series:
@@ -115,7 +152,7 @@ def differences(totals: Totals, public: Sequence[Sums]) -> Differences:
     cells, hidden = totals.cells, ~totals.shown
     equations, beside, small, unexplained = [], np.zeros(len(cells), bool), 0, 0
     for sums in public:
-        covered = sums.group >= 0
+        covered = (sums.group >= 0) & ~np.isin(sums.group, sums.blurred)
 
         def summed(weights: Array, sums: Sums = sums, covered: Array = covered) -> Array:
             return np.bincount(sums.group[covered], weights[covered], len(sums.values))
