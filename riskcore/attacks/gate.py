@@ -4,19 +4,28 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from riskcore.attacks import ATTACKS
 from riskcore.attacks.cells.table import INTERNAL
 from riskcore.attacks.columns import revealing_columns
+from riskcore.attacks.masking import UNMASKED_M, mask_objections
 from riskcore.attacks.outcome import Outcome, attack, lasting
+from riskcore.attacks.questions import OUTSIDE_THE_ZONES
+from riskcore.attacks.unread import unread_share
 from riskcore.inputs import values
 from riskcore.inputs.roles import match_column
-from riskcore.inputs.source import AIDS, Part, Source
+from riskcore.inputs.source import AIDS, Part
+from riskcore.protect.counts import CountRelease
+from riskcore.protect.release import Release
 from riskcore.protect.totals import is_private
-from riskcore.stats import listed
+from riskcore.stats import listed, percent
+from riskcore.tables import Traces, Trips
 from riskcore.verdict import Finding, Objection
 from riskcore.zones import OUTSIDE
 
 ACCEPT = "accept them by name (--accept, or on the Data or Suppliers page)"
+NEARLY_ALL = 0.9
 
 
 def finding(outcome: Outcome[Any], *more: Objection, exporting: bool = False, briefly: bool = False) -> Finding:
@@ -26,7 +35,8 @@ def finding(outcome: Outcome[Any], *more: Objection, exporting: bool = False, br
 
 @lasting
 def _finding(outcome: Outcome[Any], more: tuple[Objection, ...], whole_file: bool, briefly: bool) -> Finding:
-    return outcome.judged(*more, *objections(outcome, whole_file), briefly=briefly)
+    unread = unread_share(outcome.source) if whole_file else 0
+    return outcome.judged(*more, *objections(outcome, whole_file), briefly=briefly, unread=unread)
 
 
 @lasting
@@ -37,11 +47,14 @@ def for_export(outcome: Outcome[Any]) -> tuple[Finding, bool]:
 
 
 def objections(outcome: Outcome[Any], whole_file: bool) -> list[Objection]:
+    """Return all that stands against the release, apart from the attack's own measures."""
     source, found = outcome.source, list[Objection]()
     aids = [part for part in outcome.knowledge.aids if part.entry.kind in (*AIDS[source.dataset], "earlier_counts")]
     for part in (*source.parts, *aids, *filter(None, [source.zoning])):
         found += _about_file(part)
-    found += _about_zones(source)
+    found += _about_zones(outcome.release)
+    found += _about_mask(outcome)
+    found += outcome.questions()
     found += revealing_columns(outcome.release)
     for part in source.parts:
         found += _about_columns(outcome, part)
@@ -83,9 +96,39 @@ def _about_file(part: Part) -> Iterator[Objection]:
     yield from (Objection("note", text) for text in intake.notes)
 
 
-def _about_zones(source: Source[Any]) -> Iterator[Objection]:
-    if source.placed and OUTSIDE in source.table.zone_names:
-        yield Objection("note", f"What lies in none of the zones is published as one more: “{OUTSIDE}”.")
+def _about_zones(release: Release[Any]) -> Iterator[Objection]:
+    """Misread positions all land in one zone, where they hide each other and so pass any test."""
+    source = release.source
+    if not source.placed or OUTSIDE not in source.table.zone_names:
+        return
+    yield Objection("note", f"What lies in none of the zones is published as one more: “{OUTSIDE}”.")
+    for what, outside in _shares_outside(release).items():
+        if outside > NEARLY_ALL:
+            why = f"{source.table.intake.name}: {percent(outside)} of the {what} lie in none of the zones."
+            yield OUTSIDE_THE_ZONES.asked(f"{why} Check for swapped coordinates, or a wrong coordinate system.")
+
+
+def _shares_outside(release: Release[Any]) -> dict[str, float]:
+    """Return the share in no zone, of the positions or of each end of the trips."""
+    table, weights = release.source.table, None
+    if isinstance(release, CountRelease):  # the cells are of the whole, even where the source is read in pieces
+        sides = [column for _, column in release.counted.keys.drop(columns="period").items()]
+        weights = release.counted.values
+    elif isinstance(table, Trips):
+        sides = [end.zones for end in table.ends]
+    else:
+        sides = [table.cells if isinstance(table, Traces) else table.zones]
+    names = ["trips' starts", "trips' ends"] if len(sides) == 2 else ["positions"]
+    return {name: float(np.average(side == OUTSIDE, weights=weights)) for name, side in zip(names, sides, strict=True)}
+
+
+def _about_mask(outcome: Outcome[Any]) -> Iterator[Objection]:
+    """A finished file's mask is only a claim, unless Riskcore's own export applied it."""
+    source, release = outcome.source, outcome.release
+    if not source.finished or outcome.knowledge.exported or release.form in ("ledger", "counts"):
+        return
+    if source.table.zone_names is None and release.blur.radius_m > UNMASKED_M and len(release.rows):
+        yield from mask_objections(release.blur, outcome.shown_radius_m)
 
 
 def _about_columns(outcome: Outcome[Any], part: Part) -> Iterator[Objection]:
@@ -109,5 +152,6 @@ def _about_finished_file(part: Part) -> Iterator[Objection]:
         yield Objection(
             "doubt", f"{part.name} also holds {listed(unread)}, which no attack read. Remove that, or export."
         )
-    if truth := part.layout.one("id"):
-        yield Objection("note", f"{part.name} holds the truth column '{truth}'. Remove it before publishing.")
+    if (truth := part.layout.one("id")) and _tells_rows_apart(part, truth):
+        holds = f"{part.name} holds the truth column '{truth}', which says who each record is."
+        yield Objection("doubt", f"{holds} Export it, which leaves that out, or remove the column.")

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 import pandas as pd
 
+from riskcore.attacks.unread import with_unread
 from riskcore.cache import F, cached
 from riskcore.errors import InputError
 from riskcore.inputs.roles import Kind
@@ -116,6 +117,15 @@ class Outcome(ABC, Generic[R]):
         """Enough of them for the same verdict and reason."""
         return self.measures()
 
+    def questions(self) -> Iterator[Objection]:
+        """What the reviewer must still confirm, beside its measures, before the release passes."""
+        return iter(())
+
+    @property
+    def shown_radius_m(self) -> float | None:
+        """The radius that a finished file's mask is seen to have, or None if nothing shows it."""
+        return None
+
     @abstractmethod
     def chart(self) -> Chart | None: ...
 
@@ -158,21 +168,30 @@ class Outcome(ABC, Generic[R]):
     def is_under(self, controls: Controls) -> bool:
         return protect(self.source, controls, self.release.seed) is self.release
 
-    def judged(self, *objections: Objection, briefly: bool = False) -> Finding:
-        """Return the verdict on these objections and its own measures, less the questions that are answered."""
+    @property
+    def confirmed(self) -> set[str]:
+        """The keys of the questions that are answered for every file."""
+        return set.intersection(*(set(part.entry.confirmed) for part in self.source.parts))
+
+    def judged(self, *objections: Objection, briefly: bool = False, unread: float = 0) -> Finding:
+        """Return the verdict on these objections and its own measures, less the questions that are answered.
+
+        The share of the data that is `unread` counts as exposed. Questions come last, as no answer would mend a fail.
+        """
 
         def measures() -> Measures:
-            yield from objections
-            yield from self.deciding_measures() if briefly else self.measures()
+            yield from (one for one in objections if not one.question)
+            for measure in self.deciding_measures() if briefly else self.measures():
+                yield with_unread(measure, unread) if isinstance(measure, Line) else measure
+            yield from (one for one in objections if one.question)
 
         summed = self.release.totals and (len(self.release.rows) or is_private(self.release))
         kept = None if summed else self.release.cost.kept
         return judge(map(self._unless_confirmed, measures()), kept=kept)
 
     def _unless_confirmed(self, measure: Line | Objection) -> Line | Objection:
-        question = measure.question if isinstance(measure, Objection) else None
-        if question and all(question.key in part.entry.confirmed for part in self.source.parts):
-            return question.answered()
+        if isinstance(measure, Objection) and measure.question and measure.question.key in self.confirmed:
+            return replace(measure.question.answered(), discreet=measure.discreet)
         return measure
 
 

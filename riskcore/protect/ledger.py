@@ -12,7 +12,8 @@ from riskcore.cost import Cost
 from riskcore.errors import InputError
 from riskcore.firms import firm_numbers
 from riskcore.graph import MONTHS, POOL_NAME, Graph, band, graph_of, take
-from riskcore.inputs.roles import Role
+from riskcore.inputs.ledgers import read_ledger
+from riskcore.inputs.roles import Role, guess_roles
 from riskcore.inputs.source import Part, Source
 from riskcore.protect import cells, defences
 from riskcore.protect.release import Columns, Published
@@ -25,6 +26,7 @@ PERIOD_NAMES = {"month": "%Y-%m", "quarter": "%Y-Q%q", "year": "%Y"}
 FULL_DETAIL = LedgerControls(band_ratio=2)
 THINNED = 0.2
 IN_TOTALS = ("buyer", "category", "amount")
+OF_AMOUNTS = ("amount", "credit", "refund")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,13 +54,34 @@ def spelt_twice(source: Source[Ledger]) -> bool:
 
 
 @cached
+def weighed(source: Source[Ledger]) -> Ledger:
+    """Return the ledger with the amounts that weigh its suppliers, even where their column is withheld.
+
+    Withholding a column changes what is published, and not how much is at stake.
+    """
+    ledger, part = source.table, source.parts[0]
+    if ledger.amount is not None:
+        return ledger
+    guessed = guess_roles(part.name, part.cells, "ledger", {})
+    unused = [*part.layout.all("withhold"), *part.layout.all("publish")]
+    roles = {name: guessed[name] for name in unused if guessed[name] in OF_AMOUNTS}
+    if "amount" not in roles.values():
+        return ledger
+    try:
+        whole = read_ledger(part.file.sheet, part.layout.replace(columns=part.layout.columns | roles))
+    except InputError:  # the column holds no amounts after all
+        return ledger
+    return replace(ledger, amount=pd.Series(whole.amount, whole.rows).reindex(ledger.rows, fill_value=0).to_numpy())
+
+
+@cached
 def untreated(source: Source[Ledger], merged: bool) -> Treated:
     ledger = source.table
     if merged:
         firm, spellings = firms(source), ledger.suppliers
         suppliers = pd.Categorical.from_codes(firm[codes(spellings)], spellings.categories[first_of_each(firm)])
         ledger = replace(ledger, suppliers=suppliers)
-    graph = graph_of(ledger)
+    graph = graph_of(ledger, graphs.payment_worth(replace(ledger, amount=weighed(source).amount)))
     return Treated(np.arange(len(ledger)), ledger, graph, graph, ledger.suppliers.categories)
 
 

@@ -1,7 +1,7 @@
 """The attacks that counts and a ledger's totals both face, and the budget of a table under noise."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from scipy import special
 from riskcore.attacks.cells import differencing
 from riskcore.attacks.cells.membership import Membership
 from riskcore.attacks.outcome import Knowledge, Listing, Measures
+from riskcore.attacks.questions import differences_question
 from riskcore.cache import cached_property
 from riskcore.inputs.counts import LABELS
 from riskcore.inputs.source import Part
@@ -77,32 +78,41 @@ class TableAttack:
     def membership(self) -> Membership:
         return Membership(self.totals, self.knowledge.seed)
 
-    def by_subtraction(self) -> Measures:
+    @property
+    def limits(self) -> list[str]:
+        """What the verdict takes for granted, in sentences. Under noise, none rests on the source's rows."""
+        unit, totals_public = self.totals.cells.unit, self.knowledge.facts.totals_public
+        found = []
+        if unit in ("trip", "record"):
+            found.append(f"Nothing says whose each {unit} is, so one {unit} is protected, and not a person.")
+        if self.totals.mechanism:
+            if self.earlier or totals_public:
+                found.append("ε covers this table alone, and not the exact figures that are public beside it.")
+        elif not totals_public and not self.totals.shown.all():
+            found.append("The table's own totals are taken to stay unpublished.")
+        return found
+
+    def by_subtraction(self, source: Sequence[Part]) -> Measures:
+        """Yield what follows from the tables that are public already. `source` has the files behind this one."""
         found, unit = self.subtracted, self.totals.cells.unit
         for part, sums in self.earlier.items():
             if not any((one.group >= 0).any() for one in sums):
                 text = f"{part.name} shares no cell with this table, so nothing was subtracted."
                 yield Objection("doubt", f"{text} Check its names and periods. If it is of other data, remove it.")
-        if found.unexplained:
-            differ = f"{counted(found.unexplained, 'total')} differ from those that are public"
-            yield Objection("note", f"{differ}. The source can't say how many suppliers make up each difference.")
         ways = [f"recovers {counted(int(found.recovered.sum()), 'hidden cell')}"] if found.recovered.any() else []
         ways += [f"leaves just one {unit} or two in {counted(found.small, 'place')}"] if found.small else []
         sentence = f"Subtracting from what is already public {' and '.join(ways) or 'gives nobody away'}."
         yield Line("Given away by subtraction", found.count, 0, sentence + (" Noise stops that." if ways else ""))
-        if not self.knowledge.facts.totals_public and not self.totals.shown.all():
-            yield Objection("note", "Hidden cells stay hidden only while the table's own totals are not published.")
+        if found.unexplained:
+            differ = f"Public figures differ from {counted(found.unexplained, 'total')}"
+            why = f"{differ}, and the source can't say whose payments make up each difference."
+            yield differences_question([*source, *self.earlier]).asked(why)
 
     def under_noise(self, mechanism: Mechanism) -> Measures:
         """Nothing here that circulates is a figure about the source."""
         budget, unit = self.knowledge.budget, self.totals.cells.unit
         if self._too_exact(mechanism):
             yield Objection("fail", "The file holds far more exact counts than its noise would leave. Export it again.")
-        if unit in ("trip", "record"):
-            yield Objection("note", f"Nothing says whose each {unit} is, so ε protects one {unit}, and not a person.")
-        if self.earlier or self.knowledge.facts.totals_public:
-            yield Objection("note", "ε covers this table alone, and not the exact figures that are public beside it.")
-        yield Objection("note", "Choosing the settings while looking at the data is not covered by ε.")
         if unit in ("person", "supplier"):  # whatever the share, or the note itself would tell of it
             capped = percent(self.totals.share_capped)
             text = f"The cap leaves out {capped} of what was put in. Where figures run low, compare their shares."

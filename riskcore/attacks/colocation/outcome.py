@@ -1,18 +1,21 @@
 """Co-location. Its adversary knows the release and its parameters, and names nobody."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from riskcore.attacks import questions
 from riskcore.attacks.colocation import pairs as scoring
-from riskcore.attacks.colocation.pairs import CHANCE, CORESIDENTS, EXPOSED, LIKELY, NEIGHBOURS, Scored, Setup
+from riskcore.attacks.colocation.pairs import CHANCE, COHORT, CORESIDENTS, EXPOSED, LIKELY, NEIGHBOURS, Scored, Setup
 from riskcore.attacks.colocation.places import crowd_events
 from riskcore.attacks.colocation.score import LEVELS, ratio_at, score_pairs
 from riskcore.attacks.colocation.stays import clock_of
-from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
+from riskcore.attacks.identify.outcome import Identify
+from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome, attack
 from riskcore.attacks.relinking import joined, pooled_joins
 from riskcore.cache import cached, cached_property
 from riskcore.inputs import values
@@ -219,16 +222,40 @@ class Colocation(Outcome[TraceRelease]):
         """With a pair near the line in the published file, or one that only the threshold saves."""
         return any(one.after.is_near_the_line for one in (self, *self.each_file))
 
+    @property
+    def shown_radius_m(self) -> float | None:
+        return cast(Identify, attack(self.release, Identify, self.knowledge)).shown_radius_m
+
+    def questions(self) -> Iterator[Objection]:
+        """Pairs beyond chance are excused for keeping the same hours. A secret group may do so too."""
+        if not len(self.release.rows):
+            return
+        if excused := max(one._excused_pairs for one in (self, *self.each_file)):
+            yield questions.ROUTINES.asked(
+                f"The release shows {counted(excused, 'pair')} who are together far more often than chance allows. "
+                "They were not counted, as they look like colleagues, neighbours or a shift. So can a secret group."
+            )
+
+    @property
+    def _excused_pairs(self) -> int:
+        if self.after.is_quiet:
+            return 0
+        excused = self.having(COHORT, NEIGHBOURS)
+        return int((excused["evidence"] >= self.before.setup.beyond_chance).sum()) + self._under_threshold
+
     def deciding_measures(self) -> Measures:
         """A pair's evidence is never above the published file's, so if that is quiet, `before` is not needed."""
         if self.after.is_quiet:
+            yield from self._unused_lag()
             yield Line("Exposed pairs", 0, 0, NOBODY)
             yield from self._objections_to_each_file()
         else:
             yield from self.measures(with_notes=False)
 
     def measures(self, with_notes: bool = True) -> Measures:
+        yield from self._unused_lag()
         yield from (Objection("doubt", text) for text in self._doubts())
+        yield from self._coresidents()
         yield from (Objection("note", text) for text in (self._notes() if with_notes else ()))
         yield from self._lines()
         yield from self._objections_to_each_file()
@@ -262,6 +289,19 @@ class Colocation(Outcome[TraceRelease]):
             ((self.table["status"] == CHANCE) & (self.table["evidence"] >= self.before.setup.beyond_chance)).sum()
         )
 
+    def _unused_lag(self) -> Iterator[Objection]:
+        if self.knowledge.meetings.lag_min and self.after.setup.clock.window_s is None:
+            fix = "Use timestamps as labels, give the windows' length (--window-min), or set no lag."
+            yield Objection("doubt", f"The lag was not tested: it needs windows of a known length. {fix}")
+
+    def _coresidents(self) -> Iterator[Objection]:
+        setup, published = self.before.setup, self.after.pairs
+        at_home = pd.concat([self.having(CORESIDENTS), published[published["status"] == CORESIDENTS]])
+        if (at_home["evidence"] >= setup.beyond_chance).any() and not setup.meetings.accept_coresidents:
+            yield questions.CORESIDENTS.asked(
+                "The release shows who shares a home, which may be the very secret. A column can declare households."
+            )
+
     def _doubts(self) -> list[str]:
         setup, doubts, published = self.before.setup, [], self.after.pairs
         if not setup.pairs:
@@ -272,12 +312,6 @@ class Colocation(Outcome[TraceRelease]):
             doubts.append(
                 "The self-check failed: a planted pair who meet 12 times was not found, so finding nobody proves "
                 "nothing. The data covers too few days for a window this wide."
-            )
-        at_home = pd.concat([self.having(CORESIDENTS), published[published["status"] == CORESIDENTS]])
-        if (at_home["evidence"] >= setup.beyond_chance).any() and not setup.meetings.accept_coresidents:
-            doubts.append(
-                "The release shows who shares a home, which may be the very secret. "
-                "Declare households in a column, or accept them (--accept-coresidents)."
             )
         apparent = int(published["status"].isin([EXPOSED, LIKELY]).sum())
         too_many = share(apparent, setup.pairs) > self.knowledge.budget.tail_share >= self.tail_share
@@ -295,20 +329,6 @@ class Colocation(Outcome[TraceRelease]):
                 notes.append(
                     f"Unrelated pairs meet {value:.1f} times as often as expected at {where}: expect false alarms."
                 )
-        if self.trace_of is not None:
-            notes.append("The pseudonyms change over time, so they were joined up first, as an outsider would.")
-        if self.cohorts:
-            notes.append(
-                f"{counted(len(self.cohorts), 'cohort')}, such as shifts, of up to {self.cohorts[0]} people keep the "
-                "same days. The release shows who belongs to them; their pairs are not counted."
-            )
-        set_apart = {
-            "Listed apart as likely co-residents: {}.": len(self.having(CORESIDENTS)),
-            "Probably related, but short of exposed: {}.": len(self.having(LIKELY)),
-            "Not counted: {} beyond chance, but under the PPI threshold.": self._under_threshold,
-            "Not counted: {} of neighbours or colleagues who only keep the same hours.": len(self.having(NEIGHBOURS)),
-        }
-        notes += [text.format(counted(pairs, "pair")) for text, pairs in set_apart.items() if pairs]
         never_alone = len(scored.traces) > 500 and scored.models[0].near.min() > 0
         if self.exposed_pairs and self.after is scored and (never_alone or self.knowledge.thinned):
             notes.append(
@@ -318,8 +338,6 @@ class Colocation(Outcome[TraceRelease]):
         if self.each_file:
             notes.append(f"The releases share {counted(self.shared_subjects, 'subject')}, by equal identifiers.")
         if scored.setup.clock.window_s is None:
-            if scored.setup.meetings.lag_min:
-                notes.append("The lag was not used: it needs windows of a known length.")
             notes.append(
                 "The window labels don't show the time of day, so people who keep the same hours may look related. "
                 "Use timestamps as labels or, for numbered windows, give their length (--window-min)."
@@ -335,7 +353,8 @@ class Colocation(Outcome[TraceRelease]):
         meetings = self.knowledge.meetings
         lag = f", or follow each other within {meetings.lag_min} min" if meetings.lag_min else ""
         accepted = " The reviewer accepts that it shows who lives together." if meetings.accept_coresidents else ""
-        return f"Someone with the release alone. People meet within {meetings.distance_m:g} m{lag}.{accepted}"
+        joining = ", who joins up the pseudonyms that change" if self.trace_of is not None else ""
+        return f"Someone with the release alone{joining}. People meet within {meetings.distance_m:g} m{lag}.{accepted}"
 
     def named(self, pairs: pd.DataFrame) -> pd.DataFrame:
         """Pairs with their subjects as the file spells them."""
@@ -353,12 +372,13 @@ class Colocation(Outcome[TraceRelease]):
         figures = self.figures()
         summary = {"subjects": "Subjects", "events": "Events", "pairs": "Pairs", "ppi_threshold": "PPI threshold"}
         summary |= {"lambda_threshold": "That is, × chance", "null_lambda": "Unrelated pairs × chance"}
+        summary |= {"cohorts": "Cohorts", "self_check": "A planted pair was found"}
         pairs, names = (
             pd.DataFrame(figures["worst_pairs"] + figures["coresidents"]),
             {"subject_a": "One", "subject_b": "Other"},
         )
         listings = [
-            Listing("What was searched", pd.DataFrame([figures]), summary | {"self_check": "A planted pair was found"}),
+            Listing("What was searched", pd.DataFrame([figures | {"cohorts": len(self.cohorts)}]), summary),
             Listing("The worst pairs", pairs, names | SCORES | {"status": "Finding"}, private=True),
         ]
         return [*listings, self.file_by_file()] if self.each_file else listings

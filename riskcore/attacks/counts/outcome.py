@@ -41,24 +41,23 @@ class Counts(Outcome[CountRelease]):
         return set(self.release.published_columns(part))
 
     def measures(self) -> Measures:
-        yield from (Objection("note", text) for text in self._notes())
+        discreet = INTERNAL if self.release.private else ""
+        yield from (Objection("note", text, discreet=discreet) for text in self._notes())
         apart = len(self.source.parts) > 1 and not self.source.linked and self.source.dataset != "trips"
         if apart and self.unit == "person":
             text = "Equal identifiers in two files are not taken for one person, who could so count as several."
             yield Objection("doubt", f"{text} Change that on the Data page, or count one file at a time.")
         if (kept := self.release.cost.kept) < USEFUL_SHARE:
             text = f"Only {percent(kept)} of the data is in the published cells. Try larger zones or longer periods."
-            yield Objection("note", text, discreet=INTERNAL if self.release.private else "")
+            yield Objection("note", text, discreet=discreet)
         if mechanism := self.release.summed.mechanism:
             yield from self.table.under_noise(mechanism)
             return
         # The simplest cause of a fail is the one to show. Otherwise the headline is membership.
-        cells, subtraction = self._cells_line(), list(self.table.by_subtraction())
+        cells, subtraction = self._cells_line(), list(self.table.by_subtraction(self.source.parts))
         yield from (one for one in (cells, *subtraction) if isinstance(one, Line) and one.value)
         yield self._membership_line()
         yield from (cells, *subtraction)
-        gains = f"someone who knows all other {PLURALS[self.unit]} gains {percent(self.advantages[1])}"
-        yield Objection("note", f"Left open: {gains}. Only noise stops them.")
 
     def _cells_line(self) -> Line:
         small, dominated = int(self.table.small.sum()), int(self.table.dominated.sum())
@@ -84,8 +83,6 @@ class Counts(Outcome[CountRelease]):
             yield f"The {len(self.source.parts)} files are counted together, as one table."
         if isinstance(release.zones, Tiles):
             yield f"The positions are in local metres, so {release.zones.label} stand in for the hexagons."
-        if self.unit == "trip" and not release.private:
-            yield "Nothing says whose each trip is, so a cell's trips may all be one person's."
         if release.span != counting.period:
             yield "The data has no dates, so " + (
                 "there is one period." if release.span else "its windows are the periods."
@@ -101,10 +98,11 @@ class Counts(Outcome[CountRelease]):
 
     @property
     def adversary(self) -> str:
-        if self.release.private:
-            return f"Anyone, even someone who knows all other {PLURALS[self.unit]} in the data."
         public = ", and the totals that are public" if self.table.earlier or self.knowledge.facts.totals_public else ""
-        return f"Someone who knows where and when one {self.unit} was, and a population of the same kind{public}."
+        who = f"Someone who knows where and when one {self.unit} was, and a population of the same kind{public}."
+        if self.release.private:
+            who = f"Anyone, even someone who knows all other {PLURALS[self.unit]} in the data."
+        return " ".join([who, *self.table.limits])
 
     def chart(self) -> Chart:
         mechanism = self.release.summed.mechanism

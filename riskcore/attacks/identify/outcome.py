@@ -8,9 +8,11 @@ import pandas as pd
 from riskcore.attacks.identify.home_and_work import Found, home_and_work
 from riskcore.attacks.identify.known_points import known_points
 from riskcore.attacks.identify.truth import Truth, truth_of
+from riskcore.attacks.masking import radius_of_grid_m, radius_of_offsets_m
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
 from riskcore.attacks.relinking import joins, lifetimes, relinked
 from riskcore.cache import cached_property
+from riskcore.masks import MASKS
 from riskcore.protect.traces import TraceRelease
 from riskcore.stats import Array, counted, in_100, wilson
 from riskcore.verdict import Line, Objection
@@ -45,6 +47,16 @@ class Identify(Outcome[TraceRelease]):
             return False
         owned = self.truth.views[0].owner[lifetimes(self.release.table)[0]] >= 0
         return bool(max(owned.mean(), self.truth.present.mean()) >= FEWEST_MATCHED)
+
+    @cached_property
+    def shown_radius_m(self) -> float | None:
+        """A grid shows its own size. A random mask shows only against the true traces."""
+        blur = self.release.blur
+        if not MASKS[blur.mask].scatter:
+            return radius_of_grid_m(self.source.table.positions)
+        if self.knowledge.aid("true_traces") is None or not self.tried:
+            return None
+        return radius_of_offsets_m(self.truth.offsets_m(still_m=blur.radius_m / 5), blur)
 
     @cached_property
     def known_points(self) -> pd.DataFrame:
@@ -85,8 +97,6 @@ class Identify(Outcome[TraceRelease]):
         if not self.tried:
             yield Objection("broken", NO_MATCH)
             return
-        if not self.truth.exact:
-            yield Objection("note", NO_TRUTH)
         points, people = self.knowledge.facts.known_points, len(self.truth.people)
         known = self.known_points.iloc[points - 1]
         who = f"Someone who knows where a person was at {counted(points, 'moment')}"
@@ -118,10 +128,11 @@ class Identify(Outcome[TraceRelease]):
 
     @property
     def adversary(self) -> str:
-        return (
+        who = (
             f"Someone who knows where a person was at {counted(self.knowledge.facts.known_points, 'moment')}, "
             "or their home and workplace, and who joins up pseudonyms that change."
         )
+        return who if not self.tried or self.truth.exact else f"{who} {NO_TRUTH}"
 
     @cached_property
     def attacks(self) -> pd.DataFrame:

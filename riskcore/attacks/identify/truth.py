@@ -21,6 +21,7 @@ SAMPLED_PEOPLE = 1000
 PROBES, OWNED_SHARE = 10, 0.8  # of so many events, this share must fit
 CHUNK = 2000
 NOBODY = -1
+FEWEST_EVENTS = 3  # fewer can fit a stranger's by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +99,22 @@ class Truth:
     def present(self) -> Array:
         """Whether each person is in the release. The absent would only dilute a share."""
         return np.bincount(self._ownership[2], minlength=len(self.traces.subjects.categories)) > 0
+
+    def offsets_m(self, still_m: float) -> Array:
+        """Return how far published events lie from the truth, where it is plain whose they are and where that was.
+
+        It is plain where in a window in which the person stayed within `still_m`.
+        """
+        true, published = self.events
+        owner, doubtful, _ = self._ownership
+        keys, axes = ["person", "slot"], ["x", "y", "z"]
+        places = pd.DataFrame(true.xyz, columns=axes).assign(person=true.subject, slot=true.slot).groupby(keys)
+        still = places.mean()[np.linalg.norm(places.max() - places.min(), axis=1) <= still_m]
+        plain = ~doubtful & (np.bincount(published.subject, minlength=len(owner)) >= FEWEST_EVENTS)
+        rows = np.flatnonzero(plain[published.subject])
+        where = still.reindex(pd.MultiIndex.from_arrays([owner[published.subject[rows]], published.slot[rows]]))
+        offsets_m = np.linalg.norm(where.to_numpy() - published.xyz[rows], axis=1)
+        return np.asarray(offsets_m[~np.isnan(offsets_m)])
 
     @cached_property
     def people(self) -> Array:

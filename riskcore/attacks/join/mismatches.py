@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from riskcore.attacks.join.candidates import Search, encode
+from riskcore.attacks.questions import values_question
 from riskcore.geo import Positions
 from riskcore.inputs import values
 from riskcore.inputs.times import DAY_S
@@ -41,20 +42,35 @@ def in_space(records: Points, targets: Points, reach_m: float) -> Iterator[Objec
 
 
 def in_values(records: Points, targets: Points, attributes: Sequence[str], known: int) -> Iterator[Objection]:
+    """Yield what keeps each attribute's values from matching. Only the first `known` of them can stop a pass."""
     for step, name in enumerate(attributes):
         mine, theirs = (column[column >= 0] for column in encode(records, targets, name))
         fix = "Give both the same time zone." if records.is_time(name) else "Write it the same way in both."
-        if not len(mine) or not len(theirs) or (np.ptp(mine) == 0 and (theirs == mine[0]).all()):
+        varies = len(mine) > 0 and np.ptp(mine) > 0
+        if step < known and varies and len(theirs) / len(targets) < len(mine) / len(records) / 2:
+            empty = f"{targets.intake.name}, column '{name}' is empty in {percent(1 - len(theirs) / len(targets))}"
+            yield Objection("doubt", f"{empty} of the rows, so the attack hardly tested it. Fill it in, or remove it.")
+        elif not len(mine) or not len(theirs) or (not varies and (theirs == mine[0]).all()):
             yield Objection("note", f"'{name}' is constant or empty, so it adds nothing to the curve.")
         elif (found := np.isin(theirs, mine).mean()) == 0 and step < known:
             yield Objection("broken", f"The two tables have no value of '{name}' in common. {fix}")
-        elif found < 0.9 and len(theirs) > 20 and not records.is_time(name):
+        elif step < known and len(theirs) > 20 and not records.is_time(name) and _may_be_misspelt(mine, theirs):
             unused = f"{percent(1 - found)} of the targets have a value of '{name}' that the release never uses."
-            # Among a few common values, that is a difference of spelling, and it hides matches.
-            misspelt = step < known and found < 0.8 and 20 * len(np.unique(mine)) <= len(mine)
-            yield Objection("doubt", f"{unused} {fix}") if misspelt else Objection("note", unused)
+            yield values_question(name).asked(f"{unused} Another spelling would hide their matches.")
         if 0 < len(mine) < len(records) or 0 < len(theirs) < len(targets):
             yield Objection("note", f"'{name}' is missing in some rows. A missing value matches anything.")
+
+
+def _may_be_misspelt(of_records: Array, of_targets: Array) -> bool:
+    """Return whether too many targets have values that no record has.
+
+    Among a few common values, a tenth is too many. Among many rare ones, strangers bring their own, so most of both
+    tables must go unmatched.
+    """
+    found = np.isin(of_targets, of_records).mean()
+    if 20 * len(np.unique(of_records)) <= len(of_records):
+        return bool(found < 0.9)
+    return bool(found < 0.5 and np.isin(of_records, of_targets).mean() < 0.5)
 
 
 def in_clocks(records: Points, targets: Points, known: Sequence[str], reach_m: float) -> Iterator[Objection]:

@@ -3,24 +3,26 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from riskcore.attacks import areas
-from riskcore.attacks.join import anonymity, mismatches, strategies, stronger
+from riskcore.attacks.join import anonymity, displacement, inference, mismatches, strategies, stronger
 from riskcore.attacks.join.candidates import Counts, Search
 from riskcore.attacks.join.curve import JoinResult, best_per_target, knowledge, steps_of
 from riskcore.attacks.join.lines import best_step, budget_lines
 from riskcore.attacks.join.strategies import Strategy
 from riskcore.attacks.join.targets import compared, raw_targets, usual_knowledge
+from riskcore.attacks.masking import radius_of_grid_m
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome, attack
 from riskcore.cache import cached_property
 from riskcore.inputs import values
 from riskcore.inputs.roles import find_column, match_column
 from riskcore.inputs.source import Part
 from riskcore.inputs.times import zone_name
+from riskcore.masks import MASKS
 from riskcore.protect.adaptive import Density, density
 from riskcore.protect.points import PointRelease
 from riskcore.settings import Adversary, Blur
@@ -127,15 +129,22 @@ class Join(Outcome[PointRelease]):
         reach_m: float | None = None,
     ) -> Counts:
         """Over several files: intersect where pseudonyms link them, and otherwise take the best per target."""
+        return best_per_target(self.counts_by_file(attributes, records, targets, reach_m))
+
+    def counts_by_file(
+        self,
+        attributes: Sequence[str],
+        records: Points | None = None,
+        targets: Points | None = None,
+        reach_m: float | None = None,
+    ) -> list[Counts]:
+        """Return each file's candidates. Files that pseudonyms link are intersected, and count as one."""
         records, targets = self.records if records is None else records, targets or self.targets
         reach_m = self.assumed.reach_m if reach_m is None else reach_m
         if self.source.linked:
-            return Search(records, targets, attributes, reach_m).count(
-                self.truth, self.source.part_of[self.release.rows]
-            )
-        return best_per_target(
-            [Search(one, targets, attributes, reach_m).count(self.truth) for one in self._each_file(records)]
-        )
+            file = self.source.part_of[self.release.rows]
+            return [Search(records, targets, attributes, reach_m).count(self.truth, file)]
+        return [Search(one, targets, attributes, reach_m).count(self.truth) for one in self._each_file(records)]
 
     @cached_property
     def counts(self) -> Counts:
@@ -203,11 +212,55 @@ class Join(Outcome[PointRelease]):
         claimed = self.source.finished and self.knowledge.origin is None
         doubted = (claimed or blur.radius_m < strategies.GEOCODING_M) and records.zones is None
         if self.knowledge.aid("targets") is not None and doubted:
-            real_m = strategies.real_reach_m(records, self.targets, self.attributes, blur, self.truth)
+            real_m = self._real_reach_m
             if real_m is not None:
                 name = "Exact positions" if real_m <= 1 else f"Searching the {real_m:,.0f} m that the mask really has"
                 add(name, records, real_m, proven=self.truth is not None or blur.radius_m < strategies.GEOCODING_M)
         return found
+
+    @cached_property
+    def _real_reach_m(self) -> float | None:
+        return strategies.real_reach_m(self.records, self.targets, self.attributes, self.assumed, self.truth)
+
+    @property
+    def _informed(self) -> "Join":
+        """The same attack by an adversary who knows the mask's radius."""
+        if self.assumed == self.release.blur:
+            return self
+        informed = replace(self.knowledge, adversary=self.who.replace(assumed_radius_m=None))
+        return cast(Join, attack(self.release, Join, informed))
+
+    @cached_property
+    def shown_radius_m(self) -> float | None:
+        """A grid shows its own size. A random mask shows only against an uploaded table of targets."""
+        blur = self.release.blur
+        if self._informed is not self:
+            return self._informed.shown_radius_m
+        if not MASKS[blur.mask].scatter:
+            return radius_of_grid_m(self.source.table.positions)
+        if self.knowledge.aid("targets") is None:
+            return None
+        if self.truth is not None:
+            radius_m = displacement.radius_from_truth_m(self.records, self.targets, self.truth, blur)
+            if radius_m is not None:
+                return radius_m
+        if self._real_reach_m is not None:
+            return self._real_reach_m / MASKS[blur.mask].reach
+        return (
+            blur.radius_m if displacement.reaches_its_edge(self.records, self.targets, self.attributes, blur) else None
+        )
+
+    @cached_property
+    def secrets(self) -> list[inference.Secret]:
+        """The published sensitive values, and how often each is given away.
+
+        Everyone in the data is tried, at their own address, as an uploaded table need not say who holds which value.
+        """
+        roles = (role for part in self.source.parts for role in self.release.published_columns(part).values())
+        if "sensitive" not in roles or not len(self.records):
+            return []
+        flawless = replace(self.knowledge, aids=(), adversary=Adversary(knows=tuple(self.known)))
+        return inference.secrets_of(attack(self.release, Join, flawless))
 
     @cached_property
     def best_strategy(self) -> Strategy:
@@ -294,9 +347,9 @@ class Join(Outcome[PointRelease]):
         yield from self._basis()
         yield from (Objection("note", text) for text in self._notes())
         yield from budget_lines(self)
-        if self.assumed != self.release.blur:  # a wrong guess protects nobody from an adversary who knows
-            informed = replace(self.knowledge, adversary=self.who.replace(assumed_radius_m=None))
-            yield from attack(self.release, Join, informed).measures()
+        yield from inference.inference_lines(self)
+        if self._informed is not self:  # a wrong guess protects nobody from an adversary who knows
+            yield from self._informed.measures()
 
     def _self_check(self) -> Iterator[Objection]:
         """An attack that almost nobody matches is broken, not reassuring."""
@@ -318,19 +371,13 @@ class Join(Outcome[PointRelease]):
             yield from mismatches.in_clocks(self.records, self.targets, self.known, self.assumed.reach_m)
 
     def _basis(self) -> Iterator[Objection]:
-        """What a simulated table's figures are a bound on."""
-        if self.knowledge.aid("targets") is not None:
-            return
-        if self.knowledge.aid("addresses") is not None:
+        """Targets with attributes drawn at random can fail a release, but can't pass one."""
+        if self.knowledge.aid("targets") is None and self.knowledge.aid("addresses") is not None:
             drawn = "The targets were simulated at address points, with attributes drawn at random"
             yield Objection("doubt", f"{drawn}, so the figures are a lower bound. A pass on them proves nothing.")
-            return
-        origin = "release" if (self.knowledge.origin or self.source).finished else "source data"
-        bound = "The figures are an upper bound for an adversary who knows these attributes and no others."
-        yield Objection("note", f"The targets were simulated from the {origin}, with every attribute right. {bound}")
 
     def _notes(self) -> Iterator[str]:
-        step, budget, known = self.chosen, self.knowledge.budget.pi_unique, len(self.known)
+        step = self.chosen
         if lacking := [name for name in self.records.attributes.columns if name not in self.attributes]:
             cure = "If only the headings differ, pair them (--pair)."
             yield f"Not tested, as the targets lack them: {listed(lacking)}. {cure}"
@@ -338,17 +385,8 @@ class Join(Outcome[PointRelease]):
             yield "The two tables share no identifier, so right and wrong matches can't be told apart."
         if self.assumed != self.release.blur:
             yield f"What-if: the curve is for a guess of {self.assumed.radius_m:g} m. The true radius is judged too."
-        if len(self.source.parts) > 1:
-            how = "intersected over the releases" if self.source.linked else "taken from each target's best release"
-            yield f"Candidates are {how}."
-        if (first := self.first_break) and len(first.attributes) > known:
-            yield f"An adversary who also knew {', '.join(first.attributes[known:])} would break the budget."
         if step.precision is not None and step.precision < LOW_PRECISION:
             yield f"Only {percent(step.precision)} of single matches name the right person. Wrong ones hurt too."
-        if (unmatched := self.curve[0].targets_with_no_candidate / step.targets) > 0.5:
-            yield f"{percent(unmatched)} of the targets have no record nearby. Being absent can be a disclosure too."
-        if (inferred := self.curve[known].pi_inferred) and inferred > budget:
-            yield f"For {percent(inferred)} of targets all candidates share the sensitive value, which reveals it."
 
     @property
     def adversary(self) -> str:
@@ -356,6 +394,11 @@ class Join(Outcome[PointRelease]):
         if self.knowledge.aid("targets") is None:
             flaws = f"{percent(self.who.stale_share)} stale addresses and {percent(self.who.absent_share)} absent"
             table = f"The simulated table covers {percent(self.who.coverage)} of people, with {flaws}."
+            if self.knowledge.aid("addresses") is None:
+                table += " Its attributes are all right, so the figures are an upper bound for this knowledge."
+        if len(self.source.parts) > 1:
+            how = "intersected over the releases" if self.source.linked else "taken from each target's best release"
+            table += f" Candidates are {how}."
         return f"{self.who.name} who knows {knowledge(self.known)}. {table}"
 
     @property
@@ -389,6 +432,7 @@ class Join(Outcome[PointRelease]):
         ]
 
     def figures(self) -> dict[str, Any]:
+        harmless = inference.harmless_values(self)
         return {
             "records": len(self.records),
             "targets": len(self.targets),
@@ -398,6 +442,7 @@ class Join(Outcome[PointRelease]):
             "first_break": self.first_break and list(self.first_break.attributes),
             "curve": [vars(step) for step in self.curve],
             "worst_subgroup": self.worst_subgroup,
+            "inferred": max((one.inferred for one in self.secrets if one.value not in harmless), default=None),
             "stronger": self.every_attack,
             "areas": self.by_area[0][["name", "targets", "pi_unique"]].to_dict("records"),
             "times_of_day": self.by_area[1][["name", "targets", "pi_unique"]].to_dict("records"),

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from riskcore.attacks.join.candidates import Counts, Search
+from riskcore.attacks.masking import SMALLER, radius_of_grid_m
 from riskcore.masks import MASKS
 from riskcore.settings import Blur
 from riskcore.stats import Array, class_ids, first_of_each
@@ -17,7 +17,6 @@ GEOCODING_M = 25
 MOST_REPEATS = 10  # more rows than this at the usual spot make it an address or a grid point
 MOST_PAIRS = 2_000_000
 DENSER = 1.5  # how much closer together matches must lie than the stated mask allows
-SMALLER = 0.85  # a mask of more than this share of the stated one is taken as stated
 BLANK = -1e15
 
 
@@ -94,9 +93,8 @@ def real_reach_m(
         return float(np.quantile(near_m, 0.99)) + 0.01 if smaller else None
     if mask.scatter or blur.radius_m < GEOCODING_M:
         return _reach_from_matches_m(Search(records, targets, attributes, reach_m), reach_m, stated_m)
-    spots = np.unique(records.positions.xyz, axis=0)  # a grid shows its own size
-    corner_m = float(np.median(KDTree(spots).query(spots, [2])[0])) / np.sqrt(2)
-    return corner_m if corner_m < SMALLER * blur.radius_m else None
+    corner_m = radius_of_grid_m(records.positions)
+    return corner_m if corner_m is not None and corner_m < SMALLER * blur.radius_m else None
 
 
 def _own_distances_m(records: Points, targets: Points, truth: Array) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from riskcore.attacks import questions
 from riskcore.attacks.cells.table import INTERNAL, TableAttack
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
 from riskcore.attacks.suppliers.fingerprints import KNOWLEDGE, Reading, Round, real_ratio
@@ -15,9 +16,10 @@ from riskcore.cache import cached_property
 from riskcore.graph import Graph, cells, contracts, graph_of, has_spend
 from riskcore.inputs.source import Part
 from riskcore.protect.cells import FEWEST_IN_CELL
-from riskcore.protect.ledger import LedgerRelease, firms, has_more_columns, spelt_twice, telling, untreated
+from riskcore.protect.ledger import LedgerRelease, firms, has_more_columns, spelt_twice, telling, untreated, weighed
 from riskcore.settings import LedgerControls
-from riskcore.stats import Array, class_sizes, counted, percent
+from riskcore.stats import Array, class_ids, class_sizes, counted, percent
+from riskcore.tables import codes
 from riskcore.verdict import Line, Objection
 
 KNOWING = {
@@ -85,9 +87,10 @@ class Suppliers(Outcome[LedgerRelease]):
         release, source = self.release, self.source
         grain = self.real_grain
         contract = contracts(release.treated.ledger, grain if release.altered else grain.replace(band_ratio=1))
-        reading = Reading(
-            "", release.treated, self.chosen, grain, contract, has_spend(source.table), has_more_columns(source)
-        )
+        if not release.altered and source.table.day is not None:
+            contract = class_ids(contract, source.table.day)
+        spend = has_spend(weighed(source))
+        reading = Reading("", release.treated, self.chosen, grain, contract, spend, has_more_columns(source))
         if self.chosen.merge_spellings or not spelt_twice(source):
             return [reading]
         return [reading, replace(reading, words=", with spellings merged", seen=release.merged)]
@@ -147,9 +150,49 @@ class Suppliers(Outcome[LedgerRelease]):
             yield from self.table.under_noise(mechanism)
         elif self.release.totals:
             yield self._totals_line()
-            yield from self.table.by_subtraction()
+            yield from self.table.by_subtraction(self.source.parts)
         else:
-            yield from map(self._line, WITHIN[self.knowledge.facts.of_suppliers])
+            yield from map(self._line, WITHIN[self.gated])
+            yield from self._with_thin_pool()
+            if not self.knowledge.exported:  # its source was asked
+                yield from self._unknown_spend()
+
+    def _with_thin_pool(self) -> Iterator[Line]:
+        """Where one supplier is all of a buyer's pool, 'other' ties its payments together as a pseudonym would."""
+        for reading in self.readings:
+            graph, whole = reading.seen.graph, reading.seen.whole
+            rows = np.flatnonzero(~graph.real[graph.node])
+            buyer, owner = codes(reading.seen.ledger.buyers)[rows], graph.owner[rows]
+            alone = rows[(class_sizes(buyer, owner) == 1) & (class_sizes(buyer) > 1) & whole.real[owner]]
+            if len(alone):
+                sentence = "At some buyers, one supplier is all that stands behind 'other'."
+                share = self._share_with(reading, alone)
+                sentence += f" With those, {percent(share)} of {self._measure} is exposed{reading.words}."
+                yield Line("Spend exposed", share, self.knowledge.budget.spend_share, sentence)
+
+    def _unknown_spend(self) -> Iterator[Objection]:
+        """Ask where the budget holds only if something is as the file makes it look."""
+        reading, limit = self.reading, self.knowledge.budget.spend_share
+        pooled = np.flatnonzero(~self.whole.real[self.graph.owner])
+        if len(pooled) and (share := self._share_with(reading, pooled)) > limit:
+            why = f"The supplier 'other' is taken for a pool. If it is not, {percent(share)} of {self._measure}"
+            yield questions.POOL.asked(f"{why} is exposed.")
+        if not reading.has_spend and (suppliers := self._share_with(reading, pooled[:0])) and limit < 1:
+            lacks = "The ledger has no amounts"
+            if self.source.table.amount is not None:
+                lacks = "No supplier has a positive total (are payments negative?)"
+            why = f"{lacks}, so nothing says how much of the spend the {percent(suppliers)} who stand out hold."
+            yield questions.UNWEIGHED.asked(why)
+
+    def _share_with(self, reading: Reading, rows: Array) -> float:
+        """Return the share that the gated rounds expose, if these payments are exposed too."""
+        exposed = np.any([reading.exposed[name] for name in WITHIN[self.gated]], axis=0)
+        exposed[rows] = True
+        return reading.round_of(self.gated, exposed).weight
+
+    @property
+    def _measure(self) -> str:
+        return "spend" if self.reading.has_spend else "all suppliers"
 
     def _line(self, name: str) -> Line:
         limit, reading = self.knowledge.budget.spend_share, _worst(self.readings, name)
@@ -177,7 +220,7 @@ class Suppliers(Outcome[LedgerRelease]):
         return Line("Totals that give a supplier away", bad, 0, sentence)
 
     def _notes(self) -> Iterator[str]:
-        ledger, cost, known = self.source.table, self.release.cost, self.knowledge.facts.of_suppliers
+        cost = self.release.cost
         if spelt_twice(self.source):
             firm = firms(self.source)
             shared = firm[class_sizes(firm) > 1]
@@ -187,21 +230,8 @@ class Suppliers(Outcome[LedgerRelease]):
             yield "The file's amounts are finer than the stated bands, so a contract is matched on them as they are."
         if self.k_check and self.gated not in WITHIN[self.chosen.k_covers]:
             yield "The threshold counts less than the adversary knows. Change it under “Rare by” (--k-covers)."
-        if self.k_check and (thin := self.k_check.thin_pool_buyers):
-            yield f"At {counted(thin, 'buyer')}, fewer than {self.chosen.k} suppliers stand behind 'other'."
-        for last in (one for one in self.rounds[3:] if one.knowledge not in WITHIN[known] and not self.release.totals):
-            if self.rounds[1].weight <= self.knowledge.budget.spend_share < last.weight and last.unique_suppliers >= 5:
-                yield f"Left open: knowing {KNOWING[last.knowledge]} exposes {percent(last.weight)}."
-        if self.whole.pool >= 0:
-            yield "The supplier 'other' is taken for a pool of many. How many can't be checked from this file."
-        if ledger.amount is None:
-            yield "The ledger has no amounts, so the budget applies to the share of suppliers."
-        elif not has_spend(ledger):
-            yield "No supplier has a positive total, so the budget counts suppliers. Are payments negative?"
-        elif ledger.amount_estimated:
+        if self.source.table.amount_estimated:
             yield "Spend is an estimate, from the middle of each amount's band."
-        if self.whole.buyers == 1:
-            yield "There is only one buyer, so the set of buyers tells nobody apart. Look at the later rounds."
         if self.release.totals and cost.kept < 0.5:
             yield "Under half of all spend is in the published totals."
         if not self.release.private and 0 < (exact := cost.figures["spend_kept_exact"]) < 0.5 <= cost.kept:
@@ -209,9 +239,10 @@ class Suppliers(Outcome[LedgerRelease]):
 
     @property
     def adversary(self) -> str:
+        who = f"Someone who can name the buyers and, of suppliers, knows {KNOWING[self.gated]}."
         if self.release.private:
-            return "Anyone, even someone who knows all other suppliers' payments."
-        return f"Someone who can name the buyers and, of suppliers, knows {KNOWING[self.gated]}."
+            who = "Anyone, even someone who knows all other suppliers' payments."
+        return " ".join([who, *self.table.limits]) if self.release.totals else who
 
     def falls(self, name: str) -> Array:
         """The nodes that a round exposes. The pool is nobody in particular."""

@@ -14,7 +14,7 @@ from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
 from riskcore.attacks.trips.fitting import Within
 from riskcore.attacks.trips.narrowing import Clues, sample_of
 from riskcore.attacks.trips.scene import Scene
-from riskcore.attacks.trips.truth import scene_of
+from riskcore.attacks.trips.truth import radius_from_true_trips_m, scene_of
 from riskcore.attacks.trips.witness import Attempt, Witness
 from riskcore.cache import cached, cached_property
 from riskcore.inputs.roles import match_column
@@ -62,6 +62,15 @@ class TripJoin(Outcome[TripRelease]):
     @cached_property
     def clues(self) -> Clues:
         return _clues(self.source, self.release.blurred, self.scene.targets, self.release.coarsen)
+
+    @cached_property
+    def shown_radius_m(self) -> float | None:
+        """Positions on spots are attacked spot by spot, whatever the radius. A random mask shows against true trips."""
+        if self.scene.records.zone_names is not None:
+            return self.release.blur.radius_m
+        if self.knowledge.aid("true_trips") is None:
+            return None
+        return radius_from_true_trips_m(self.scene, self.release.blur)
 
     @property
     def both_ends(self) -> bool:
@@ -167,6 +176,13 @@ class TripJoin(Outcome[TripRelease]):
         sentence += f" Guessing has a budget of {percent(budget.pi_guess)}."
         yield Line("Won by guessing", best.pi_guess, budget.pi_guess, sentence, best.witness.tried)
         yield from self._in_groups(self.attempts)
+        yield self._other_end()
+
+    def _other_end(self) -> Line:
+        witness = max(self.witnesses, key=attrgetter("same_other_end"))
+        rate, limit = witness.same_other_end, self.knowledge.budget.pi_unique
+        sentence = f"Someone who saw a trip {witness.name} learns its other end for {in_100(rate)} trips"
+        return Line("Inferred", rate, limit, f"{sentence}: nearly all candidates share it.", witness.tried, surely=True)
 
     def _who(self, attempt: Attempt) -> str:
         saw = "both ends of a trip" if self.both_ends else f"a trip {attempt.witness.name}"
@@ -208,25 +224,25 @@ class TripJoin(Outcome[TripRelease]):
                 "that both files cover the same days and place, in the same time zone and zones.",
             )
         elif self.known and start.share(start.sizes[3] > 0) < whole / 2:
-            yield Objection("doubt", "The attributes are written differently in the true trips and the published ones.")
+            empty = [name for name in self.known if self.clues.true.attributes[name].isna().mean() > 0.5]
+            text = "The attributes are written differently in the true trips and the published ones."
+            if empty:
+                text = f"{self.clues.true.intake.name} is mostly empty in {listed(empty)}, which so tested nothing."
+            yield Objection("doubt", text)
 
     def _notes(self) -> Iterator[str]:
-        start, scene, blur = self.witnesses[0], self.scene, self.release.blur
-        if (self.knowledge.origin or self.source).finished and self.knowledge.aid("true_trips") is None:
-            yield "No true trips are at hand, so each published trip was given a true one that it could have come from."
-        if not self.release.altered and scene.window_s.min() < 60 * blur.window_min:
+        if not self.release.altered and self.scene.window_s.min() < 60 * self.release.blur.window_min:
             yield "The file's times are finer than the stated window, so they were attacked as they are."
-        if scene.reach_m < 0.8 * blur.reach_m:
-            yield f"True trips lie within {scene.reach_m:,.0f} m of their rows, so the mask is smaller than stated."
-        if not self.both_ends and (both := start.share(start.sizes[2] == 1)) > self.knowledge.budget.pi_unique:
-            yield f"Left open: someone who saw both ends picks out {in_100(both)} trips."
-        if (same := max(one.same_other_end for one in self.witnesses)) > self.knowledge.budget.pi_unique:
-            yield f"For {in_100(same)} trips all candidates share their other end, which gives it away."
 
     @property
     def adversary(self) -> str:
         saw = "both ends of a trip" if self.both_ends else "one end of a trip, whichever tells more"
-        return f"Someone who saw {saw}" + (f", and knows its {listed(self.known, 1000)}." if self.known else ".")
+        who = f"Someone who saw {saw}" + (f", and knows its {listed(self.known, 1000)}." if self.known else ".")
+        if (self.knowledge.origin or self.source).finished and self.knowledge.aid("true_trips") is None:
+            return (
+                f"{who} With no true trips at hand, each published one was given a trip that it could have come from."
+            )
+        return who
 
     def chart(self) -> Chart:
         worse = np.max([witness.picked_out for witness in self.witnesses], axis=0).tolist()

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from riskcore.attacks.masking import SMALLER, rounding_m, unit_offsets
 from riskcore.attacks.outcome import Knowledge
 from riskcore.attacks.trips.scene import Scene
 from riskcore.cache import cached
-from riskcore.geo import DEGREE_M, Positions
+from riskcore.geo import Positions
 from riskcore.inputs.roles import match_column
 from riskcore.inputs.source import Source
 from riskcore.inputs.times import window_shown
@@ -19,7 +20,7 @@ from riskcore.protect.blur import mask
 from riskcore.protect.placing import like
 from riskcore.protect.trips import TripRelease
 from riskcore.settings import Blur
-from riskcore.stats import Array, first_of_each, generator
+from riskcore.stats import Array, first_of_each, generator, wilson
 from riskcore.tables import Trips, numbers
 
 GEOCODING_M = 25
@@ -33,8 +34,8 @@ def scene_of(release: TripRelease, knowledge: Knowledge) -> Scene:
     given, own = knowledge.aid("true_trips"), None
     as_found = source.finished and release.chosen.k == 1
     window_s = real_windows_s(records, blur.window_min) if as_found or records.window_s is None else records.window_s
-    rounding_m = _rounding_m(source) if source.finished else 0
-    on_spots = records.positions is not None and _on_spots(source, blur, rounding_m)
+    rounded_m = _rounding_m(source) if source.finished else 0
+    on_spots = records.positions is not None and _on_spots(source, blur, rounded_m)
     if given is not None:
         targets = _supplied(source, given)
     else:
@@ -43,7 +44,7 @@ def scene_of(release: TripRelease, knowledge: Knowledge) -> Scene:
         if origin is None:
             own = np.full(len(targets), -1)
             own[release.rows] = np.arange(len(records))
-    reach_m = blur.reach_m + rounding_m + (GEOCODING_M if given is not None else 0)
+    reach_m = blur.reach_m + rounded_m + (GEOCODING_M if given is not None else 0)
     scene = Scene(source, records, targets, window_s, reach_m, own)
     scene = _snapped(scene) if on_spots and len(records) else scene
     return _as_it_really_is(scene) if given is not None and len(records) else scene
@@ -119,21 +120,16 @@ def _stated_durations_s(trips: Trips, window_s: Array, rng: np.random.Generator)
 def _rounding_m(source: Source[Trips]) -> float:
     """How far rounding the coordinates can have moved a position."""
     at = source.table.positions
-    if at is None:
-        return 0
-    for digits in range(8) if at.geographic else range(-4, 3):
-        if (abs(np.round([at.x, at.y], digits) - [at.x, at.y]) < 1e-9).all():
-            return float(10.0**-digits * (DEGREE_M if at.geographic else 1) / np.sqrt(2))
-    return 0
+    return 0 if at is None else rounding_m(at)
 
 
-def _on_spots(source: Source[Trips], blur: Blur, rounding_m: float) -> bool:
+def _on_spots(source: Source[Trips], blur: Blur, rounded_m: float) -> bool:
     """Whether positions are snapped or rounded, or are stations, and not scattered at random."""
     if blur.radius_m and not MASKS[blur.mask].scatter:
         return True
     at = source.table.positions
-    if rounding_m > 5 or not source.finished or at is None:
-        return bool(rounding_m > 5 and blur.radius_m <= 1.5 * rounding_m)
+    if rounded_m > 5 or not source.finished or at is None:
+        return bool(rounded_m > 5 and blur.radius_m <= 1.5 * rounded_m)
     return len(pd.unique(at.x + 1j * at.y)) < len(at) / 2
 
 
@@ -156,6 +152,24 @@ def _snapped(scene: Scene) -> Scene:
 
 def _whole_matches(scene: Scene) -> Array:
     return scene.indexes[0].by_target(scene.count(0, [scene.other_end(0)])[0][0])
+
+
+def radius_from_true_trips_m(scene: Scene, blur: Blur) -> float | None:
+    """Return the radius that the true trips show, or None if chance matches are too many to tell.
+
+    A mask that is notably smaller than stated leaves 95 % of ends, and so 90 % of trips, within a shorter reach.
+    If surely fewer keep a match there, the mask is as wide as stated.
+    """
+    usual = float(unit_offsets(blur, 0.95))
+    shorter_m = SMALLER * usual * blur.radius_m
+    if scene.reach_m < shorter_m:
+        return scene.reach_m / usual
+    some = scene.sampled(PROBES)
+    matched = _whole_matches(some) > 0
+    if matched.mean() < 0.8 * min(len(scene.records) / len(scene.targets), 1):  # they are other trips
+        return None
+    kept = _whole_matches(replace(some, reach_m=shorter_m))[matched] > 0
+    return blur.radius_m if wilson(kept.mean(), len(kept))[1] < 0.9 else None
 
 
 def _as_it_really_is(scene: Scene) -> Scene:

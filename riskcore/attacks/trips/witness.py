@@ -20,6 +20,7 @@ from riskcore.zones import Polygons
 
 SIDES = ("start", "end")
 PLACE_ALONE = 10_000  # masked trips tried by place alone, where everything in reach is a candidate
+NEARLY_ALL = 0.9
 
 
 @cached
@@ -171,9 +172,21 @@ class Witness:
         return [float(np.mean(self._by_place[1] == 1)), *(self.share(sizes == 1) for sizes in self.sizes)]
 
     @cached_property
+    def round_trips(self) -> Array:
+        """The targets that end in the zone where they began, or within the mask's reach of it."""
+        start, end = self.scene.targets.ends
+        if start.zones is not None:
+            return np.asarray(codes(start.zones) == codes(end.zones))[self.index.order]
+        assert start.positions is not None and end.positions is not None
+        return np.asarray(start.positions.distance_m(end.positions) <= self.scene.reach_m)[self.index.order]
+
+    @cached_property
     def same_other_end(self) -> float:
-        """How often all candidates share their other end, which gives it away with nobody picked out."""
-        return self.share((self.sizes[0] > 0) & (self.sizes[0] == self.sizes[1]))
+        """Of the trips with a candidate, the share whose other end nearly all candidates have, and so give away."""
+        fitting_one_end, fitting_both = self.sizes[:2]
+        tried = fitting_one_end > 0
+        given_away = tried & (fitting_both >= NEARLY_ALL * fitting_one_end) & ~self.round_trips
+        return self.share(given_away) / self.share(tried) if tried.any() else 0.0
 
     def steps(self, attributes: dict[str, Within]) -> list[tuple[Array, Array]]:
         """From the time on, each target's candidates and whether their own trip is one.
