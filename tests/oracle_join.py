@@ -67,3 +67,18 @@ def preferring_agreement(release, targets, qids, radius_m):
 def unique_both_ways(release, targets, qids, radius_m):
     near = fits(release, targets, qids, radius_m)
     return (near & (near.sum(axis=0) == 1) & (near.sum(axis=1) == 1)[:, None]).sum() / len(release)
+
+
+def given_away(release, people, qids, column, radius_m):
+    """For each sensitive value, its holders and how many the candidates give away. Rare values are under None."""
+    steps = [fits(release, people, qids[:step], radius_m) for step in range(len(qids) + 1)]
+    found = {}
+    for row, value in people[column].dropna().items():
+        usual, exposed = (release[column] == value).mean(), False
+        for candidates in (release[column][step[row]] for step in steps):
+            weight, of_stated = (candidates == value).mean(), (candidates.dropna() == value).mean()
+            exposed |= weight >= 0.5 and (of_stated >= 0.9 or weight >= 5 * usual)
+        key = value if (people[column] == value).sum() >= 30 else None
+        holders, given = found.get(key, (0, 0))
+        found[key] = holders + 1, given + exposed
+    return found

@@ -53,6 +53,13 @@ def candidates(published, true, side, radius_m, attributes=()):
     return np.array(sizes)
 
 
+def other_end_given_away(published, true, side, radius_m):
+    """The share of masked trips, round trips aside, for which nine in ten candidates have the other end too."""
+    sizes = candidates(published, true, side, radius_m)
+    went_m = np.hypot(true["end_x"] - true["start_x"], true["end_y"] - true["start_y"])
+    return ((sizes[:, 2] >= 0.9 * sizes[:, 1]) & (went_m > radius_m))[sizes[:, 1] > 0].mean()
+
+
 def fitting(facts, targets, records, rank):
     """Every pair is tried. The records that fit each target, and those of them in the narrowest window."""
     every, finest = [], []

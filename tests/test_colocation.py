@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from alone import colocation_alone  # noqa: F401
 from makers import MONDAY, Village
 from scipy import stats
 
@@ -8,13 +9,14 @@ import riskcore
 from riskcore import errors
 from riskcore.attacks.colocation.score import binomial_evidence, ppi, ratio_at
 
+pytestmark = pytest.mark.usefixtures("colocation_alone")
 PAIR = {frozenset({"p0", "p1"})}
 
 
 def colocate(cli, *releases, flags=(), radius_m=200, window_min=15, apply=True):
     frames = [release.frame() if isinstance(release, Village) else release for release in releases]
     blur = ["--radius-m", radius_m, "--window-min", window_min] if radius_m is not None else []
-    return cli("colocate", *frames, *blur, "--json", *["--apply"] * apply, *flags).json
+    return cli("colocate", *frames, *blur, "--json", *(["--apply"] if apply else ["--confirm", "mask"]), *flags).json
 
 
 def exposed(found):
@@ -99,7 +101,8 @@ HABITS = [
 @pytest.mark.parametrize(("radius_m", "window_min"), [(200, 15), (600, 60)])
 def test_control_shared_habits_expose_nobody_and_hide_nobody(cli, habits, radius_m, window_min):
     village = habits(Village())
-    found = colocate(cli, village, radius_m=radius_m, window_min=window_min)
+    routines = ["--confirm", "routines"] if habits in (shifts, neighbours_with_odd_hours) else []
+    found = colocate(cli, village, flags=routines, radius_m=radius_m, window_min=window_min)
     assert (found["verdict"], found["exposed_pairs"]) == ("pass", 0)
     assert 0.8 < found["null_lambda"] < 1.25
     assert exposed(colocate(cli, village.meet(0, 1), radius_m=radius_m, window_min=window_min)) == PAIR
@@ -141,7 +144,7 @@ def couples():
 def test_coresidents_are_inconclusive_until_accepted_or_declared(cli):
     found = colocate(cli, couples())
     assert (found["verdict"], found["coresident_pairs"], found["exposed_pairs"]) == ("inconclusive", 10, 0)
-    assert colocate(cli, couples(), flags=["--accept-coresidents"])["verdict"] == "pass"
+    assert colocate(cli, couples(), flags=["--confirm", "coresidents"])["verdict"] == "pass"
     events = couples().frame()
     number = events["subject"].str[1:].astype(int)
     declared = colocate(cli, events.assign(household=(number // 2).where(number.between(10, 29))))
@@ -250,7 +253,20 @@ def test_opaque_labels_work_with_a_warning(cli):
         cli, pd.concat([noise, pair]).assign(window=lambda t: "w" + t["window"].astype(str)), radius_m=None, apply=False
     )
     assert exposed(found) == {frozenset({"0", "1"})}
-    assert "time of day" in found["warnings"][-1]
+    assert any("time of day" in warning for warning in found["warnings"])
+
+
+def test_a_lag_that_could_not_be_tested_is_no_pass(cli):
+    events = Village(60).live().frame()
+    cell = (events["x"] // 500).astype(str) + "/" + (events["y"] // 500).astype(str)
+    taps = events[["subject"]].assign(cell=cell, window=(events["timestamp"] - MONDAY) // pd.Timedelta(minutes=30))
+
+    def judged(*flags):
+        found = colocate(cli, taps, flags=flags, radius_m=None, apply=False)
+        return found["verdict"], "lag was not tested" in found["reason"]
+
+    assert judged() == judged("--lag-min", 60, "--window-min", 30) == ("pass", False)
+    assert judged("--lag-min", 60) == ("inconclusive", True)
 
 
 def test_five_thousand_people_in_one_window(cli):

@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from alone import colocation_alone  # noqa: F401
 from makers import MONDAY, Village
 
 import riskcore
 
+pytestmark = pytest.mark.usefixtures("colocation_alone")
 STRAYS = {
     "a week early": [-7.3],
     "two days late": [2.2],
@@ -32,7 +34,7 @@ def with_strays(events, days):
 
 
 def outcome(events, window_min=15, **options):
-    found = riskcore.coloc_gate(events, radius_m=100, window_min=window_min, **options)
+    found = riskcore.coloc_gate(events, radius_m=100, window_min=window_min, confirm="mask", **options)
     return found.verdict, found.figures["self_check"], found.figures["exposed_pairs"]
 
 

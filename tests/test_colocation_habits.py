@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 import towns
+from alone import colocation_alone  # noqa: F401
 from makers import Village
 
 import riskcore
 
+pytestmark = pytest.mark.usefixtures("colocation_alone")
 DAY = np.arange(84)
 TWICE_A_WEEK, TWO_IN_EIGHT = np.isin(DAY % 7, [1, 4]), DAY // 2 % 4 == 0
 YARD, IN_TOWN = [-5000, 0], [4000, 4000]
@@ -32,9 +34,13 @@ def crew(size):
 
 
 @pytest.mark.parametrize("size", [3, 4, 8])
-def test_a_small_crew_is_reported_as_a_group(size):
-    found = riskcore.coloc_gate(crew(size).frame(), radius_m=200, window_min=15)
-    assert (found.verdict, found.figures["cohort_sizes"]) == ("pass", [size])
+def test_a_small_crew_is_reported_as_a_group_and_may_be_a_secret_one(size):
+    asked, confirmed = (
+        riskcore.coloc_gate(crew(size).frame(), radius_m=200, window_min=15, confirm=keys)
+        for keys in (["mask"], ["mask", "routines"])
+    )
+    assert (asked.verdict, "--confirm routines" in asked.figures["reason"]) == ("inconclusive", True)
+    assert (confirmed.verdict, confirmed.figures["cohort_sizes"]) == ("pass", [size])
 
 
 def test_two_alone_on_a_rota_are_a_pair():

@@ -3,12 +3,16 @@
 from itertools import product
 
 import pandas as pd
+import pytest
+from alone import colocation_alone  # noqa: F401
 from makers import Village, draft
 from test_colocation import PAIR, colocate, exposed
 
 import riskcore
 from riskcore.attacks.colocation import evidence
 from riskcore.attacks.colocation.outcome import Colocation
+
+pytestmark = pytest.mark.usefixtures("colocation_alone")
 
 
 def test_strangers_whom_suppression_makes_look_related_are_not_exposed_but_stop_a_pass(cli):

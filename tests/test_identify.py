@@ -11,7 +11,7 @@ from makers import MONDAY, Village, draft
 from scipy.spatial.distance import cdist
 
 import riskcore
-from riskcore.attacks import gate, relinking
+from riskcore.attacks import relinking
 from riskcore.attacks.colocation import follow_up
 from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.identify import known_points
@@ -26,9 +26,9 @@ from riskcore.usefulness import answers
 VILLAGE = Village(100, 28).live().frame()
 
 
-def review(events, radius_m=200, window_min=15, strict=True, **controls):
+def review(events, radius_m=200, window_min=15, **controls):
     blur = {"radius_m": radius_m, "window_min": window_min}
-    return draft({"traces": events}, controls__blur=blur, controls__traces=controls, budget__strict=strict)
+    return draft({"traces": events}, controls__blur=blur, controls__traces=controls)
 
 
 def attack(*arguments, **controls):
@@ -157,10 +157,10 @@ def test_a_wide_mask_is_relinked_as_well_as_by_a_plain_cosine_of_smoothed_visits
 
 def test_relinking_that_is_cut_short_is_no_pass(monkeypatch):
     shuffled = VILLAGE.assign(subject=np.random.default_rng(0).permutation(VILLAGE["subject"]))
-    lax = {"budget.singled_out": 0.99, "budget.pi_guess": 0.99}
-    assert review(shuffled, 5000, 1440, rotate="week").set(lax).outcome(Identify).judged().verdict == "pass"
+    loose = {"budget.singled_out": 0.99, "budget.pi_guess": 0.99}
+    assert review(shuffled, 5000, 1440, rotate="week").set(loose).outcome(Identify).judged().verdict == "pass"
     monkeypatch.setattr(relinking, "COMPARISONS", 1)
-    found = review(shuffled, 5001, 1440, rotate="week").set(lax).outcome(Identify).judged()
+    found = review(shuffled, 5001, 1440, rotate="week").set(loose).outcome(Identify).judged()
     assert (found.verdict, found.reason[:19]) == ("inconclusive", "Too many pseudonyms")
 
 
@@ -217,7 +217,6 @@ def test_an_export_rotates_subjects_and_households_and_its_audit_agrees(cli, rot
     alone = identify(cli, written)
     assert (alone["verdict"], alone["relinked"]) == ("fail", None)
     assert shares(alone)[3] >= shares(what_if)[3] - 0.02
-    assert any("No true traces" in warning for warning in alone["warnings"])
 
 
 def test_rotation_costs_usefulness():
@@ -277,12 +276,6 @@ def test_labels(cli, window):
     assert (shares(audit)[0], audit["relinked"] > 0.95) == (shares(found)[0], True)
 
 
-def test_a_budget_that_is_not_strict_only_warns_and_totals_pass():
-    found = gate.finding(attack(VILLAGE, strict=False))
-    assert (found.verdict, "left open" in found.reason) == ("pass", True)
-    assert gate.finding(attack(VILLAGE, aggregates_only=True, rotate="day")).verdict == "pass"
-
-
 def test_a_small_sample_cannot_pass():
     assert attack(commuters(20, homes=np.zeros(2), spread_min=0)).judged().verdict == "inconclusive"
 
@@ -295,7 +288,7 @@ def test_the_search_tries_the_new_controls():
     assert any(one.remove_stays for one in tried)
 
 
-def test_a_saved_review_is_strict_and_colocate_keeps_its_known_points(cli, tmp_path):
+def test_a_saved_review_agrees_and_colocate_keeps_its_known_points(cli, tmp_path):
     found = identify(cli, VILLAGE, "--apply", "--known-points", 2, "--save", tmp_path / "review.toml")
     assert riskcore.check_review(tmp_path / "review.toml").figures["identify"]["reason"] == found["reason"]
     rows = cli("colocate", VILLAGE, "--radius-m", 200, "--window-min", 15, "--apply", "--details", "--json").json

@@ -149,8 +149,9 @@ def test_times_are_cloaked_on_both_sides_and_a_release_s_window_is_found(cli):
 
 def test_the_verdict_covers_only_what_the_adversary_knows(cli):
     run = join(cli, people(), people(), 300, "--apply", "--knows", "sex")
+    assert (run.status, "no attack uses: age" in run.json["reason"]) == (3, True)
+    run = join(cli, people(), people(), 300, "--apply", "--knows", "sex", "--accept", "age")
     assert (run.status, run.json["first_break"]) == (0, ["sex", "age"])
-    assert "also knew age" in run.err
 
 
 def test_coarsening_and_the_worst_case_order(cli):
@@ -171,7 +172,6 @@ def test_a_simulated_adversary_has_the_flaws_asked_for(cli):
     assert run.json["targets"] == 1000
     assert run.json["curve"][-1]["pi_correct"] == pytest.approx(0.8 * 0.75, abs=0.05)
     assert run.json["curve"][-1]["pi_unique_present"] == pytest.approx(0.8, abs=0.05)
-    assert "upper bound" in run.err
 
 
 def test_coverage_can_be_skewed(cli):

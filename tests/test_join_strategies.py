@@ -19,7 +19,7 @@ PLACES = ["x", "y"]
 
 
 def join(cli, release, targets, *flags, radius_m=250):
-    return cli("join", release, "--aux", targets, "--radius-m", radius_m, "--json", *flags).json
+    return cli("join", release, "--aux", targets, "--radius-m", radius_m, "--json", "--confirm", "mask", *flags).json
 
 
 def picked(found):
@@ -142,7 +142,7 @@ def test_control_an_honest_mask_is_believed_however_people_cluster(cli, mask, sp
 def test_a_grid_is_attacked_at_the_size_that_it_really_has(cli):
     town = TOWN[PLACES]
     verdicts = [join(cli, mask_points(town, m, mask="grid"), town, "--mask", "grid")["verdict"] for m in (15, 250)]
-    assert verdicts == ["inconclusive", "pass"]
+    assert verdicts == ["fail", "pass"]
 
 
 def test_a_geocoder_s_error_is_allowed_for_with_no_mask(cli):
@@ -160,14 +160,13 @@ def test_columns_under_other_headings_stop_a_pass_until_they_are_paired(cli, fla
     assert paired["curve"] == join(cli, release, TOWN, *flags)["curve"]
 
 
-def test_the_outskirts_fail_a_strict_budget_and_are_named(cli):
+def test_the_outskirts_fail_and_are_named(cli):
     farms = pd.DataFrame({"x": RNG.uniform(8000, 16_000, 150), "y": RNG.uniform(0, 8000, 150)})
     town = pd.concat([TOWN[PLACES], farms])
-    lenient, strict = (join(cli, town, town, "--apply", *flags) for flags in ([], ["--strict"]))
-    assert (lenient["verdict"], strict["verdict"]) == ("pass", "fail")
-    assert strict["reason"] in " ".join(lenient["warnings"])
-    assert ("east" in strict["reason"], strict["areas"][0]["pi_unique"] > 0.4) == (True, True)
-    assert join(cli, TOWN[PLACES], TOWN, "--apply", "--strict")["verdict"] == "pass"
+    found = join(cli, town, town, "--apply")
+    assert (picked(found) < 0.09, found["verdict"]) == (True, "fail")
+    assert ("east" in found["reason"], found["areas"][0]["pi_unique"] > 0.4) == (True, True)
+    assert join(cli, TOWN[PLACES], TOWN, "--apply")["verdict"] == "pass"
 
 
 def test_every_target_is_in_one_area_of_at_least_a_hundred():
@@ -180,22 +179,17 @@ def test_every_target_is_in_one_area_of_at_least_a_hundred():
     assert (found["targets"] < 100).sum() <= 1 < len(found)
 
 
-def test_the_small_hours_fail_a_strict_budget(cli):
+def test_the_small_hours_fail(cli):
     hour = np.where(np.arange(2500) < 120, RNG.integers(6, size=2500), 9)
     town = TOWN[PLACES].assign(left=[f"{one:02}:00" for one in hour])
-    found = join(cli, town, town, "--apply", "--strict", radius_m=150)
+    found = join(cli, town, town, "--apply", radius_m=150)
     assert (picked(found) < 0.09, found["verdict"], "hours 00:00 to 0" in found["reason"]) == (True, "fail", True)
 
 
-def test_a_guess_between_two_fails_a_strict_budget(cli):
+def test_a_guess_between_two_fails(cli):
     pairs = pd.concat([people(400, 40_000)[PLACES]] * 2).assign(id=range(800))
-    lenient, strict = (join(cli, pairs, pairs, "--apply", *flags, radius_m=100) for flags in ([], ["--strict"]))
-    assert (picked(lenient), lenient["verdict"], strict["verdict"], "guesses" in strict["reason"]) == (
-        0,
-        "pass",
-        "fail",
-        True,
-    )
+    found = join(cli, pairs, pairs, "--apply", radius_m=100)
+    assert (picked(found), found["verdict"], "guesses" in found["reason"]) == (0, "fail", True)
 
 
 def test_an_exact_sensitive_value_is_shown_as_a_last_step(cli):

@@ -149,7 +149,7 @@ def test_a_wider_margin_trades_claims_for_precision():
 def test_defences_reach_their_k(seed, k, treatment):
     result = attacked(payments(seed=seed), k=k, treatment=treatment)
     assert result.reading.sets["buyers"][result.graph.real].min() >= k
-    assert (result.k_check.holds, finding(result).verdict, result.what_if) == (True, "pass", True)
+    assert (result.k_check.holds, result.rounds[1].unique_suppliers, result.what_if) == (True, 0, True)
     assert 0 < result.release.cost.figures["spend_kept_exact"] < 1
 
 

@@ -16,11 +16,11 @@ from riskcore.review.ledger_options import defence_ladders
 from riskcore.usefulness import answers
 
 COLUMNS = ["supplier", "buyer", "date", "amount", "category"]
-STRICT = ["--apply", "--strict", "--json"]
+APPLY = ["--apply", "--json"]
 
 
-def strictly(ledger, knows="contract", **controls):
-    made = draft({"ledger": ledger}, controls__ledger=controls, budget__strict=True, facts__of_suppliers=knows)
+def attacked(ledger, knows="contract", **controls):
+    made = draft({"ledger": ledger}, controls__ledger=controls, facts__of_suppliers=knows)
     return made.outcome(Suppliers)
 
 
@@ -44,20 +44,19 @@ def categorised(suppliers=300, buyers=4, seed=0, categories=3):
     ],
 )
 def test_one_contract_tells_twins_apart_until_its_column_is_coarsened(cli, differs, remedy):
-    assert [cli("graph", twins(**differs), *STRICT, *flags).status for flags in ([], remedy)] == [1, 0]
-    lenient = cli("graph", twins(**differs), "--apply")
-    assert (lenient.status, "one contract picks out 2 suppliers" in lenient.err) == (0, True)
+    assert [cli("graph", twins(**differs), *APPLY, *flags).status for flags in ([], remedy)] == [1, 0]
+    assert "one contract picks out 2 suppliers" in cli("graph", twins(**differs), "--apply").out
 
 
 def test_control_twins_with_the_same_contract_pass(cli):
-    assert cli("graph", twins(amount=900, date="2024-01-30"), *STRICT).status == 0
+    assert cli("graph", twins(amount=900, date="2024-01-30"), *APPLY).status == 0
 
 
 def test_every_round_within_the_adversary_s_knowledge_is_gated():
     ledger = pd.concat([twins(), twins().head(1).assign(date="2024-02-15")])
-    lines = {knows: finding(strictly(ledger, knows)) for knows in ("buyers", "rhythm", "amount")}
+    lines = {knows: finding(attacked(ledger, knows)) for knows in ("buyers", "rhythm", "amount")}
     assert [found.verdict for found in lines.values()] == ["inconclusive", "fail", "fail"]
-    assert [finding(strictly(twins(amount=2000), knows)).verdict for knows in ("rhythm", "amount")] == [
+    assert [finding(attacked(twins(amount=2000), knows)).verdict for knows in ("rhythm", "amount")] == [
         "inconclusive",
         "fail",
     ]
@@ -66,11 +65,10 @@ def test_every_round_within_the_adversary_s_knowledge_is_gated():
 @pytest.mark.parametrize(
     ("knows", "unknown"), [("buyers", "date, amount, category"), ("rhythm", "amount, category"), ("amount", "category")]
 )
-def test_columns_beyond_the_adversary_need_accepting_under_a_strict_budget(cli, knows, unknown):
+def test_columns_beyond_the_adversary_need_accepting(cli, knows, unknown):
     ledger = twins(date="2024-01-20", amount=300, category="food")
-    assert f"no attack uses: {unknown}." in cli("graph", ledger, "--knows", knows, *STRICT).json["reason"]
-    assert cli("graph", ledger, "--knows", knows, "--apply").status == 0
-    made = draft({"ledger": ledger}, budget__strict=True, facts__of_suppliers=knows)
+    assert f"no attack uses: {unknown}." in cli("graph", ledger, "--knows", knows, *APPLY).json["reason"]
+    made = draft({"ledger": ledger}, facts__of_suppliers=knows)
     made.set({"inputs": [made.review.inputs[0].replace(accepted=unknown.split(", "))]})
     assert finding(made.outcome(Suppliers)).verdict == "pass"
 
@@ -80,23 +78,23 @@ def test_columns_beyond_the_adversary_need_accepting_under_a_strict_budget(cli, 
     ("amounts", "status"), [([200, 300], 1), (["100-200", "200-400"], 1), (["100-1000", "100-1000"], 0)]
 )
 def test_a_finished_file_is_attacked_as_fine_as_it_really_is(cli, knows, amounts, status):
-    run = cli("graph", twins().assign(amount=amounts), "--knows", knows, "--strict", "--json")
+    run = cli("graph", twins().assign(amount=amounts), "--knows", knows, "--json")
     assert (run.status, run.json["rounds"][3]["unique_suppliers"]) == (status, 0)
 
 
 def test_a_finished_file_s_months_are_attacked_though_it_states_years(cli):
-    assert cli("graph", twins(date="2024-02-15"), "--period", "year", "--strict").status == 1
+    assert cli("graph", twins(date="2024-02-15"), "--period", "year").status == 1
 
 
 @pytest.mark.parametrize("exact", [False, True])
 def test_a_pseudonym_per_row_equals_the_oracle(exact):
     ledger = categorised(80, categories=25)
-    found = strictly(ledger, pseudonyms="row", band_ratio=1 if exact else 10).rounds[4].spend_share
+    found = attacked(ledger, pseudonyms="row", band_ratio=1 if exact else 10).rounds[4].spend_share
     assert 0 < found == pytest.approx(oracle_suppliers.unlinked_spend(ledger, exact))
 
 
 def test_a_pseudonym_per_row_fails_only_where_a_contract_leads_to_more(cli, tmp_path):
-    ledger, per_row = twins(date="2024-02-15"), ["--pseudonyms", "row", *STRICT]
+    ledger, per_row = twins(date="2024-02-15"), ["--pseudonyms", "row", *APPLY]
     assert cli("graph", ledger, *per_row, "--save", tmp_path / "r.toml").status == 0
     assert cli("export", tmp_path / "r.toml", "--out", tmp_path / "out").status == 0
     assert cli("graph", ledger, *per_row, "--band-ratio", 1).status == 1
@@ -106,17 +104,17 @@ def test_a_pseudonym_per_row_fails_only_where_a_contract_leads_to_more(cli, tmp_
 
 def test_a_pseudonym_per_buyer_gives_away_the_payments_of_that_buyer():
     ledger = pd.concat([twins(category="food"), twins().assign(buyer="y")])
-    assert strictly(ledger, pseudonyms="buyer").rounds[4].spend_share == 0.5
+    assert attacked(ledger, pseudonyms="buyer").rounds[4].spend_share == 0.5
 
 
 def test_a_pool_does_not_hide_a_firm_that_has_a_category_to_itself():
     rows = [(name, buyer, "2024-01-15", 200, "roads") for name, own in ("ap", "bq") for buyer in ("x", "x", own)]
     ledger = pd.DataFrame(rows, columns=COLUMNS)
     ledger = pd.concat([ledger, twins().assign(supplier=["c", "d"])], ignore_index=True)
-    assert finding(strictly(ledger, k=2)).verdict == "pass"
+    assert finding(attacked(ledger, k=2)).verdict == "pass"
     apart = ledger.assign(category=ledger["category"].mask(ledger["supplier"] == "a", "food"))
-    assert finding(strictly(apart, k=2)).verdict == "fail"
-    assert finding(strictly(apart, k=2, k_covers="contract")).verdict == "pass"
+    assert finding(attacked(apart, k=2)).verdict == "fail"
+    assert finding(attacked(apart, k=2, k_covers="contract")).verdict == "pass"
 
 
 @pytest.mark.parametrize("treatment", ["pool", "drop-edges"])
@@ -132,11 +130,11 @@ def test_a_pool_does_not_hide_a_firm_that_has_a_category_to_itself():
 )
 def test_defences_reach_k_on_each_fingerprint(covers, k, seed, treatment, pseudonyms):
     ledger, chosen = categorised(seed=seed), {"k": k, "treatment": treatment, "pseudonyms": pseudonyms}
-    result = strictly(ledger, covers, k_covers=covers, **chosen)
+    result = attacked(ledger, covers, k_covers=covers, **chosen)
     assert result.reading.sets[covers][result.graph.real].min() >= k
     assert (result.k_check.holds, {line.value for line in finding(result).lines}) == (True, {0})
     assert 0 < result.release.cost.figures["spend_kept_exact"] < 1
-    assert not check_k(strictly(ledger, covers, **chosen).release, result.chosen).holds
+    assert not check_k(attacked(ledger, covers, **chosen).release, result.chosen).holds
 
 
 def test_a_rare_contract_costs_its_rows_or_the_smallest_edge_whichever_is_less():
@@ -144,37 +142,37 @@ def test_a_rare_contract_costs_its_rows_or_the_smallest_edge_whichever_is_less()
     rows += [(name, "x", "2024-01-15", 9000, "ships") for name in "ade"] + [("b", "x", "2024-01-15", 5, "tea")]
     rows += [("d", "x", "2024-01-15", 100, "roads")]
     ledger = pd.DataFrame(rows, columns=COLUMNS)
-    kept = strictly(ledger, k=2, k_covers="contract", treatment="drop-edges").release.rows
+    kept = attacked(ledger, k=2, k_covers="contract", treatment="drop-edges").release.rows
     assert ledger.drop(index=kept)[["supplier", "amount"]].to_numpy().tolist() == [["a", 100], ["b", 5]]
 
 
 def test_buyers_lost_and_thinned_are_counted():
     ledger = pd.concat([twins()] * 3 + [twins().assign(buyer=["y", "z"], amount=1), twins().head(1).assign(buyer="z")])
     ledger = pd.concat([ledger, twins().assign(supplier=["c", "d"], buyer="y")])
-    figures = strictly(ledger, k=2, treatment="drop-edges").release.cost.figures
+    figures = attacked(ledger, k=2, treatment="drop-edges").release.cost.figures
     assert (figures["buyers_lost"], figures["buyers_thinned"], figures["rows_kept"]) == (0, 1, 10 / 11)
-    figures = strictly(ledger[ledger["amount"] > 1], k=2, treatment="drop-edges").release.cost.figures
+    figures = attacked(ledger[ledger["amount"] > 1], k=2, treatment="drop-edges").release.cost.figures
     assert (figures["buyers_lost"], figures["buyers_thinned"]) == (1, 1)
 
 
 def test_the_recommendation_is_exported_and_withstands_the_oracle(cli, tmp_path):
     review, best = tmp_path / "review.toml", tmp_path / "best.toml"
-    assert cli("graph", categorised(), *STRICT, "--save", review).status == 1
+    assert cli("graph", categorised(), *APPLY, "--save", review).status == 1
     assert cli("recommend", review, "--save", best).status == 0
     assert cli("export", best, "--out", tmp_path / "out").status == 0
     assert oracle_suppliers.smallest_crowd(pd.read_csv(tmp_path / "out" / "ledger_release.csv")) >= 2
 
 
 def test_the_search_brings_nothing_back_and_counts_what_it_coarsens():
-    result = strictly(categorised(), band_ratio=0, period="quarter", withhold_categories=True)
+    result = attacked(categorised(), band_ratio=0, period="quarter", withhold_categories=True)
     rungs = [one for ladder in defence_ladders(result.source, result.chosen) for one in ladder]
     assert {(one.band_ratio, one.withhold_categories) for one in rungs} == {(0, True)}
     assert {one.period for one in rungs} == {"quarter", "year", "none"}
-    totals = strictly(categorised(), band_ratio=0, withhold_categories=True, pseudonyms="totals")
+    totals = attacked(categorised(), band_ratio=0, withhold_categories=True, pseudonyms="totals")
     assert list(totals.release.files()[0].columns) == ["buyer", "payments"]
-    full = answers.cost(strictly(categorised()).release, Analysis()).usefulness
+    full = answers.cost(attacked(categorised()).release, Analysis()).usefulness
     for coarser in ({"period": "quarter"}, {"band_ratio": 100}, {"withhold_categories": True}):
-        assert full / 2 - 1e-9 < answers.cost(strictly(categorised(), **coarser).release, Analysis()).usefulness < full
+        assert full / 2 - 1e-9 < answers.cost(attacked(categorised(), **coarser).release, Analysis()).usefulness < full
 
 
 @pytest.mark.parametrize(
@@ -227,7 +225,7 @@ def test_merged_spellings_are_published_under_one_pseudonym(cli, tmp_path):
     assert cli(*words).status == 1
     assert cli(*words, "--merge-spellings", "--save", tmp_path / "r.toml").status == 0
     assert cli("export", tmp_path / "r.toml", "--out", tmp_path / "out").status == 0
-    clean = strictly(payments(), k=3, treatment="drop-edges")
+    clean = attacked(payments(), k=3, treatment="drop-edges")
     assert pd.read_csv(tmp_path / "out" / "ledger_release.csv")["supplier"].nunique() == clean.graph.suppliers
     for flags in ([], ["--internal"]):
         cli("check", tmp_path / "r.toml", "--report", tmp_path / "report.html", *flags)
@@ -251,7 +249,7 @@ def test_spellings_of_one_firm_do_not_fill_a_total(cli):
 def test_linking_releases_equals_the_slow_way(seed):
     whole = categorised(150, 5, seed, categories=2)
     ledgers = [whole.sample(frac=0.6, random_state=turn) for turn in range(3)]
-    readings = [strictly(ledger).reading for ledger in ledgers]
+    readings = [attacked(ledger).reading for ledger in ledgers]
     for name, named in named_across(readings, ["buyers", "contract"]).items():
         found = [set(one.seen.names[one.seen.graph.owner[its]]) for one, its in zip(readings, named, strict=True)]
         assert found == oracle_suppliers.named_across(ledgers, name == "contract")

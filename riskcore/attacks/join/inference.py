@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -90,7 +91,7 @@ def _banded(records: Points, targets: Points) -> tuple[pd.Series, pd.Series]:
     if held.nunique() <= BANDS or np.isfinite(amounts).sum() < NEARLY_ALL * held.notna().sum():
         return published.astype("str").fillna(BLANK), held.astype("str").fillna(BLANK)
     lows = np.unique(np.nanquantile(amounts, np.arange(BANDS) / BANDS, method="lower"))
-    names = np.array([f"from {low:.15g}" for low in lows])
+    names = np.array([*(f"{low:.15g} to {high:.15g}" for low, high in pairwise(lows)), f"{lows[-1]:.15g} or more"])
 
     def in_bands(column: pd.Series) -> pd.Series:
         amount = numbers(column)
