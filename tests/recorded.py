@@ -8,7 +8,7 @@ from makers import Village, districts, draft, on_earth, payments, people, rides,
 
 from riskcore.cli.output import plain
 from riskcore.review.assessment import assess
-from riskcore.review.export import export
+from riskcore.review.drawing import rehearsal
 
 EXPORT_SEED = 11
 WORDS = ("reason", "warnings")
@@ -105,7 +105,7 @@ def outputs(tables, settings):
         if isinstance(its, dict) and "reason" in its:
             found |= {f"{attack}.{key}": _short(value) for key, value in its.items() if key not in WORDS}
     if not any(key.endswith(".epsilon") and value for key, value in found.items()):  # published noise has no seed
-        files = export(made.review, made.workspace, "csv", EXPORT_SEED).files
+        files = rehearsal(made.review, made.workspace, EXPORT_SEED, briefly=True).files
         found |= {name: _digest(data) for name, data in files.items()}
     return found
 

@@ -193,7 +193,7 @@ def _audited(
 
 
 def _against_the_log(review: Review, workspace: Workspace, results: Sequence[Result], further: bool) -> list[Result]:
-    """Add what earlier exports hold against each dataset. Joint attacks are slow, so they wait until all else passes."""
+    """Add what earlier exports hold against each dataset. Joint attacks are slow, and wait for all else to pass."""
     said = {}
     for dataset in dict.fromkeys(result.dataset for result in results):
         own = [result for result in results if result.dataset == dataset]

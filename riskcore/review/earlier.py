@@ -283,4 +283,5 @@ def _unless(entries: Sequence[Entry]) -> Iterator[str]:
     which = ids[0] if len(ids) == 1 else "ID"
     known = "" if len(ids) == 1 else f", with one of {listed(ids, 100)}"
     flags = f"--confirm {answers.OTHER_PEOPLE}={which} or {answers.DESTROYED}={which}{known}"
-    yield f"If an earlier export was of other people, or destroyed unpublished, say so ({flags}, or on the Decision page)."
+    how = f"({flags}, or on the Decision page)"
+    yield f"If an earlier export was of other people, or destroyed unpublished, say so {how}."

@@ -120,7 +120,7 @@ def _waiting_places(out: Path, export_id: str) -> tuple[Path, Path]:
 
 
 def _clear_up(review_file: Path) -> None:
-    """Remove what stopped runs have left. An export that was logged, but never left its waiting place, is taken back."""
+    """Remove what stopped runs have left. An export that was logged, but never delivered, is taken back."""
     home, log = review_file.parent, Log.beside(review_file)
     entries = [entry for entry in log.entries() if entry.folder and entry.files]
     left = {

@@ -9,7 +9,7 @@ from pathlib import Path
 from riskcore.errors import InputError
 from riskcore.inputs import chunks
 from riskcore.inputs.files import read_bytes, sha256
-from riskcore.inputs.reading import Ambiguous
+from riskcore.inputs.guesses import Ambiguous
 from riskcore.inputs.source import AIDS, File, Input
 from riskcore.review import answers, approval, earlier, extent, saved, signing
 from riskcore.review.assessment import Assessment
