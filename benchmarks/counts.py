@@ -21,8 +21,8 @@ from benchmarks import peers
 from benchmarks.common import GOWALLA, show, source_data
 from benchmarks.trips import SIDES, TAXIS, ZONES
 from riskcore.protect import protect
-from riskcore.review.export import export
 from riskcore.review.log import Log
+from riskcore.review.publishing import publish
 from riskcore.settings import Dataset
 from riskcore.zones import OUTSIDE
 
@@ -41,8 +41,8 @@ def busiest(shared: Path) -> None:
         draft.set({"controls.traces": {"form": "counts", "counts": {"epsilon": 1, "cap": cap}}})
         for _ in range(EXPORTS):
             draft.workspace.log = Log()
-            done = export(draft.review, draft.workspace, "csv")
-            table = pd.read_csv(io.BytesIO(done.files["traces_counts.csv"]))
+            done = publish(draft.review, draft.workspace, "csv")
+            table = pd.read_csv(io.BytesIO(done.export.files["traces_counts.csv"]))
             found = {name: table.nlargest(20, "people")["zone"].isin(true).sum() for name, true in truths.items()}
             rows.append({"cap": cap, "passes": done.assessment.verdict == "pass", "cells": len(table), **found})
     figures = pd.DataFrame(rows).groupby("cap").agg(["min", "mean"])

@@ -35,6 +35,12 @@ def no_other_pages(monkeypatch):
     monkeypatch.setattr(cache, "_caches", weakref.WeakSet())
 
 
+@pytest.fixture
+def here(monkeypatch):
+    """Pieces are done in this process, as they are with no Dask."""
+    monkeypatch.setattr("riskcore.review.split.cluster.find_spec", lambda _: None)
+
+
 @dataclass
 class Run:
     status: int

@@ -33,6 +33,28 @@ class Page:
     def open(self, tab, **choices):
         return self.run({f"{self.name} tab": tab} | {f"{self.name} {key}": name for key, name in choices.items()})
 
+    def click(self, label, tab=None):
+        """Click the first button whose label begins so. The page may then show a problem."""
+        next(button for button in self.app.button if button.label.startswith(label)).click()
+        if tab:
+            self.app.session_state[f"{self.name} tab"] = tab
+        assert not self.app.run().exception
+        return self
+
+    @property
+    def problem(self):
+        return self.html.partition('class="problem"')[2].partition("</div>")[0]
+
+    @property
+    def downloads(self):
+        return [button.proto.label for button in self.app.get("download_button")]
+
+    @property
+    def saved(self):
+        """The text of the file that the page has just sent to be saved."""
+        sent = (json.loads(element.proto.json) for element in self.app.get("bidi_component"))
+        return next(data["file"]["text"] for data in sent if "file" in data)
+
     def put(self, path, value):
         self.session.put(path, value)
         return self.run()

@@ -15,10 +15,10 @@ from riskcore import report
 from riskcore.attacks.counts.outcome import Counts
 from riskcore.attacks.suppliers.outcome import Suppliers
 from riskcore.protect import noise
-from riskcore.review import log
 from riskcore.review.assessment import assess
-from riskcore.review.export import export
 from riskcore.review.file import to_toml
+from riskcore.review.log import Log
+from riskcore.review.publishing import publish
 
 CROWD = visits(3000, 4, 2)
 COPIES, ZONES, NEIGHBOURS = 200, 30, 16
@@ -26,8 +26,8 @@ LOOSE = {"epsilon": 1, "delta": 0.01, "cap": 2}
 
 
 def exported(made, form="csv"):
-    done = export(made.review, made.workspace, form)
-    (data,) = done.files.values()
+    done = publish(made.review, made.workspace, form)
+    (data,) = done.export.files.values()
     return done, (pd.read_csv if form == "csv" else pd.read_parquet)(io.BytesIO(data))
 
 
@@ -163,9 +163,25 @@ def test_a_table_that_the_noise_drowns_is_no_pass_and_says_what_to_try(kind):
     )
 
 
+def test_a_real_draw_that_leaves_nothing_is_logged_with_its_epsilon():
+    made = counting(visits(20), epsilon=1)
+    done = publish(made.review, made.workspace, "csv")
+    assert (done.assessment.verdict, done.files) == ("inconclusive", [])
+    assert [(entry.epsilon, entry.files) for entry in made.workspace.log.entries()] == [(1, ())]
+
+
+def test_the_report_of_private_counts_tells_nothing_of_the_true_traces():
+    made = counting(CROWD, aids={"true_traces": CROWD[:1234]}, epsilon=1)
+    for found in (assess(made.review, made.workspace), exported(made)[0].assessment):
+        page = report.render(found)
+        assert ("1,234" in page, made.review.inputs[1].sha256 in page) == (False, False)
+
+
 def test_an_export_whose_noise_went_missing_fails(monkeypatch):
     monkeypatch.setattr(noise.Mechanism, "draw", lambda _, sums: sums.copy())
-    done, _ = exported(counting(visits(3000, 20, each=1), epsilon=1, cap=5))
+    made = counting(visits(3000, 20, each=1), epsilon=1, cap=5)
+    done = publish(made.review, made.workspace, "csv")
+    assert (done.export, [entry.epsilon for entry in made.workspace.log.entries()]) == (None, [1])
     assert (done.assessment.verdict, "exact counts" in done.assessment.results[0].finding.reason) == ("fail", True)
 
 
@@ -191,8 +207,8 @@ def test_exports_add_up_until_the_budget_is_spent(cli, tmp_path):
     runs = [cli("export", review, "--out", tmp_path / str(number), "--json") for number in range(4)]
     assert [run.status for run in runs] == [0, 0, 0, 0]
     assert len({tuple(sorted(pd.read_csv(tmp_path / f"{n}/traces_counts.csv")["people"])) for n in range(4)}) == 4
-    entries = log.Log.beside(review).entries()
-    assert log.spent(entries, entries[0]) == (4, pytest.approx(4 * runs[0].json["counts"]["delta"]))
+    spent = [(entry.epsilon, entry.delta) for entry in Log.beside(review).entries()]
+    assert spent == [(1, runs[0].json["counts"]["delta"])] * 4
     assert cli("check", tmp_path / "3/review.toml").status == 0
     renamed = cli("counts", CROWD, "--epsilon", 0.5, "--save", tmp_path / "other.toml", "--json")
     assert (renamed.status, "add up to ε = 4.5" in renamed.json["reason"]) == (1, True)
@@ -202,7 +218,7 @@ def test_exports_add_up_until_the_budget_is_spent(cli, tmp_path):
 def test_delta_adds_up_too_and_a_ledger_has_its_own_budget():
     made = counting(CROWD, epsilon=0.5).set({"budget.releases": 2})
     assert [exported(made)[0].assessment.verdict for _ in range(2)] == ["pass", "pass"]
-    assert assess(made.review, made.workspace).verdict == "fail"
+    assert assess(made.review, made.workspace, exporting=True).verdict == "fail"
     ledger = counting(payments(3000, 3), "ledger", epsilon=1, cap=1, clip=5000).set({"budget.releases": 1})
     ledger.workspace.log = made.workspace.log
     assert assess(ledger.review, ledger.workspace).verdict == "pass"

@@ -19,7 +19,7 @@ from riskcore.attacks.identify.outcome import Identify
 from riskcore.attacks.relinking import relinked
 from riskcore.cost import Analysis
 from riskcore.review import options
-from riskcore.review.export import export
+from riskcore.review.drawing import rehearsal
 from riskcore.tables import codes
 from riskcore.usefulness import answers
 
@@ -44,8 +44,8 @@ def shares(figures):
 
 
 def exported(made):
-    done = export(made.review, made.workspace, "csv", seed=1)
-    return pd.read_csv(io.BytesIO(done.files["traces_release.csv"])), done.assessment.figures()
+    done = rehearsal(made.review, made.workspace, 1)
+    return pd.read_csv(io.BytesIO(done.files["traces_release.csv"])), done.audit.figures()
 
 
 def frame(traces, person=None):

@@ -12,13 +12,13 @@ import pandas as pd
 import pytest
 from makers import Village, districts, draft, on_earth, payments, people, rides
 from paging import Page
+from riskcore.review.export import export
 from streamlit.testing.v1 import AppTest
 
 from riskcore import report
 from riskcore.controls import CONTROLS
 from riskcore.errors import InputError
 from riskcore.review.assessment import assess
-from riskcore.review.export import export
 from riskcore.review.file import Review, to_toml
 from riskcore.review.log import Entry
 from riskcore.settings import Coarsening

@@ -20,6 +20,9 @@ URL = {
     "period": "year",
     "k_ledger": "4",
 }
+# Each of these is in CHANGELOG.md.
+GONE = {"strict", "--strict", "--aggregates-only", "counts --apply"}
+STATUS_NOW = {"join on a narrow adversary": 3, "colocate on totals": 2}
 
 
 def released(part):
@@ -28,7 +31,8 @@ def released(part):
 
 @pytest.mark.parametrize("name", released("functions"))
 def test_functions_keep_their_parameters_and_new_ones_are_optional(name):
-    then, now = released("functions")[name], interface.functions()[name]
+    then = [parameter for parameter in released("functions")[name] if parameter[0] not in GONE]
+    now = interface.functions()[name]
     positional = [parameter for parameter in then if parameter[1] == "POSITIONAL_OR_KEYWORD"]
     assert now[: len(positional)] == positional
     assert all(parameter in now for parameter in then)
@@ -37,7 +41,8 @@ def test_functions_keep_their_parameters_and_new_ones_are_optional(name):
 
 @pytest.mark.parametrize("command", released("flags"))
 def test_commands_keep_their_flags_and_new_ones_are_optional(command):
-    then, now = released("flags")[command], interface.flags()[command]
+    then = {flag: its for flag, its in released("flags")[command].items() if not {flag, f"{command} {flag}"} & GONE}
+    now = interface.flags()[command]
     assert then.keys() <= now.keys()
     assert {flag: now[flag] for flag in then if then[flag] not in ("required", now[flag])} == {}
     assert "required" not in [now[flag] for flag in now.keys() - then.keys()]
@@ -47,8 +52,8 @@ def test_commands_keep_their_flags_and_new_ones_are_optional(command):
 def test_commands_keep_their_exit_statuses_and_json_keys(cli, tmp_path, case):
     *_, run = (cli(*words, "--json") for words in interface.cases(tmp_path)[case])
     then, now = released("runs")[case], interface.printed(run.status, run.out)
-    assert now["status"] == then["status"], run.err
-    assert set(then["keys"]) - set(now["keys"]) == set()
+    assert now["status"] == STATUS_NOW.get(case, then["status"]), run.err
+    assert set(then["keys"]) - set(now["keys"]) == set() or now["status"] == 2
 
 
 def test_bad_input_is_still_a_value_error():

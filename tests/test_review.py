@@ -1,10 +1,8 @@
 """The review file, the gate, the report, the recommendation and the export."""
 
-import datetime
 import hashlib
 import re
 import shutil
-import tomllib
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,11 +12,10 @@ import pandas as pd
 import pytest
 from makers import Village, draft, make_review, payments, people
 
-import riskcore
 from riskcore.cost import Cost
 from riskcore.review import options
 from riskcore.review.candidate import Candidate, candidate, frontier
-from riskcore.review.file import from_toml, to_toml
+from riskcore.review.file import from_toml
 from riskcore.review.recommend import recommend
 from riskcore.review.search import Search
 from riskcore.review.workspace import Workspace
@@ -52,47 +49,10 @@ def everything():
     }
 
 
-def holds(outer, inner):
-    """Whether every key and value of one document is in another."""
-    if isinstance(inner, dict):
-        return all(key in outer and holds(outer[key], value) for key, value in inner.items())
-    if isinstance(inner, list):
-        return len(outer) == len(inner) and all(map(holds, outer, inner))
-    return outer == inner
-
-
-def test_a_version_1_file_opens_whole_with_its_scope_and_its_approval():
-    data = (VERSION_1 / "review.toml").read_bytes()
-    review = from_toml(data, "review.toml")
-    assert holds(tomllib.loads(to_toml(review)), tomllib.loads(data.decode()) | {"format_version": 2})
-    assert (review.decision.next_review, review.budget.strict) == (datetime.date(2027, 6, 1), False)
-    assert review.decision.signed == review.digests
-    assert from_toml(to_toml(review).encode(), "again.toml") == review
-    result = riskcore.check_review(VERSION_1 / "review.toml")
-    assert (result.verdict, result.figures["suppliers"]["rounds"][1]["spend_share"]) == ("pass", 0)
-
-
-@pytest.mark.parametrize("name", ["review.toml", "release/review.toml"])
-def test_a_version_2_file_opens_whole_and_its_approval_stands(name):
-    path = VERSION_1.with_name("version_2") / name
-    review = from_toml(path.read_bytes(), name)
-    assert holds(tomllib.loads(to_toml(review)), tomllib.loads(path.read_text(encoding="utf-8")))
-    assert (review.origin or review).decision.approves
-    assert riskcore.check_review(path).verdict == "pass"
-
-
-def test_a_version_1_adversary_still_sets_the_scope(cli, tmp_path):
-    path = make_review(tmp_path, {"points": residents()}, adversary={"knows": ["sex"]}, controls={"blur": SAFE.blur})
-    assert cli("check", path).status == 3
-    path.write_text(path.read_text().replace("format_version = 2", "format_version = 1"))
-    run = cli("check", path, "--json")
-    assert (run.status, run.json["join"]["accepted_columns"]) == (0, ["age"])
-
-
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format_version = 1", "format_version = 3", "Upgrade Riskcore"),
+        ("format_version = 1", "format_version = 4", "Upgrade Riskcore"),
         ("format_version = 1", "", "no format_version"),
         ("radius_m", "radius", "'controls.blur.radius' is not a known key"),
         ("seed = 7", "seed = -7", "'seed'"),

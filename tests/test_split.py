@@ -10,24 +10,17 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, SchedulerPlugin
 from makers import MONDAY, Village, districts, make_review, rides
-from test_release import LATER, edit, logged, saved
+from releases import LATER, approve, edit, logged, saved
 
 import riskcore
 from riskcore.attacks.trips import narrowing
 from riskcore.inputs import chunks
 from riskcore.inputs.files import open_sheet
-from riskcore.review import signing
 from riskcore.review.saved import opened
 from riskcore.review.split import cluster
 
-LAX = {"strict": True, "pi_unique": 1, "pi_guess": 1, "pi_unique_area": 1, "membership": 1}
+LOOSE = {"pi_unique": 1, "pi_guess": 1, "pi_unique_area": 1, "membership": 1}
 ZONED = {"trips": {"places": "zones", "k": 4}}
-
-
-@pytest.fixture
-def here(monkeypatch):
-    """Pieces are done in this process, as they are with no Dask."""
-    monkeypatch.setattr(cluster, "find_spec", lambda _: None)
 
 
 def nights(count=6000):
@@ -105,8 +98,8 @@ def prepared(folder, table, controls, **settings):
     dataset, time = ("trips", "start_time") if "start_time" in table else ("traces", "timestamp")
     table = table.sort_values(time, ignore_index=True)
     zones = {} if "start_lat" in table else {"zones": districts(4, 4000 if dataset == "trips" else 8000)}
-    path = make_review(folder, {dataset: table} | zones, controls=controls, budget=LAX, **settings)
-    edit(path, lambda review: signing.decided(review, opened(path)[1], "approved"))
+    path = make_review(folder, {dataset: table} | zones, controls=controls, budget=LOOSE, **settings)
+    approve(path)
     thirds = np.array_split(table.index, 3)
     files = [saved(table.loc[rows], folder / f"{number}.csv") for number, rows in enumerate(thirds[:2])]
     table.loc[thirds[2]].to_parquet(folder / "2.parquet", index=False)
@@ -126,6 +119,7 @@ def rows_in(folder):
 
 
 def assert_as_in_memory(folder, path, found):
+    approve(path, [f"destroyed={logged(folder)[-1]['id']}"])
     whole = riskcore.check_review(path)
     assert (found.verdict, whole.verdict) == ("pass", "pass"), found.warnings
     key = "counts" if whole.figures["trips"]["verdict"] == "not assessed" else "trips"
@@ -207,7 +201,8 @@ def test_pieces_are_refused_as_one_file_is(here, cli, tmp_path):
     saved(pd.concat([first] * 4), files[0])
     assert "rows a day" in cli(*words).out
     saved(first, files[0])
-    edit(path, lambda review: signing.decided(review.put("budget.pi_unique", 0.09), opened(path)[1], "approved"))
+    edit(path, lambda review: review.put("budget.pi_unique", 0.09))
+    approve(path)
     assert cli(*words).status == 1
     assert [line["stopped_by"] for line in logged(tmp_path)] == ["attacks", "columns", "tolerances", "attacks"]
     assert not [path for path in tmp_path.iterdir() if path.is_dir()]
@@ -218,7 +213,7 @@ def test_private_counts_cap_a_person_over_all_files_and_spend_epsilon(here, tmp_
     controls = counting("traces", epsilon=50, cap=2, period="all")
     path, files = prepared(tmp_path, events, controls)
     edit(path, lambda review: review.put("budget.epsilon", 50).put("budget.releases", 1))
-    assert riskcore.sign_review(path, "The board", LATER).passed
+    assert riskcore.sign_review(path, "The board", LATER, recipient="The council", reason="A test").passed
     assert riskcore.release(path, files, tmp_path / "out").figures["counts"]["epsilon"] == pytest.approx(50)
     assert 560 <= rows_in(tmp_path / "out")["people"].astype(int).sum() <= 600
     assert f"{len(events):,}" not in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")

@@ -7,8 +7,8 @@ from makers import Village, draft, payments, people, rides
 
 from riskcore import cache, turns
 from riskcore.attacks.trips.outcome import TripJoin
-from riskcore.review.assessment import assess, run
-from riskcore.review.export import export
+from riskcore.review.assessment import assess
+from riskcore.review.drawing import rehearsal
 from riskcore.review.workspace import Workspace
 from riskcore.ui import background
 
@@ -140,9 +140,11 @@ def test_an_assessment_and_an_export_are_the_same_on_several_threads(monkeypatch
 
     def figures():
         workspace = Workspace(made.workspace.files)
-        exported = export(made.review, workspace, "csv", seed=5)
-        trips = run(TripJoin, made.review, Workspace(made.workspace.files)).figures()  # alone, it has the threads
-        return assess(made.review, workspace).figures(), trips, exported.files, exported.assessment.figures()
+        exported = rehearsal(made.review, workspace, 5)
+        trips = assess(
+            made.review, Workspace(made.workspace.files), first=TripJoin
+        ).figures()  # alone, it has the threads
+        return assess(made.review, workspace).figures(), trips, exported.files, exported.audit.figures()
 
     alone = figures()
     monkeypatch.setattr(turns, "FEWEST_ROWS", 0)

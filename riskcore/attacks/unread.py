@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from riskcore.inputs import values
+from riskcore.inputs.guesses import Guesses, Notation
 from riskcore.inputs.source import Part, Source
 from riskcore.stats import percent, share
 from riskcore.verdict import Line
@@ -26,7 +27,7 @@ def _share_of_amounts(part: Part) -> float:
     if (name := part.layout.one("amount")) is None:
         return 0
     column = part.cells[name]
-    sizes = np.nan_to_num(abs(values.amounts(column, part.layout.decimal, part.name)[0]))
+    sizes = np.nan_to_num(abs(values.amounts(Guesses(column, part.name, Notation(decimal=part.layout.decimal)))[0]))
     unread = [rows for reason, rows in part.table.intake.set_aside.items() if not reason.endswith("not a payment")]
     lost = sizes[column.index.isin(np.concatenate(unread))].sum()
     return share(lost, lost + sizes[column.index.isin(part.table.rows)].sum())

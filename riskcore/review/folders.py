@@ -49,12 +49,13 @@ class Folder(Outlet):
         (self.scratch / STAGED).write_text(str(waiting), encoding="utf-8")
         shutil.move(self.ready, waiting)
         log_it()
-        if waiting.parent != self.out:
+        if waiting.parent == self.out:
+            for path in list(waiting.iterdir()):
+                path.rename(self.out / path.name)
+            waiting.rmdir()
+        else:
             waiting.rename(self.out)
-            return
-        for path in list(waiting.iterdir()):
-            path.rename(self.out / path.name)
-        waiting.rmdir()
+        (self.scratch / STAGED).unlink()
 
     def _papers(self, export: Export) -> dict[str, bytes]:
         folders = dict.fromkeys(saved.seen_from(self.out, folder.resolve()) for folder in self.sources)
@@ -122,26 +123,20 @@ def _waiting_places(out: Path, export_id: str) -> tuple[Path, Path]:
 def _clear_up(review_file: Path) -> None:
     """Remove what stopped runs have left. An export that was logged, but never delivered, is taken back."""
     home, log = review_file.parent, Log.beside(review_file)
+    scratches = list(home.glob(f"{SCRATCH}*"))
+    noted = [Path((one / STAGED).read_text(encoding="utf-8")) for one in scratches if (one / STAGED).exists()]
     entries = [entry for entry in log.entries() if entry.folder and entry.files]
-    left = {
-        entry.id: place
-        for entry in entries
-        for place in _waiting_places(home / entry.folder, entry.id)
-        if place.exists()
-    }
-    for export_id, place in left.items():
+    for export_id, folder in {entry.id: home / entry.folder for entry in entries}.items():
         own = [entry for entry in entries if entry.id == export_id]
-        if _holds_all(place, own):
+        places = [place for place in _waiting_places(folder, export_id) if place.exists()]
+        was_noted = any(place.name.endswith(export_id) for place in noted)
+        if (places or was_noted) and not _holds_any(folder, own):
             log.add([entry.replace(files=(), epsilon=None, delta=0, verdict=None) for entry in own])
-        shutil.rmtree(place)
-    for scratch in home.glob(f"{SCRATCH}*"):
-        if (scratch / STAGED).exists():
-            waiting = Path((scratch / STAGED).read_text(encoding="utf-8"))
-            if ".unfinished-" in waiting.name:
-                shutil.rmtree(waiting, ignore_errors=True)
-        shutil.rmtree(scratch, ignore_errors=True)
+        noted += places
+    for leftover in (*(place for place in noted if ".unfinished-" in place.name), *scratches):
+        shutil.rmtree(leftover, ignore_errors=True)
 
 
-def _holds_all(place: Path, entries: Sequence[Entry]) -> bool:
-    held = {sha256(path) for path in place.iterdir()}
-    return all(held.issuperset(entry.files) for entry in entries)
+def _holds_any(folder: Path, entries: Sequence[Entry]) -> bool:
+    held = {sha256(path) for path in folder.glob("*") if path.is_file()}
+    return any(held.intersection(entry.files) for entry in entries)

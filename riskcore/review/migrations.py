@@ -66,7 +66,7 @@ _FORMAT_2: Document = {
     "meetings": {"distance_m": 50, "lag_min": 0, "accept_coresidents": False},
     "tolerances": {"rows": 1.5, "area": 0.2, "earlier": 12},
 }
-_FORMAT_2_INPUT = {"accepted": [], "paired": {}}
+_FORMAT_2_INPUT: Document = {"accepted": [], "paired": {}}
 _FORMAT_2_LAYOUT = {"columns": {}, "one_buyer": False}
 _FORMAT_2_EXTENT = {"square_m": 0, "places": {}}
 

@@ -129,7 +129,7 @@ def _log(session: Session) -> None:
 
 def _entry(session: Session, entry: Entry) -> None:
     days = " to ".join(dict.fromkeys(str(moment.date()) for moment in entry.period or ()))
-    facts = [f"the {entry.dataset}", days, entry.epsilon and f"ε = {entry.epsilon:g}", listed(entry.paths, 2)]
+    facts = [f"the {entry.dataset}", days, f"ε = {entry.epsilon:g}" if entry.epsilon else "", listed(entry.paths, 2)]
     with st.container(horizontal=True, vertical_alignment="center"):
         show.text(f"{entry.date}: {', '.join(filter(None, facts))}")
         questions = dict(zip(("Other people", "Destroyed unpublished"), answers.about_entry(entry), strict=True))

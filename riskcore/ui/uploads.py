@@ -193,7 +193,9 @@ def supply(session: Session, uploads: Sequence[tuple[str, bytes]]) -> None:
 def _fitting(session: Session, name: str, file: File) -> list[Named]:
     wanted, columns = missing(session), set(file.sheet.cells.columns)
     by_bytes = [entry for entry in wanted if entry.sha256 == file.sha256]
-    by_name = [entry for entry in wanted if entry.name.rpartition("/")[2] == name and entry in session.review.files]
+    by_name: list[Named] = [
+        entry for entry in wanted if entry.name.rpartition("/")[2] == name and entry in session.review.files
+    ]
     linked = [entry for entry in wanted if isinstance(entry, Input) and not entry.sha256]
     by_columns: list[Named] = [entry for entry in linked if set(entry.layout.columns) == columns]
     return by_bytes or by_name or (by_columns if len(by_columns) == 1 else [])
