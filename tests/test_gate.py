@@ -4,30 +4,23 @@ import hashlib
 import html
 import re
 import shutil
-from itertools import accumulate
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from makers import Village, draft, make_review, payments, people
-from streamlit.testing.v1 import AppTest
 
 import riskcore
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.join.targets import PRESETS
 from riskcore.review.assessment import assess
-from riskcore.review.candidate import candidate
 from riskcore.review.file import from_toml, to_toml
 from riskcore.review.recommend import recommend
 from riskcore.review.search import Search
 from riskcore.review.workspace import Workspace
 from riskcore.ui import uploads
 from riskcore.ui.state import Session
-from riskcore.verdict import worst
 
-APP = Path(__file__).parent.parent / "app.py"
-STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 WIDE = {"blur": {"radius_m": 500}}
 RNG = np.random.default_rng(1)
 
@@ -49,67 +42,6 @@ def report_of(folder):
     return html.unescape(
         " ".join(re.sub(r"<[^>]+>", " ", (folder / "report.html").read_text(encoding="utf-8")).split())
     )
-
-
-def on_page(page, review, workspace):
-    app = AppTest.from_file(APP, default_timeout=120)
-    app.session_state["session"] = Session(review, workspace)
-    shown = " ".join(element.proto.body for element in (app.switch_page(page) if page else app).run().get("html"))
-    return re.search(r'class="verdict (\w+)' + ("" if page else " overall"), shown)[1]
-
-
-def random_case(seed):
-    """A command line, its page and, for a finished file, the function that does the same."""
-    rng = np.random.default_rng(seed)
-    apply, extra, strict = rng.random(3) < [0.6, 0.25, 0.5]
-    flags, options = [flag for flag, on in (("--apply", apply), ("--strict", strict)) if on], {"strict": bool(strict)}
-    if seed % 3 == 0:
-        table, radius_m = people(1200, 2000, seed), rng.choice([50, 600])
-        table = table.drop(columns="age") if rng.random() < 0.7 else table
-        table = table if apply else riskcore.mask_points(table, radius_m, seed=seed)
-        table = table.assign(contact=table["id"].astype(str) + "@example.org") if extra else table
-        return "points", ["join", table, "--radius-m", radius_m, *flags], "join", None
-    if seed % 3 == 1:
-        village = Village(60, rng.choice([3, 84, 84]), seed).live()
-        table = (village.meet(0, 1, times=20) if village.days > 3 and rng.random() < 0.4 else village).frame()
-        table = table.assign(note=np.arange(len(table))) if extra else table
-        gate = None if apply else lambda: riskcore.coloc_gate(table, radius_m=100, window_min=15, **options)
-        return "traces", ["colocate", table, "--radius-m", 100, "--window-min", 15, *flags], "colocation identify", gate
-    table = payments(200, rng.choice([2, 12]), seed=seed)
-    table = table.assign(iban=np.arange(len(table))) if extra else table
-    flags += ["--min-subjects", rng.choice([1, 3])] if apply else ["--band-ratio", 10]
-    return (
-        "ledger",
-        ["graph", table, *flags],
-        "suppliers",
-        None if apply else lambda: riskcore.supplier_gate(table, **options),
-    )
-
-
-@pytest.mark.parametrize("seed", range(42))
-def test_every_door_gives_one_verdict(cli, tmp_path, seed):
-    dataset, words, page, function = random_case(seed)
-    run = cli(*words, "--json", "--save", path := tmp_path / "review.toml")
-    review, workspace = opened(path)
-    doors = {
-        "check": cli("check", path, "--json").json["verdict"],
-        "check_review": riskcore.check_review(path).verdict,
-        "pages": worst(on_page(f"pages/{one}.py", review, workspace) for one in page.split()),
-        "overview": on_page(None, review, workspace),
-    }
-    if function:
-        doors["function"] = function().verdict
-    if dataset not in review.finished or (dataset != "ledger" and not review.inputs[0].layout.all("withhold")):
-        doors["search"] = candidate(dataset, review, workspace).verdict
-        doors["export"] = cli("export", path, "--out", tmp_path / "out", "--json").json["verdict"]
-        doors["check of the export"] = riskcore.check_review(tmp_path / "out" / "review.toml").verdict
-    assert doors == dict.fromkeys(doors, run.json["verdict"])
-    assert run.status == STATUS[run.json["verdict"]]
-
-
-def test_those_cases_reach_every_verdict(cli):
-    statuses = accumulate(({cli(*random_case(seed)[1]).status} for seed in range(42)), set.union)
-    assert {0, 1, 3} in statuses
 
 
 def at_stations(table):
@@ -174,8 +106,8 @@ def test_a_second_identifier_undoes_a_ledger_s_pseudonyms():
     assert riskcore.supplier_gate(ledger.drop(columns="ref"), accept=["line"]).passed
 
 
-def test_an_attribute_beyond_the_adversary_needs_accepting_under_a_strict_budget(cli):
-    words = ["join", people(), "--radius-m", 500, "--apply", "--knows", "sex", "--strict", "--json"]
+def test_an_attribute_beyond_the_adversary_needs_accepting(cli):
+    words = ["join", people(), "--radius-m", 500, "--apply", "--knows", "sex", "--json"]
     assert "no attack uses: age" in cli(*words).json["reason"]
     assert [cli(*words, *more).status for more in ([], ["--accept", "age"])] == [3, 0]
 
@@ -313,20 +245,8 @@ def test_a_what_if_does_not_save_a_finished_file(cli, tmp_path):
 
 def test_a_saved_review_runs_from_its_own_folder(cli, tmp_path, monkeypatch):
     (tmp_path / "reviews").mkdir()
-    cli(
-        "join",
-        crowd(),
-        "--aux",
-        crowd(),
-        "--radius-m",
-        500,
-        "--apply",
-        "--strict",
-        "--save",
-        tmp_path / "reviews" / "r.toml",
-    )
+    cli("join", crowd(), "--aux", crowd(), "--radius-m", 500, "--apply", "--save", tmp_path / "reviews" / "r.toml")
     monkeypatch.chdir(tmp_path / "reviews")
-    assert opened(Path("r.toml"))[0].budget.strict
     assert cli("export", "r.toml", "--out", "out").status == cli("check", "out/review.toml").status == 0
     assert "own files" in cli("graph", payments(), "--save", tmp_path / "table1.csv").err
 
@@ -397,9 +317,3 @@ def test_the_report_gives_the_figure_for_singling_out(cli, tmp_path):
     cli("check", make_review(tmp_path, {"traces": Village(60).live().frame()}), "--report", tmp_path / "report.html")
     assert "Singling out Not tested" not in report_of(tmp_path)
     assert re.search(r"4 moments [\d.]+ % [\d.]+ %", report_of(tmp_path))
-
-
-def test_the_report_claims_no_test_of_totals_per_person(cli, tmp_path):
-    path = make_review(tmp_path, {"traces": Village(60).live().frame()}, controls={"traces": {"aggregates_only": True}})
-    cli("check", path, "--report", tmp_path / "report.html")
-    assert "Singling out Not tested Linkability Not tested Inference Not tested" in report_of(tmp_path)

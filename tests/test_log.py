@@ -23,7 +23,8 @@ def noisy(tmp_path):
 
 
 def statuses(cli, path, *tables):
-    return [cli("release", path, table, "--out", path.with_name(f"out{n}")).status for n, table in enumerate(tables)]
+    runs = [cli("release", path, table, "--out", path.with_name(f"out{n}")) for n, table in enumerate(tables)]
+    return [run.status for run in runs]
 
 
 def test_saving_a_review_starts_the_log_that_it_names(cli, tmp_path):
@@ -216,7 +217,10 @@ def paid_monthly(month, spelt="Firm {} Ltd"):
 def test_suppliers_with_twins_each_month_stand_alone_once_their_months_are_linked(
     cli, tmp_path, spelt, controls, status
 ):
-    path = reviewed(tmp_path, {"ledger": paid_monthly(1)}, {"ledger": controls}, facts={"of_suppliers": "buyers"})
+    path = make_review(tmp_path, {"ledger": paid_monthly(1)}, controls={"ledger": controls})
+    edit(path, lambda review: review.put("facts.of_suppliers", "buyers"))
+    edit(path, lambda review: review.replace(inputs=[review.inputs[0].replace(accepted=["category"])]))
+    assert riskcore.sign_review(path, "The board", LATER).passed
     assert cli("release", path, tmp_path / "ledger.csv", "--out", tmp_path / "a").status == 0
     run = cli("release", path, paid_monthly(2, spelt), "--out", tmp_path / "b")
     assert (run.status, "100 % of one release's spend" in run.out) == (status, bool(status)), run

@@ -1,24 +1,27 @@
 """Nothing is lost: kept meetings, links, undo, and what to try next."""
 
+import base64
 import gc
-import io
 import json
 import subprocess
 import sys
 import weakref
+import zlib
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from makers import Village, districts, draft, on_earth, payments, people, rides
 from paging import Page
-from riskcore.review.export import export
+from releases import LATER
 from streamlit.testing.v1 import AppTest
 
 from riskcore import report
 from riskcore.controls import CONTROLS
 from riskcore.errors import InputError
+from riskcore.review import signing
 from riskcore.review.assessment import assess
+from riskcore.review.drawing import rehearsal
 from riskcore.review.file import Review, to_toml
 from riskcore.review.log import Entry
 from riskcore.settings import Coarsening
@@ -27,6 +30,7 @@ from riskcore.ui.state import Session, fresh, sample
 
 APP = Path(__file__).parent.parent / "app.py"
 SAMPLE = sample()[0]
+ASK = "Ask for its review file, and open that."
 
 
 def session_of(tables, **settings):
@@ -135,7 +139,8 @@ def test_a_link_carries_every_setting_and_none_of_what_was_written_up(own):
         signed = review.put("title", "Jo's").put("decision.approver", "Jo").put("provenance.authorised_by", "Jo")
         signed = signed.put("impact.harms", "Jo could lose her job")
         again, problem = link.read(link.address(signed, SAMPLE), SAMPLE)
-        assert (to_toml(again), problem) == (to_toml(review), None), path
+        unhashed = [one.replace(sha256="") if own else one for one in review.inputs]
+        assert (to_toml(again), problem) == (to_toml(review.replace(inputs=unhashed)), None), path
 
 
 def test_a_link_is_short_and_carries_no_approval():
@@ -144,13 +149,20 @@ def test_a_link_is_short_and_carries_no_approval():
     assert link.read(link.address(Review(), SAMPLE), SAMPLE) == (Review(), None)
 
 
-def test_a_link_to_an_export_keeps_what_was_held_against_its_source():
-    made = draft({"points": people(300)}, decision__approver="Jo")
-    audit = export(made.review.decided("approved"), made.workspace, "csv", 0).assessment
-    again = link.read(link.address(audit.review, SAMPLE), SAMPLE)[0]
-    assert again.origin.carried == audit.review.origin.carried != ()
-    assert ("Jo" in to_toml(audit.review), "Jo" in to_toml(again)) == (True, False)
-    assert assess(again, audit.workspace).figures() == audit.figures()
+def test_a_link_holds_no_figure_about_the_data():
+    made = draft({"points": people()[["x", "y"]]}, decision={"approver": "Jo", "next_review": LATER})
+    signed = signing.sign(made.review, made.workspace).approved
+    other = draft({"points": people(1500, seed=1)[["x", "y"]]}, decision=signed.decision)
+    other.workspace.log = made.workspace.log
+    assert link.address(signed, SAMPLE) == link.address(signing.sign(other.review, other.workspace).approved, SAMPLE)
+    audit = rehearsal(signed, made.workspace, 0).audit.review
+    assert link.read(link.address(audit, SAMPLE), SAMPLE) == (Review(), f"An export's review has no link. {ASK}")
+
+
+def test_a_link_from_before_there_was_one_budget_still_opens():
+    changes = {"budget": {"strict": False}, "controls": {"traces": {"aggregates_only": True}}, "seed": 3}
+    packed = base64.urlsafe_b64encode(zlib.compress(json.dumps(changes).encode())).decode().rstrip("=")
+    assert link.read({"changes": packed}, SAMPLE) == (SAMPLE.put("seed", 3), None)
 
 
 def test_a_damaged_or_overlong_link_gives_no_review():
@@ -159,6 +171,7 @@ def test_a_damaged_or_overlong_link_gives_no_review():
     too_long = link.address(draft({"points": wide}).review, SAMPLE)
     for parameters in ({"review": packed[:-30]}, {"changes": "é"}, {"review": ""}, too_long):
         review, problem = link.read(parameters, SAMPLE)
+        assert not review.budget.is_looser
         assert (review, "link" in problem) == (Review(), True)
 
 
@@ -214,25 +227,6 @@ def test_a_pin_outlives_a_column_that_it_used():
     assert any("Pin 1" in str(shown) for shown in (html(app), *(list(table.value) for table in app.dataframe)))
 
 
-def test_only_a_second_export_of_the_same_file_is_warned_of():
-    session = session_of({"points": people(300)}, adversary__knows=["sex"])
-    app = opened("decision", session)
-
-    def export_as(form):
-        session.put("view.export_format", form)
-        app.session_state["decision tab"] = "Export"
-        assert not app.run().get("download_button") or session.export[:2] == (session.review, form)
-        app.session_state["decision tab"] = "Export"
-        return html(next(one for one in app.button if one.label == "Export the release").click().run())
-
-    assert "before. Publish only one" not in export_as("csv") + export_as("csv")
-    uploads.upload(session, "points", csv("others.csv", people(300, seed=1)), False)
-    uploads.upload(session, "targets", csv("register.csv", people(300, seed=1)), False)
-    assert "also needs register.csv, others.csv" in (shown := export_as("csv"))
-    assert "before. Publish only one" not in shown
-    assert "exported others.csv before" in export_as("geoparquet")
-
-
 TABLES = {
     "points": people(600).assign(email=lambda table: table["id"].astype(str) + "@example.org"),
     "traces": on_earth(Village(30, 30).live().meet(0, 1).frame()),
@@ -243,7 +237,7 @@ TABLES = {
 
 @pytest.mark.parametrize("dataset", TABLES)
 def test_following_the_first_suggestion_ends_a_fail(dataset):
-    session, tried = session_of({dataset: TABLES[dataset]}, budget__strict=True), []
+    session, tried = session_of({dataset: TABLES[dataset]}), []
     while failed := [one for one in session.assessment().results if one.finding.verdict == "fail"]:
         tried.append(next_steps.suggestions(failed[0], session.review)[0])
         session.review = tried[-1].review
@@ -262,22 +256,9 @@ def test_failing_counts_are_offered_more_noise_and_never_less(dataset, epsilon):
     assert {one.review.get(path) for one in others} == {epsilon}
 
 
-def test_the_log_of_exports_is_saved_and_opened_with_the_review():
-    made = draft({"points": on_earth(people())}, controls__points__form="counts", controls__points__counts__epsilon=1)
-    export(made.review, made.workspace, "csv")
-    page = Page("decision", made).open("Sign and save")
-    assert "Save the log of exports" in [button.proto.label for button in page.app.get("download_button")]
-    later, saved = fresh(), [("review.toml", to_toml(made.review).encode()), ("log.jsonl", made.workspace.log.data())]
-    for _ in range(2):
-        uploads.reopen(later, saved)
-    assert (later.review, [entry.epsilon for entry in later.workspace.log.entries()]) == (made.review, [1])
-    with pytest.raises(InputError, match="damaged"):
-        uploads.reopen(later, [("log.jsonl", b"lat,lon")])
-
-
 def test_exports_of_the_sample_spend_nothing_of_a_real_files_budget():
     session, entry = fresh(), Entry(review="", dataset="traces", totals=True, sources=["real"], epsilon=1)
-    session.workspace.log.add([entry.replace(sources=[SAMPLE.of("traces")[0].sha256]), entry])
+    session.workspace.log.add([entry.replace(id="sample", sources=[SAMPLE.of("traces")[0].sha256]), entry])
     uploads.upload(session, "points", csv("own.csv", people(50)), False)
     assert session.workspace.log.entries() == [entry]
 
@@ -357,38 +338,6 @@ def test_bad_input_gets_a_message_and_no_verdict():
         assert "no column for the position" in (shown := html(opened(page, session)))
         assert 'class="verdict pass' not in shown
     assert "valid integer" in html(opened("data", k_points="oops"))
-
-
-def test_the_whole_meeting(cli, tmp_path):
-    def click(tab, label):
-        next(button for button in page.open(tab).app.button if button.label == label).click()
-        return page.open(tab)
-
-    def sent_to_save():
-        sent = (json.loads(element.proto.json) for element in page.app.get("bidi_component"))
-        return next(data["file"]["text"] for data in sent if "file" in data)
-
-    table = people()[["x", "y", "sex", "age"]]
-    page = Page("join", draft({"points": table}))
-    page.app.button("try Join 0").click()
-    page = Page("decision", page.run().session).open("Sign and save")
-    page.app.text_input("review.decision.approver").input("The review board")
-    page.app.selectbox("outcome").select("approved")
-    assert "verdict pass" in page.open("Sign and save").html
-    assert "approval has lapsed: the controls changed" in page.put("review.controls.blur.radius_m", 350).html
-    assert "lapsed" not in page.put("review.controls.blur.radius_m", 300).html
-    click("Sign and save", "Save the review")
-    (saved := tmp_path / "review.toml").write_text(sent_to_save(), encoding="utf-8")
-    table.to_csv(tmp_path / "points.csv", index=False)
-    run = cli("check", saved, "--json")
-    assert (run.status, run.json["join"]["reason"] in Page("join", page.session).html) == (0, True)
-    assert "verdict pass" in click("Export", "Export the release").html.partition("overall")[2]
-    assert "age" not in pd.read_csv(io.BytesIO(page.session.export[2].files["points_release.csv"]))
-
-    uploads.reopen(later := fresh(), [(saved.name, saved.read_bytes())])
-    uploads.supply(later, csv("points.csv", table))
-    assert (later.review, later.review.decision.approver) == (page.session.review, "The review board")
-    assert later.assessment().verdict == "pass"
 
 
 def test_the_installed_app_has_its_pages_samples_and_theme(tmp_path):

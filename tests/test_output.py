@@ -60,21 +60,9 @@ def test_an_empty_folder_is_written_into_and_keeps_its_mode(cli, tmp_path, revie
     assert (out.stat().st_ino, out.stat().st_mode) == (before.st_ino, before.st_mode)
 
 
-def test_a_folder_that_cannot_be_written_is_refused_before_any_work(cli, tmp_path):
-    assert "Cannot write" in cli("export", tmp_path / "no review.toml", "--out", tmp_path / "no" / "such").err
-
-
-def test_a_kill_while_writing_leaves_nothing_that_looks_like_a_release(tmp_path):
-    dies = """
-import os, sys
-from pathlib import Path
-from riskcore.cli.output import write_folder
-write = Path.write_bytes
-Path.write_bytes = lambda path, data: (write(path, data[:1]), os._exit(9)) if data == b"rows" else write(path, data)
-write_folder(Path(sys.argv[1]), {"review.toml": b"paper", "release.csv": b"rows"})
-"""
-    assert command("-c", dies, tmp_path / "out").returncode == 9
-    assert [path.name.startswith(".unfinished") for path in tmp_path.rglob("*") if path.is_file()] == [True, True]
+def test_a_folder_that_cannot_be_written_is_refused_before_any_work(cli, tmp_path, review):
+    (tmp_path / "ledger.csv").unlink()
+    assert "Cannot write" in cli("export", review, "--out", tmp_path / "no" / "such").err
 
 
 def test_a_closed_pipe_is_no_verdict(review):

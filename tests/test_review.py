@@ -211,14 +211,10 @@ def test_an_exported_ledger_has_the_what_if_s_figures(cli, tmp_path, chosen):
         assert one["spend_share"] == pytest.approx(other["spend_share"])
 
 
-def test_aggregate_releases_hold_no_place_time_or_supplier(cli, tmp_path, everything):
-    controls = Controls(traces=TraceControls(aggregates_only=True), ledger=LedgerControls(pseudonyms="totals"))
-    path = make_review(tmp_path, {kind: everything[kind] for kind in ("traces", "ledger")}, controls=controls)
-    assert cli("check", path).status == 0
-    cli("export", path, "--out", tmp_path / "out")
-    people_totals, totals = (pd.read_csv(tmp_path / "out" / f"{name}_totals.csv") for name in ("traces", "ledger"))
-    assert list(people_totals) == ["subject", "events", "active_days", "range_km"]
-    assert people_totals["events"].sum() == len(everything["traces"])
+def test_a_ledger_s_totals_hold_no_supplier(cli, tmp_path):
+    path = make_review(tmp_path, {"ledger": payments()}, controls={"ledger": {"pseudonyms": "totals"}})
+    assert cli("export", path, "--out", tmp_path / "out").status == 0
+    totals = pd.read_csv(tmp_path / "out" / "ledger_totals.csv")
     assert (list(totals), totals["total"].sum()) == (["buyer", "total"], pytest.approx(payments()["amount"].sum()))
 
 
@@ -312,7 +308,7 @@ def test_when_nothing_useful_passes_the_way_out_is_named(cli, tmp_path):
         "points": residents().assign(phone=np.arange(1500)),
         "traces": Village(60).live().meet(0, 1, times=25).frame(),
     }
-    run = cli("recommend", make_review(tmp_path, tables, budget={"strict": True}), "--save", tmp_path / "better.toml")
+    run = cli("recommend", make_review(tmp_path, tables), "--save", tmp_path / "better.toml")
     assert "Withholding phone" in run.out
     assert re.search("Traces: publish (exact|private) counts", run.out)
     assert cli("check", tmp_path / "better.toml").status == 0

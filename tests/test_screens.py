@@ -20,7 +20,7 @@ from riskcore.ui.state import Session
 ROOT = Path(__file__).parent.parent
 CANARY = re.compile(r"(?i)(?:(?<!Atlantic/)canary|\.\d{3}7391).{0,60}")  # every name and email, and every coordinate
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]+(?![\w-]*:).{0,60}")
-NO_PAGE = ("api", "releasing", "earlier")  # only scripts and pipelines run these
+NO_PAGE = ("api", "releasing")  # only scripts and pipelines run these
 
 
 def names(numbers):
@@ -101,7 +101,7 @@ SENSITIVE = {"contact": "publish", "note": "publish", "north": "publish", "calle
 ALL, MAPPED = list(frame.PAGES), ["Overview", "Join", "Co-location", "Trips", "Counts"]
 CASES = {  # the roles, the settings, and the pages that they bear on
     "as guessed": ({}, {}, ALL),
-    "published": (SENSITIVE, {"budget.strict": True}, ALL),
+    "published": (SENSITIVE, {}, ALL),
     "in hexagons": ({}, {f"controls.{name}.places": "hexagons" for name in ("points", "traces", "trips")}, MAPPED),
     "points as counts": ({}, {"controls.points.form": "counts"}, ["Counts"]),
     "trips as counts": ({}, {"controls.trips.form": "counts"}, ["Counts"]),

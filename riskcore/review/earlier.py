@@ -206,8 +206,8 @@ class Earlier:
         if shares_a_file or not self.review.releases_linked:
             return shares_a_file
         source = joint.source_of(self.review, self.workspace, old)
-        if source is None:
-            return both_dated and _same_period(old, new)
+        if source is None:  # the joint attack asks for it, if there is one
+            return not self._can_be_linked(old) and _same_period(old, new)
         return joint.share_recurring(source, self.workspace.source(self.review, self.dataset)) > RECURRING
 
     def _can_be_linked(self, old: Entry) -> bool:

@@ -355,7 +355,9 @@ class Join(Outcome[PointRelease]):
         """An attack that almost nobody matches is broken, not reassuring."""
         located, matched = (self.counts.candidates[:, [0, len(self.known)]] > 0).mean(axis=0)
         if self.present is not None and self.present.any():
-            located, matched = self.counts.own[self.present][:, [0, len(self.known)]].mean(axis=0)
+            by_file = self.counts_by_file(self.attributes) if len(self.source.parts) > 1 else [self.counts]
+            own = np.any([counts.own for counts in by_file], axis=0)
+            located, matched = own[self.present][:, [0, len(self.known)]].mean(axis=0)
             failed = (
                 f"The self-check failed: only {percent(matched)} of the targets in the release match their own record."
             )
