@@ -28,7 +28,8 @@ class Intake:
     """The account of one file's rows. A doubt stops a pass; `swapped` stops any verdict on a join.
 
     Some doubts have `questions`, by their text, that the reviewer may confirm in place of changing the layout. Some
-    are `moot_under_noise`: they can't weaken differential privacy. `guessed` has, by column, what the cells decided.
+    are `moot_under_noise`: they can't weaken differential privacy. `unread_cells` names cells that no attack
+    sees, in rows that are used. `guessed` has, by column, what the cells decided.
     """
 
     name: str
@@ -40,6 +41,7 @@ class Intake:
     unusable: int = 0  # of the rows set aside, those that hold data
     questions: Mapping[str, Question] = field(default_factory=dict)
     moot_under_noise: frozenset[str] = frozenset()
+    unread_cells: tuple[str, ...] = ()
     guessed: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     @property
@@ -254,5 +256,6 @@ def joined_intake(intakes: Sequence[Intake]) -> Intake:
         doubts=tuple(doubt for intake in intakes for doubt in intake.doubts),
         swapped=any(intake.swapped for intake in intakes),
         questions={doubt: question for intake in intakes for doubt, question in intake.questions.items()},
+        unread_cells=tuple(text for intake in intakes for text in intake.unread_cells),
         moot_under_noise=frozenset(doubt for intake in intakes for doubt in intake.moot_under_noise),
     )

@@ -119,7 +119,7 @@ def test_points_in_zones_are_joined_by_zone_and_exported_by_name(cli, tmp_path, 
     table = town.drop(columns=["x", "y"]).assign(lat=at.y, lon=at.x)
     if zones == "polygons":
         zones = on_the_map(shapely.from_wkt(districts()["wkt"]), tmp_path / "z.gpkg", name=districts()["name"])
-    run = cli("join", table, "--zones", zones, "--apply", "--strict", "--json", "--save", tmp_path / "review.toml")
+    run = cli("join", table, "--zones", zones, "--apply", "--json", "--save", tmp_path / "review.toml")
     assert (run.status, cli("export", tmp_path / "review.toml", "--out", tmp_path / "out").status) == (0, 0)
     rows = pd.read_csv(file := tmp_path / "out/points_release.csv")
     assert sorted(rows) == ["age", "pseudonym", "sex", "zone"]

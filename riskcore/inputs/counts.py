@@ -70,6 +70,8 @@ def _periods(reading: Reading, column: pd.Series) -> tuple[Array, str]:
         return np.zeros(len(column), np.int64), ""
     shown = reading.shown(column)[0]
     reading.drop(reading.sheet.cells.index.isin(column.index[np.isnan(shown)]), f"no usable date in '{column.name}'")
+    if np.isnan(shown).any():
+        reading.doubt(column, "some dates could not be read, so those public counts can't be subtracted. Mend them.")
     start_s, known = np.nan_to_num(shown).astype(np.int64), np.unique(shown[~np.isnan(shown)])
     if texts.str.fullmatch(MONTH).mean() > 0.5:
         return start_s, "month"

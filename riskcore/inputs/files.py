@@ -75,10 +75,12 @@ def open_sheet(name: str, data: bytes, headings: Collection[str] = ()) -> Sheet:
         raise
     except MemoryError:
         raise InputError(f"{name} is too large for this computer's memory. {SMALLER}") from None
-    except Exception as error:  # each reader has its own errors, and their text may quote a cell
+    except BaseException as error:  # each reader has its own errors, and their text may quote a cell
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise  # a panic in calamine's Rust is no Exception, and its class can't be imported
         raise InputError(
-            f"{name} cannot be opened as a {suffix or 'CSV'} file: it is damaged, or its name has the wrong ending. "
-            "Save it again as CSV, xlsx, Parquet, GeoJSON, GeoPackage or a zipped shapefile."
+            f"{name} cannot be opened as a {suffix or 'CSV'} file: it is damaged, holds an impossible date, or its "
+            "name has the wrong ending. Save it again as CSV, xlsx, Parquet, GeoJSON, GeoPackage or a zipped shapefile."
         ) from error
 
 

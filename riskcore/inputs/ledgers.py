@@ -10,8 +10,8 @@ from riskcore.inputs.guesses import Ambiguous, Guesses
 from riskcore.inputs.reading import Reading
 from riskcore.inputs.roles import WORDS, Kind, Layout, heading_key
 from riskcore.inputs.sheets import Sheet
-from riskcore.stats import Array, class_ids, class_sizes, counted, percent
-from riskcore.tables import Ledger, codes
+from riskcore.stats import Array, class_ids, counted, percent
+from riskcore.tables import Ledger
 
 
 def read_ledger(sheet: Sheet, layout: Layout, kind: Kind = "ledger") -> Ledger:
@@ -42,7 +42,7 @@ def read_ledger(sheet: Sheet, layout: Layout, kind: Kind = "ledger") -> Ledger:
         amount = _as_spend(reading, amount[reading.keep])
         _check_currency(reading)
     suppliers = reading.kept(suppliers)
-    day = _days(reading, codes(suppliers)) if reading.has("date") else np.full(len(suppliers), np.nan)
+    day = _days(reading) if reading.has("date") else np.full(len(suppliers), np.nan)
     categories = None
     if reading.has("category"):  # merging two would only make their payments look more alike
         categories = values.identifiers(reading.column("category"), keep_stop=True)[reading.keep]
@@ -170,7 +170,7 @@ def _month(day: Array) -> Array:
     return np.where(np.isnan(day), np.nan, month)
 
 
-def _days(reading: Reading, supplier: Array) -> Array:
+def _days(reading: Reading) -> Array:
     """A payment with an unreadable date still links its supplier and buyer, so it stays."""
     column = reading.column("date")[reading.keep]
 
@@ -180,18 +180,15 @@ def _days(reading: Reading, supplier: Array) -> Array:
         stated = guesses.stated.replace(day_first=day_first)
         return times.as_shown(replace(guesses, stated=stated))[0] // times.DAY_S
 
-    def rhythm(period: Array) -> Array:
-        return np.append(class_sizes(supplier, class_ids(period)), len(np.unique(period)))
-
     try:
         day = read(guesses.stated.day_first)
     except times.AmbiguousDates:
         day = read(True)
         month, other = _month(day), _month(read(False))
-        if any(not np.array_equal(rhythm(month // span), rhythm(other // span)) for span in (1, 3)):
+        if not all(np.array_equal(class_ids(month // span), class_ids(other // span)) for span in (1, 3)):
             raise
         reading.notes.append(f"{reading.where(column)} was read day first. Month first gives the same figures.")
     if (unread := np.isnan(day)).any():
         which = f"{counted(unread.sum(), 'payment')} with no usable date, first in row {column.index[unread][0]}"
-        reading.note(column, f"{which}. They count everywhere but in the payment rhythm.")
+        reading.unread_times(column, unread, f"{which}. They count everywhere but in the payment rhythm.")
     return day

@@ -2,20 +2,21 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from riskcore.errors import InputError
 from riskcore.geo import Positions
-from riskcore.inputs import clues, times, values
+from riskcore.inputs import clues, copies, people, times, values
 from riskcore.inputs.guesses import Content
 from riskcore.inputs.positions import read_positions
 from riskcore.inputs.reading import Reading
 from riskcore.inputs.roles import Kind, Layout
 from riskcore.inputs.sheets import Sheet
 from riskcore.stats import Array, counted
-from riskcore.tables import Intake, Points, Traces, Zone
+from riskcore.tables import Intake, Points, Traces, Zone, codes
 
 
 def read_points(sheet: Sheet, layout: Layout, kind: Kind = "points") -> Points:
@@ -26,6 +27,9 @@ def read_points(sheet: Sheet, layout: Layout, kind: Kind = "points") -> Points:
     positions = read_positions(reading) if zones is None else Positions(nowhere, nowhere, False)
     pseudonyms = reading.identifiers("pseudonym") if reading.has("pseudonym") else None
     attributes, clocks, as_written, zone = _attributes(reading)
+    if kind == "points":
+        attributes = _without_copies(reading, attributes, positions if zones is None else zones)
+        people.ask_who_is_one(reading, "--pseudonym COL, or in counts --column pseudonym=COL")
     ids = reading.kept(values.identifiers(reading.column("id"))) if reading.has("id") else None
     if ids is not None and len(ids) > 20 and len(ids.categories) < 2:
         reading.notes.append(f"{reading.where(reading.column('id'))} tells nobody apart, so it is not used.")
@@ -43,9 +47,30 @@ def read_points(sheet: Sheet, layout: Layout, kind: Kind = "points") -> Points:
     return Points(intake, rows, positions, frame, clocks, ids, pseudonyms, sensitive, zone, as_written, zones)
 
 
-def _attributes(reading: Reading) -> tuple[dict[str, object], frozenset[str], frozenset[str], Zone]:
+def _without_copies(reading: Reading, attributes: dict[str, Any], place: Positions | pd.Categorical) -> dict[str, Any]:
+    """Set aside records that agree to the metre and the second, ask about other repeats, and return what is left.
+
+    Records that share an identifier count as one person already. A column that differs on every row tells nothing.
+    """
+    used = reading.keep.copy()
+    owners = reading.owners().to_numpy()[used]
+    if not used.any() or (reading.owner and len(pd.unique(owners)) < people.ROW_NUMBER_SHARE * len(owners)):
+        return attributes
+    positions = place[used] if isinstance(place, Positions) else None
+    columns = [codes(place[used])] if isinstance(place, pd.Categorical) else copies.to_the_metre(place[used])
+    moments = [column for column in attributes.values() if not isinstance(column, pd.Categorical)]
+    columns += moments
+    if reading.owner is None and positions is not None and any(map(copies.to_the_second, moments)):
+        labels = [codes(column) for column in attributes.values() if isinstance(column, pd.Categorical)]
+        copies.set_copies_aside(reading, columns + [column for column in labels if not pd.Index(column).is_unique])
+    else:
+        copies.ask_about_copies(reading, columns, positions)
+    return {name: column[reading.keep[used]] for name, column in attributes.items()}
+
+
+def _attributes(reading: Reading) -> tuple[dict[str, Any], frozenset[str], frozenset[str], Zone]:
     """Each attribute's labels or seconds, which are times of day, which dates have no zone, and the others' zone."""
-    attributes: dict[str, object] = {}
+    attributes: dict[str, Any] = {}
     clocks, as_written = set(), set()
     zone: Zone = reading.layout.timezone
     for name in reading.layout.all("attribute"):
@@ -67,7 +92,8 @@ def _attributes(reading: Reading) -> tuple[dict[str, object], frozenset[str], fr
         attributes[name] = seconds
         if (unread := np.isnan(seconds) & labels.notna()).any():
             which = f"{counted(unread.sum(), 'value')} could not be read as a time"
-            reading.note(column, f"{which}, first in row {column.index[unread][0]}. They count as missing.")
+            text = f"{which}, first in row {column.index[unread][0]}. They count as missing."
+            reading.unread_times(column, unread, text)
     return attributes, frozenset(clocks), frozenset(as_written if zone else ()), zone
 
 
@@ -82,7 +108,7 @@ def _has_moments(reading: Reading, column: pd.Series, seems_to: bool, otherwise:
     return reading.guesses(column).holds(lambda: "moments" if seems_to else otherwise) == "moments"
 
 
-def read_traces(sheet: Sheet, layout: Layout) -> Traces:
+def read_traces(sheet: Sheet, layout: Layout, kind: Kind = "traces") -> Traces:
     reading = Reading(sheet, layout, "traces")
     subjects = reading.identifiers("subject")
     positions = cells = window_names = None
@@ -102,6 +128,8 @@ def read_traces(sheet: Sheet, layout: Layout) -> Traces:
         windows = values.identifiers(column)
         time, window_names = np.where(windows.isna(), np.nan, windows.codes), windows.categories
         reading.drop(np.isnan(time), f"no usable date and time in '{column.name}'")
+    if kind == "traces":
+        people.ask_who_is_one(reading, "--subject COL, or in trips --column subject=COL")
     households = values.identifiers(reading.column("household"))[reading.keep] if reading.has("household") else None
     intake, rows = reading.finish()
     return Traces(
@@ -117,8 +145,13 @@ def read_traces(sheet: Sheet, layout: Layout) -> Traces:
     ).sorted()
 
 
-def moments(reading: Reading, column: pd.Series, may_be_blank: bool = False) -> tuple[Array, Zone]:
-    """From one column, or from a date and the time of day beside it."""
+def moments(
+    reading: Reading, column: pd.Series, may_be_blank: bool = False, after: Array | None = None
+) -> tuple[Array, Zone]:
+    """Return instants and their clock, from one column or from a date and the time of day beside it.
+
+    In the hour that comes twice, a time is the first one, unless that lies before the row's moment in `after`.
+    """
     names = f"'{column.name}'"
     if not reading.has("clock"):
         shown, ahead = reading.shown(column)
@@ -136,7 +169,11 @@ def moments(reading: Reading, column: pd.Series, may_be_blank: bool = False) -> 
     blank = (values.text(column) == "").to_numpy() if may_be_blank else False
     reading.drop(np.isnan(shown) & np.logical_not(blank), f"no usable date and time in {names}")
     zone = reading.zone(column, shown[reading.keep], ahead[reading.keep])
-    return times.in_utc(shown, ahead, zone), zone
+    seconds = times.in_utc(shown, ahead, zone)
+    if after is not None:
+        early = seconds < after
+        seconds[early] = times.in_utc(shown[early], ahead[early], zone, first_time=False)
+    return seconds, zone
 
 
 def read_known_pairs(sheet: Sheet, layout: Layout) -> tuple[Intake, pd.DataFrame]:

@@ -20,6 +20,7 @@ HEADINGS: dict[Role, list[str]] = {
     "zone": "zone zonename name neighbourhood neighborhood district ward area tract label zoneid".split(),
     "parent": "parent borough boroname region county municipality".split(),
 }
+WIDEST_ACROSS = 90  # degrees. A wider shape with an edge of over 180 may as well go the long way round
 OVERLAP = 0.01  # of the smaller zone's area. Less is a sliver along a shared border
 
 
@@ -44,6 +45,8 @@ def read_zones(sheet: Sheet, layout: Layout) -> Polygons:
     """Shapes that share a name are one zone, as a reader of the release could not tell them apart."""
     reading = Reading(replace(sheet, unread=()), layout, "zones")
     drawn, geographic = _shapes(reading)
+    if geographic:
+        drawn = _cut_at_the_antimeridian(reading, drawn)
     shapes = shapely.make_valid(drawn, method="structure", keep_collapsed=False)
     reading.drop(~(shapely.area(shapes) > 0), "the shape is not an area")
     if mended := int((~shapely.is_valid(drawn) & reading.keep).sum()):
@@ -80,6 +83,28 @@ def _shapes(reading: Reading) -> tuple[Array, bool]:
     if not (abs(shapes.total_bounds) <= [180.1, 90, 180.1, 90]).all():
         raise InputError(f"{name}: its shapes are not on Earth as they are read. Give their coordinate system.")
     return shapely.force_2d(shapes.to_numpy()), True
+
+
+def _cut_at_the_antimeridian(reading: Reading, shapes: Array) -> Array:
+    """Return the shapes with each that crosses 180° in two parts. Left whole, it would be the rest of the world."""
+    parts, shape_of_part = shapely.get_parts(shapes, return_index=True)
+    rings, part_of_ring = shapely.get_rings(parts, return_index=True)
+    corners, ring = shapely.get_coordinates(rings, return_index=True)
+    step = abs(np.diff(corners[:, 0]))
+    crosses = (np.diff(ring) == 0) & (step > 180) & (step < 360)  # an edge of 360 is that of a band round the world
+    shapes = shapes.copy()
+    for number in np.unique(shape_of_part[part_of_ring[ring[1:][crosses]]]):
+        whole = shapely.transform(shapes[number], lambda at: at + np.outer(at[:, 0] < 0, [360, 0]))
+        west, _, east, _ = whole.bounds
+        if east - west > WIDEST_ACROSS:
+            raise InputError(
+                f"{reading.sheet.name}, row {reading.sheet.cells.index[number]}: an edge spans over 180° of longitude, "
+                "so it could go either way round the Earth. Cut the shape in two."
+            )
+        whole = shapely.make_valid(whole, method="structure", keep_collapsed=False)
+        near, far = shapely.intersection(whole, [shapely.box(0, -90, 180, 90), shapely.box(180, -90, 360, 90)])
+        shapes[number] = shapely.union(near, shapely.transform(far, lambda at: at - [360, 0]))
+    return shapes
 
 
 def _guessed_crs(reading: Reading, bounds: Array) -> str | None:

@@ -14,6 +14,7 @@ from riskcore.stats import Array, counted
 
 _AXIS = r"[-+−–]?\d+(?:[.,]\d+)?(?:E[-+]?\d+)?(?: ?°(?: ?[\d.]+['\"\u2032\u2033]+)*)? ?[NSEW]?"
 _PAIR = rf"^[(\[]? *({_AXIS})[ ,;|/]+({_AXIS}) *[)\]]?$"
+POLAR = (-56, 72)  # hardly anyone lives beyond these latitudes
 _SHAPE = r"(?:SRID=\d+;)?(?:MULTI)?(?:POINT|LINESTRING|POLYGON)[ ZM]*\([-+\d.,E() ]*"
 
 
@@ -47,7 +48,19 @@ def read_positions(reading: Reading) -> Positions:
         x, y, reading.swapped = y, x, True
         reading.doubts.append(f"{name}: latitude and longitude look swapped. Swap {names} and try again.")
     reading.drop(~((abs(y) <= 90) & (abs(x) <= 360)), f"{names} are not a place on Earth; check the coordinate system")
+    if reading.layout.crs is None and reading.keep.any():
+        _check_not_polar(reading, names, x[reading.keep], y[reading.keep])
     return Positions(np.where(np.isfinite(x) & (x > 180), x - 360, x), y, True)
+
+
+def _check_not_polar(reading: Reading, names: str, lon: Array, lat: Array) -> None:
+    """Ask about data near a pole. Longitudes that are read as latitudes put it there, where degrees are short."""
+    south, north = POLAR
+    if np.median(abs(lon)) <= 90 and not south <= np.median(lat) <= north:
+        reading.doubts.append(
+            f"{reading.sheet.name}: {names} put the data near a pole, so latitude and longitude may be swapped. "
+            "Swap them or, if they are right, set the coordinate system (--crs EPSG:4326)."
+        )
 
 
 def _decimal_mark(reading: Reading, column: pd.Series) -> Mark | None:

@@ -38,6 +38,7 @@ class Reading:
         self.questions: dict[str, Question] = {}
         self.swapped = False
         self.owner = next(filter(None, map(self.layout.one, OWNERS)), None)  # the column that says whose a row is
+        self._unread_cells: list[str] = []
         self._moot_under_noise: set[str] = set()
         self._guessed: dict[str, dict[str, Any]] = {}
         self._unread = 0
@@ -71,6 +72,21 @@ class Reading:
 
     def doubt(self, column: pd.Series, text: str) -> None:
         self.doubts.append(f"{self.where(column)}: {text}")
+
+    def ask(self, doubt: str, question: Question) -> None:
+        """Raise a doubt that the reviewer may also answer by confirming the question's statement."""
+        self.doubts.append(doubt)
+        self.questions[doubt] = question
+
+    def unread_times(self, column: pd.Series, unread: Array, text: str) -> None:
+        """Account for cells that hold no usable time, in rows that stay. Those with digits may still tell one."""
+        self.note(column, text)
+        telling = int(values.text(column[unread]).str.contains("[1-9]").sum())
+        cause = f"{counted(telling, 'cell')} could not be read as a time"
+        if telling > max(UNREAD_DOUBT * len(column), 5):
+            self.doubt(column, f"{cause}. Check the date order (--day-first or --month-first), or mend them.")
+        elif telling:
+            self._unread_cells.append(f"{self.where(column)}: {cause}")
 
     def drop(self, rows: Array, reason: str, *, unread: bool = True) -> None:
         rows = self.keep & np.asarray(rows)
@@ -150,6 +166,7 @@ class Reading:
             self._unread,
             self.questions,
             frozenset(self._moot_under_noise),
+            tuple(self._unread_cells),
             {name: made for name, made in self._guessed.items() if made},
         )
         return intake, self.sheet.cells.index[self.keep].to_numpy()

@@ -7,12 +7,13 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from riskcore.inputs import clues, values
+from riskcore.inputs import clues, copies, people, values
 from riskcore.inputs.locations import moments
 from riskcore.inputs.positions import read_positions
 from riskcore.inputs.reading import Reading
-from riskcore.inputs.roles import HEADINGS, Given, Layout, Role, heading_key, named_columns
+from riskcore.inputs.roles import HEADINGS, Given, Kind, Layout, Role, heading_key, named_columns
 from riskcore.inputs.sheets import Sheet
+from riskcore.stats import Array
 from riskcore.tables import End, Trips, codes
 
 SIDES = {
@@ -69,10 +70,11 @@ def _guess_end(cells: pd.DataFrame, rests: dict[str, str], given: dict[str, str]
     return {part: name for part, name in chosen.items() if part in (*way, *given, "time", "clock")}
 
 
-def read_trips(sheet: Sheet, layout: Layout) -> Trips:
+def read_trips(sheet: Sheet, layout: Layout, kind: Kind = "trips") -> Trips:
     """Beside a column of windows, a blank end time is that of a trip dated by its start alone."""
     reading = Reading(sheet, layout, "trips")
-    whole, window_s, ends = reading.layout, None, []
+    whole, window_s = reading.layout, None
+    ends: list[End] = []
     if reading.has("window_min"):
         minutes = values.coordinates(column := reading.column("window_min"))
         reading.drop(~((minutes >= 0) & (minutes < 1e6)), f"no usable number of minutes in '{column.name}'")
@@ -85,25 +87,47 @@ def read_trips(sheet: Sheet, layout: Layout) -> Trips:
             raise reading.missing(f"when and where a trip {side}s (usually called {usual})")
         positions = None if reading.has("zone") else read_positions(reading)
         zones = reading.identifiers("zone") if positions is None else None
-        time, zone = moments(reading, reading.column("time"), may_be_blank=side == "end" and window_s is not None)
+        may_be_blank = side == "end" and window_s is not None
+        time, zone = moments(reading, reading.column("time"), may_be_blank, after=ends[0].time if ends else None)
         ends.append(End(time, positions, zones))
     reading.layout, (start, end) = whole, ends
     if (start.positions is None) != (end.positions is None):
         raise reading.missing("both ends in one form (two positions, or two zones)")
     reading.drop(end.time < start.time, "it ends before it starts")
-    people = codes(reading.identifiers("subject")) if reading.has("subject") else None
+    riders = codes(reading.identifiers("subject")) if reading.has("subject") else None
     names = [name for name, role in whole.columns.items() if role in ("attribute", "vehicle", "publish")]
     attributes = pd.DataFrame(
         {name: _labels(reading, sheet.cells[name]) for name in names}, pd.RangeIndex(len(sheet.cells))
     )
+    _check_copies(reading, (start, end), attributes, riders)
+    if kind == "trips":
+        people.ask_who_is_one(reading, "--column subject=COL")
     intake = reading.finish()[0]
     rows = sheet.cells.index.to_numpy()
-    trips = Trips(intake, rows, start, end, attributes, window_s, people, whole.one("vehicle"), zone)
+    trips = Trips(intake, rows, start, end, attributes, window_s, riders, whole.one("vehicle"), zone)
     if trips.start.zones is not None:  # one zone may be spelt differently at the two ends
         both = values.identifiers(pd.concat(pd.Series(end.zones) for end in trips.ends))
         start, end = replace(trips.start, zones=both[: len(trips)]), replace(trips.end, zones=both[len(trips) :])
         trips = replace(trips, start=start, end=end)
     return trips.take(np.flatnonzero(reading.keep)).with_shared_zones()
+
+
+def _check_copies(reading: Reading, ends: tuple[End, End], attributes: pd.DataFrame, riders: Array | None) -> None:
+    """Set aside trips that agree at both ends to the metre and the second. Ask about repeats among coarser ones."""
+    if not reading.keep.any():
+        return
+    columns = []
+    for end in ends:
+        place = [codes(end.zones)] if end.positions is None else copies.to_the_metre(end.positions)
+        columns += [end.time, *place]
+    exact = copies.to_the_second(ends[0].time[reading.keep])
+    if exact:
+        whose = [codes(attributes[name].array) for name in reading.layout.all("vehicle")]
+        whose += [] if riders is None else [riders]
+        copies.set_copies_aside(reading, [column[reading.keep] for column in (*columns, *whose)])
+    if not exact or riders is not None:  # the riders may only number the rows
+        positions = ends[0].take(reading.keep).positions
+        copies.ask_about_copies(reading, [column[reading.keep] for column in columns], positions)
 
 
 def _labels(reading: Reading, column: pd.Series) -> pd.Categorical:

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -45,15 +46,29 @@ class Tiles(Squares):
 
 
 def in_counted_zones(source: Source[Any], counting: Counting) -> Source[Any]:
-    """A file that has zones of its own is counted in them."""
+    """Return the source in the zones that it is counted in. A file that has zones of its own keeps them."""
     if source.table.zone_names is not None:
-        return source
+        return source if counting.epsilon is None else _with_listed_zones(source)
     if counting.zones and source.zones is None:
         raise InputError("The review has no zones. Add a file of polygons, or count in hexagons.")
     grid: Any = Hexagons(counting.resolution)
     if not source.table.positions.geographic:
         grid = Tiles(float(f"{2 * grid.radius_m:.2g}"), False)
     return zoned(source, source.zones if counting.zones else grid)
+
+
+@cached
+def _with_listed_zones(source: Source[Any]) -> Source[Any]:
+    """Return the source with the review's polygons as its list of zones, however many other labels it has."""
+    polygons = source.zones
+    if polygons is None or source.placed is polygons:
+        return source
+    if (values.locate(source.table.zone_names, polygons.names) < 0).all():
+        raise InputError(
+            f"None of the zones in {source.table.intake.name} is among the polygons of {polygons.intake.name}. "
+            "Choose the column that names them (--zone-name), or leave the polygons out."
+        )
+    return replace(source, placed=polygons)
 
 
 def dated_by(points: Points) -> str | None:

@@ -24,7 +24,7 @@ from riskcore.review.file import Review
 from riskcore.review.split.cluster import put
 from riskcore.settings import ZONED, Controls, Dataset
 from riskcore.stats import Array, counted
-from riskcore.tables import End, Intake, Offsets, Traces, Trips, Zone
+from riskcore.tables import End, Intake, Offsets, Traces, Trips, Zone, joined_intake
 from riskcore.zones import Polygons, Zones, zones_named
 
 MOST_NOTES = 4
@@ -73,13 +73,18 @@ class Seen:
 
     def __add__(self, other: "Seen") -> "Seen":
         one, two = self.intake, other.intake
-        notes, doubts = (
-            tuple(dict.fromkeys(its))[:MOST_NOTES] for its in (one.notes + two.notes, one.doubts + two.doubts)
+        both = joined_intake([one, two])
+        intake = replace(
+            both,
+            name=one.name,
+            notes=tuple(dict.fromkeys(both.notes))[:MOST_NOTES],
+            doubts=tuple(dict.fromkeys(both.doubts)),
+            unusable=one.unusable + two.unusable,
         )
         return replace(
             self,
             census=self.census + other.census,
-            intake=Intake(one.name, one.used + two.used, {}, notes, doubts, False, one.unusable + two.unusable),
+            intake=intake,
             names=values.identifiers(pd.Series(self.names.append(other.names))).categories.sort_values(),
             clock=pd.concat([self.clock, other.clock]),
             timezone=self.timezone if isinstance(self.timezone, Offsets) else other.timezone,
@@ -215,7 +220,7 @@ def _dealt(job: Job, part: Part, number: int) -> Seen:
         put(folder / f"{ids.min():020}", pickle.dumps((table.take(rows), cells.iloc[rows])))
     ahead = pd.Series(times.on_local_clock(seconds, table.timezone) - seconds, seconds).sort_index()
     clock = ahead[(ahead.diff() != 0) | (ahead.diff(-1) != 0)]
-    positioned = source is not raw
+    positioned = raw.table.zone_names is None
     grid = source.placed if positioned and not isinstance(source.placed, Polygons) else None
     intake = replace(raw.table.intake, set_aside={})
     return Seen(census, intake, table.zone_names, clock, table.timezone, lasted, positioned, grid)
