@@ -318,3 +318,7 @@ def test_a_spreadsheets_birth_dates_may_all_lie_before_1970():
 def test_a_date_and_a_time_of_day_are_two_attributes_of_points():
     points = read("x,y,date,time\n1,1,2024-06-13,08:15\n", "points")
     assert (list(points.attributes.iloc[0]), points.clocks) == ([1718236800, 29700], {"time"})
+
+
+def test_amounts_with_an_exponent_leave_no_mark_in_doubt():
+    assert list(ledger(amount=["1.2345E+03", "2.025E+01"]).amount) == [1234.5, 20.25]

@@ -202,7 +202,7 @@ def _decimal_mark(bare: pd.Series, texts: pd.Series, guesses: Guesses) -> str:
     """
     digits = bare.str.replace(r"^[^\d.,]+|\D+$", "", regex=True)
     open_point, open_comma = (
-        digits.str.contains(rf"(?:^|[-–o] ?)[1-9]\d{{0,2}}[{mark}]\d{{3}}(?:$|[^\d.,])") for mark in ".,"
+        digits.str.contains(rf"(?:^|[-–o] ?)[1-9]\d{{0,2}}[{mark}]\d{{3}}(?:$|[^\d.,eE])") for mark in ".,"
     )
     settled = digits[~open_point & ~open_comma]
     points = settled.str.contains(r"^[^.]*\.\d+$|,\d{3},\d{3}$").sum() + texts.str.contains("[£$]").any()
