@@ -121,9 +121,11 @@ def test_each_control_keeps_the_suppression_that_is_set_and_says_so():
 
 def test_every_control_offered_against_singling_out_has_been_attacked():
     result = draft({"traces": Village(40).live().frame()}).outcome(Identify)
-    offered = persons.each_control(result)[1]
-    assert len(offered) > 1
-    assert all(result.under(controls).tested for controls in offered)
+    table, offered = persons.each_control(result)
+    tried = np.array([result.under(controls).tried for controls in offered])
+    assert tried.sum() > 1
+    assert table["kept"][~tried].eq(0).all()  # only a control that leaves nothing
+    assert table["verdict"][~tried].ne("pass").all()
 
 
 def test_the_threshold_advised_is_one_click_away_though_the_slider_has_no_such_stop():
@@ -228,6 +230,7 @@ def test_a_press_release_counts_suppliers_and_keeps_its_buyers():
 
 def test_defences_follow_the_sliders_and_the_cheapest_pass_comes_first():
     made = draft({"ledger": payments()}, controls__ledger__band_ratio=1, facts__of_suppliers="buyers")
+    made.accept(["date", "amount"])  # this adversary uses neither
     result, table = made.outcome(Suppliers), Page("suppliers", made).open("What would help").tables[0]
     assert suppliers.defences(result)["No defence"] == result.chosen
     plain = suppliers.compare_defences(result, 3).iloc[0]

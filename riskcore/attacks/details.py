@@ -4,6 +4,7 @@ import re
 import unicodedata
 from itertools import pairwise
 
+import numpy as np
 import pandas as pd
 
 from riskcore.attacks.name_words import (
@@ -46,6 +47,7 @@ PATTERNS = {
     POSITIONS: r"(?i)POINT ?Z? ?\(|-?\d{1,3}\.\d{3,}[,; ] ?-?\d{1,3}\.\d{3,}",
 }
 DETAILS = (*PATTERNS, NAMES)
+_PLAIN = r"[A-Za-z]?-?[0-9]+(?:\.[0-9]+)?"  # a number or a serial: it holds no detail, and a column may have millions
 _MAY_HOLD_A_NAME = r"^\D+$|[^\d\s][ ._,-]+[^\d\s]{2}|^[A-Z][a-z]+[A-Z][a-z]+\d*$"
 _WORD = re.compile(r"[^\W\d_]+|\d+|[&/@(;:]")
 MOST_WORDS_IN_A_NAME = 4
@@ -53,12 +55,13 @@ MOST_WORDS_IN_A_NAME = 4
 
 def details_in(texts: pd.Series) -> pd.DataFrame:
     """Return whether each text holds each of `DETAILS`, which are the columns."""
-    found = pd.DataFrame({detail: texts.str.contains(form) for detail, form in PATTERNS.items()}, dtype=bool)
-    worded = texts.str.contains(_MAY_HOLD_A_NAME).to_numpy(bool)
-    named = worded.copy()
-    named[worded] = [holds_a_name(text) for text in texts[worded]]
-    found[NAMES] = named
-    return found
+    unplain = ~texts.str.fullmatch(_PLAIN).to_numpy(bool)
+    rest = texts[unplain]
+    found = np.zeros((len(texts), len(DETAILS)), bool)
+    found[unplain, :-1] = np.column_stack([rest.str.contains(form) for form in PATTERNS.values()])
+    worded = np.flatnonzero(unplain)[rest.str.contains(_MAY_HOLD_A_NAME).to_numpy(bool)]
+    found[worded, -1] = [holds_a_name(text) for text in texts.iloc[worded].tolist()]
+    return pd.DataFrame(found, texts.index, DETAILS)
 
 
 def is_half_a_name(texts: pd.Series) -> pd.Series:
