@@ -101,7 +101,7 @@ HABITS = [
 @pytest.mark.parametrize(("radius_m", "window_min"), [(200, 15), (600, 60)])
 def test_control_shared_habits_expose_nobody_and_hide_nobody(cli, habits, radius_m, window_min):
     village = habits(Village())
-    routines = ["--confirm", "routines"] if habits in (shifts, neighbours_with_odd_hours) else []
+    routines = ["--confirm", "routines"] if habits in (shifts, short_stayers) else []
     found = colocate(cli, village, flags=routines, radius_m=radius_m, window_min=window_min)
     assert (found["verdict"], found["exposed_pairs"]) == ("pass", 0)
     assert 0.8 < found["null_lambda"] < 1.25
@@ -259,14 +259,11 @@ def test_opaque_labels_work_with_a_warning(cli):
 def test_a_lag_that_could_not_be_tested_is_no_pass(cli):
     events = Village(60).live().frame()
     cell = (events["x"] // 500).astype(str) + "/" + (events["y"] // 500).astype(str)
-    taps = events[["subject"]].assign(cell=cell, window=(events["timestamp"] - MONDAY) // pd.Timedelta(minutes=30))
-
-    def judged(*flags):
-        found = colocate(cli, taps, flags=flags, radius_m=None, apply=False)
-        return found["verdict"], "lag was not tested" in found["reason"]
-
-    assert judged() == judged("--lag-min", 60, "--window-min", 30) == ("pass", False)
-    assert judged("--lag-min", 60) == ("inconclusive", True)
+    timed = events[["subject"]].assign(cell=cell, window=events["timestamp"].dt.floor("30min"))
+    opaque = timed.assign(window="w" + pd.Series(pd.factorize(timed["window"])[0]).astype(str))
+    assert colocate(cli, timed, flags=["--lag-min", 60], radius_m=None, apply=False)["verdict"] == "pass"
+    found = colocate(cli, opaque, flags=["--lag-min", 60], radius_m=None, apply=False)
+    assert (found["verdict"], "lag was not tested" in found["reason"]) == ("inconclusive", True)
 
 
 def test_five_thousand_people_in_one_window(cli):

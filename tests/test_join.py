@@ -3,10 +3,12 @@ import oracle_join
 import pandas as pd
 import pyproj
 import pytest
-from makers import people
+from makers import draft, people
 
 import riskcore
 from riskcore import JoinSpec, errors, mask_points
+from riskcore.attacks import gate
+from riskcore.attacks.join.outcome import Join
 
 
 def join(cli, release, targets, radius_m, *flags):
@@ -126,12 +128,13 @@ def test_a_test_that_proves_nothing_is_no_pass(cli, change, flags, reason):
     assert reason in run.json["reason"]
 
 
-def test_a_pass_bought_by_suppression_says_so(cli):
-    run = join(cli, people(), people(), 300, "--apply", "--qids", "sex", "--min-subjects", 45, "--budget", 0.2)
-    assert run.status == 0
-    assert 0 < run.json["kept"] < 0.5
-    assert run.json["anonymity"]["k_anonymity"] >= 45
-    assert "Deleting data passes any test" in run.err
+def test_a_pass_bought_by_suppression_says_so():
+    tables = dict.fromkeys(("points", "targets"), people().drop(columns="age"))
+    result = draft(tables, controls__points__k=45, budget={"pi_unique": 0.2, "pi_guess": 0.3}).outcome(Join)
+    found = gate.finding(result)
+    assert (found.verdict, 0 < result.release.cost.kept < 0.5) == ("pass", True)
+    assert result.anonymity.k_anonymity >= 45
+    assert any("Deleting data passes any test" in warning for warning in found.warnings)
 
 
 def test_times_are_cloaked_on_both_sides_and_a_release_s_window_is_found(cli):

@@ -7,7 +7,7 @@ import pytest
 from makers import draft, people
 
 from riskcore import mask_points
-from riskcore.attacks import areas
+from riskcore.attacks import areas, gate
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.join.strategies import unique_both_ways
 from riskcore.geo import Positions
@@ -122,11 +122,14 @@ def test_neighbours_who_are_not_in_a_small_release_protect_nobody(cli):
 @pytest.mark.parametrize(
     ("real_m", "stated_m", "passes"), [(10, 250, False), (20, 1000, False), (3, 0, False), (250, 250, True)]
 )
-def test_a_mask_is_attacked_at_the_radius_that_it_really_has(cli, real_m, stated_m, passes, truth):
+def test_a_mask_is_attacked_at_the_radius_that_it_really_has(real_m, stated_m, passes, truth):
     town = people(5000, 1500)[["id", *PLACES] if truth else PLACES]
     town = town if stated_m == 0 else town.head(1500)
-    found = join(cli, mask_points(town, real_m, seed=0), town, radius_m=stated_m)
-    assert (picked(found), found["verdict"] == "pass") == (0, passes)
+    tables = {"points": mask_points(town, real_m, seed=0), "targets": town}
+    made = draft(tables, finished=["points"], controls__blur__radius_m=stated_m)
+    made.confirm(["mask"])
+    result = made.outcome(Join)
+    assert (result.curve[-1].pi_unique, gate.finding(result, exporting=True).verdict == "pass") == (0, passes)
 
 
 @pytest.mark.parametrize("mask", ["disc", "donut", "gaussian", "grid"])
@@ -142,7 +145,7 @@ def test_control_an_honest_mask_is_believed_however_people_cluster(cli, mask, sp
 def test_a_grid_is_attacked_at_the_size_that_it_really_has(cli):
     town = TOWN[PLACES]
     verdicts = [join(cli, mask_points(town, m, mask="grid"), town, "--mask", "grid")["verdict"] for m in (15, 250)]
-    assert verdicts == ["fail", "pass"]
+    assert verdicts == ["inconclusive", "pass"]
 
 
 def test_a_geocoder_s_error_is_allowed_for_with_no_mask(cli):

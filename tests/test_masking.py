@@ -52,7 +52,7 @@ def test_a_file_that_was_never_masked_passes_only_on_the_reviewer_s_word(tables,
     found = gate.finding(made.outcome(kind), exporting=exporting)
     assert found.verdict == "pass"
     assert "The reviewer confirms that the positions really were masked at 300 m." in found.warnings
-    assert gate.finding(made.set({"controls.blur.radius_m": 400}).outcome(kind)).verdict == "inconclusive"
+    assert gate.finding(made.set({"controls.blur.radius_m": 250}).outcome(kind)).verdict == "inconclusive"
 
 
 def test_control_a_mask_that_riskcore_applies_or_exported_is_not_asked_about():

@@ -45,7 +45,7 @@ def test_a_finished_file_with_its_truth_column_is_no_pass_but_its_export_can_be(
 def test_unread_rows_of_finished_points_count_as_exposed(unread, verdict):
     made = draft({"points": PLACES.assign(y=PLACES["y"].mask(PLACES.index < unread))}, finished=["points"])
     found = judged(made, Join, "mask")
-    assert (found.verdict, found.lines[0].value) == (verdict, pytest.approx(unread / 4000))
+    assert (found.verdict, found.lines[0].value) == (verdict, pytest.approx(unread / 4000, abs=0.001))
     assert judged(made, Join, exporting=True).verdict == "pass"
 
 

@@ -132,7 +132,8 @@ def test_defences_reach_k_on_each_fingerprint(covers, k, seed, treatment, pseudo
     ledger, chosen = categorised(seed=seed), {"k": k, "treatment": treatment, "pseudonyms": pseudonyms}
     result = attacked(ledger, covers, k_covers=covers, **chosen)
     assert result.reading.sets[covers][result.graph.real].min() >= k
-    assert (result.k_check.holds, {line.value for line in finding(result).lines}) == (True, {0})
+    rounds = [line for line in finding(result).lines if line.sentence.startswith("Knowing")]
+    assert (result.k_check.holds, {line.value for line in rounds}) == (True, {0})
     assert 0 < result.release.cost.figures["spend_kept_exact"] < 1
     assert not check_k(attacked(ledger, covers, **chosen).release, result.chosen).holds
 
@@ -222,6 +223,7 @@ def test_a_firm_under_several_spellings_fails_as_it_does_under_one(cli):
 
 def test_merged_spellings_are_published_under_one_pseudonym(cli, tmp_path):
     words = ["graph", spelt(payments()), "--apply", "--min-subjects", 3, "--treatment", "drop-edges"]
+    words += ["--knows", "buyers", "--accept", "date", "--accept", "amount"]
     assert cli(*words).status == 1
     assert cli(*words, "--merge-spellings", "--save", tmp_path / "r.toml").status == 0
     assert cli("export", tmp_path / "r.toml", "--out", tmp_path / "out").status == 0

@@ -252,7 +252,7 @@ def finished(trips, how="floor", radius_m=0):
 
 
 def test_a_finished_file_is_attacked_as_fine_as_it_really_is(cli):
-    trips, flags = rides(hours=2), ("--radius-m", 1500, "--window-min", 15, "--json")
+    trips, flags = rides(hours=2), ("--radius-m", 1500, "--window-min", 15, "--json", "--confirm", "mask")
     assert cli("trips", finished(trips, radius_m=1500), *flags, "--aux", trips).status == 0
     barely_moved = cli("trips", finished(trips, radius_m=40), *flags, "--aux", trips)
     assert (barely_moved.status, "smaller than stated" in barely_moved.err) == (1, True)

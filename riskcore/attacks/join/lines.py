@@ -33,17 +33,16 @@ def budget_lines(join: "Join") -> Iterator[Line]:
     )
     if step.intervals["pi_unique"][0] > budget.pi_unique:
         yield plain
-    guess, tried = max(_guessed(join, strategy) for strategy in join.strategies)
-    sentence = f"{who} guesses right among the candidates for {in_100(guess)} people."
-    sentence += f" Guessing has a budget of {percent(budget.pi_guess)}."
-    guessing = Line("Won by guessing", guess, budget.pi_guess, sentence, tried)
+    guesses = [_guessing(join, strategy, who) for strategy in join.strategies]
+    guessing = max((line for line in guesses if line.proven), key=lambda line: (line.value, line.trials))
     lines = [plain, *(line for strategy in join.strategies for line in _picked_out(join, strategy))]
-    if guessing.interval(guess)[0] <= budget.pi_guess:
+    if guessing.interval(guessing.value)[0] <= budget.pi_guess:
         lines += _beyond_counting(join, plain)
     yield from sorted(
         (line for line in lines if line is plain or line.value > plain.value), key=lambda line: -line.value
     )
     yield guessing
+    yield from (line for line in guesses if line.value > guessing.value)
     for name, targets, rate in (
         row for table in join.by_area for row in table[["name", "targets", "pi_unique"]].to_numpy()[:3]
     ):
@@ -88,6 +87,14 @@ def _beyond_counting(join: "Join", plain: Line) -> Iterator[Line]:
             sentence = f"{counting}, but a stronger attack ({found.attack.lower()}) names {in_100(rate)}."
             sentence = plain.sentence if in_100(rate) == in_100(plain.value) else sentence
             yield Line("Picked out", rate, plain.limit, sentence, in_reach, proven=proven)
+
+
+def _guessing(join: "Join", strategy: Strategy, who: str) -> Line:
+    limit = join.knowledge.budget.pi_guess
+    guess, tried = _guessed(join, strategy)
+    sentence = f"{who} guesses right among the candidates for {in_100(guess)} people."
+    sentence += f" Guessing has a budget of {percent(limit)}."
+    return Line("Won by guessing", guess, limit, sentence, tried, proven=strategy.proven)
 
 
 def _guessed(join: "Join", strategy: Strategy) -> tuple[float, int]:

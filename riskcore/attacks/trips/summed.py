@@ -27,7 +27,7 @@ def _distinct(rows: pd.DataFrame) -> pd.DataFrame:
 class Tally:
     """One witness's targets, with `n` of each kind.
 
-    `curve` has them by their candidates at each step, whether their own trip is one, and whether it is a round trip.
+    `curve` has them by their candidates at each step, whether their own trip is one, and whether its end is a secret.
     `where` has them by zone and hour, and by which attempts pick them out. `sizes` counts them, for each attempt, by
     their number of candidates.
     """
@@ -43,7 +43,7 @@ class Tally:
         end, mine = scene.targets.ends[witness.side], own[order]
         assert scene.own is not None
         each = {"n": 1, "present": (scene.own >= 0)[order]}
-        curve: dict[str, Any] = each | {"round trip": witness.round_trips}
+        curve: dict[str, Any] = each | {"no secret": witness.no_secret}
         for number, (sizes, fits) in enumerate(witness.steps(attributes)):
             curve |= {f"size {number}": sizes, f"own {number}": fits}
         hour = (on_local_clock(end.time, scene.targets.timezone) % DAY_S // 3600).astype(np.int64)
@@ -99,8 +99,8 @@ class _Witness(Witness):
         return self.tally.curve["n"].to_numpy()
 
     @cached_property
-    def round_trips(self) -> Array:
-        return self.tally.curve["round trip"].to_numpy()
+    def no_secret(self) -> Array:
+        return self.tally.curve["no secret"].to_numpy()
 
     @cached_property
     def _tried(self) -> Array:

@@ -16,7 +16,7 @@ from riskcore.cache import cached, cached_property
 from riskcore.inputs.source import Source
 from riskcore.stats import Array
 from riskcore.tables import End, Zone, codes
-from riskcore.zones import Polygons
+from riskcore.zones import OUTSIDE, Polygons
 
 SIDES = ("start", "end")
 PLACE_ALONE = 10_000  # masked trips tried by place alone, where everything in reach is a candidate
@@ -172,20 +172,20 @@ class Witness:
         return [float(np.mean(self._by_place[1] == 1)), *(self.share(sizes == 1) for sizes in self.sizes)]
 
     @cached_property
-    def round_trips(self) -> Array:
-        """The targets that end in the zone where they began, or within the mask's reach of it."""
-        start, end = self.scene.targets.ends
-        if start.zones is not None:
-            return np.asarray(codes(start.zones) == codes(end.zones))[self.index.order]
-        assert start.positions is not None and end.positions is not None
-        return np.asarray(start.positions.distance_m(end.positions) <= self.scene.reach_m)[self.index.order]
+    def no_secret(self) -> Array:
+        """The targets whose other end tells nothing: it is where this one is, as far as is published, or in no zone."""
+        seen, other = (self.scene.targets.ends[side] for side in (self.side, 1 - self.side))
+        if other.zones is not None:
+            return np.asarray((codes(seen.zones) == codes(other.zones)) | (other.zones == OUTSIDE))[self.index.order]
+        assert seen.positions is not None and other.positions is not None
+        return np.asarray(seen.positions.distance_m(other.positions) <= self.scene.reach_m)[self.index.order]
 
     @cached_property
     def same_other_end(self) -> float:
         """Of the trips with a candidate, the share whose other end nearly all candidates have, and so give away."""
         fitting_one_end, fitting_both = self.sizes[:2]
         tried = fitting_one_end > 0
-        given_away = tried & (fitting_both >= NEARLY_ALL * fitting_one_end) & ~self.round_trips
+        given_away = tried & (fitting_both >= NEARLY_ALL * fitting_one_end) & ~self.no_secret
         return self.share(given_away) / self.share(tried) if tried.any() else 0.0
 
     def steps(self, attributes: dict[str, Within]) -> list[tuple[Array, Array]]:
