@@ -243,7 +243,7 @@ def codes(column: pd.Categorical | None) -> Array:
 
 def numbers(column: pd.Series) -> Array:
     """A band stands for its middle."""
-    ends = pd.Series(column.cat.categories, dtype="str").str.extract(r"^(\S+)(?: to (\S+))?$")
+    ends = pd.Series(column.cat.categories, dtype="str").str.extract(r"^(\S+)(?: to <?(\S+))?$")
     middles = ends.apply(pd.to_numeric, errors="coerce").astype(float).mean(axis=1).to_numpy(float)
     return np.append(np.where(np.isfinite(middles), middles, np.nan), np.nan)[column.cat.codes]
 

@@ -3,12 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from makers import draft, people
+from makers import draft, people, rides
 
 from riskcore.attacks.join.outcome import Join
+from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.inputs import values
 from riskcore.protect.blur import coarsened
 from riskcore.settings import Coarsening
+from riskcore.tables import numbers
 
 BY_5 = Coarsening(column="size", rule="bands", size=5)
 
@@ -44,3 +46,22 @@ def test_a_finished_file_of_banded_decimals_matches_the_true_numbers(rules):
     made = draft({"points": true.assign(size=banded(true["size"])), "targets": true}, controls__points__coarsen=rules)
     join = made.set({"finished": ["points"]}).outcome(Join)
     assert (join.known, join.counts.own[:, 1].all()) == (["size"], True)
+
+
+@pytest.mark.parametrize("whole", ["points", "targets"])
+def test_bands_match_when_only_one_table_has_decimals(whole):
+    tables = dict.fromkeys(["points", "targets"], plots())
+    tables[whole] = plots().assign(size=plots()["size"].astype(int))
+    join = draft(tables, controls__points__coarsen=[BY_5]).outcome(Join)
+    assert (join.known, join.counts.own[:, 1].all()) == (["size"], True)
+
+
+def test_the_true_trips_are_banded_as_the_finished_file_is():
+    true = rides(600).assign(size=plots()["size"])
+    tables = {"trips": true.assign(size=banded(true["size"].astype(int))), "true_trips": true}
+    clues = draft(tables, controls__trips__coarsen=[BY_5]).set({"finished": ["trips"]}).outcome(TripJoin).clues
+    assert set(clues.true.attributes["size"]) == set(clues.shown.attributes["size"])
+
+
+def test_a_band_of_decimals_stands_for_its_middle():
+    assert list(numbers(pd.Series(["0 to <5", "0 to 4"], dtype="category"))) == [2.5, 2]

@@ -21,11 +21,11 @@ SEEDS = range(45)
 
 
 def points(rng, seed, apply, extra, _):
-    table, radius_m = people(1200, 2000, seed), rng.choice([50, 600])
+    table, radius_m = people(1200, 2000, seed), rng.choice([50, 600], p=[0.2, 0.8])
     table = table.drop(columns="age") if rng.random() < 0.7 else table
     table = table if apply else riskcore.mask_points(table, radius_m, seed=seed).drop(columns="id")
     table = table.assign(contact=table.index.astype(str) + "@example.org") if extra else table
-    return ["join", table, "--radius-m", radius_m, *(["--confirm", "mask"] if rng.random() < 0.7 else [])], None
+    return ["join", table, "--radius-m", radius_m, *(["--confirm", "mask"] if seed % 2 else [])], None
 
 
 def traces(rng, seed, apply, extra, _):

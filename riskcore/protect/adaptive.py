@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from riskcore.cache import cached, cached_property
+from riskcore.compiled import CORES
 from riskcore.geo import Positions
 from riskcore.inputs.source import Source
 from riskcore.stats import Array, generator
@@ -28,7 +29,7 @@ class Density:
 
     def stretch(self, positions: Positions) -> Array:
         """Each point's own radius, over the stated one."""
-        reach_m = self.tree.query(positions.xyz, [self.neighbours], workers=-1)[0][:, 0]
+        reach_m = self.tree.query(positions.xyz, [self.neighbours], workers=CORES)[0][:, 0]
         return np.asarray(np.clip(reach_m / self.radius_m, LEAST, MOST))
 
     @cached_property
@@ -39,7 +40,7 @@ class Density:
         """How readily the addresses' own masks put a record at each position: 1 for each that has the stated radius."""
         stretch = self._own_stretch
         reached = KDTree(positions.xyz).query_ball_point(
-            self.addresses.xyz, stretch * reach_m, workers=-1, return_sorted=False
+            self.addresses.xyz, stretch * reach_m, workers=CORES, return_sorted=False
         )
         sizes = list(map(len, reached))
         found = np.fromiter(chain.from_iterable(reached), np.int64, sum(sizes))

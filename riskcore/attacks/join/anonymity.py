@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from riskcore.attacks.join.candidates import Search
+from riskcore.compiled import CORES
 from riskcore.geo import Positions
 from riskcore.protect.points import PointRelease, point_classes
 from riskcore.settings import Blur
@@ -72,7 +73,7 @@ def anonymity(records: Points, blur: Blur, population: Points | None) -> Anonymi
 def spatial_k(masked: Positions, reach_m: Array | float, addresses: Positions) -> Array:
     """How many addresses lie as close to each masked point as `reach_m`: its displacement, where that is known."""
     tree = KDTree(addresses.xyz, balanced_tree=False, compact_nodes=False)
-    return np.asarray(tree.query_ball_point(masked.xyz, reach_m + 1e-6, return_length=True, workers=-1))
+    return np.asarray(tree.query_ball_point(masked.xyz, reach_m + 1e-6, return_length=True, workers=CORES))
 
 
 def hiding_places(release: PointRelease, addresses: Positions) -> pd.DataFrame:

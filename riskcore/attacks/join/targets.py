@@ -126,5 +126,5 @@ def compared(
     source: Source[Points], records: Points, targets: Points, controls: PointControls, window_min: int, copied: bool
 ) -> tuple[Points, Points]:
     """Both tables as the adversary compares them. Targets `copied` from the data already write values as it does."""
-    targets = generalise(targets, 0 if source.finished else window_min, controls.coarsen)
+    targets = generalise(targets, 0 if source.finished else window_min, controls.coarsen, like=records)
     return aligned(records, targets, window_min, labels_too=not copied)

@@ -35,7 +35,8 @@ FEWEST_MATCHED, FEWEST_IN_AREA = 0.05, 20
 @cached
 def _clues(source: Source[Any], shown: Trips, true: Trips, rules: tuple[Coarsening, ...]) -> Clues:
     banded = (
-        replace(one, attributes=coarsened_attributes(one.attributes, rules)) for one in (true, sample_of(source, true))
+        replace(one, attributes=coarsened_attributes(one.attributes, rules, like=shown.attributes))
+        for one in (true, sample_of(source, true))
     )
     return Clues(source, shown, *banded)
 
