@@ -47,6 +47,8 @@ def timed(review: Path, files: Sequence[Path], workers: int) -> dict[str, Any]:
     """The whole command, with the start of its own cluster. Memory is the most that was resident, 5 times a second."""
     out = review.with_name("out")
     words = ["release", review, *files, "--out", out, "--workers", workers]
+    log = review.with_name("riskcore-log.jsonl")
+    unspent = log.read_bytes()
     start, peak = time.perf_counter(), 0
     run = psutil.Popen([sys.executable, "-m", "riskcore", *map(str, words)], stdout=subprocess.DEVNULL)
     while run.poll() is None:
@@ -57,7 +59,7 @@ def timed(review: Path, files: Sequence[Path], workers: int) -> dict[str, Any]:
         time.sleep(0.2)
     seconds = time.perf_counter() - start
     shutil.rmtree(out, ignore_errors=True)
-    review.with_name("riskcore-log.jsonl").unlink()
+    log.write_bytes(unspent)
     return {"workers": workers, "exit status": run.returncode, "time (s)": round(seconds), "peak (GB)": peak / 1e9}
 
 

@@ -65,6 +65,7 @@ def headline(verdict: str, review: Review) -> str:
 def summary(result: Result, review: Review) -> list[str]:
     lines = [
         f"{headline(result.finding.verdict, review)}: {result.finding.reason}",
+        f"The adversary: {result.outcome.adversary}",
         " ".join([f"Data kept: {percent(result.account.cost.kept)}.", *result.account.cost.sentences]),
     ]
     for listing in (listing for listing in result.outcome.listings() if len(listing.rows)):

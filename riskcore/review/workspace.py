@@ -130,11 +130,12 @@ class Workspace:
         else:
             raise InputError(NO_SOURCE)
         account = review.origin.accounts.get(dataset) if review.origin else None
+        exported = bool(review.origin and account and review.controls.blur == review.origin.controls.blur)
         thinned = bool(account and account.rows_removed)
         promised_k = review.origin.controls.get(dataset).k if review.origin else 1
         aids = self.parts(review.of(*AIDS[dataset]) + (review.of("earlier_counts") if release.totals else ()))
         settings = review.seed, review.budget, review.adversary, review.facts, review.meetings
-        return attack(release, kind, Knowledge(*settings, aids, origin, account is not None, thinned, promised_k))
+        return attack(release, kind, Knowledge(*settings, aids, origin, exported, thinned, promised_k))
 
     def analysis(self, review: Review) -> Analysis | None:
         """Return the questions on which usefulness is measured, if it can be."""
