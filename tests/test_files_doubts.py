@@ -53,6 +53,7 @@ def test_ordinary_attributes_are_not_asked_about():
         worth=rng.lognormal(11, 0.7, ROWS).round(-2).astype(int),
         weight=rng.normal(70, 10, ROWS).round(1),
         seen=MONDAY + pd.to_timedelta(WHO, unit="D"),
+        tip=rng.integers(500, size=ROWS),
         postcode=[f"AB{n}" for n in WHO],
         reference=[f"r{n}" for n in range(ROWS)],
     )

@@ -42,6 +42,8 @@ def ask_about_copies(reading: Reading, where_and_when: Sequence[Array], position
     Zones and grids make rows alike by design. There, only the same number of repeats throughout shows copying.
     """
     alike = class_ids(*where_and_when)
+    if not alike.any():
+        return  # the flats of one block
     for name, role in reading.layout.columns.items():
         if not _nearly_all_recur(alike):
             return

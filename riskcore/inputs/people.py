@@ -16,7 +16,8 @@ ROW_NUMBER_SHARE = 0.99  # with this many values to a row, an identifier names r
 _PERSON = r"\b(?:customer|client|patient|member|rider|user|person|subscriber|account|e ?mail)(?: ?(?:id|no|number))?$"
 _PLACE_OR_MEASURE = (
     r"station|hub|stop\b|zone|area|tract|district|venue|location|post ?code|postal|zip|\bh3\b|geohash|\byear|"
-    r"price|amount|fare|income|duration|distance|seconds|minutes"
+    r"price|amount|fare|income|salary|duration|distance|seconds|minutes|"
+    r"\b(?:tips?|tolls?|cost|total|count|score|weight|height|length|speed|secs?|mins?|ms|km|miles|met(?:re|er)s)\b"
 )
 
 
