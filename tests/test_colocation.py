@@ -257,12 +257,10 @@ def test_opaque_labels_work_with_a_warning(cli):
 
 
 def test_a_lag_that_could_not_be_tested_is_no_pass(cli):
-    events = Village(60).live().frame()
-    cell = (events["x"] // 500).astype(str) + "/" + (events["y"] // 500).astype(str)
-    timed = events[["subject"]].assign(cell=cell, window=events["timestamp"].dt.floor("30min"))
-    opaque = timed.assign(window="w" + pd.Series(pd.factorize(timed["window"])[0]).astype(str))
-    assert colocate(cli, timed, flags=["--lag-min", 60], radius_m=None, apply=False)["verdict"] == "pass"
-    found = colocate(cli, opaque, flags=["--lag-min", 60], radius_m=None, apply=False)
+    subject, cell, window = np.random.default_rng(0).integers([60, 30, 400], size=(3000, 3)).T
+    taps = pd.DataFrame({"subject": subject, "cell": cell, "window": [f"w{number}" for number in window]})
+    assert colocate(cli, taps, radius_m=None, apply=False)["verdict"] == "pass"
+    found = colocate(cli, taps, flags=["--lag-min", 60], radius_m=None, apply=False)
     assert (found["verdict"], "lag was not tested" in found["reason"]) == ("inconclusive", True)
 
 

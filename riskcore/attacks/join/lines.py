@@ -43,11 +43,12 @@ def budget_lines(join: "Join") -> Iterator[Line]:
     )
     yield guessing
     yield from (line for line in guesses if line.value > guessing.value)
+    proven = join.best_strategy.proven
     for name, targets, rate in (
         row for table in join.by_area for row in table[["name", "targets", "pi_unique"]].to_numpy()[:3]
     ):
         sentence = f"In {name}, {who[0].lower()}{who[1:]} picks out {in_100(rate)} people."
-        yield Line("Picked out in an area", rate, budget.pi_unique_area, sentence, targets, surely=True)
+        yield Line("Picked out in an area", rate, budget.pi_unique_area, sentence, targets, surely=True, proven=proven)
 
 
 def _picked_out(join: "Join", strategy: Strategy) -> Iterator[Line]:
