@@ -254,3 +254,10 @@ def test_the_command_asks_which_mark_an_earlier_table_uses(cli, tmp_path):
 def test_the_command_refuses_what_it_cannot_count(cli, table, flags, words):
     run = cli("counts", table, *flags)
     assert (run.status, words in " ".join(run.err.split())) == (2, True), run.err
+
+
+def test_what_a_verdict_takes_for_granted_is_said_with_its_adversary():
+    hiding, whole = (counting(table, k=3).outcome(Counts) for table in (with_visitors(CROWD, "p1"), CROWD))
+    assert ["totals are taken to stay unpublished" in one.adversary for one in (hiding, whole)] == [True, False]
+    flows = counting(rides(), "trips", {"zones": districts(2)}, zones=True, epsilon=1).outcome(Counts)
+    assert "one trip is protected, and not a person" in flows.adversary

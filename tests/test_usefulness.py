@@ -134,6 +134,6 @@ def test_both_reports_hold_the_impact_assessment(internal):
     page = report.render(assess(made.review, made.workspace), internal=internal)
     part = page[page.index("Impact assessment") : page.index("From source to release")]
     written = ["Plan &lt;b&gt;buses", "Stalking of residents", "Council policy", "Membership advantage: at most 10 %"]
-    filled = ["Passes: noise at ε = 1", "25 %", "No setting passed", "Only noise stops them", "The adversary tested"]
+    filled = ["Passes: noise at ε = 1", "25 %", "No setting passed", "The adversary tested: Someone who knows where"]
     assert [words for words in (*written, *filled) if words not in part] == []
     assert "People per zone are exact." in page
