@@ -196,3 +196,30 @@ def test_a_workbook_with_an_impossible_date_is_an_input_error(cli, tmp_path):
     (path := tmp_path / "ledger.xlsx").write_bytes(saved.getvalue())
     run = cli("graph", path)
     assert (run.status, "impossible date" in run.err) == (2, True)
+
+
+def test_the_reviewer_can_confirm_that_a_column_is_no_person_and_that_rows_are_no_copies(cli):
+    table = pd.concat([PLACES.assign(badge=WHO)] * 2)
+    flags = "counts", table, "--zones", "h3:8", "--epsilon", 1, "--confirm", "not-copies"
+    assert "--confirm not-a-person=badge" in cli(*flags, "--json").out
+    assert cli(*flags, "--confirm", "not-a-person=badge").status == 0
+
+
+def test_mixed_clocks_stop_exact_counts_and_not_private_ones(cli):
+    table = PLACES.assign(subject=range(ROWS), time=["2024-06-13 08:15+05:00"] + ["2024-06-13 08:15"] * (ROWS - 1))
+    flags = "counts", table, "--zones", "h3:4", "--period", "day", "--json"
+    assert cli(*flags).json["verdict"] == "inconclusive"
+    assert cli(*flags, "--epsilon", 1).json["verdict"] == "pass"
+
+
+def test_a_finished_file_with_a_date_that_no_attack_read_cannot_pass(cli):
+    table = PLACES.assign(seen=["13 juin 2024"] + ["2024-06-13"] * (ROWS - 1))
+    flags = "join", table, "--radius-m", 500, "--json"
+    assert "so no attack used them" in cli(*flags, "--confirm", "mask").out
+    assert cli(*flags, "--apply").json["verdict"] == "pass"
+
+
+def test_data_that_really_is_polar_can_be_exported(cli, tmp_path):
+    review = tmp_path / "review.toml"
+    cli("join", PLACES + np.array([27, 15]), "--radius-m", 500, "--apply", "--crs", "EPSG:4326", "--save", review)
+    assert cli("export", review, "--out", tmp_path / "out").status == 0

@@ -198,7 +198,7 @@ def test_pieces_are_refused_as_one_file_is(here, cli, tmp_path):
     assert "holds email addresses" in cli(*words).out
     saved(first.assign(phone=1), files[0])
     assert "never classified: phone" in cli(*words).out
-    saved(pd.concat([first] * 4), files[0])
+    saved(pd.concat(first.assign(end_x=first["end_x"] + 2 * step) for step in range(4)), files[0])
     assert "rows a day" in cli(*words).out
     saved(first, files[0])
     edit(path, lambda review: review.put("budget.pi_unique", 0.09))

@@ -51,7 +51,7 @@ def objections(outcome: Outcome[Any], whole_file: bool) -> list[Objection]:
     source, found = outcome.source, list[Objection]()
     aids = [part for part in outcome.knowledge.aids if part.entry.kind in (*AIDS[source.dataset], "earlier_counts")]
     for part in (*source.parts, *aids, *filter(None, [source.zoning])):
-        found += _about_file(part)
+        found += _about_file(part, is_private(outcome.release))
     found += _about_zones(outcome.release)
     found += _about_mask(outcome)
     found += outcome.questions()
@@ -89,10 +89,14 @@ def _tells_rows_apart(part: Part, column: str) -> bool:
     )
 
 
-def _about_file(part: Part) -> Iterator[Objection]:
+def _about_file(part: Part, private: bool) -> Iterator[Objection]:
     yield from changed(part)
     intake = part.file.intake(part.entry.kind, part.entry.layout)
-    yield from (Objection("doubt", text) for text in intake.doubts)
+    for text in intake.doubts:
+        if text in intake.questions:
+            yield intake.questions[text].asked(text)
+        elif not (private and text in intake.moot_under_noise):
+            yield Objection("doubt", text)
     yield from (Objection("note", text) for text in intake.notes)
 
 
@@ -152,6 +156,8 @@ def _about_finished_file(part: Part) -> Iterator[Objection]:
         yield Objection(
             "doubt", f"{part.name} also holds {listed(unread)}, which no attack read. Remove that, or export."
         )
+    for cells in part.table.intake.unread_cells:
+        yield Objection("doubt", f"{cells}, so no attack used them. Mend them, or export, which leaves them blank.")
     if (truth := part.layout.one("id")) and _tells_rows_apart(part, truth):
         holds = f"{part.name} holds the truth column '{truth}', which says who each record is."
         yield Objection("doubt", f"{holds} Export it, which leaves that out, or remove the column.")

@@ -13,6 +13,7 @@ from riskcore.verdict import Question
 # Each may be followed by `=` and what it is about.
 KEYS: tuple[str, ...] = ("mask", "outside", "values", "harmless", "coresidents", "routines")
 KEYS += ("pool", "unweighed", "differences", "not-names", "not-homes", "not-accounts")
+KEYS += ("not-a-person", "not-copies")
 
 OUTSIDE_THE_ZONES = Question("outside", "nearly all of the data really lies outside the zones")
 CORESIDENTS = Question("coresidents", "the release may show who shares a home")

@@ -163,7 +163,8 @@ def _as_audited(controls: Controls, drawn: Sequence[Drawn]) -> Controls:
 def finished_input(dataset: Dataset, form: Form, file: File, roles: dict[str, Role], table: Published) -> Input:
     """Return the entry for a file that was just written, which leaves its reader nothing to ask."""
     local = not {"x", "start_x"}.isdisjoint(roles.values())
-    layout = Layout(columns=roles, crs="local" if local else None, decimal=".", payments_negative=False)
+    on_earth = "EPSG:4326" if table.part.layout.crs else None  # stated, as the source's was
+    layout = Layout(columns=roles, crs="local" if local else on_earth, decimal=".", payments_negative=False)
     return Input(
         kind=cast(Dataset, form),
         name=file.sheet.name,
