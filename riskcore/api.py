@@ -127,7 +127,7 @@ def mask_points(points: pd.DataFrame, radius_m: float, *, mask: str = "disc", se
     x, y = (roles.one("lon"), roles.one("lat")) if roles.one("lon") else (roles.one("x"), roles.one("y"))
     if x is None or y is None or hasattr(points, "set_crs"):
         raise InputError("mask_points takes a plain DataFrame with lat and lon, or x and y. Export a review instead.")
-    draft = _whole(_draft("addresses", [points[[x, y]]]))
+    draft = _whole(_draft("addresses", [points[[x, y]]], crs="EPSG:4326" if roles.one("lon") else None))
     (part,) = draft.workspace.parts(draft.review.inputs)
     moved = blurring.mask(part.table.positions, Blur().replace(radius_m=radius_m, mask=mask), generator(seed))
     return points.assign(**{x: moved.x, y: moved.y})

@@ -11,7 +11,9 @@ import pandas as pd
 import pytest
 
 from riskcore import cache
+from riskcore.attacks.identify.outcome import Identify
 from riskcore.cli import main
+from riskcore.verdict import Line
 
 # A loop that leaves its array fails whichever test reaches it. numba's cache does not tell checked code from other.
 os.environ.update(NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(Path(__file__).with_name("__pycache__") / "checked"))
@@ -71,3 +73,10 @@ def cli(capsys, monkeypatch, tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture
+def colocation_alone(monkeypatch):
+    """Nearly any traces fail on singling out, which would hide what co-location makes of them."""
+    for name in ("measures", "deciding_measures"):
+        monkeypatch.setattr(Identify, name, lambda _: iter([Line("Known points", 0, 1, "Nobody was tried.")]))

@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,7 +15,7 @@ from makers import Village, districts, payments, people, rides, visits
 import riskcore
 from riskcore.cli.commands import MODULES, commands
 
-FORMAT_1 = Path(__file__).parent / "fixtures" / "version_1" / "review.toml"
+FORMAT_1 = Path(__file__).parent / "fixtures" / "version_1"
 
 
 def functions():
@@ -65,6 +66,7 @@ def cases(folder):
     for name, table in tables.items():
         table.to_csv(folder / f"{name}.csv", index=False)
     points, early, late, events, ledger, trips, zones, visited, pairs = (folder / f"{name}.csv" for name in tables)
+    format_1 = shutil.copytree(FORMAT_1, folder / "format_1", dirs_exist_ok=True) / "review.toml"
     blur = ["--radius-m", 200, "--window-min", 15]
     review, signer = folder / "trips.toml", ["--approver", "The board", "--next-review", "2099-12-31"]
     zoned = ["trips", trips, "--zones", zones, "--window-min", 60, "--min-subjects", 10, "--apply", "--save", review]
@@ -80,9 +82,9 @@ def cases(folder):
         "colocate on totals": ["colocate", events, *blur, "--aggregates-only"],
         "graph fails": ["graph", ledger, "--details", "--ask", "b1"],
         "graph passes": ["graph", ledger, "--min-subjects", 3],
-        "check": ["check", FORMAT_1],
-        "recommend": ["recommend", FORMAT_1],
-        "export": ["export", FORMAT_1, "--out", folder / "out"],
+        "check": ["check", format_1],
+        "recommend": ["recommend", format_1],
+        "export": ["export", format_1, "--out", folder / "out"],
         "identify fails": ["identify", events, *blur, "--apply", "--rotate", "week"],
         "trips fail": ["trips", trips, *blur, "--apply", "--details"],
         "trips pass": zoned,

@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from alone import colocation_alone  # noqa: F401
 from makers import MONDAY, Village
 from scipy import stats
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from alone import colocation_alone  # noqa: F401
 from makers import MONDAY, Village
 
 import riskcore

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import towns
-from alone import colocation_alone  # noqa: F401
 from makers import Village
 
 import riskcore

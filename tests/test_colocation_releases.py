@@ -4,7 +4,6 @@ from itertools import product
 
 import pandas as pd
 import pytest
-from alone import colocation_alone  # noqa: F401
 from makers import Village, draft
 from test_colocation import PAIR, colocate, exposed
 

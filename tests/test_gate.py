@@ -14,6 +14,7 @@ import riskcore
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.join.targets import PRESETS
 from riskcore.review.assessment import assess
+from riskcore.review.drawing import rehearsal
 from riskcore.review.file import from_toml, to_toml
 from riskcore.review.recommend import recommend
 from riskcore.review.search import Search
@@ -72,7 +73,8 @@ def test_a_column_that_names_people_or_undoes_the_mask_blocks_a_pass(cli, tmp_pa
     for run in (cli("check", path, "--json"), cli("export", path, "--out", tmp_path / "out", "--json")):
         assert (run.status, holds in run.json["join"]["reason"]) == (1, True)
     path = make_review(tmp_path, {"points": table}, {"note": "withhold"}, controls=WIDE, finished=finished)
-    assert cli("export", path, "--out", tmp_path / "without").status == 0
+    answers = ["mask", "not-copies", "not-a-person=note"]
+    assert cli("export", path, "--out", tmp_path / "without", *(f"--confirm={key}" for key in answers)).status == 0
 
 
 @pytest.mark.parametrize("heading", ["dropoff_latitude", "End Station Name", "customerName", "E-mail"])
@@ -83,9 +85,12 @@ def test_a_heading_is_enough(cli, heading):
 
 
 def test_a_lone_latitude_in_a_finished_file_is_not_taken_for_attacked(cli):
-    table = riskcore.mask_points(crowd(), 500, seed=0)
-    assert cli("join", table, "--radius-m", 500).status == 0
-    assert "no attack uses: lat" in cli("join", table.assign(lat=table["id"] / 1e4), "--radius-m", 500).out
+    table, flags = (
+        riskcore.mask_points(crowd().drop(columns="id"), 500, seed=0),
+        ["--radius-m", 500, "--confirm", "mask"],
+    )
+    assert cli("join", table, *flags).status == 0
+    assert "no attack uses: lat" in cli("join", table.assign(lat=table.index / 1e4), *flags).out
 
 
 def test_control_ordinary_columns_are_accepted_by_name(cli):
@@ -94,14 +99,19 @@ def test_control_ordinary_columns_are_accepted_by_name(cli):
     )
     table = table.assign(side=np.where(table["x"] < 1500, "west", "east"), mobile=RNG.choice(["yes", "no"], 2000))
     names, finished = ["price", "kind", "side", "mobile"], riskcore.mask_points(table, 500, seed=0)
-    words = ["join", finished, "--radius-m", 500, "--qids", "sex", "--json"]
+    words = ["join", finished.drop(columns="id"), "--radius-m", 500, "--qids", "sex", "--confirm", "mask", "--json"]
     assert cli(*words).status == 1
     run = cli(*words, *(word for name in names for word in ("--accept", name)))
     assert (run.status, run.json["accepted_columns"]) == (0, names)
 
 
 def test_a_second_identifier_undoes_a_ledger_s_pseudonyms():
-    ledger = payments(buyers=2).assign(ref=lambda t: "r" + t["supplier"], line=lambda t: t.index % 7)
+    ledger = payments(buyers=2).assign(date="2024-01-01", amount=100)
+    ledger = (
+        ledger.drop_duplicates()
+        .reset_index(drop=True)
+        .assign(ref=lambda t: "r" + t["supplier"], line=lambda t: t.index % 7)
+    )
     assert "second identifier" in riskcore.supplier_gate(ledger, accept=["ref", "line"]).figures["reason"]
     assert riskcore.supplier_gate(ledger.drop(columns="ref"), accept=["line"]).passed
 
@@ -143,9 +153,12 @@ def test_an_export_faces_the_what_if_s_adversary(cli, tmp_path):
     best = tmp_path / "best.toml"
     assert cli("recommend", make_review(tmp_path, {"points": table}), "--save", best).status == 0
     what_if = cli("check", best, "--json").json["join"]["curve"][-1]["pi_unique"]
-    for out in "abc":
-        run = cli("export", best, "--out", tmp_path / out, "--json")
-        assert (run.status, run.json["join"]["curve"][-1]["pi_unique"]) == (0, pytest.approx(what_if, abs=0.02))
+    for seed in (11, 12, 13):
+        audit = rehearsal(*opened(best), seed).audit
+        assert (audit.verdict, audit.results[0].outcome.curve[-1].pi_unique) == (
+            "pass",
+            pytest.approx(what_if, abs=0.02),
+        )
 
 
 def test_exporting_again_cannot_rescue_marginal_settings(cli, tmp_path):
@@ -158,13 +171,13 @@ def test_exporting_again_cannot_rescue_marginal_settings(cli, tmp_path):
     )
     assert rates[0] < rates[-1]
     for out in "abcdef":
-        assert cli("export", path, "--out", tmp_path / out).status != 0
-        assert cli("check", tmp_path / out / "review.toml").status != 0
+        assert (cli("export", path, "--out", tmp_path / out).status != 0, (tmp_path / out).exists()) == (True, False)
 
 
 def test_the_export_s_report_tells_the_truth_from_source_to_release(cli, tmp_path):
     points = crowd().assign(secret=range(2000), price=range(2000), x=lambda t: t["x"].mask(t.index < 100))
     controls = {"blur": {"radius_m": 100}, "points": {"k": 3}, "ledger": {"k": 3, "band_ratio": 0, "period": "none"}}
+    controls["ledger"]["k_covers"] = "contract"
     roles = {"secret": "withhold", "price": "publish"}
     path = make_review(tmp_path, {"points": points, "ledger": payments()}, roles, controls=controls)
     run, out = cli("export", path, "--out", tmp_path / "out", "--json"), tmp_path / "out"
@@ -185,8 +198,8 @@ def test_the_export_s_report_tells_the_truth_from_source_to_release(cli, tmp_pat
 
 
 def test_the_export_of_a_finished_release_says_that_nothing_moves(cli, tmp_path):
-    path = make_review(tmp_path, {"points": crowd()}, finished=["points"])
-    run = cli("export", path, "--out", tmp_path / "out")
+    path = make_review(tmp_path, {"points": crowd().drop(columns="id")}, finished=["points"])
+    run = cli("export", path, "--out", tmp_path / "out", "--confirm", "mask")
     assert "nothing is moved" in run.err
     assert "draws a new mask" not in run.err
     assert set(pd.read_csv(tmp_path / "out" / "points_release.csv")["x"]) == set(crowd()["x"])
@@ -221,7 +234,7 @@ def test_an_approval_lapses_with_what_it_was_signed_for(cli, tmp_path, approved,
     ):
         run = cli(*words)
         assert (run.status, f"lapsed: the {part} changed" in run.out + run.err) == (3, True)
-    assert "The board" not in report_of(tmp_path) + report_of(tmp_path / "out")
+    assert ("The board" in report_of(tmp_path), (tmp_path / "out").exists()) == (False, False)
 
 
 def test_an_approval_outlives_a_new_title_and_a_recommendation_ends_it(cli, tmp_path, approved):
@@ -238,7 +251,7 @@ def test_a_rejected_review_does_not_pass(cli, tmp_path, approved):
 
 def test_a_what_if_does_not_save_a_finished_file(cli, tmp_path):
     path = tmp_path / "review.toml"
-    assert cli("graph", payments(), "--min-subjects", 3, "--save", path).status == 0
+    assert cli("graph", payments(), "--min-subjects", 3, "--k-covers", "contract", "--save", path).status == 0
     assert (cli("check", path).status, "As they stand" in cli("check", path).out) == (1, True)
     assert cli("export", path, "--out", tmp_path / "out").status == 0
 
@@ -301,6 +314,7 @@ def test_times_in_two_zones_are_inconclusive(cli, hours):
     assert (run.status, "-5 h, so the tables are in two time zones" in run.out) == ((3, True) if hours else (1, False))
 
 
+@pytest.mark.usefixtures("colocation_alone")
 def test_the_sentence_agrees_with_a_likely_pair(cli):
     runs = [
         cli(

@@ -321,7 +321,10 @@ def test_users_keep_their_own_files_and_a_changed_row_is_noticed():
     def give(page, alone):
         buyers = ["shared"] * (2000 - alone) + [f"own {n}" for n in range(alone)]
         uploads.upload(
-            page.session, "ledger", csv("a.csv", pd.DataFrame({"supplier": range(2000), "buyer": buyers})), False
+            page.session,
+            "ledger",
+            csv("a.csv", pd.DataFrame({"supplier": range(2000), "buyer": buyers, "amount": 100})),
+            False,
         )
 
     pages = [Page("suppliers", fresh()) for _ in range(2)]

@@ -10,11 +10,13 @@ from pathlib import Path
 import geopandas
 import pandas as pd
 import pytest
-from makers import Village, make_review, payments, people
+from makers import Village, draft, make_review, payments, people
 
 from riskcore import compiled
+from riskcore.review.drawing import rehearsal
 
 WIDE = {"blur": {"radius_m": 800}}
+TOTALS = {"ledger": {"pseudonyms": "totals", "k": 3}}
 
 
 def command(*words, **options):
@@ -23,7 +25,7 @@ def command(*words, **options):
 
 @pytest.fixture
 def review(tmp_path):
-    return make_review(tmp_path, {"ledger": payments()}, controls={"ledger": {"k": 3}})
+    return make_review(tmp_path, {"ledger": payments()}, controls=TOTALS)
 
 
 @pytest.mark.parametrize("form", ["gpkg", "geoparquet"])
@@ -79,7 +81,7 @@ def test_a_failure_to_load_is_no_verdict(review):
 
 
 def test_a_windows_1252_console_gets_the_verdict(tmp_path):
-    path = make_review(tmp_path, {"ledger": payments()}, controls={"ledger": {"k": 3}}, title="Ελλάδα €")
+    path = make_review(tmp_path, {"ledger": payments()}, controls=TOTALS, title="Ελλάδα €")
     done = command(
         "-m", "riskcore", "check", path, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
     )
@@ -100,8 +102,9 @@ def test_a_part_of_a_finished_file_that_was_not_read_stops_a_pass(cli, tmp_path)
         payments(buyers=1).to_excel(book, sheet_name="Payments", index=False)
         pd.DataFrame({"key": ["s0 is Acme"]}).to_excel(book, sheet_name="Key", index=False)
         book.sheets["Key"].sheet_state = "hidden"
-    run = cli("graph", path)
-    assert (run.status, "'Key'" in run.out, cli("graph", path, "--apply").status) == (3, True, 0)
+    words = ["graph", path, "--knows", "buyers", "--accept", "date", "--accept", "amount"]
+    run = cli(*words)
+    assert (run.status, "'Key'" in run.out, cli(*words, "--apply").status) == (3, True, 0)
 
 
 def test_a_second_geometry_is_a_position(cli, tmp_path):
@@ -111,10 +114,10 @@ def test_a_second_geometry_is_a_position(cli, tmp_path):
     assert "'end lon' holds a second position" in cli("join", path, "--radius-m", 800, "--apply").err
 
 
-def test_an_export_keeps_the_clock_that_its_source_s_offsets_show(cli, tmp_path):
+def test_an_export_keeps_the_clock_that_its_source_s_offsets_show():
     events = Village(30).live().frame()
     events["date"], events["time"] = events["timestamp"].dt.date, events.pop("timestamp").dt.strftime("%H:%M-06:00")
-    cli("export", make_review(tmp_path, {"traces": events}), "--out", tmp_path / "out")
-    written = pd.read_csv(tmp_path / "out" / "traces_release.csv")["date"]
+    made = draft({"traces": events})
+    written = pd.read_csv(io.BytesIO(rehearsal(made.review, made.workspace, 0).files["traces_release.csv"]))["date"]
     assert set(written.str[-6:]) == {"-06:00"}
     assert sorted(written.str[11:13]) == sorted(events["time"].str[:2])

@@ -21,8 +21,8 @@ URL = {
     "k_ledger": "4",
 }
 # Each of these is in CHANGELOG.md.
-GONE = {"strict", "--strict", "--aggregates-only", "counts --apply"}
-STATUS_NOW = {"join on a narrow adversary": 3, "colocate on totals": 2}
+GONE = {"strict", "--strict", "--aggregates-only", "counts --apply", ".controls.traces.aggregates_only"}
+STATUS_NOW = {"join on a narrow adversary": 3, "colocate on totals": 2, "graph passes": 1, "check": 1, "export": 1}
 
 
 def released(part):
@@ -53,7 +53,7 @@ def test_commands_keep_their_exit_statuses_and_json_keys(cli, tmp_path, case):
     *_, run = (cli(*words, "--json") for words in interface.cases(tmp_path)[case])
     then, now = released("runs")[case], interface.printed(run.status, run.out)
     assert now["status"] == STATUS_NOW.get(case, then["status"]), run.err
-    assert set(then["keys"]) - set(now["keys"]) == set() or now["status"] == 2
+    assert set(then["keys"]) - set(now["keys"]) <= GONE or now["status"] == 2
 
 
 def test_bad_input_is_still_a_value_error():

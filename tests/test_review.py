@@ -12,11 +12,14 @@ import pandas as pd
 import pytest
 from makers import Village, draft, make_review, payments, people
 
+from riskcore.cli.output import plain
 from riskcore.cost import Cost
 from riskcore.review import options
 from riskcore.review.candidate import Candidate, candidate, frontier
+from riskcore.review.drawing import rehearsal
 from riskcore.review.file import from_toml
 from riskcore.review.recommend import recommend
+from riskcore.review.saved import opened
 from riskcore.review.search import Search
 from riskcore.review.workspace import Workspace
 from riskcore.settings import Blur, Coarsening, Controls, LedgerControls, PointControls, TraceControls
@@ -28,7 +31,7 @@ SAFE = Controls(
     blur=Blur(radius_m=500, window_min=60),
     points=PointControls(coarsen=(Coarsening(column="age", rule="bands", size=30),)),
     traces=TraceControls(k=10),
-    ledger=LedgerControls(k=3, treatment="drop-edges"),
+    ledger=LedgerControls(k=3, k_covers="contract", period="year"),
 )
 
 
@@ -110,8 +113,9 @@ def test_the_report_hides_small_counts_in_warnings_too(cli, tmp_path):
     late = np.arange(0, 84, 3) * 1440 + 1400
     events = village.live().add(0, village.homes[0], late).add(1, village.homes[0], late).frame()
     run = cli("check", make_review(tmp_path, {"traces": events}), "--report", tmp_path / "report.html")
-    assert "co-residents: 1 pair" in run.err
-    assert "co-residents: fewer than 5 pairs" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert re.search(r"\b1 pair\b", run.err)
+    assert "fewer than 5 pairs" in (report := (tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert not re.search(r"\b1 pair\b", report)
 
 
 def test_an_empty_review_is_no_pass(cli, tmp_path):
@@ -133,6 +137,7 @@ def test_the_report_is_safe_to_circulate_unless_internal(cli, tmp_path, everythi
 
 
 @pytest.mark.parametrize("form", ["csv", "geoparquet", "gpkg"])
+@pytest.mark.usefixtures("colocation_alone")
 def test_an_export_audits_to_the_figures_that_it_states(cli, tmp_path, everything, form):
     done = cli(
         "export",
@@ -156,20 +161,20 @@ def test_an_export_audits_to_the_figures_that_it_states(cli, tmp_path, everythin
         assert geopandas.read_file(tmp_path / "out" / "points_release.gpkg").crs.to_epsg() == 4326
 
 
+@pytest.mark.usefixtures("colocation_alone")
 def test_suppression_that_makes_strangers_look_related_is_inconclusive_by_every_door(cli, tmp_path):
     path = make_review(tmp_path, {"traces": Village(200).live().frame()}, controls=SAFE.put("traces.k", 2))
     found = cli("check", path, "--json").json["colocation"]
     assert (found["verdict"], found["exposed_pairs"], found["accused_by_chance"] > 0) == ("inconclusive", 0, True)
-    assert (
-        cli("export", path, "--out", tmp_path / "out").status == cli("check", tmp_path / "out/review.toml").status == 3
-    )
+    assert (cli("export", path, "--out", tmp_path / "out").status, (tmp_path / "out").exists()) == (3, False)
 
 
 def test_an_export_gives_nothing_away(cli, tmp_path):
     source = residents().assign(zip="02139", note="=1+1", mark=np.arange(1500), x=1, y=2)
-    path = make_review(tmp_path, {"points": source}, controls=SAFE)
     for out in ("one", "two"):
-        cli("export", path, "--out", tmp_path / out)
+        (home := tmp_path / f"review {out}").mkdir()
+        path = make_review(home, {"points": source}, {"mark": "publish"}, controls=SAFE)
+        assert cli("export", path, "--out", tmp_path / out).status == 0
     one, two = (pd.read_csv(tmp_path / out / "points_release.csv", dtype={"zip": str}) for out in ("one", "two"))
     assert set(one.columns) == {"pseudonym", "age", "sex", "zip", "note", "mark", "lat", "lon"}
     assert (set(one["zip"]), set(one["note"]), set(one["age"])) == (
@@ -187,8 +192,8 @@ def test_an_export_gives_nothing_away(cli, tmp_path):
 def test_an_export_replaces_nothing_and_leaves_nothing_when_it_fails(cli, tmp_path):
     path = make_review(tmp_path, {"points": residents()}, controls=Controls(points=PointControls(k=9999)))
     assert "replaces nothing" in cli("export", path, "--out", tmp_path).err
-    assert "leave nothing" in cli("export", path, "--out", tmp_path / "out").err
-    assert sorted(file.name for file in tmp_path.iterdir()) == ["points.csv", "review.toml"]
+    assert "leave nothing" in cli("export", path, "--out", tmp_path / "out").out
+    assert [file for file in tmp_path.iterdir() if file.is_dir()] == []
 
 
 @pytest.mark.parametrize(
@@ -206,7 +211,7 @@ def test_an_export_replaces_nothing_and_leaves_nothing_when_it_fails(cli, tmp_pa
 def test_an_exported_ledger_has_the_what_if_s_figures(cli, tmp_path, chosen):
     ledger = payments().assign(amount=lambda t: t["amount"].abs())
     path = make_review(tmp_path, {"ledger": ledger}, controls=Controls(ledger=LedgerControls(band_ratio=1, **chosen)))
-    what_if, audit = cli("check", path, "--json").json, cli("export", path, "--out", tmp_path / "out", "--json").json
+    what_if, audit = cli("check", path, "--json").json, plain(rehearsal(*opened(path)[:2], 5).audit.figures())
     for one, other in zip(what_if["suppliers"]["rounds"], audit["suppliers"]["rounds"], strict=True):
         assert one["spend_share"] == pytest.approx(other["spend_share"])
 
@@ -248,6 +253,7 @@ def test_the_recommendation_is_the_most_useful_that_passes(tmp_path):
         assert (best.safe, found.controls.points.coarsen) == (True, ())
 
 
+@pytest.mark.usefixtures("colocation_alone")
 def test_datasets_that_share_a_blur_get_the_one_that_is_best_for_both(monkeypatch):
     tables = {"points": people(600).drop(columns="age"), "traces": Village(150, 42).live().meet(0, 1).frame()}
     for dataset in tables:

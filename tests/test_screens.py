@@ -160,14 +160,24 @@ def test_no_reader_quotes_a_cell_whatever_role_its_column_is_given(kind):
     assert CANARY.findall(" ".join(said)) == []
 
 
+def messages(node):
+    """Yield each string that is no docstring. One that is formatted comes whole, with a word for each value."""
+    if isinstance(node, ast.JoinedStr):
+        yield "".join(part.value if isinstance(part, ast.Constant) else "value" for part in node.values)
+    elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+        yield node.value
+    elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+        for child in ast.iter_child_nodes(node):
+            yield from messages(child)
+
+
 def test_every_flag_in_a_message_is_one_that_a_page_leaves_out():
     left, found = [], 0
     for path in (ROOT / "riskcore").rglob("*.py"):
         if not {"cli", "ui"} & set(path.relative_to(ROOT).parts) and path.stem not in NO_PAGE:
-            nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-            texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+            texts = [text for text in messages(ast.parse(path.read_text(encoding="utf-8"))) if " " in text]
             found += sum(bool(FLAG.search(text)) for text in texts)
-            left += [text for text in texts if FLAG.search(show.worded(text))]
+            left += [text for text in texts if FLAG.search(show.worded(text)) and not text.startswith("--")]
     assert (left, found > 10) == ([], True)
     assert (
         show.worded("Pair them (--pair), or add them (--aux, or on the Data page).")

@@ -1,5 +1,6 @@
 """Zones from polygons and hexagons, for trips, points and traces; reading trips; and the adaptive mask."""
 
+import io
 from concurrent.futures import ThreadPoolExecutor
 
 import geopandas
@@ -14,8 +15,11 @@ from makers import Village, districts, draft, people, read, rides
 from riskcore.attacks import gate
 from riskcore.attacks.identify.outcome import Identify
 from riskcore.attacks.join.outcome import Join
+from riskcore.cli.output import plain
 from riskcore.errors import InputError
 from riskcore.geo import Positions
+from riskcore.review.drawing import rehearsal
+from riskcore.review.saved import opened
 from riskcore.zones import OUTSIDE, Hexagons
 
 RNG = np.random.default_rng(0)
@@ -154,10 +158,10 @@ def test_traces_in_zones_are_attacked_as_their_labels_are(cli, tmp_path):
     )
     flags = "--zones", squares, "--window-min", 15, "--apply", "--save", tmp_path / "review.toml"
     assert cli("identify", events, *flags).status == 1
-    audit = cli("export", tmp_path / "review.toml", "--out", tmp_path / "out", "--json")
-    rows = pd.read_csv(tmp_path / "out/traces_release.csv")
+    done = rehearsal(*opened(tmp_path / "review.toml")[:2], 0)
+    rows = pd.read_csv(io.BytesIO(done.files["traces_release.csv"]))
     assert (sorted(rows), sorted(rows["zone"])) == (["subject", "timestamp", "zone"], sorted(labelled["cell"]))
-    assert audit.json["identify"]["known_points"][3]["singled_out"] > 0.9
+    assert plain(done.audit.figures())["identify"]["known_points"][3]["singled_out"] > 0.9
 
 
 SPELLINGS = [

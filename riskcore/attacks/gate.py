@@ -132,7 +132,10 @@ def _about_mask(outcome: Outcome[Any]) -> Iterator[Objection]:
     if not source.finished or outcome.knowledge.exported or release.form in ("ledger", "counts"):
         return
     if source.table.zone_names is None and release.blur.radius_m > UNMASKED_M and len(release.rows):
-        yield from mask_objections(release.blur, outcome.shown_radius_m)
+        shown = (
+            attack(release, kind, outcome.knowledge).shown_radius_m for kind in ATTACKS if kind.form == outcome.form
+        )
+        yield from mask_objections(release.blur, next((radius_m for radius_m in shown if radius_m is not None), None))
 
 
 def _about_columns(outcome: Outcome[Any], part: Part) -> Iterator[Objection]:

@@ -129,6 +129,8 @@ class Earlier:
     def objections(self, outcome: Outcome[Any], attacking: bool) -> Iterator[Objection]:
         """Yield what the log holds against the dataset. The joint attacks are run only if `attacking`."""
         yield from missing_log(self.review, self.workspace)
+        if not self.workspace.log.entries() and not plan.is_noisy(self.review, self.dataset):
+            return
         for entry in self._related:
             yield from (one.answered() for one in answers.about_entry(entry) if one.key in self.review.log.confirmed)
         yield from self._retries()

@@ -248,6 +248,8 @@ def _reading_options(session: Session, entry: Input) -> None:
             option(st.text_input, "Coordinate system", "crs", placeholder="as the file says")
         elif parts & {"x", "position"}:
             option(st.text_input, "Coordinate system of x and y", "crs", placeholder="local metres, or EPSG:27700")
+        elif "lat" in parts:
+            option(st.text_input, "Coordinate system", "crs", placeholder="EPSG:4326")
         if entry.kind in ("points", "targets", "traces", "true_traces", "trips", "true_trips"):
             choice("Time zone", "timezone", {zone: zone for zone in sorted(available_timezones())})
         if entry.kind in ("points", "targets", "traces", "true_traces", "trips", "true_trips", "ledger"):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,7 @@ from riskcore.attacks.colocation.pairs import CHANCE, COHORT, CORESIDENTS, EXPOS
 from riskcore.attacks.colocation.places import crowd_events
 from riskcore.attacks.colocation.score import LEVELS, ratio_at, score_pairs
 from riskcore.attacks.colocation.stays import clock_of
-from riskcore.attacks.identify.outcome import Identify
-from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome, attack
+from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
 from riskcore.attacks.relinking import joined, pooled_joins
 from riskcore.cache import cached, cached_property
 from riskcore.inputs import values
@@ -221,10 +220,6 @@ class Colocation(Outcome[TraceRelease]):
     def marginal(self) -> bool:
         """With a pair near the line in the published file, or one that only the threshold saves."""
         return any(one.after.is_near_the_line for one in (self, *self.each_file))
-
-    @property
-    def shown_radius_m(self) -> float | None:
-        return cast(Identify, attack(self.release, Identify, self.knowledge)).shown_radius_m
 
     def questions(self) -> Iterator[Objection]:
         """Pairs beyond chance are excused for keeping the same hours. A secret group may do so too."""
