@@ -107,11 +107,7 @@ def test_control_ordinary_columns_are_accepted_by_name(cli):
 
 def test_a_second_identifier_undoes_a_ledger_s_pseudonyms():
     ledger = payments(buyers=2).assign(date="2024-01-01", amount=100)
-    ledger = (
-        ledger.drop_duplicates()
-        .reset_index(drop=True)
-        .assign(ref=lambda t: "r" + t["supplier"], line=lambda t: t.index % 7)
-    )
+    ledger = ledger.assign(ref=lambda t: "r" + t["supplier"], line=lambda t: t.index % 7)
     assert "second identifier" in riskcore.supplier_gate(ledger, accept=["ref", "line"]).figures["reason"]
     assert riskcore.supplier_gate(ledger.drop(columns="ref"), accept=["line"]).passed
 
@@ -176,7 +172,7 @@ def test_exporting_again_cannot_rescue_marginal_settings(cli, tmp_path):
 
 def test_the_export_s_report_tells_the_truth_from_source_to_release(cli, tmp_path):
     points = crowd().assign(secret=range(2000), price=range(2000), x=lambda t: t["x"].mask(t.index < 100))
-    controls = {"blur": {"radius_m": 100}, "points": {"k": 3}, "ledger": {"k": 3, "band_ratio": 0, "period": "none"}}
+    controls = {"blur": {"radius_m": 200}, "points": {"k": 15}, "ledger": {"k": 3, "band_ratio": 0, "period": "none"}}
     controls["ledger"]["k_covers"] = "contract"
     roles = {"secret": "withhold", "price": "publish"}
     path = make_review(tmp_path, {"points": points, "ledger": payments()}, roles, controls=controls)
@@ -184,7 +180,7 @@ def test_the_export_s_report_tells_the_truth_from_source_to_release(cli, tmp_pat
     rows, report = len(pd.read_csv(out / "points_release.csv")), report_of(out)
     assert run.json["join"]["kept"] == rows / 2000 < 0.9
     assert f"2,000 read; 100 set aside as unusable; {1900 - rows} removed" in report
-    assert "100 m disc mask, 15 min windows, k = 3" in report
+    assert "200 m disc mask, 15 min windows, k = 15" in report
     assert "no amounts, no dates, k = 3 by pooling" in report
     assert "Columns removed secret Columns accepted, and not attacked price" in report
     assert "Columns removed date, amount" in report
@@ -316,12 +312,8 @@ def test_times_in_two_zones_are_inconclusive(cli, hours):
 
 @pytest.mark.usefixtures("colocation_alone")
 def test_the_sentence_agrees_with_a_likely_pair(cli):
-    runs = [
-        cli(
-            "colocate", Village().live().meet(0, 1, times=n).frame(), "--radius-m", 200, "--window-min", 15, "--json"
-        ).json
-        for n in (0, 4, 5, 6, 7)
-    ]
+    flags = "--radius-m", 200, "--window-min", 15, "--confirm", "mask", "--json"
+    runs = [cli("colocate", Village().live().meet(0, 1, times=n).frame(), *flags).json for n in (0, 4, 5, 6, 7)]
     unexposed = [run for run in runs if not run["exposed_pairs"]]
     assert all(("No pair of people meets" in run["reason"]) == (run["tail_share"] == 0) for run in unexposed)
     assert "No pair of people meets" in runs[0]["reason"]

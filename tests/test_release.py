@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from makers import districts, make_review, payments, visits
-from releases import LATER, NOISY, ZONED, day, edit, logged, reviewed, saved
+from releases import LATER, MASKED, NOISY, ZONED, day, edit, logged, reviewed, saved
 
 import riskcore
 from riskcore.review import log
@@ -132,6 +132,14 @@ def test_rows_that_are_set_aside_are_warned_of(cli, tmp_path, review):
         "release", review, trips.assign(end_x=trips["end_x"].mask(trips.index % 6 == 0)), "--out", tmp_path / "out"
     )
     assert (run.status, "400" in run.err, "set aside" in run.err) == (0, True, True)
+
+
+@pytest.mark.parametrize("controls", [ZONED, MASKED])
+def test_files_that_overlap_are_refused(cli, tmp_path, here, controls):
+    path, trips = reviewed(tmp_path, {"trips": day(0), "zones": districts(2)}, controls), day(1)
+    run = cli("release", path, trips[:1100], trips[1000:], "--out", tmp_path / "out")
+    assert (run.status, "About 4.8 % of the trips are given twice" in run.out) == (3, True), run
+    assert cli("release", path, trips[:1000], trips[1000:], "--out", tmp_path / "out").status == 0
 
 
 def day_first(trips):

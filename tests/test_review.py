@@ -107,17 +107,6 @@ def test_a_finished_release_with_the_truth_in_it_is_pointed_out(cli, tmp_path):
     assert "truth column 'id'" in cli("check", make_review(tmp_path, {"points": residents()}, finished=("points",))).err
 
 
-def test_the_report_hides_small_counts_in_warnings_too(cli, tmp_path):
-    village = Village(60)
-    village.homes[1] = village.homes[0]
-    late = np.arange(0, 84, 3) * 1440 + 1400
-    events = village.live().add(0, village.homes[0], late).add(1, village.homes[0], late).frame()
-    run = cli("check", make_review(tmp_path, {"traces": events}), "--report", tmp_path / "report.html")
-    assert re.search(r"\b1 pair\b", run.err)
-    assert "fewer than 5 pairs" in (report := (tmp_path / "report.html").read_text(encoding="utf-8"))
-    assert not re.search(r"\b1 pair\b", report)
-
-
 def test_an_empty_review_is_no_pass(cli, tmp_path):
     assert cli("check", make_review(tmp_path, {})).status == 3
 

@@ -20,7 +20,7 @@ from riskcore.review.file import Extent, Review, Tolerances
 from riskcore.review.log import Box, Period
 from riskcore.settings import Dataset
 from riskcore.stats import Array, percent
-from riskcore.tables import Ledger, Traces
+from riskcore.tables import Ledger, Traces, Trips
 from riskcore.usefulness.located import place_of
 from riskcore.verdict import Objection
 from riskcore.zones import Squares
@@ -29,18 +29,24 @@ STRAY = 0.01  # of the rows, on days that don't count, such as those of a wrong 
 OUTLYING = 0.001  # of the rows, at each end of a period and each side of an area
 HEAVIEST = 0.99  # under noise, nobody counts for more rows than this share of people stay within
 SQUARES_ACROSS, MOST_PLACES, FEWEST_IN_PLACE = 3, 50, 10
+LOTS = 8192
+COINCIDENCE = 0.005  # of the trips. So many may agree to the second by chance, in busy zones
 TENTHS = 10  # an area is known to a tenth of a degree
 
 
 @dataclass(frozen=True, eq=False)
 class Census:
-    """Rows by the hour of the local clock, by place, and by tenths of a degree. Those of several files add up."""
+    """Rows by the hour of the local clock, by place, and by tenths of a degree. Those of several files add up.
+
+    `lots` is a sample of the trips: the lowest hashes, each once for every file that has it.
+    """
 
     rows: float
     hours: pd.Series
     places: pd.Series
     east: pd.Series
     north: pd.Series
+    lots: Array
 
     @classmethod
     def of(cls, source: Source[Any], side_m: float, capped: bool = False) -> "Census":
@@ -62,11 +68,24 @@ class Census:
             places = count(place)
         names = values.fold(pd.Series(places.index, dtype="str"))
         digests = np.array([hashlib.sha256(name.encode()).hexdigest()[:8] for name in names])
-        return cls(float(weights.sum()), count(_hours(source.table)), places.groupby(digests).sum(), east, north)
+        hours = count(_hours(source.table))
+        return cls(float(weights.sum()), hours, places.groupby(digests).sum(), east, north, _lots(source))
 
     def __add__(self, other: "Census") -> "Census":
-        counts = (getattr(self, name).add(getattr(other, name), fill_value=0) for name in _COUNTS)
-        return Census(self.rows + other.rows, *counts)
+        return Census(
+            self.rows + other.rows,
+            self.hours.add(other.hours, fill_value=0),
+            self.places.add(other.places, fill_value=0),
+            self.east.add(other.east, fill_value=0),
+            self.north.add(other.north, fill_value=0),
+            np.sort(np.concatenate([self.lots, other.lots]))[:LOTS],
+        )
+
+    def repeats(self) -> Iterator[Objection]:
+        """Yield a doubt if the same trips are in several files, or parts of one, where they would count as a crowd."""
+        if len(self.lots) and (again := 1 - len(np.unique(self.lots)) / len(self.lots)) > COINCIDENCE:
+            text = f"About {percent(again)} of the trips are given twice, with the same times and places."
+            yield Objection("doubt", f"{text} The files overlap: give each trip once.")
 
     @property
     def rows_per_day(self) -> float:
@@ -91,12 +110,22 @@ class Census:
         return west / TENTHS, south / TENTHS, (east + 1) / TENTHS, (north + 1) / TENTHS
 
 
-_COUNTS = ("hours", "places", "east", "north")
-
-
 @cached
 def census(source: Source[Any], side_m: float = 0, capped: bool = False) -> Census:
     return Census.of(source, side_m, capped)
+
+
+def _lots(source: Source[Any]) -> Array:
+    """Only trips that are timed to the second can be told from their neighbours."""
+    trips = source.table
+    if not isinstance(trips, Trips) or np.mean(trips.start.time % 60 == 0) > 0.5:
+        return np.zeros(0, np.uint64)
+    columns: list[Any] = [end.time for end in trips.ends]
+    for end in trips.ends:
+        columns += [end.zones] if end.positions is None else [end.positions.x.round(6), end.positions.y.round(6)]
+    hashes = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(columns))), index=False).to_numpy()
+    each = [np.unique(hashes[source.part_of == part])[:LOTS] for part in range(len(source.parts))]
+    return np.sort(np.concatenate(each))[:LOTS]
 
 
 def _ends(counts: pd.Series) -> list[float]:

@@ -147,7 +147,9 @@ class Workspace:
         return extent.census(self.source(review, dataset), side_m, plan.is_noisy(review, dataset))
 
     def objections(self, review: Review, dataset: Dataset) -> Iterator[Objection]:
-        """Yield what the files show that no attack does: accepted columns that have lost their signed shape."""
+        """Yield what the files show that no attack does: repeated trips, and accepted columns that lost their shape."""
+        if dataset == "trips" and len(review.of(dataset)) > 1:
+            yield from self.census(review, dataset).repeats()
         for part in self.parts(review.of(dataset)) if review.decision.approves else ():
             yield from drift_of(review, dataset, part)
 

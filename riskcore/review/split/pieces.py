@@ -21,6 +21,7 @@ from riskcore.inputs.source import File, Input, Part, Source, read_source
 from riskcore.protect import protect
 from riskcore.review.extent import Census, nearest
 from riskcore.review.file import Review
+from riskcore.review.plan import is_noisy
 from riskcore.review.split.cluster import put
 from riskcore.settings import ZONED, Controls, Dataset
 from riskcore.stats import Array, counted
@@ -193,7 +194,10 @@ def read(job: Job, numbered: tuple[int, Path]) -> tuple[list[str], Seen | None]:
 def _dealt(job: Job, part: Part, number: int) -> Seen:
     """A row is known from here on by its file's number and its own."""
     raw = read_source(job.dataset, [part], False, False, job.zoning, Cache())
-    census, source = Census.of(raw, job.square_m), protect(raw, job.controls, 0).source
+    census, source = (
+        Census.of(raw, job.square_m, is_noisy(job.review, job.dataset)),
+        protect(raw, job.controls, 0).source,
+    )
     raw.cache.clear()
     table, spelt = source.table, job.entry(job.review.of(job.dataset)[0]).layout.columns
     if getattr(table, "window_names", None) is not None:

@@ -88,7 +88,8 @@ class PieceWorkspace(Workspace):
         return self._job.seen.census
 
     def objections(self, review: Review, dataset: Dataset) -> Iterator[Objection]:
-        return iter(self._objections)
+        yield from self.census(review, dataset).repeats()
+        yield from self._objections
 
     def has_sources(self, review: Review, entry: Entry) -> bool:
         return self.archive.paths(entry) is not None
