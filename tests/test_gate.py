@@ -172,7 +172,7 @@ def test_exporting_again_cannot_rescue_marginal_settings(cli, tmp_path):
 
 def test_the_export_s_report_tells_the_truth_from_source_to_release(cli, tmp_path):
     points = crowd().assign(secret=range(2000), price=range(2000), x=lambda t: t["x"].mask(t.index < 100))
-    controls = {"blur": {"radius_m": 200}, "points": {"k": 15}, "ledger": {"k": 3, "band_ratio": 0, "period": "none"}}
+    controls = {"blur": {"radius_m": 200}, "points": {"k": 12}, "ledger": {"k": 3, "band_ratio": 0, "period": "none"}}
     controls["ledger"]["k_covers"] = "contract"
     roles = {"secret": "withhold", "price": "publish"}
     path = make_review(tmp_path, {"points": points, "ledger": payments()}, roles, controls=controls)
@@ -180,7 +180,7 @@ def test_the_export_s_report_tells_the_truth_from_source_to_release(cli, tmp_pat
     rows, report = len(pd.read_csv(out / "points_release.csv")), report_of(out)
     assert run.json["join"]["kept"] == rows / 2000 < 0.9
     assert f"2,000 read; 100 set aside as unusable; {1900 - rows} removed" in report
-    assert "200 m disc mask, 15 min windows, k = 15" in report
+    assert "200 m disc mask, 15 min windows, k = 12" in report
     assert "no amounts, no dates, k = 3 by pooling" in report
     assert "Columns removed secret Columns accepted, and not attacked price" in report
     assert "Columns removed date, amount" in report

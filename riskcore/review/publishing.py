@@ -92,7 +92,7 @@ def publish(
     entries = _entries(review, workspace, outlet)
     drawn = press.draw(review, workspace, secrets.randbits(128))
     if not all(its.tables for its in drawn):
-        return refused(what_if.along_with(Objection("doubt", DROWNED)), "attacks", entries)
+        return replace(refused(what_if.along_with(Objection("doubt", DROWNED)), "attacks", entries), review=review)
     labels = {entry.dataset: entry.label for entry in entries}
     carried = list(_carried(what_if))
     write = partial(

@@ -54,11 +54,13 @@ def _export(session: Session) -> None:
     with st.spinner("Writing the release, and auditing it"), session.exporting:
         if _on_offer(session):  # a double click runs this twice at once
             return
+        before = session.workspace.log.entries()[-1:]
         done = publishing.publish(session.review, session.workspace, form)
         session.review = approval.amended(session.review, session.review.put("log.id", done.review.log.id))
         if done.export:
             session.export = Exported(form, done)
             _keep_for_later_attacks(session, done.export.files)
+        if session.workspace.log.entries()[-1:] != before and session.workspace.log.entries()[-1].tells:
             browser.save_unasked(signing.REVIEW_FILE)
     if not done.export:
         show.banner(done.assessment.verdict, "Nothing was exported.", style="overall")
@@ -91,8 +93,6 @@ def _downloads(session: Session, done: publishing.Publication) -> None:
             st.download_button(f"Download {show.code(name)}", data, name, type="primary", on_click="ignore")
         browser.save_button("Its report", "release_report.html", lambda: report.render(audit))
         browser.save_button("Its review file", "release_review.toml", lambda: to_toml(audit.review))
-        signing.save_review(session)
-    show.text("The review was saved again, as its log now holds this export. Keep that copy, and no older one.")
     findings = [result.finding for result in audit.results]
     show.notes(dict.fromkeys([*(text for found in findings for text in (found.reason, *found.warnings)), *done.notes]))
     needed = (entry.name for entry in (*audit.review.files, *audit.review.sources))
@@ -120,7 +120,10 @@ def _log(session: Session) -> None:
     if not (entries := [entry for entry in log.entries() if entry.tells]):
         return
     st.markdown("**Earlier exports**")
-    st.caption("Each counts against the next, unless it was of other people or was destroyed unpublished.")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show.text("The review holds this log, and is saved again after each export. Keep only its latest copy.")
+        signing.save_review(session)
+    st.caption("Each export counts against the next, unless it was of other people or was destroyed unpublished.")
     for entry in reversed(entries):
         _entry(session, entry)
     take = partial(_take_earlier_files, session)
