@@ -5,13 +5,13 @@ from typing import Any
 
 import streamlit as st
 
+from pages.parts import frame, next_steps, show
+from pages.parts.state import Session
 from riskcore.attacks import ATTACKS
 from riskcore.attacks.outcome import Outcome
+from riskcore.core.stats import percent
+from riskcore.kinds import Dataset
 from riskcore.review.assessment import assess
-from riskcore.settings import Dataset
-from riskcore.stats import percent
-from riskcore.ui import frame, next_steps, show
-from riskcore.ui.state import Session
 
 
 def row(kind: type[Outcome[Any]], dataset: Dataset, session: Session) -> None:

@@ -9,11 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from riskcore.inputs.files import sheet_from_frame
-from riskcore.inputs.roles import Kind, Layout, guess_roles
-from riskcore.inputs.source import READERS, File
+from riskcore.core.settings import Blur
+from riskcore.io.file_types import FILE_TYPES, FileKind
+from riskcore.io.parts import File
+from riskcore.io.roles import Layout, guess_roles
+from riskcore.io.sheets import sheet_from_frame
 from riskcore.review.draft import Draft
-from riskcore.settings import Blur
 
 GOWALLA = "data/checkins/gowalla_nyc_checkins.csv.gz"
 UK_LEDGER = "data/ledgers/uk_central_2011_12.csv.gz"
@@ -29,11 +30,13 @@ def median_s(work: Callable[[Any], object], cases: Iterable[Any]) -> float:
     return statistics.median(seconds[1:])
 
 
-def from_frame(frame: pd.DataFrame, kind: Kind) -> Any:
-    return READERS[kind](sheet_from_frame(frame, kind), Layout(columns=guess_roles(kind, frame.columns, kind, {})))
+def from_frame(frame: pd.DataFrame, kind: FileKind) -> Any:
+    return FILE_TYPES[kind].read(
+        sheet_from_frame(frame, kind), Layout(columns=guess_roles(kind, frame.columns, FILE_TYPES[kind].roles, {}))
+    )
 
 
-def from_file(path: Path, kind: Kind, **layout: Any) -> Any:
+def from_file(path: Path, kind: FileKind, **layout: Any) -> Any:
     file = File.open(path.name, path.read_bytes())
     return file.table(kind, file.entry(kind, layout=Layout(**layout)).layout)
 
@@ -43,7 +46,7 @@ def town(shared: Path, kinds: str, seed: int = 0, people: int = 2000) -> tuple[p
     return runpy.run_path(str(shared / "town.py"))["build"](people, 90, seed, kinds.split(","))
 
 
-def source_data(tables: Mapping[Kind, Iterable[pd.DataFrame | Path]], **layout: Any) -> Draft:
+def source_data(tables: Mapping[FileKind, Iterable[pd.DataFrame | Path]], **layout: Any) -> Draft:
     """A review of these frames or files. Its `set` changes settings, and its `outcome` runs an attack."""
     draft = Draft().set({"finished": ()})
     for kind, its in tables.items():
@@ -56,7 +59,7 @@ def source_data(tables: Mapping[Kind, Iterable[pd.DataFrame | Path]], **layout: 
 
 def setting(radius_m: float = 200, window_min: int = 15, k: int = 1, lag_min: int = 0) -> dict[str, Any]:
     blur = Blur(radius_m=radius_m, window_min=window_min)
-    return {"controls.blur": blur, "controls.traces.k": k, "meetings.lag_min": lag_min}
+    return {"controls.traces.blur": blur, "controls.traces.k": k, "meetings.lag_min": lag_min}
 
 
 def show(rows: Iterable[Mapping[str, Any]] | pd.DataFrame) -> None:

@@ -20,11 +20,11 @@ import pandas as pd
 from benchmarks import peers
 from benchmarks.common import GOWALLA, show, source_data
 from benchmarks.trips import SIDES, TAXIS, ZONES
+from riskcore.core.zones import OUTSIDE
+from riskcore.kinds import Dataset
 from riskcore.protect import protect
 from riskcore.review.log import Log
 from riskcore.review.publishing import publish
-from riskcore.settings import Dataset
-from riskcore.zones import OUTSIDE
 
 ENVIRONMENT = peers.ENVIRONMENT / "counts"
 PYTHON = ENVIRONMENT / peers.PYTHON.relative_to(peers.ENVIRONMENT)
@@ -90,7 +90,11 @@ def _compared(dataset: Dataset, rows: pd.DataFrame, zones: Any) -> list[dict[str
         start = time.process_time()
         draft = source_data({dataset: [rows], "zones": [outlines]})
         draft.set({f"controls.{dataset}": {"form": "counts", "counts": counting}})
-        table = protect(draft.workspace.source(draft.review, dataset), draft.review.controls, seed).drawn().to_write()
+        table = (
+            protect(draft.workspace.source(draft.review, dataset), draft.review.controls.of(dataset), seed)
+            .drawn()
+            .to_write()
+        )
         seconds, table = time.process_time() - start, table[(table[sides] != OUTSIDE).all(axis=1)]
         ours.append({"seconds": seconds, "cells": table.iloc[:, -1].set_axis(table[sides].sum(axis=1))})
     with tempfile.TemporaryDirectory() as folder:

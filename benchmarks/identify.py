@@ -15,11 +15,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import GOWALLA, median_s, setting, show, source_data, town
-from riskcore.anchors import at_home_and_work
 from riskcore.attacks.identify import known_points
 from riskcore.attacks.identify.outcome import Identify
+from riskcore.core.table import codes
+from riskcore.kinds.traces.anchors import at_home_and_work
 from riskcore.review.draft import Draft
-from riskcore.tables import codes
 
 PEER_PEOPLE, PEER_TARGETS = 300, 10
 

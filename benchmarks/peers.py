@@ -16,10 +16,10 @@ import pandas as pd
 from benchmarks.common import median_s, setting, show, source_data
 from riskcore.attacks.join.anonymity import spatial_k
 from riskcore.attacks.join.outcome import Join
-from riskcore.geo import Grid, Positions
+from riskcore.core.geo import Grid, Positions
+from riskcore.core.settings import Blur
+from riskcore.core.stats import Array
 from riskcore.protect.blur import mask
-from riskcore.settings import Blur
-from riskcore.stats import Array
 
 ENVIRONMENT = Path(__file__).parent.parent / ".venv-peers"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")

@@ -11,7 +11,7 @@ import pandas as pd
 
 import riskcore
 from benchmarks.common import setting, show, source_data, town
-from riskcore.inputs.roles import Kind
+from riskcore.io.file_types import FileKind
 from riskcore.review.assessment import assess
 from riskcore.review.workspace import SAMPLE_REVIEW
 from sample_data import build
@@ -29,7 +29,7 @@ def payments(rows: int) -> pd.DataFrame:
     )
 
 
-def tables(shared: Path, dataset: str, times: int) -> dict[Kind, pd.DataFrame]:
+def tables(shared: Path, dataset: str, times: int) -> dict[FileKind, pd.DataFrame]:
     if dataset == "Points":
         subjects, targets = build.survey(np.random.default_rng(0), times)
         return {"points": subjects, "targets": targets}
@@ -38,7 +38,7 @@ def tables(shared: Path, dataset: str, times: int) -> dict[Kind, pd.DataFrame]:
     return {"ledger": payments(100_000 * times)}
 
 
-def measure(paths: dict[Kind, Path]) -> tuple[float, float, str]:
+def measure(paths: dict[FileKind, Path]) -> tuple[float, float, str]:
     riskcore.check_review(SAMPLE_REVIEW)  # loads the compiled loops
     start = time.perf_counter()
     data = source_data({kind: [path] for kind, path in paths.items()}).set(setting())

@@ -15,9 +15,9 @@ from riskcore.attacks.colocation.score import score_pairs
 from riskcore.attacks.gate import finding
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.suppliers.outcome import Suppliers
+from riskcore.core.stats import Array
+from riskcore.kinds.points.table import Points
 from riskcore.review.workspace import SAMPLE_REVIEW
-from riskcore.stats import Array
-from riskcore.tables import Points
 
 
 def row(work: str, ours_s: float, plain_s: float) -> dict[str, object]:

@@ -14,8 +14,7 @@ from riskcore.attacks import gate
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.trips import follow_up
 from riskcore.attacks.trips.outcome import TripJoin
-from riskcore.cost import Analysis
-from riskcore.review import options
+from riskcore.protect.cost import Analysis
 from riskcore.usefulness import answers
 
 TAXIS, ZONES = "data/trips/nyc_yellow_2015-12-01.csv.gz", "data/zones/nyc_taxi_zones.geojson"
@@ -67,10 +66,10 @@ def plain_step(rows: pd.DataFrame, zones: Any, window_min: int, k: int) -> list[
 def run(shared: Path) -> None:
     made = source_data({"trips": [shared / TAXIS], "zones": [shared / ZONES]}).set({"controls.trips.places": "zones"})
     columns = list(made.workspace.source(made.review, "trips").table.attributes)
-    made.set({"controls": options.withholding(made.review.controls, "trips", columns)})
+    made.set({"controls.trips": made.review.controls.of("trips").withholding(columns)})
 
     def step(window_min: int, k: int) -> TripJoin:
-        result = made.set({"controls.blur.window_min": window_min, "controls.trips.k": k}).outcome(TripJoin)
+        result = made.set({"controls.trips.blur.window_min": window_min, "controls.trips.k": k}).outcome(TripJoin)
         gate.finding(result), result.chart(), answers.cost(result.release, Analysis())
         return result
 
@@ -86,7 +85,7 @@ def run(shared: Path) -> None:
     show(found)
     show(follow_up.kept_by_area(step(15, 5))[["name", "trips", "widening", "finest", "dropping"]])
     start = time.perf_counter()
-    made.set({"controls.trips.places": "masked", "controls.blur.radius_m": 300})
+    made.set({"controls.trips.places": "masked", "controls.trips.blur.radius_m": 300})
     print(f"300 m and 15 min: {gate.finding(step(15, 1)).reason} ({time.perf_counter() - start:.1f} s)")
 
 
@@ -95,7 +94,7 @@ def adaptive(shared: Path) -> None:
     made, found = source_data({"points": [shared / LUCAS]}, crs="EPSG:32122"), []
 
     def risk_and_move(places: str, radius_m: float) -> tuple[float, float]:
-        join = made.set({"controls.points.places": places, "controls.blur.radius_m": radius_m}).outcome(Join)
+        join = made.set({"controls.points.places": places, "controls.points.blur.radius_m": radius_m}).outcome(Join)
         risk = max(join.chosen.pi_unique, *(one["correct"] for one in join.every_attack))
         return risk, join.release.cost.figures["median_displacement_m"]
 

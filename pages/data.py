@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from riskcore.settings import DATASETS
-from riskcore.ui import data_panel, frame, map_options, uploads
-from riskcore.ui.state import Session
+from pages.parts import data_panel, frame, map_options, uploads
+from pages.parts.state import Session
+from riskcore.kinds import DATASETS
 
 
 def data(session: Session) -> None:

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from riskcore.stats import percent
-from riskcore.ui import decision_tabs, frame, show
-from riskcore.ui.state import Session
+from pages.parts import decision_tabs, frame, show
+from pages.parts.state import Session
+from riskcore.core.stats import percent
 
 
 def summary(session: Session) -> None:

@@ -1,7 +1,7 @@
 """Suppliers: one among its twins, and how much spend each piece of knowledge exposes. Totals look like counts."""
 
+from pages.parts import charts, count_tabs, frame, panels, supplier_tabs, supplier_walk
 from riskcore.attacks.suppliers.outcome import Suppliers
-from riskcore.ui import charts, count_tabs, frame, panels, supplier_tabs, supplier_walk
 
 
 def or_of_totals(of_rows: frame.Panel[Suppliers], of_totals: frame.Panel[Suppliers]) -> frame.Panel[Suppliers]:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     )
     from riskcore.attacks.curve import JoinResult
     from riskcore.attacks.suppliers.zipf import ZipfModel, zipf_model
-    from riskcore.errors import InputError
+    from riskcore.core.errors import InputError
 
 __all__ = [
     "GateResult",

@@ -17,10 +17,15 @@ from riskcore.attacks.curve import JoinResult
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.outcome import Outcome
 from riskcore.attacks.suppliers.outcome import Suppliers
-from riskcore.errors import InputError
-from riskcore.inputs.files import read_bytes, sheet_from_frame
-from riskcore.inputs.roles import Kind, Layout
-from riskcore.inputs.source import File
+from riskcore.core.errors import InputError
+from riskcore.core.settings import Blur
+from riskcore.core.stats import generator, listed
+from riskcore.core.verdict import Verdict
+from riskcore.io.file_types import FILE_TYPES, FileKind
+from riskcore.io.files import read_bytes
+from riskcore.io.parts import File
+from riskcore.io.roles import Layout
+from riskcore.io.sheets import sheet_from_frame
 from riskcore.protect import blur as blurring
 from riskcore.review import approval, releasing, saved, signing
 from riskcore.review.assessment import assess
@@ -29,9 +34,6 @@ from riskcore.review.file import Decision
 from riskcore.review.recommend import recommend
 from riskcore.review.search import Search
 from riskcore.review.writing import Format
-from riskcore.settings import Blur
-from riskcore.stats import generator, listed
-from riskcore.verdict import Verdict
 
 Pathlike = str | Path
 Paths = Pathlike | Iterable[Pathlike]
@@ -70,14 +72,14 @@ def _gate(figures: dict[str, Any]) -> GateResult:
     return GateResult(figures.pop("verdict"), figures.pop("what_if"), tuple(figures.pop("warnings")), figures)
 
 
-def _draft(kind: Kind, frames: Sequence[pd.DataFrame], truth: str | None = None, **layout: Any) -> Draft:
+def _draft(kind: FileKind, frames: Sequence[pd.DataFrame], truth: str | None = None, **layout: Any) -> Draft:
     draft = Draft()
     for frame in frames:
         _add(draft, kind, frame, truth, **layout)
     return draft
 
 
-def _add(draft: Draft, kind: Kind, frame: pd.DataFrame, truth: str | None = None, **layout: Any) -> None:
+def _add(draft: Draft, kind: FileKind, frame: pd.DataFrame, truth: str | None = None, **layout: Any) -> None:
     file = File(sheet_from_frame(frame, f"The {kind} table"), sha256=str(len(draft.review.inputs)))
     draft.add(file, kind, {"id": truth}, Layout().replace(**layout))
 
@@ -98,14 +100,15 @@ def _judged(draft: Draft, kind: type[Outcome[Any]], accept: Sequence[str], confi
 
 
 def _blur(radius_m: float, window_min: int) -> dict[str, Any]:
-    return {"controls.blur.radius_m": radius_m, "controls.blur.window_min": window_min}
+    return {"controls.traces.blur": {"radius_m": radius_m, "window_min": window_min}}
 
 
 def _curve(release: pd.DataFrame, targets: pd.DataFrame, spec: JoinSpec) -> tuple[JoinResult, ...]:
     draft = _draft("points", [release], spec.id_column, crs=spec.crs)
     _add(draft, "targets", targets, spec.id_column, crs=spec.crs)
     draft.choose_attributes(spec.qids)
-    join = _whole(draft).set(_blur(spec.radius_m, 0) | {"controls.blur.mask": spec.mask}).outcome(Join)
+    blur = Blur(radius_m=spec.radius_m, mask=spec.mask, window_min=0)
+    join = _whole(draft).set({"controls.points.blur": blur}).outcome(Join)
     if broken := [one.text for one in join.mismatches() if one.effect == "broken"]:
         raise InputError(broken[0])
     return join.curve
@@ -206,7 +209,7 @@ def check_review(path: str | Path) -> GateResult:
 
 
 def save_review(
-    path: Pathlike, files: Mapping[Kind, Paths], settings: Mapping[str, Any] | None = None, **layout: Any
+    path: Pathlike, files: Mapping[FileKind, Paths], settings: Mapping[str, Any] | None = None, **layout: Any
 ) -> GateResult:
     """Write a review of source files by their kind, and run it. `settings` go by their keys in the file.
 
@@ -214,8 +217,8 @@ def save_review(
     """
     path, draft = Path(path), Draft().set({"finished": ()}).set(settings or {})
     for kind, source in ((kind, one) for kind, its in files.items() for one in _paths(its)):
-        if kind not in get_args(Kind) or source.resolve() == path.resolve():
-            raise InputError(f"Give files other than the review, each under one of: {listed(get_args(Kind), 20)}.")
+        if kind not in FILE_TYPES or source.resolve() == path.resolve():
+            raise InputError(f"Give files other than the review, each under one of: {listed(FILE_TYPES, 20)}.")
         file = File.open(saved.seen_from(path.parent, source), read_bytes(source))
         draft.add(file, kind, {}, Layout() if kind == "zones" else Layout().replace(**layout))
     review = saved.begun_at(path, draft.review, draft.workspace)

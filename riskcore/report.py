@@ -9,13 +9,12 @@ from pathlib import PurePath
 import jinja2
 
 from riskcore.attacks.cells.table import INTERNAL
-from riskcore.inputs.source import AIDS
-from riskcore.protect.totals import Summing
+from riskcore.core.stats import percent
+from riskcore.core.verdict import Line
+from riskcore.kinds import KINDS, Dataset
+from riskcore.protect.totals import Totals
 from riskcore.review import approval
 from riskcore.review import assessment as assessing
-from riskcore.settings import Dataset
-from riskcore.stats import percent
-from riskcore.verdict import Line
 
 SMALL_CELL = 5
 SMALL_COUNT = re.compile(r"(?<![\d,.])[1-4] (pair|supplier|subject)s?\b")
@@ -44,7 +43,7 @@ def _template(internal: bool) -> jinja2.Template:
 
 def _with_side_tables(datasets: set[Dataset]) -> set[str]:
     """A table of the adversary's, such as the true traces, may be of the same people as the source."""
-    return {*datasets, *(kind for name in datasets for kind in AIDS[name])}
+    return {*datasets, *(kind for name in datasets for kind in KINDS[name].side_table_names)}
 
 
 def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
@@ -56,9 +55,7 @@ def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
     review, workspace = assessment.review, assessment.workspace
     private = {result.dataset for result in assessment.results if result.account.confidential}
     releases = {result.dataset: result.outcome.release for result in assessment.results}
-    telling = {
-        name for name, its in releases.items() if isinstance(its, Summing) and its.totals and its.summed.hides_few
-    }
+    telling = {name for name, its in releases.items() if isinstance(its, Totals) and its.summed.hides_few}
     return _template(internal).render(
         assessment=assessment,
         review=review,

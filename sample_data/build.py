@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from riskcore.attacks.join.targets import PRESETS
-from riskcore.inputs.roles import Kind, Layout
-from riskcore.inputs.source import File
+from riskcore.core.stats import Array
+from riskcore.io.parts import File
+from riskcore.io.roles import Layout
+from riskcore.kinds import Controls
+from riskcore.kinds.kind import Kind
 from riskcore.review.file import Provenance, Review, to_toml
-from riskcore.settings import Controls
-from riskcore.stats import Array
 from sample_data import town
 from sample_data.town import CENTRE, SEED, SUBURBS
 

@@ -8,8 +8,8 @@ import shapely
 import shapely.affinity
 from scipy.interpolate import CubicSpline
 
-from riskcore.geo import Positions
-from riskcore.stats import Array
+from riskcore.core.geo import Positions
+from riskcore.core.stats import Array
 
 SEED = 2026
 CENTRE = Positions(np.array([-1.549]), np.array([53.800]), True)

@@ -10,10 +10,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from riskcore import cache
 from riskcore.attacks.identify.outcome import Identify
 from riskcore.cli import main
-from riskcore.verdict import Line
+from riskcore.core import cache
+from riskcore.core.verdict import Line
 
 # A loop that leaves its array fails whichever test reaches it. numba's cache does not tell checked code from other.
 os.environ.update(NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(Path(__file__).with_name("__pycache__") / "checked"))

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from riskcore.inputs.roles import Layout
-from riskcore.inputs.source import File
+from riskcore.io.parts import File
+from riskcore.io.roles import Layout
 from riskcore.review.draft import Draft
 from riskcore.review.file import Review, to_toml
 
+LOCATED = ("points", "traces", "trips")
 MONDAY = pd.Timestamp("2024-01-01")
 
 
@@ -21,11 +22,24 @@ def read(content, kind, name="file.csv", named=None, **layout):
 
 
 def draft(tables, **settings):
-    """Source data by kind, with settings by their paths: `controls__blur` is `controls.blur`."""
+    """Source data by kind, with settings by their paths: `controls__ledger` is `controls.ledger`.
+
+    A path that starts with `blur` is that of every dataset which has one.
+    """
     made = Draft().set({"finished": ()})
     for kind, table in tables.items():
         made.add(File.open(f"{kind}.csv", table.to_csv(index=False).encode()), kind, {}, Layout())
-    return made.set({path.replace("__", "."): value for path, value in settings.items()})
+    paths = {path.replace("__", "."): value for path, value in settings.items()}
+    blurs = {path: paths.pop(path) for path in list(paths) if path.startswith("blur")}
+    return made.set(paths).set({f"controls.{name}.{path}": value for path, value in blurs.items() for name in LOCATED})
+
+
+def with_blur(controls):
+    """Controls as a dictionary, in which `blur` is that of every dataset which has one."""
+    if not isinstance(controls, dict) or "blur" not in controls:
+        return controls
+    rest = {name: own for name, own in controls.items() if name != "blur"}
+    return rest | {name: dict(rest.get(name, {})) | {"blur": controls["blur"]} for name in LOCATED}
 
 
 def make_review(folder, tables, roles=(), **settings):
@@ -36,6 +50,7 @@ def make_review(folder, tables, roles=(), **settings):
         entry = File.open(path.name, path.read_bytes()).entry(kind)
         chosen = {column: role for column, role in dict(roles).items() if column in table}
         inputs.append(entry.put("layout.columns", entry.layout.columns | chosen))
+    settings["controls"] = with_blur(settings.get("controls", {}))
     (path := folder / "review.toml").write_text(to_toml(Review(inputs=inputs, **settings)), encoding="utf-8")
     return path
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from streamlit.testing.v1 import AppTest
 
-from riskcore.ui.panels import OneOf
-from riskcore.ui.state import Session
+from pages.parts.panels import OneOf
+from pages.parts.state import Session
 
 
 class Page:

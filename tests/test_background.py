@@ -12,23 +12,23 @@ import pytest
 from makers import draft, payments, people
 from paging import Page
 
-from riskcore import cache
+from pages.parts import ahead, background, meetings
+from pages.parts.state import Session
 from riskcore.attacks.join.outcome import Join
-from riskcore.controls import CONTROLS
+from riskcore.core import cache
+from riskcore.kinds import KINDS
+from riskcore.kinds.points.controls import PointControls
 from riskcore.review.workspace import Workspace
-from riskcore.settings import Controls
-from riskcore.ui import ahead, background, meetings
-from riskcore.ui.state import Session
 
-SLIDERS = [one for one in CONTROLS if one.name in ("radius", "window", "k_points")]
+SLIDERS = KINDS["points"].widgets[:3]
 
 
 def in_brief(stops):
-    return [(one.blur.radius_m, one.blur.window_min, one.points.k) for one in stops]
+    return [(one.blur.radius_m, one.blur.window_min, one.k) for one in stops]
 
 
 def test_the_likeliest_stops_come_first():
-    now = Controls()
+    now = PointControls()
     assert in_brief(ahead.next_stops(SLIDERS, now, None))[:3] == [(350, 15, 1), (300, 20, 1), (300, 15, 2)]
     going_down = in_brief(ahead.next_stops(SLIDERS, now, now.put("blur.window_min", 20)))
     assert going_down[:4] == [(300, 10, 1), (300, 20, 1), (350, 15, 1), (300, 15, 2)]
@@ -48,11 +48,11 @@ def test_after_a_rest_the_next_stop_needs_no_computing_and_gives_the_same_findin
     task, first = computed_by(lambda: session.result(Join))
     session.look_ahead(task, "points", SLIDERS)
     session.ahead.job.thread.join()
-    session.put("review.controls.blur.radius_m", 350)
+    session.put("review.controls.points.blur.radius_m", 350)
     assert (first > 10, computed_by(lambda: session.result(Join))[1]) == (True, 0)
     afresh = Session(session.review, Workspace(made.workspace.files))
     assert session.result(Join).finding == afresh.result(Join).finding
-    session.put("review.controls.blur.radius_m", 1000)
+    session.put("review.controls.points.blur.radius_m", 1000)
     assert computed_by(lambda: session.result(Join))[1] > 10
 
 
@@ -60,10 +60,10 @@ def test_a_page_of_verdicts_gets_every_stop_ready_and_keeps_them_when_the_arrays
     made = draft({"points": people(3000)})
     session = Session(made.review, made.workspace)
     task, _ = computed_by(lambda: session.assessment(briefly=True))
-    session.look_ahead(task, None, SLIDERS[:1])
+    session.look_ahead(task, None, "points", SLIDERS[:1])
     session.ahead.job.thread.join()
     cache.trim(0, fewest=0)
-    far = [session.review.put("controls.blur.radius_m", radius_m) for radius_m in (50, 1000, 2000)]
+    far = [session.review.put("controls.points.blur.radius_m", radius_m) for radius_m in (50, 1000, 2000)]
     afresh = [Session(review, Workspace(made.workspace.files)).result(Join).finding for review in far]
     monkeypatch.setattr(Join, "measures", lambda _: pytest.fail("It was attacked again."))
     found = [Session(review, made.workspace).assessment(briefly=True).results[0] for review in far]
@@ -96,7 +96,7 @@ def test_work_for_a_setting_that_the_hand_has_left_stops():
     before = sum(isinstance(key[1], Join) for key in made.workspace.cache.entries)
     with background.drawing(bool):  # holds the job back until the hand has moved
         session.look_ahead(task, "points", SLIDERS)
-        session.put("review.controls.blur.radius_m", 1000)
+        session.put("review.controls.points.blur.radius_m", 1000)
     session.ahead.job.thread.join()
     assert sum(isinstance(key[1], Join) for key in made.workspace.cache.entries) == before
 
@@ -145,7 +145,7 @@ def test_a_search_that_is_stopped_offers_the_best_so_far(monkeypatch):
         next(one for one in page.app.button if one.label == "Find the best settings").click()
         search = page.run().session.search
         monkeypatch.setattr(search, "_steps", search._all_steps())
-        while not search.good("ledger"):
+        while not search.best():
             search.step()
         assert "Ledger, usefulness" in page.run().html
         page.app.button("stop").click()
@@ -157,7 +157,7 @@ def test_a_search_that_is_stopped_offers_the_best_so_far(monkeypatch):
 
 def test_too_little_memory_gives_a_message_and_no_verdict_and_then_the_page_recovers(monkeypatch):
     page = Page("join", draft({"points": people(300)}))
-    page.session.put("review.controls.blur.radius_m", 450)
+    page.session.put("review.controls.points.blur.radius_m", 450)
     with monkeypatch.context() as short:
         short.setenv("RISKCORE_MEMORY_GB", "0.1")
         short.setattr(background, "_next_look", 0)

@@ -7,10 +7,10 @@ from makers import draft, people, rides
 
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.trips.outcome import TripJoin
-from riskcore.inputs import values
+from riskcore.core.settings import Coarsening
+from riskcore.core.table import numbers
+from riskcore.io import values
 from riskcore.protect.blur import coarsened
-from riskcore.settings import Coarsening
-from riskcore.tables import numbers
 
 BY_5 = Coarsening(column="size", rule="bands", size=5)
 

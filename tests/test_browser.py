@@ -164,7 +164,7 @@ def test_nothing_is_lost_to_a_quick_hand(user, tmp_path):
     at_300_m(user, "Join")
     for _ in range(4):
         user.slider("Mask radius").press("ArrowRight")
-    assert "radius=500" in user.go("Decision").page.url
+    assert "radius_points=500" in user.go("Decision").page.url
     user.click("Sign and save", "tab")
     for turn, (button, box) in enumerate(
         [("Save the review", "Why publish it"), ("Download the report", "Conditions")]

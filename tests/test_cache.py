@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from makers import Village, draft, people
 
-from riskcore import cache
 from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.outcome import lasting
+from riskcore.core import cache
 from riskcore.review.draft import Draft
 from riskcore.review.workspace import Workspace
 

@@ -5,8 +5,8 @@ from makers import MONDAY, Village
 from scipy import stats
 
 import riskcore
-from riskcore import errors
 from riskcore.attacks.colocation.score import binomial_evidence, ppi, ratio_at
+from riskcore.core import errors
 
 pytestmark = pytest.mark.usefixtures("colocation_alone")
 PAIR = {frozenset({"p0", "p1"})}

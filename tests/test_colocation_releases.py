@@ -60,7 +60,7 @@ def test_known_pairs_check_the_attack(cli):
 
 def test_a_pair_is_explained_and_mapped_where_it_met():
     events = Village().live().meet(0, 1, place=[12_000, 200]).frame()
-    result = draft({"traces": events}, finished=["traces"], controls__blur__radius_m=200).outcome(Colocation)
+    result = draft({"traces": events}, finished=["traces"], blur__radius_m=200).outcome(Colocation)
     met = evidence.meetings_of(result, result.ranking.head(1))
     assert evidence.explain(result.ranking.iloc[0], met).startswith(
         "They were near each other 12 times, at one place that at most 4"
@@ -74,7 +74,7 @@ def test_the_brief_verdict_is_the_full_one():
     alone, paired = Village(120).live().frame(), Village(120).live().meet(0, 1, 2).frame()
     seen = []
     for events, window_min, k in [*product([alone, paired], [15], [1, 2, 4]), (alone[alone.index < 60], 10_080, 1)]:
-        settings = {"controls__blur": {"radius_m": 300, "window_min": window_min}, "controls__traces__k": k}
+        settings = {"blur": {"radius_m": 300, "window_min": window_min}, "controls__traces__k": k}
         outcome = draft({"traces": events}, **settings).outcome(Colocation)
         brief, skipped = outcome.judged(briefly=True), "before" not in vars(outcome)
         assert (brief.verdict, brief.reason) == (outcome.judged().verdict, outcome.judged().reason)

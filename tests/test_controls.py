@@ -5,10 +5,10 @@ import pytest
 from scipy import stats
 
 import riskcore
-from riskcore.geo import Grid, Positions
+from riskcore.core.geo import Grid, Positions
+from riskcore.core.settings import Blur
+from riskcore.core.stats import drift, percent, wilson
 from riskcore.protect.blur import mask
-from riskcore.settings import Blur
-from riskcore.stats import drift, percent, wilson
 
 GEOD = pyproj.Geod(ellps="WGS84")
 PLACES = [(-1.5, 53.8), (179.999, -17), (25, 78), (-70, 0.001)]

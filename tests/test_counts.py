@@ -8,8 +8,8 @@ from makers import MONDAY, counting, districts, payments, people, rides, visits
 
 from riskcore.attacks.counts.outcome import Counts
 from riskcore.attacks.suppliers.outcome import Suppliers
-from riskcore.inputs.roles import Layout
-from riskcore.inputs.source import File
+from riskcore.io.parts import File
+from riskcore.io.roles import Layout
 from riskcore.review.assessment import assess
 
 VISITS, CROWD = visits(), visits(3000, 4, 2)

@@ -7,7 +7,7 @@ import pytest
 from makers import Village, counting, districts, draft, payments, people, rides, visits
 from paging import Page
 
-from riskcore.ui import count_tabs
+from pages.parts import count_tabs
 
 CROWD = visits(3000, 4, 2)
 ALONE = pd.concat([CROWD, CROWD[:1].assign(subject="Ada Byron", zone="Clinic")])

@@ -8,14 +8,14 @@ from makers import draft, on_earth, people, visits
 from paging import Page
 from releases import LATER
 
+from pages.parts import uploads
+from pages.parts.state import fresh
 from riskcore import report
-from riskcore.errors import InputError
+from riskcore.core.errors import InputError
 from riskcore.review import log
 from riskcore.review.file import from_toml
 from riskcore.review.recommend import recommend
 from riskcore.review.search import Search
-from riskcore.ui import uploads
-from riskcore.ui.state import fresh
 
 HOMES = people()[["x", "y", "sex", "age"]]
 PRIVATE = {"controls__points": {"form": "counts", "counts": {"epsilon": 1, "resolution": 7}}, "budget__releases": 2}
@@ -44,8 +44,8 @@ def test_the_whole_meeting(cli, tmp_path):
     page.app.button("try Join 0").click()
     page = sign(Page("decision", page.run().session))
     assert ("verdict pass" in page.html, "Approved by The review board" in page.html) == (True, True)
-    assert "approval has lapsed: the controls changed" in page.put("review.controls.blur.radius_m", 350).html
-    assert "lapsed" not in page.put("review.controls.blur.radius_m", 300).html
+    assert "approval has lapsed: the controls changed" in page.put("review.controls.points.blur.radius_m", 350).html
+    assert "lapsed" not in page.put("review.controls.points.blur.radius_m", 300).html
     page.open("Export").click("Export the release", "Export")
     assert "age" not in pd.read_csv(io.BytesIO(page.session.export.publication.export.files["points_release.csv"]))
 
@@ -65,7 +65,7 @@ def test_one_click_answers_a_question_and_the_report_lists_it():
     assert "verdict inconclusive" in page.html
     assert "verdict pass" in page.click("I confirm that the positions").html
     assert "The reviewer confirms that the positions really were masked" in report.render(page.session.assessment())
-    assert "verdict inconclusive" in page.put("review.controls.blur.radius_m", 500).html
+    assert "verdict inconclusive" in page.put("review.controls.points.blur.radius_m", 500).html
 
 
 def test_an_export_outlives_typing_signing_and_another_format():
@@ -92,7 +92,7 @@ def test_nothing_is_offered_once_the_review_no_longer_passes(change):
 
 def test_a_second_mask_needs_the_first_destroyed():
     page = exported(draft({"points": HOMES[["x", "y"]]}))
-    page.session.put("review.controls.blur.radius_m", 400)
+    page.session.put("review.controls.points.blur.radius_m", 400)
     assert page.open("Export").click("Export the release", "Export").downloads == []
     assert "second mask" in page.html
     assert page.click("Destroyed unpublished", "Export").click("Export the release", "Export").downloads

@@ -12,9 +12,9 @@ from releases import SIGN, saved
 from streamlit.testing.v1 import AppTest
 
 import riskcore
+from pages.parts.state import Session
 from riskcore.review.candidate import candidate
 from riskcore.review.saved import opened
-from riskcore.ui.state import Session
 
 STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 SEEDS = range(45)

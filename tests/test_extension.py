@@ -12,7 +12,7 @@ from makers import make_review, people
 ROOT = Path(__file__).parent.parent
 MODULE = """
 from riskcore.attacks.outcome import Chart, Outcome
-from riskcore.verdict import Line
+from riskcore.core.verdict import Line
 
 
 class Stayers(Outcome):
@@ -35,7 +35,7 @@ class Stayers(Outcome):
 """
 PAGE = """
 from riskcore.attacks.stayers import Stayers
-from riskcore.ui import charts, frame
+from pages.parts import charts, frame
 
 frame.attack_page(Stayers, lambda session, outcome: charts.before_and_now(outcome), {})
 """
@@ -56,7 +56,7 @@ from riskcore.review.file import from_toml
 from riskcore.review.recommend import recommend
 from riskcore.review.search import Search
 from riskcore.review.workspace import Workspace
-from riskcore.ui.state import Session
+from pages.parts.state import Session
 
 path = Path("review.toml")
 review = from_toml(path.read_bytes(), path.name)
@@ -69,9 +69,9 @@ for page in ("app.py", "pages/stayers.py"):
     app = AppTest.from_file(Path("app.py").resolve(), default_timeout=120)
     app.session_state["session"] = session
     pages.append(" ".join(element.proto.body for element in app.switch_page(page).run().get("html")))
-found = {"json": riskcore.check_review(path).figures["stayers"], "radius_m": recommend(search).controls.blur.radius_m}
+found = {"json": riskcore.check_review(path).figures["stayers"], "radius_m": recommend(search).controls.points.blur.radius_m}
 found |= {"shown": ["100% hardly moved." in text for text in (*pages, report.render(session.assessment()))]}
-print(json.dumps(found | {"masks": app.selectbox("review.controls.blur.mask").options}))
+print(json.dumps(found | {"masks": app.selectbox("review.controls.points.blur.mask").options}))
 """
 
 
@@ -81,7 +81,7 @@ def test_an_attack_and_a_mask_reach_every_view(tmp_path):
     shutil.copy(ROOT / "app.py", tmp_path)
     (tmp_path / "riskcore/attacks/stayers.py").write_text(MODULE)
     (tmp_path / "pages/stayers.py").write_text(PAGE)
-    listed, masks = tmp_path / "riskcore/attacks/__init__.py", tmp_path / "riskcore/masks.py"
+    listed, masks = tmp_path / "riskcore/attacks/__init__.py", tmp_path / "riskcore/core/masks.py"
     listed.write_text(listed.read_text().rstrip().removesuffix("]") + LINE)
     masks.write_text(masks.read_text() + MASK)
     review = make_review(tmp_path, {"points": people(800).drop(columns="age")})

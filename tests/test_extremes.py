@@ -1,11 +1,15 @@
 """The smallest files and the furthest sliders get a verdict or a message, and never a failure."""
 
 import pytest
-from makers import Village, draft, payments, people
+from makers import Village, draft, payments, people, with_blur
 from paging import Page
 
-from riskcore.settings import Blur, Controls, LedgerControls, PointControls, TraceControls
-from riskcore.ui import colocation_tabs, decision_tabs, identify_tabs, join_tabs, supplier_tabs
+from pages.parts import colocation_tabs, decision_tabs, identify_tabs, join_tabs, supplier_tabs
+from riskcore.core.settings import NO_BLUR, Blur
+from riskcore.kinds import Controls
+from riskcore.kinds.ledger.controls import LedgerControls
+from riskcore.kinds.points.controls import PointControls
+from riskcore.kinds.traces.controls import TraceControls
 
 TABLES = {"points": people(200), "traces": Village(20, 30).live().meet(0, 1).frame(), "ledger": payments(30)}
 PAGES = {
@@ -20,9 +24,9 @@ NOTHING_LEFT = Controls(
 )
 SETTINGS = {
     "nothing left": NOTHING_LEFT,
-    "no blur": Controls(blur=Blur(radius_m=0, window_min=0), ledger=LedgerControls(k=50, band_ratio=0, period="none")),
+    "no blur": Controls(**with_blur({"blur": NO_BLUR, "ledger": LedgerControls(k=50, band_ratio=0, period="none")})),
     "most blur": Controls(
-        blur=Blur(radius_m=2000, window_min=1440, mask="grid"),
+        **with_blur({"blur": Blur(radius_m=2000, window_min=1440, mask="grid")}),
         ledger=LedgerControls(pseudonyms="totals", keep_buyers=1),
     ),
 }

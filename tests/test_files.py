@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 from makers import people, read
 
-from riskcore import InputError, errors
-from riskcore.inputs.files import read_bytes, sha256
+from riskcore import InputError
+from riskcore.core import errors
+from riskcore.io.files import read_bytes, sha256
 
 CLEAN = (
     "supplier,buyer,date,amount\nCafé Nord,Police,2024-03-14,1234.5\nACME Ltd,Police,2024-04-20,-300\nACME "

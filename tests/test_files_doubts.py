@@ -11,8 +11,8 @@ import shapely
 from makers import MONDAY, districts, on_earth, people, read, rides
 
 from riskcore import InputError
-from riskcore.geo import Grid, Positions
-from riskcore.zones import OUTSIDE
+from riskcore.core.geo import Grid, Positions
+from riskcore.core.zones import OUTSIDE
 
 ROWS = 3000
 WHO = np.random.default_rng(0).integers(300, size=ROWS)

@@ -6,11 +6,14 @@ import pytest
 from makers import read
 
 from riskcore import InputError
-from riskcore.inputs import times
-from riskcore.inputs.files import open_sheet
-from riskcore.inputs.ledgers import read_ledger
-from riskcore.inputs.locations import read_points, read_traces
-from riskcore.inputs.roles import Layout, guess_roles
+from riskcore.core.clock import on_local_clock, zone_name
+from riskcore.io import times
+from riskcore.io.file_types import FILE_TYPES
+from riskcore.io.files import open_sheet
+from riskcore.io.roles import Layout, guess_roles
+from riskcore.kinds.ledger.reader import read_ledger
+from riskcore.kinds.points.reader import read_points
+from riskcore.kinds.traces.reader import read_traces
 
 MOMENT = 1718266500  # 08:15 UTC on 13 June 2024
 
@@ -22,7 +25,7 @@ def traces(named=None, layout=None, **columns):
 
 def by_content(text, kind, reader):
     sheet = open_sheet("a.csv", text.encode())
-    roles = guess_roles("a.csv", sheet.cells, kind, {})
+    roles = guess_roles("a.csv", sheet.cells, FILE_TYPES[kind].roles, {})
     return roles, reader(sheet, Layout(columns=roles))
 
 
@@ -70,7 +73,7 @@ def test_offsets_are_the_local_clock_across_a_change_of_the_clocks():
     cells = ["2024-02-06T19:03:00-06:00", "2024-03-09T23:00:00-06:00", "2024-03-10T09:00:00-05:00"]
     table = traces(time=cells)
     assert list(table.time) == [pd.Timestamp(cell).timestamp() for cell in cells]
-    assert list(times.on_local_clock(table.time, table.timezone)) == [pd.Timestamp(c[:19]).timestamp() for c in cells]
+    assert list(on_local_clock(table.time, table.timezone)) == [pd.Timestamp(c[:19]).timestamp() for c in cells]
     assert list(times.written(np.append(table.time, np.nan), table.timezone)) == [*cells, ""]
     assert {table.timezone} == {traces(time=cells).timezone}
 
@@ -86,12 +89,12 @@ def test_offsets_are_the_local_clock_across_a_change_of_the_clocks():
 )
 def test_the_zone_is_named_and_written(cell, zone, name, text):
     table = traces(time=[cell], layout={"timezone": zone})
-    assert (times.zone_name(table.timezone), times.written(table.time, table.timezone)[0]) == (name, text)
+    assert (zone_name(table.timezone), times.written(table.time, table.timezone)[0]) == (name, text)
 
 
 def test_offsets_of_several_zones_follow_the_commonest_and_cannot_pass():
     table = traces(time=[f"2024-06-{day}T12:00{'+01:00' if day % 3 else '-05:00'}" for day in range(10, 30)])
-    assert set(times.on_local_clock(table.time, table.timezone) - table.time) == {3600}
+    assert set(on_local_clock(table.time, table.timezone) - table.time) == {3600}
     assert "several zones" in table.intake.doubts[0]
 
 

@@ -21,7 +21,7 @@ from makers import payments, read
 
 import riskcore
 from riskcore import InputError
-from riskcore.inputs.files import decode, open_sheet
+from riskcore.io.files import decode, open_sheet
 
 POINT = {"type": "Point", "coordinates": [-0.1, 51.5]}
 FEATURE = {"type": "Feature", "properties": {"age": 34}, "geometry": POINT}

@@ -12,7 +12,7 @@ import pytest
 from makers import read
 
 from riskcore import InputError
-from riskcore.inputs import times
+from riskcore.io import times
 
 NAMES = ["Café Nord", "Åsa & Örjan", 'Pipes 3"', "Smith, Jones; Co", "a|b", "€uro Ltd", "007", "Two\nlines", "Total"]
 DATES = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%B %d, %Y", "%Y%m%d", "%a %d %b %Y", "%Y/%m/%d"]

@@ -9,10 +9,11 @@ import pandas as pd
 import pytest
 import tomli_w
 
-from riskcore.inputs.guesses import Ambiguous
-from riskcore.inputs.roles import ROLES, Layout
-from riskcore.inputs.settled import settled_layout
-from riskcore.inputs.source import File, Part
+from riskcore.io.file_types import FILE_TYPES
+from riskcore.io.guesses import Ambiguous
+from riskcore.io.parts import File, Part
+from riskcore.io.roles import Layout
+from riskcore.io.settled import settled_layout
 
 TRACES = "subject,x,y,time\n"
 CLOCKS = "subject,x,y,date,clock\n"
@@ -59,7 +60,7 @@ def plain(value):
     return str(value)
 
 
-@pytest.mark.parametrize("kind", ROLES)
+@pytest.mark.parametrize("kind", FILE_TYPES)
 def test_the_same_file_gives_the_same_table_and_leaves_nothing_to_guess(kind):
     reviewed = part(FILES[kind], kind)
     stored = tomli_w.dumps(settled_layout(reviewed).model_dump(exclude_none=True))

@@ -11,6 +11,8 @@ import pytest
 from makers import Village, draft, make_review, payments, people
 
 import riskcore
+from pages.parts import uploads
+from pages.parts.state import Session
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.join.targets import PRESETS
 from riskcore.review.assessment import assess
@@ -19,8 +21,6 @@ from riskcore.review.file import from_toml, to_toml
 from riskcore.review.recommend import recommend
 from riskcore.review.search import Search
 from riskcore.review.workspace import Workspace
-from riskcore.ui import uploads
-from riskcore.ui.state import Session
 
 WIDE = {"blur": {"radius_m": 500}}
 RNG = np.random.default_rng(1)
@@ -158,7 +158,7 @@ def test_an_export_faces_the_what_if_s_adversary(cli, tmp_path):
 
 
 def test_exporting_again_cannot_rescue_marginal_settings(cli, tmp_path):
-    made = draft({"points": people()}, controls__blur__radius_m=800)
+    made = draft({"points": people()}, blur__radius_m=800)
     rates = sorted(
         made.workspace.outcome(made.review, Join, seed).chosen.intervals["pi_unique"][1] for seed in range(4)
     )
@@ -209,7 +209,7 @@ def approved(tmp_path):
 
 
 CHANGES = {
-    "controls": lambda review: review.put("controls.blur.radius_m", 600),
+    "controls": lambda review: review.put("controls.points.blur.radius_m", 600),
     "budget": lambda review: review.put("budget.pi_unique", 0.5),
     "adversary": lambda review: review.put("adversary.coverage", 0.5),
     "columns": lambda review: review.replace(inputs=[review.inputs[0].replace(accepted=["sex"])]),

@@ -1,7 +1,7 @@
 import pytest
 
+from riskcore.kinds.traces.controls import TraceControls
 from riskcore.review.grid import Grid
-from riskcore.settings import Controls
 
 RADII_M, ROTATIONS = (500, 750, 1000), ("week", "day", "outing")
 
@@ -9,12 +9,11 @@ RADII_M, ROTATIONS = (500, 750, 1000), ("week", "day", "outing")
 def searched(is_safe, safest_first):
     """The settings in the order that they are tried, where each is less useful than the milder ones."""
     ladders = [
-        [[Controls().put("blur.radius_m", radius_m).put("traces.rotate", rotate) for rotate in ROTATIONS]]
-        for radius_m in RADII_M
+        [[TraceControls(rotate=rotate).put("blur.radius_m", radius_m) for rotate in ROTATIONS]] for radius_m in RADII_M
     ]
     grid, tried, best = Grid(ladders, safest_first), [], -1
     while (at := grid.choose(best)) is not None:
-        setting = grid.settings[at].blur.radius_m, grid.settings[at].traces.rotate
+        setting = grid.settings[at].blur.radius_m, grid.settings[at].rotate
         worth = 1 - setting[0] / 10_000 - ROTATIONS.index(setting[1]) / 5
         if not grid.valued[at]:
             grid.is_worth(at, worth)

@@ -17,10 +17,9 @@ from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.identify import known_points
 from riskcore.attacks.identify.outcome import Identify
 from riskcore.attacks.relinking import relinked
-from riskcore.cost import Analysis
-from riskcore.review import options
+from riskcore.core.table import codes
+from riskcore.protect.cost import Analysis
 from riskcore.review.drawing import rehearsal
-from riskcore.tables import codes
 from riskcore.usefulness import answers
 
 VILLAGE = Village(100, 28).live().frame()
@@ -28,7 +27,7 @@ VILLAGE = Village(100, 28).live().frame()
 
 def review(events, radius_m=200, window_min=15, **controls):
     blur = {"radius_m": radius_m, "window_min": window_min}
-    return draft({"traces": events}, controls__blur=blur, controls__traces=controls)
+    return draft({"traces": events}, blur=blur, controls__traces=controls)
 
 
 def attack(*arguments, **controls):
@@ -282,8 +281,8 @@ def test_a_small_sample_cannot_pass():
 
 def test_the_search_tries_the_new_controls():
     made = review(VILLAGE)
-    source, now = made.workspace.source(made.review, "traces"), made.review.controls
-    tried = [one.traces for ladder in options.ladders(source, now, "rotated", made.review.budget) for one in ladder]
+    source, now = made.workspace.source(made.review, "traces"), made.review.controls.traces
+    tried = [one for ladder in source.kind.ladders(source, now, "rotated", made.review.budget) for one in ladder]
     assert {one.rotate for one in tried} == {"never", "week", "day", "outing"}
     assert any(one.remove_stays for one in tried)
 

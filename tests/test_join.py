@@ -6,9 +6,10 @@ import pytest
 from makers import draft, people
 
 import riskcore
-from riskcore import JoinSpec, errors, mask_points
+from riskcore import JoinSpec, mask_points
 from riskcore.attacks import gate
 from riskcore.attacks.join.outcome import Join
+from riskcore.core import errors
 
 
 def join(cli, release, targets, radius_m, *flags):
@@ -217,7 +218,7 @@ def test_classes_and_inference(cli):
 
 def test_spatial_k_counts_the_addresses_as_close_as_the_true_one():
     from riskcore.attacks.join.anonymity import spatial_k
-    from riskcore.geo import Positions
+    from riskcore.core.geo import Positions
 
     street = Positions(np.arange(10) * 10.0, np.zeros(10), False)
     assert list(spatial_k(street[np.array([4, 0])], np.array([20.0, 10.0]), street)) == [5, 2]

@@ -7,10 +7,11 @@ import pytest
 from makers import draft, people
 
 from riskcore import mask_points
-from riskcore.attacks import areas, gate
+from riskcore.attacks import gate
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.join.strategies import unique_both_ways
-from riskcore.geo import Positions
+from riskcore.core import areas
+from riskcore.core.geo import Positions
 
 RNG = np.random.default_rng(0)
 TOWN = people(2500, 1700).drop(columns="id").assign(job=RNG.choice(list("abcdefgh"), 2500))
@@ -42,7 +43,7 @@ def test_each_strategy_equals_the_oracle(seed):
     town = people(150, 500, seed).assign(age=lambda t: t["age"] // 15)
     town = town.assign(**{name: town[name].mask(rng.random(150) < 0.15) for name in ("age", "sex")})
     release, targets = mask_points(town.head(100), 80, seed=seed), town.tail(120)
-    made = draft({"points": release, "targets": targets}, finished=["points"], controls__blur__radius_m=80)
+    made = draft({"points": release, "targets": targets}, finished=["points"], blur__radius_m=80)
     result, known = made.outcome(Join), ["age", "sex"]
     _, agreeing, geocoded = result.strategies
     assert list(agreeing.counts.candidates[:, -1]) == oracle_join.preferring_agreement(release, targets, known, 80)
@@ -126,7 +127,7 @@ def test_a_mask_is_attacked_at_the_radius_that_it_really_has(real_m, stated_m, p
     town = people(5000, 1500)[["id", *PLACES] if truth else PLACES]
     town = town if stated_m == 0 else town.head(1500)
     tables = {"points": mask_points(town, real_m, seed=0), "targets": town}
-    made = draft(tables, finished=["points"], controls__blur__radius_m=stated_m)
+    made = draft(tables, finished=["points"], blur__radius_m=stated_m)
     made.confirm(["mask"])
     result = made.outcome(Join)
     assert (result.curve[-1].pi_unique, gate.finding(result, exporting=True).verdict == "pass") == (0, passes)

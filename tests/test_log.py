@@ -193,7 +193,7 @@ def test_an_earlier_release_is_attacked_under_its_own_controls_too(cli, tmp_path
     panel = people(3000)[["id", "x", "y"]].rename(columns={"id": "pseudonym"})
     path = reviewed(tmp_path, {"points": panel}, {"blur": {"radius_m": 80}})
     assert cli("export", path, "--out", tmp_path / "a").status == 0
-    edit(path, lambda review: review.put("controls.blur.radius_m", 600))
+    edit(path, lambda review: review.put("controls.points.blur.radius_m", 600))
     found = riskcore.sign_review(path, "The board", LATER)
     assert (found.verdict, "Together with 1 earlier release" in found.figures["join"]["reason"]) == ("fail", True)
 

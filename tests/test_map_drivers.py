@@ -10,8 +10,8 @@ import pyogrio
 import pytest
 import shapely
 
-from riskcore.errors import InputError
-from riskcore.inputs.streets import read_streets
+from riskcore.core.errors import InputError
+from riskcore.io.streets import read_streets
 
 ROADS = geopandas.GeoDataFrame({"kind": ["major_road"]}, geometry=[shapely.LineString([(1, 1), (1.01, 1)])], crs=4326)
 OSM_START = b"\0\0\0\r\n\tOSMHeader"

@@ -12,17 +12,17 @@ import shapely
 from makers import Village, districts, draft, people, rides
 from paging import Page
 
+from pages.parts import bearings
+from pages.parts.map_view import Window, backdrop
 from riskcore.attacks.join import follow_up
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.trips import follow_up as trips
 from riskcore.attacks.trips.outcome import TripJoin
-from riskcore.errors import InputError
-from riskcore.geo import DEGREE_M, Positions
-from riskcore.inputs.roles import Layout
-from riskcore.inputs.source import File
-from riskcore.inputs.streets import read_streets
-from riskcore.ui import bearings
-from riskcore.ui.map_view import Window, backdrop
+from riskcore.core.errors import InputError
+from riskcore.core.geo import DEGREE_M, Positions
+from riskcore.io.parts import File
+from riskcore.io.roles import Layout
+from riskcore.io.streets import read_streets
 
 HOBOKEN = Positions(np.array([-74.032]), np.array([40.744]), True)
 
@@ -109,19 +109,19 @@ def test_a_map_opens_on_a_pair_who_meet_far_from_everyone_else():
     east_px = (disc["p"][0] - view["longitude"]) / 360 * 512 * 2 ** view["zoom"]
     assert 0 < east_px < 170 - 17  # half the narrowest map, less the disc
     assert disc["chosen"]
-    assert page.put("review.controls.blur.radius_m", 250).map["initialViewState"] == view
+    assert page.put("review.controls.traces.blur.radius_m", 250).map["initialViewState"] == view
 
 
 def test_a_disc_has_the_number_of_the_pair_whose_place_it_is():
     here, there = [12_000, 100], [12_000, 5000]
     town = Village(100).live().meet(0, 1, times=20, place=here).meet(0, 1, times=2, place=there).meet(2, 3, place=there)
-    page = Page("colocation", draft({"traces": on_earth(town.frame())}, controls__blur__radius_m=0))
+    page = Page("colocation", draft({"traces": on_earth(town.frame())}, blur__radius_m=0))
     assert [disc["label"] for disc in page.layer("rings")] == ["2", "1"]
 
 
 def test_a_meeting_place_is_drawn_no_finer_than_a_few_streets_until_identifiers_are_shown():
     def side_m(reveal):
-        page = Page("colocation", village([4000, 4000]).set({"controls.blur.radius_m": 0}), reveal=reveal)
+        page = Page("colocation", village([4000, 4000]).set({"controls.traces.blur.radius_m": 0}), reveal=reveal)
         return next(layer["cellSize"] for layer in page.map["layers"] if layer["id"].startswith("risk"))
 
     assert (side_m(False), side_m(True)) == (250, 50)
@@ -180,4 +180,4 @@ def test_a_release_in_zones_is_walked_through_and_mapped_in_them(name, dataset, 
         assert page.layer("chosen")
         assert {label[:11] for label in names(page)} == {" @@=<b>Ward"}
         assert not any(zone["tip"].startswith("@@") for zone in page.layer("zones"))
-    assert len(list(page.visit(importlib.import_module(f"riskcore.ui.{name}_tabs").TABS))) >= 3
+    assert len(list(page.visit(importlib.import_module(f"pages.parts.{name}_tabs").TABS))) >= 3

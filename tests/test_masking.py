@@ -22,7 +22,7 @@ EVENTS = Village(60, 14).live().frame()
 
 def finished(tables, radius_m=300, mask="disc"):
     blur = {"radius_m": radius_m, "mask": mask, "window_min": 15}
-    return draft(tables, finished=[next(iter(tables))], controls__blur=blur)
+    return draft(tables, finished=[next(iter(tables))], blur=blur)
 
 
 def about_the_mask(made, kind):
@@ -52,7 +52,7 @@ def test_a_file_that_was_never_masked_passes_only_on_the_reviewer_s_word(tables,
     found = gate.finding(made.outcome(kind), exporting=exporting)
     assert found.verdict == "pass"
     assert "The reviewer confirms that the positions really were masked at 300 m." in found.warnings
-    assert gate.finding(made.set({"controls.blur.radius_m": 250}).outcome(kind)).verdict == "inconclusive"
+    assert gate.finding(made.set({f"controls.{kind.form}.blur.radius_m": 250}).outcome(kind)).verdict == "inconclusive"
 
 
 def test_control_a_mask_that_riskcore_applies_or_exported_is_not_asked_about():
@@ -91,7 +91,9 @@ def test_a_smaller_mask_is_no_pass_though_it_is_confirmed_and_hides_everyone():
     made.confirm(["mask"])
     found = gate.finding(made.outcome(Join), exporting=True)
     assert (found.verdict, "smaller than stated" in found.reason) == ("inconclusive", True)
-    assert gate.finding(made.set({"controls.blur.radius_m": 200}).outcome(Join), exporting=True).verdict == "pass"
+    assert (
+        gate.finding(made.set({"controls.points.blur.radius_m": 200}).outcome(Join), exporting=True).verdict == "pass"
+    )
 
 
 def test_a_file_that_is_masked_only_in_part_does_not_show_its_mask():

@@ -16,17 +16,17 @@ from paging import Page
 from releases import LATER
 from streamlit.testing.v1 import AppTest
 
+from pages.parts import link, meetings, next_steps, undo, uploads
+from pages.parts.state import Session, fresh, sample
 from riskcore import report
-from riskcore.controls import CONTROLS
-from riskcore.errors import InputError
+from riskcore.core.errors import InputError
+from riskcore.core.settings import Coarsening
+from riskcore.kinds import KINDS
 from riskcore.review import signing
 from riskcore.review.assessment import assess
 from riskcore.review.drawing import rehearsal
 from riskcore.review.file import Review, to_toml
 from riskcore.review.log import Entry
-from riskcore.settings import Coarsening
-from riskcore.ui import link, meetings, next_steps, undo, uploads
-from riskcore.ui.state import Session, fresh, sample
 
 APP = Path(__file__).parent.parent / "app.py"
 SAMPLE = sample()[0]
@@ -110,7 +110,7 @@ CHANGES = {
     "seed": 7,
     "finished": ["ledger"],
     "releases_linked": False,
-    "controls.blur.mask": "grid",
+    "controls.points.blur.mask": "grid",
     "controls.points.coarsen": [Coarsening(column="age", rule="bands", size=10)],
     "controls.traces.anchor_m": 75,
     "budget.tail_share": 0.005,
@@ -130,8 +130,9 @@ def test_a_link_carries_every_setting_and_none_of_what_was_written_up(own):
     first = first.put("layout.columns", dict(reversed(first.layout.columns.items()))).replace(accepted=["age"])
     changes = [*CHANGES.items(), ("inputs", [first, *review.inputs[1:]])]
     changes += [
-        (f"controls.{control.path}", stop)
-        for control in CONTROLS
+        (link.PATHS[control.name], stop)
+        for kind in KINDS.values()
+        for control in kind.widgets
         for stop in control.stops or (1, 0)[: 1 + (control.widget == "switch")]
     ]
     for path, value in changes:
@@ -145,7 +146,7 @@ def test_a_link_carries_every_setting_and_none_of_what_was_written_up(own):
 
 def test_a_link_is_short_and_carries_no_approval():
     assert link.address(SAMPLE.decided("approved"), SAMPLE) == {}
-    assert link.address(SAMPLE.put("controls.blur.radius_m", 750), SAMPLE) == {"radius": "750"}
+    assert link.address(SAMPLE.put("controls.points.blur.radius_m", 750), SAMPLE) == {"radius_points": "750"}
     assert link.read(link.address(Review(), SAMPLE), SAMPLE) == (Review(), None)
 
 
@@ -177,7 +178,7 @@ def test_a_damaged_or_overlong_link_gives_no_review():
 
 @pytest.mark.parametrize("page", ["", "join", "decision"])
 def test_a_link_to_other_files_asks_for_them_and_never_shows_the_sample(page):
-    own = session_of({"points": people(300)}, controls__blur__mask="grid", adversary__knows=["sex"])
+    own = session_of({"points": people(300)}, blur__mask="grid", adversary__knows=["sex"])
     app = opened(page, **link.address(own.review, SAMPLE))
     assert "needs points.csv" in html(app)
     assert html(app).count('class="verdict') == html(app).count('class="verdict none') == 1
@@ -293,7 +294,7 @@ def test_every_suggestion_can_be_run_and_the_first_withholds_what_takes_the_join
 def test_no_suggestion_misstates_how_a_finished_file_was_masked():
     session = session_of({"points": TABLES["points"].drop(columns="email")}, finished=["points"])
     found = next_steps.suggestions(session.assessment().results[0], session.review)
-    assert {one.review.controls.blur for one in found} == {session.review.controls.blur}
+    assert {one.review.controls.points.blur for one in found} == {session.review.controls.points.blur}
 
 
 def test_a_click_tries_a_suggestion_and_undo_takes_it_back():
@@ -307,13 +308,13 @@ def test_a_click_tries_a_suggestion_and_undo_takes_it_back():
 def test_each_slider_changes_its_page_and_the_address():
     times = [f"{minute // 60}:{minute % 60:02}" for minute in range(0, 1200, 2)]
     tables = TABLES | {"points": people(600, 1500).drop(columns="age").assign(time=times)}
-    moves = {"blur.radius_m": 750, "blur.window_min": 120, "ledger.band_ratio": 1, "ledger.period": "none"}
+    moves = {"blur.radius_m": 750, "blur.window_min": 120, "band_ratio": 1, "period": "none"}
     for name, dataset in {"join": "points", "colocation": "traces", "trips": "trips", "suppliers": "ledger"}.items():
         page = Page(name, draft({dataset: tables[dataset]}))
-        for control in (one for one in CONTROLS if one.widget == "slider"):
-            if control.applies_to(dataset, page.session.review.controls):
+        for control in KINDS[dataset].widgets_for(page.session.review.controls.of(dataset)):
+            if control.widget == "slider":
                 before = page.html
-                assert page.put(f"review.controls.{control.path}", moves.get(control.path, 3)).html != before
+                assert page.put(f"review.{link.PATHS[control.name]}", moves.get(control.setting, 3)).html != before
                 assert control.name in page.app.query_params
 
 

@@ -3,7 +3,7 @@
 import pytest
 from makers import visits
 
-from riskcore.errors import InputError
+from riskcore.core.errors import InputError
 from riskcore.protect.noise import Bound, mechanism
 
 

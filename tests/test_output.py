@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from makers import Village, draft, make_review, payments, people
 
-from riskcore import compiled
+from riskcore.core import compiled
 from riskcore.review.drawing import rehearsal
 
 WIDE = {"blur": {"radius_m": 800}}

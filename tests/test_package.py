@@ -11,7 +11,7 @@ from makers import Village, people
 
 import riskcore
 from riskcore.attacks.colocation.habits import _tally
-from riskcore.errors import unexpected
+from riskcore.core.errors import unexpected
 from riskcore.review.workspace import SAMPLE_REVIEW
 from sample_data import build
 
@@ -56,16 +56,16 @@ def test_the_sample_review_finds_what_was_planted():
     assert (colocation["coresident_pairs"], len(colocation["crowd_sizes"])) == (30, 1)
 
 
-def test_imports_point_one_way_attacks_stay_apart_and_only_the_app_imports_streamlit():
+def test_imports_point_one_way_attacks_stay_apart_and_none_imports_streamlit():
     package = Path(riskcore.__file__).parent
-    layers = ["inputs", "protect", "attacks", "usefulness", "review", "cli", "ui"]
+    layers = ["core", "io", "protect", "usefulness", "kinds", "attacks", "review", "cli"]
     folders = {path.parent.name for path in package.glob("attacks/*/outcome.py")}
     assert folders >= set(ATTACKS)
     for path in package.glob("*/**/*.py"):
         layer, folder, *_ = path.relative_to(package).parts
         statements = ast.parse(path.read_text(encoding="utf-8")).body
         imported = " ".join(ast.unparse(node) for node in statements if isinstance(node, ast.Import | ast.ImportFrom))
-        assert layer == "ui" or "streamlit" not in imported, path
+        assert "streamlit" not in imported and "pages" not in imported, path
         assert not any(f"riskcore.{later}" in imported for later in layers[layers.index(layer) + 1 :]), path
         assert layer != "attacks" or not any(f"attacks.{other}" in imported for other in folders - {folder}), path
 

@@ -10,13 +10,13 @@ from makers import Village, districts, draft, payments, people, rides
 from paging import Page
 
 import riskcore
+from pages.parts import join_walk, personal
+from pages.parts.state import Session
 from riskcore.attacks.columns import revealing_columns
 from riskcore.attacks.details import holds_a_name
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.personal import Reading, of_column, of_identifiers, of_labels
 from riskcore.attacks.trips.outcome import TripJoin
-from riskcore.ui import join_walk, personal
-from riskcore.ui.state import Session
 
 GIVEN = "Anna Bruno Chloé Dmitri Eva Farah Gareth Hugo Imran Julia Kofi Lars Mei Nadia Omar Pooja".split()
 FAMILY = "Abara Brandt Costa Dunn Ek Fofana Gupta Hughes Ito Jalo Koch Lund Moreau Nagy Osei Pike Quist Reid".split()

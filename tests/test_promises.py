@@ -22,6 +22,7 @@ URL = {
 }
 # Each of these is in CHANGELOG.md.
 GONE = {"strict", "--strict", "--aggregates-only", "counts --apply", ".controls.traces.aggregates_only"}
+GONE |= {".controls.blur", ".controls.blur.mask", ".controls.blur.radius_m", ".controls.blur.window_min"}
 STATUS_NOW = {"join on a narrow adversary": 3, "colocate on totals": 2, "graph passes": 1, "check": 1, "export": 1}
 
 
@@ -77,6 +78,8 @@ def test_url_parameters_set_the_controls_and_stay_in_the_address():
     app = AppTest.from_file(ROOT / "app.py", default_timeout=120).switch_page("pages/suppliers.py")
     app.query_params.update(URL)
     now = app.run().session_state["session"].review.controls
-    assert (now.blur.radius_m, now.blur.window_min, now.points.k, now.traces.k) == (750, 60, 2, 3)
+    assert {(own.blur.radius_m, own.blur.window_min) for own in (now.points, now.traces, now.trips)} == {(750, 60)}
+    assert (now.points.k, now.traces.k) == (2, 3)
     assert (now.ledger.band_ratio, now.ledger.period, now.ledger.k) == (2, "year", 4)
-    assert {name: "".join(app.query_params[name]) for name in URL} == URL
+    present = {"radius": "radius_trips", "window": "window_points"}
+    assert {name: "".join(app.query_params[present.get(name, name)]) for name in URL} == URL

@@ -13,8 +13,16 @@ import pytest
 from makers import Village, draft, make_review, payments, people
 
 from riskcore.cli.output import plain
-from riskcore.cost import Cost
-from riskcore.review import options
+from riskcore.core.settings import Blur, Coarsening
+from riskcore.core.verdict import Line
+from riskcore.kinds import Controls
+from riskcore.kinds.kind import Way
+from riskcore.kinds.ledger.controls import LedgerControls
+from riskcore.kinds.points import PointKind
+from riskcore.kinds.points.controls import PointControls
+from riskcore.kinds.traces import TraceKind
+from riskcore.kinds.traces.controls import TraceControls
+from riskcore.protect.cost import Cost
 from riskcore.review.candidate import Candidate, candidate, frontier
 from riskcore.review.drawing import rehearsal
 from riskcore.review.file import from_toml
@@ -22,15 +30,14 @@ from riskcore.review.recommend import recommend
 from riskcore.review.saved import opened
 from riskcore.review.search import Search
 from riskcore.review.workspace import Workspace
-from riskcore.settings import Blur, Coarsening, Controls, LedgerControls, PointControls, TraceControls
-from riskcore.verdict import Line
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "version_1"
 HOSTILE = "<img src=x>"
 SAFE = Controls(
-    blur=Blur(radius_m=500, window_min=60),
-    points=PointControls(coarsen=(Coarsening(column="age", rule="bands", size=30),)),
-    traces=TraceControls(k=10),
+    points=PointControls(
+        blur=Blur(radius_m=500, window_min=60), coarsen=(Coarsening(column="age", rule="bands", size=30),)
+    ),
+    traces=TraceControls(blur=Blur(radius_m=500, window_min=60), k=10),
     ledger=LedgerControls(k=3, k_covers="contract", period="year"),
 )
 
@@ -57,7 +64,7 @@ def everything():
     [
         ("format_version = 1", "format_version = 4", "Upgrade Riskcore"),
         ("format_version = 1", "", "no format_version"),
-        ("radius_m", "radius", "'controls.blur.radius' is not a known key"),
+        ("radius_m", "radius", "'controls.points.blur.radius' is not a known key"),
         ("seed = 7", "seed = -7", "'seed'"),
         ("seed = 7", "seed = ", "not valid TOML.*line 3"),
         ('"ledger.csv"', '"gone.csv"', "needs the file gone.csv"),
@@ -224,64 +231,66 @@ def test_the_recommendation_is_the_most_useful_that_passes(tmp_path):
     search = searched(
         make_review(tmp_path, {"points": residents().assign(age=lambda t: t["age"] // 10), "ledger": payments()})
     )
-    found, review = recommend(search), search.review
+    found, review, workspace = recommend(search), search.review, search.searches["points"].workspace
     for dataset in ("points", "ledger"):
-        best = candidate(dataset, review.replace(controls=found.controls), search.workspace)
-        source, now = search.workspace.source(review, dataset), review.controls
+        best = candidate(dataset, review.replace(controls=found.controls), workspace)
+        source, now = workspace.source(review, dataset), review.controls.of(dataset)
         every = [
-            review.replace(controls=one)
-            for way in options.WAYS[dataset]
-            for blur in options.blurs(source, now, way)
-            for ladder in options.ladders(source, now.replace(blur=blur), way, review.budget)
+            review.put(f"controls.{dataset}", one)
+            for way in source.kind.ways.keys() - {"adaptive"}
+            for blurred in source.kind.blurs(source, now, way)
+            for ladder in source.kind.ladders(source, blurred, way, review.budget)
             for one in ladder
         ]
         assert len(every) > sum(one.dataset == dataset for one in search.candidates)
         for other in every:
-            draws = (candidate(dataset, other, search.workspace, seed) for seed in range(4))
+            draws = (candidate(dataset, other, workspace, seed) for seed in range(4))
             assert not all(one.safe and one.keeps_enough and one.usefulness > best.usefulness + 0.01 for one in draws)
         assert (best.safe, found.controls.points.coarsen) == (True, ())
 
 
 @pytest.mark.usefixtures("colocation_alone")
-def test_datasets_that_share_a_blur_get_the_one_that_is_best_for_both(monkeypatch):
+def test_each_dataset_gets_the_blur_that_it_would_get_alone(monkeypatch):
     tables = {"points": people(600).drop(columns="age"), "traces": Village(150, 42).live().meet(0, 1).frame()}
-    for dataset in tables:
-        monkeypatch.setitem(options.WAYS, dataset, {"rows": "Rows"})
-    made = draft(tables)
-    search = Search(made.review, made.workspace)
-    while search.running:
-        search.step()
+    for kind in (PointKind, TraceKind):
+        monkeypatch.setattr(kind, "ways", {"rows": Way("Rows")})
 
-    def best(dataset, blur):
-        reviews = (made.review.replace(controls=Controls(blur=blur).put(f"{dataset}.k", k)) for k in options.THRESHOLDS)
-        tried = (candidate(dataset, review, made.workspace) for review in reviews)
-        return next((one.usefulness for one in tried if one.safe and one.keeps_enough), -1)
+    def recommended(*datasets):
+        made = draft({name: tables[name] for name in datasets})
+        search = Search(made.review, made.workspace)
+        while search.running:
+            search.step()
+        return recommend(search).controls
 
-    blurs = [Blur(radius_m=radius_m, window_min=window) for radius_m in (1000, 2000) for window in (60, 240)]
-    most = max(best("points", blur) + best("traces", blur) for blur in blurs)
-    assert sum(one.usefulness for one in search.best()) == pytest.approx(most)
+    both = recommended("points", "traces")
+    assert (both.points, both.traces) == (recommended("points").points, recommended("traces").traces)
+    assert both.points.blur != both.traces.blur
 
 
 def test_the_search_goes_on_when_its_best_falls_in_rehearsal(monkeypatch):
     made, fallen = draft({"points": residents().drop(columns="age")}), []
-    monkeypatch.setitem(options.WAYS, "points", {"rows": "Rows"})
+    monkeypatch.setattr(PointKind, "ways", {"rows": Way("Rows")})
 
     def confirmed(dataset, review, workspace):
         fallen.extend(search.candidates if not fallen else ())
-        return not any(one.controls == review.controls for one in fallen)
+        return not any(one.controls == review.controls.points for one in fallen)
 
     monkeypatch.setattr("riskcore.review.search.confirmed", confirmed)
     search = Search(made.review, made.workspace)
     while search.running:
         search.step()
     assert any(one.safe for one in fallen)
-    assert recommend(search).controls not in [None, *(one.controls for one in fallen)]
+    assert recommend(search).controls.points not in [one.controls for one in fallen]
 
 
 def test_the_frontier_drops_what_is_beaten_on_both_counts():
     def one(usefulness, risk, verdict="fail"):
         return Candidate(
-            "points", Controls(), Line("", risk, 0.09, ""), Cost(kept=1, figures={}, usefulness=usefulness), verdict
+            "points",
+            PointControls(),
+            Line("", risk, 0.09, ""),
+            Cost(kept=1, figures={}, usefulness=usefulness),
+            verdict,
         )
 
     tried = [one(0.5, 0.3), one(0.9, 0.6), one(0.7, 0.2), one(0.8, 0, "inconclusive"), one(0.4, 0.05, "pass")]
@@ -292,10 +301,10 @@ def test_one_lucky_draw_is_not_recommended(tmp_path):
     search = searched(make_review(tmp_path, {"points": residents().assign(age=lambda t: t["age"] // 10)}))
     honest = recommend(search).controls
     failing = next(one for one in search.candidates if one.verdict == "fail")
-    search.candidates.append(
-        replace(failing, cost=failing.cost.replace(usefulness=1, kept=1), verdict="pass", marginal=False)
-    )
-    assert recommend(search).controls == honest != failing.controls
+    lucky = replace(failing, cost=failing.cost.replace(usefulness=1, kept=1), verdict="pass", marginal=False)
+    search.searches["points"]._tried[failing.controls] = lucky
+    assert search.best() == [lucky]
+    assert recommend(search).controls == honest != failing.onto(honest)
 
 
 def test_when_nothing_useful_passes_the_way_out_is_named(cli, tmp_path):

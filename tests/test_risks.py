@@ -68,7 +68,7 @@ def test_an_unread_payment_is_exposed_by_its_amount_and_a_total_is_no_payment(la
 def test_a_column_that_is_empty_in_the_adversary_s_table_tested_nothing(filled, verdict):
     points = HOMES[["x", "y", "age"]]
     targets = points.assign(age=points["age"].astype(str).where(points.index < filled, "#N/A"))
-    found = judged(draft({"points": points, "targets": targets}, controls__blur__radius_m=150), Join)
+    found = judged(draft({"points": points, "targets": targets}, blur__radius_m=150), Join)
     assert (found.verdict, "targets.csv, column 'age' is empty" in found.reason) == (verdict, filled < 4000)
 
 
@@ -85,7 +85,7 @@ def test_values_that_the_release_never_uses_may_be_other_spellings():
 
 
 def diagnosed(diagnosis, radius_m=100, **tables):
-    made = draft({"points": PLACES.assign(diagnosis=diagnosis), **tables}, controls__blur__radius_m=radius_m)
+    made = draft({"points": PLACES.assign(diagnosis=diagnosis), **tables}, blur__radius_m=radius_m)
     return with_roles(made, diagnosis="sensitive")
 
 
@@ -127,7 +127,7 @@ def test_inference_equals_the_oracle(seed):
     value = pd.Series(np.select([town["x"] < 60, town["y"] < 250], ["a", "b"], "c"))
     value = value.mask(rng.random(600) < 0.06, rng.choice(["d", "e", "f"], 600)).mask(rng.random(600) < 0.1)
     town = town.assign(diagnosis=value)
-    join = with_roles(draft({"points": town}, controls__blur__radius_m=70), diagnosis="sensitive").outcome(Join)
+    join = with_roles(draft({"points": town}, blur__radius_m=70), diagnosis="sensitive").outcome(Join)
     published = town.assign(x=join.records.positions.x, y=join.records.positions.y)
     found = {one.value: (one.holders, one.given_away) for one in join.secrets}
     assert found == oracle_join.given_away(published, town, ["sex"], "diagnosis", 70)
@@ -153,7 +153,7 @@ def test_a_trip_s_other_end_is_given_away_where_nearly_all_candidates_share_it(f
 @pytest.mark.parametrize("radius_m", [300, 900])
 def test_the_other_end_equals_the_oracle(radius_m):
     trips = rides(300, hours=3)
-    result = draft({"trips": trips}, controls__blur__radius_m=radius_m).outcome(TripJoin)
+    result = draft({"trips": trips}, blur__radius_m=radius_m).outcome(TripJoin)
     published = pd.DataFrame({name: cells for name, (_, cells) in result.release.files()[0].columns.items()})
     published, trips = (
         table.assign(

@@ -11,11 +11,12 @@ import pytest
 from makers import Village, draft, payments, people, rides
 from streamlit.testing.v1 import AppTest
 
-from riskcore.errors import InputError
-from riskcore.inputs.roles import ROLES, Layout
-from riskcore.inputs.source import File
-from riskcore.ui import frame, personal, show
-from riskcore.ui.state import Session
+from pages.parts import frame, personal, show
+from pages.parts.state import Session
+from riskcore.core.errors import InputError
+from riskcore.io.file_types import FILE_TYPES
+from riskcore.io.parts import File
+from riskcore.io.roles import Layout
 
 ROOT = Path(__file__).parent.parent
 CANARY = re.compile(r"(?i)(?:(?<!Atlantic/)canary|\.\d{3}7391).{0,60}")  # every name and email, and every coordinate
@@ -136,7 +137,7 @@ def test_the_canaries_are_seen_once_identifiers_are_shown():
     assert ("Aaa Canary" in screen, "n0@canary.org" in screen, "51.0007391" in screen) == (True, True, True)
 
 
-@pytest.mark.parametrize("kind", ROLES)
+@pytest.mark.parametrize("kind", FILE_TYPES)
 def test_no_reader_quotes_a_cell_whatever_role_its_column_is_given(kind):
     tables = planted()
     table = tables.get(kind.removeprefix("true_"), tables["points"]).head(40)
@@ -149,7 +150,7 @@ def test_no_reader_quotes_a_cell_whatever_role_its_column_is_given(kind):
         except InputError as error:
             said.append(str(error))
             continue
-        for column, role in ((column, role) for column in ("contact", "north") for role in ROLES[kind]):
+        for column, role in ((column, role) for column in ("contact", "north") for role in FILE_TYPES[kind].roles):
             roles = {name: "withhold" if its == role else its for name, its in guessed.items()} | {column: role}
             try:
                 intake = file.intake(kind, Layout(columns=roles))
@@ -207,7 +208,7 @@ def test_small_numbers_are_not_rounded_up():
     def page():
         import pandas as pd
 
-        from riskcore.ui import show
+        from pages.parts import show
 
         show.table(pd.DataFrame({"small": [0.005, 0.3]}), {"small": "Small"})
 

@@ -16,10 +16,10 @@ from streamlit import net_util
 from streamlit.web import cli as streamlit_cli
 from streamlit.web.server.starlette.starlette_websocket import _is_origin_allowed
 
+from pages.parts import meetings
+from pages.parts.state import Session
 from riskcore.cli import app
 from riskcore.review.split import cluster
-from riskcore.ui import meetings
-from riskcore.ui.state import Session
 
 
 def test_a_foreign_origin_is_refused_with_no_look_up(monkeypatch):
@@ -68,7 +68,7 @@ def test_only_the_streamlit_under_test_is_allowed():
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="this system can't limit a process's cores")
 def test_a_limit_on_the_cores_is_respected():
     limited = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); os.cpu_count = lambda: 64"
-    code = f"{limited}; from riskcore.compiled import CORES; print(CORES)"
+    code = f"{limited}; from riskcore.core.compiled import CORES; print(CORES)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "1"
 
 

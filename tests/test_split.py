@@ -14,8 +14,8 @@ from releases import LATER, approve, edit, logged, saved
 
 import riskcore
 from riskcore.attacks.trips import narrowing
-from riskcore.inputs import chunks
-from riskcore.inputs.files import open_sheet
+from riskcore.io import chunks
+from riskcore.io.files import open_sheet
 from riskcore.review.saved import opened
 from riskcore.review.split import cluster
 

@@ -167,7 +167,7 @@ def test_k_is_confirmed_under_split_pseudonyms(pseudonyms):
 
 def test_the_check_catches_a_k_that_is_not_reached():
     result = attacked(ledger_of(a="x", b="y"))
-    assert not check_k(result.release, result.chosen.replace(k=2)).holds
+    assert not check_k(result.release, result.release.controls.replace(k=2)).holds
     assert finding(attacked(ledger_of(a="x", b="y"), k=3)).verdict == "inconclusive"
 
 

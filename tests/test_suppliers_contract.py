@@ -10,9 +10,9 @@ from riskcore.attacks.gate import finding
 from riskcore.attacks.suppliers.across import named_across
 from riskcore.attacks.suppliers.k_check import check_k
 from riskcore.attacks.suppliers.outcome import Suppliers
-from riskcore.cost import Analysis
-from riskcore.firms import firm_numbers
-from riskcore.review.ledger_options import defence_ladders
+from riskcore.kinds.ledger.firms import firm_numbers
+from riskcore.kinds.ledger.variants import defence_ladders
+from riskcore.protect.cost import Analysis
 from riskcore.usefulness import answers
 
 COLUMNS = ["supplier", "buyer", "date", "amount", "category"]
@@ -135,7 +135,7 @@ def test_defences_reach_k_on_each_fingerprint(covers, k, seed, treatment, pseudo
     rounds = [line for line in finding(result).lines if line.sentence.startswith("Knowing")]
     assert (result.k_check.holds, {line.value for line in rounds}) == (True, {0})
     assert 0 < result.release.cost.figures["spend_kept_exact"] < 1
-    assert not check_k(attacked(ledger, covers, **chosen).release, result.chosen).holds
+    assert not check_k(attacked(ledger, covers, **chosen).release, result.release.controls).holds
 
 
 def test_a_rare_contract_costs_its_rows_or_the_smallest_edge_whichever_is_less():
@@ -166,7 +166,7 @@ def test_the_recommendation_is_exported_and_withstands_the_oracle(cli, tmp_path)
 
 def test_the_search_brings_nothing_back_and_counts_what_it_coarsens():
     result = attacked(categorised(), band_ratio=0, period="quarter", withhold_categories=True)
-    rungs = [one for ladder in defence_ladders(result.source, result.chosen) for one in ladder]
+    rungs = [one for ladder in defence_ladders(result.source, result.release.controls) for one in ladder]
     assert {(one.band_ratio, one.withhold_categories) for one in rungs} == {(0, True)}
     assert {one.period for one in rungs} == {"quarter", "year", "none"}
     totals = attacked(categorised(), band_ratio=0, withhold_categories=True, pseudonyms="totals")

@@ -10,7 +10,7 @@ from makers import MONDAY, Village, districts, draft, read, rides
 from riskcore.attacks import gate
 from riskcore.attacks.trips import fitting, follow_up
 from riskcore.attacks.trips.outcome import TripJoin
-from riskcore.geo import Grid, Positions
+from riskcore.core.geo import Grid, Positions
 
 SHAPES = dict(zip(districts()["name"], shapely.from_wkt(districts()["wkt"]), strict=True))
 EPOCH = pd.Timestamp(0)
@@ -19,9 +19,9 @@ EPOCH = pd.Timestamp(0)
 def attack(trips, radius_m=None, window_min=15, **chosen):
     tables = {"trips": trips, "zones": districts()}
     chosen |= {"places": "zones" if radius_m is None else "masked"}
-    return draft(
-        tables, controls__blur={"radius_m": radius_m or 0, "window_min": window_min}, controls__trips=chosen
-    ).outcome(TripJoin)
+    return draft(tables, blur={"radius_m": radius_m or 0, "window_min": window_min}, controls__trips=chosen).outcome(
+        TripJoin
+    )
 
 
 def plainly(trips):
@@ -369,6 +369,6 @@ def test_a_zone_spelt_differently_at_the_two_ends_is_one_zone():
 
 def test_trips_in_the_reviews_zones_are_not_attacked_again_at_another_radius():
     made = draft({"trips": rides(300), "zones": districts()}, controls__trips__places="zones")
-    first, wider = made.outcome(TripJoin), made.review.controls.put("blur.radius_m", 1000)
+    first, wider = made.outcome(TripJoin), made.review.controls.trips.put("blur.radius_m", 1000)
     assert first.under(wider) is first
-    assert first.under(wider.put("trips.places", "masked")).release.blur.radius_m == 1000
+    assert first.under(wider.put("places", "masked")).release.blur.radius_m == 1000

@@ -5,12 +5,12 @@ import threading
 import pytest
 from makers import Village, draft, payments, people, rides
 
-from riskcore import cache, turns
+from pages.parts import background
 from riskcore.attacks.trips.outcome import TripJoin
+from riskcore.core import cache, turns
 from riskcore.review.assessment import assess
 from riskcore.review.drawing import rehearsal
 from riskcore.review.workspace import Workspace
-from riskcore.ui import background
 
 ROWS = turns.FEWEST_ROWS
 

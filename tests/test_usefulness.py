@@ -6,10 +6,10 @@ import pytest
 from makers import Village, counting, districts, draft, payments, people, rides, visits
 
 from riskcore import report
+from riskcore.core.stats import percent
 from riskcore.protect import protect
 from riskcore.review.assessment import assess
 from riskcore.review.file import Alternative
-from riskcore.stats import percent
 from riskcore.usefulness import answers
 
 TRACES = Village(60, 14, side_m=4000).live().frame()
@@ -18,7 +18,7 @@ TABLES = {"points": people(side_m=4000), "traces": TRACES, "trips": rides(), "le
 
 def cost(made):
     source = made.workspace.source(made.review, made.review.datasets[0])
-    return answers.cost(protect(source, made.review.controls, 0), made.review.analysis)
+    return answers.cost(protect(source, made.review.controls.of(source.dataset), 0), made.review.analysis)
 
 
 def by_question(found):
@@ -29,24 +29,24 @@ def by_question(found):
     ("kind", "form", "harsher", "lost"),
     [
         ("points", {}, {"blur.radius_m": 1500}, set()),
-        ("points", {"places": "zones"}, {"points.k": 3}, set()),
-        ("points", {"form": "counts"}, {"points.counts.epsilon": 0.05}, set()),
+        ("points", {"places": "zones"}, {"k": 3}, set()),
+        ("points", {"form": "counts"}, {"counts.epsilon": 0.05}, set()),
         ("traces", {}, {"blur.window_min": 480}, set()),
-        ("traces", {"rotate": "week"}, {"traces.rotate": "day"}, set()),
-        ("traces", {"form": "trips", "places": "zones"}, {"traces.k": 3}, {"history"}),
-        ("traces", {"form": "counts"}, {"traces.counts.k": 12}, {"history", "times", "flows"}),
+        ("traces", {"rotate": "week"}, {"rotate": "day"}, set()),
+        ("traces", {"form": "trips", "places": "zones"}, {"k": 3}, {"history"}),
+        ("traces", {"form": "counts"}, {"counts.k": 12}, {"history", "times", "flows"}),
         ("trips", {}, {"blur.radius_m": 1500}, set()),
-        ("trips", {"places": "zones"}, {"trips.k": 30}, set()),
-        ("trips", {"form": "counts"}, {"trips.counts.epsilon": 0.1}, {"times"}),
-        ("ledger", {}, {"ledger.k": 8, "ledger.treatment": "drop-edges"}, set()),
-        ("ledger", {"pseudonyms": "totals"}, {"ledger.counts": {"epsilon": 5, "cap": 1, "clip": 500}}, {"suppliers"}),
+        ("trips", {"places": "zones"}, {"k": 30}, set()),
+        ("trips", {"form": "counts"}, {"counts.epsilon": 0.1}, {"times"}),
+        ("ledger", {}, {"k": 8, "treatment": "drop-edges"}, set()),
+        ("ledger", {"pseudonyms": "totals"}, {"counts": {"epsilon": 5, "cap": 1, "clip": 500}}, {"suppliers"}),
     ],
 )
 def test_every_form_says_what_it_answers_and_loses_more_under_harsher_controls(kind, form, harsher, lost):
     zones = {} if kind == "ledger" else {"zones": districts()}
     counts = {"counts": {"zones": True, "period": "day"}} if form.get("form") == "counts" else {}
-    made = draft({kind: TABLES[kind], **zones}).set({f"controls.{kind}": form | counts, "controls.blur.radius_m": 50})
-    mild, harsh = cost(made), cost(made.set({f"controls.{path}": value for path, value in harsher.items()}))
+    made = draft({kind: TABLES[kind], **zones}, **{f"controls.{kind}": form | counts}, blur__radius_m=50)
+    mild, harsh = cost(made), cost(made.set({f"controls.{kind}.{path}": value for path, value in harsher.items()}))
     assert {one.question for one in mild.answers if not one.brief} == lost
     assert mild.usefulness == pytest.approx(np.mean([one.score for one in mild.answers]))
     assert 0 < harsh.usefulness < mild.usefulness <= 1

@@ -9,6 +9,8 @@ import pytest
 from makers import Village, draft, payments, people, rides
 from paging import Page
 
+from pages.parts import colocation_tabs, identify_tabs, join_tabs, stepper, supplier_tabs, trip_walk
+from pages.parts.state import Session
 from riskcore.attacks.colocation import evidence
 from riskcore.attacks.colocation import follow_up as pairs
 from riskcore.attacks.colocation.outcome import Colocation
@@ -19,10 +21,8 @@ from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.suppliers import follow_up as suppliers
 from riskcore.attacks.suppliers.outcome import Suppliers
 from riskcore.attacks.trips.outcome import TripJoin
+from riskcore.core.stats import in_100, percent
 from riskcore.report import render
-from riskcore.stats import in_100, percent
-from riskcore.ui import colocation_tabs, identify_tabs, join_tabs, stepper, supplier_tabs, trip_walk
-from riskcore.ui.state import Session
 
 TABS = {"join": join_tabs, "identify": identify_tabs, "colocation": colocation_tabs, "suppliers": supplier_tabs}
 
@@ -47,13 +47,15 @@ def test_one_person_is_narrowed_down_as_a_plain_count_would_and_then_lost_in_the
     assert figures_of(page.steps) == [*(count - 1 for count in counts), 0]
     assert [lit(step) for step in page.steps[2:5]] == counts
     assert page.steps[0]["card"][0] == ["address", f"{one['x']:.0f}, {one['y']:.0f}"]
-    assert page.put("review.controls.blur.radius_m", 2000).steps[-1]["words"].startswith(f"{name} is hidden among")
+    assert (
+        page.put("review.controls.points.blur.radius_m", 2000).steps[-1]["words"].startswith(f"{name} is hidden among")
+    )
 
 
 @pytest.mark.parametrize("control", [{}, {"controls__traces__k": 2}, {"controls__traces__rotate": "week"}])
 def test_the_people_walked_through_add_up_to_the_share_singled_out(control):
     events = Village(60, 21, side_m=2000).live().frame()
-    blur = {"controls__blur__radius_m": 600, "controls__blur__window_min": 120, "facts__known_points": 2}
+    blur = {"blur__radius_m": 600, "blur__window_min": 120, "facts__known_points": 2}
     result = draft({"traces": events}, **blur, **control).outcome(Identify)
     alone = np.mean([persons.one_person(result, one)["others"].iloc[-1] == 0 for one in result.truth.people])
     assert 0 < alone == pytest.approx(result.known_points["singled_out"][1])
@@ -103,7 +105,7 @@ def test_a_meeting_is_listed_once_from_when_both_were_there():
     for minute in (0, 40, 80, 120):  # one waits for two hours, and then they go on together
         village.add(0, [12_000, 0], start + minute)
     village.add(1, [12_000, 0], start + 120).add(0, [14_000, 0], start + 135).add(1, [14_000, 0], start + 135)
-    result = draft({"traces": village.frame()}, controls__blur__radius_m=100).outcome(Colocation)
+    result = draft({"traces": village.frame()}, blur__radius_m=100).outcome(Colocation)
     pair = result.ranking.head(1)
     met = evidence.meetings_of(result, pair)
     first_place = pd.to_datetime(met["when"][met["site"] == 1].str[4:])
@@ -133,7 +135,7 @@ def test_the_threshold_advised_is_one_click_away_though_the_slider_has_no_such_s
     minute = village.rng.choice(84, 12, replace=False) * 1440 + village.rng.integers(40, 70, 12) * 15 + 5
     for turn in range(12):  # each time among eight people who are never seen again
         village.add(np.r_[0, 1, 100 + 8 * turn + np.arange(8)], [12_050, 50], minute[turn])
-    page = Page("colocation", draft({"traces": village.frame()}, controls__blur__radius_m=0)).open("What would help")
+    page = Page("colocation", draft({"traces": village.frame()}, blur__radius_m=0)).open("What would help")
     next(button for button in page.app.button if button.label == "Use k = 11").click()
     assert page.run().session.outcome(Colocation).exposed_pairs == 0
     assert page.session.review.controls.traces.k == 11
@@ -173,7 +175,7 @@ def test_the_walk_is_short_and_shows_no_code_that_stands_for_a_place():
     table = people().assign(
         x=station * 1000, y=0, station_id=7000 + station, **{f"n{n}": rng.integers(9, size=2000) for n in range(9)}
     )
-    made = draft({"points": table[["id", "x", "y", "station_id", *table.columns[6:]]]}, controls__blur__radius_m=1000)
+    made = draft({"points": table[["id", "x", "y", "station_id", *table.columns[6:]]]}, blur__radius_m=1000)
     walk = Page("join", made).steps
     assert figures_of(walk)[-3] > figures_of(walk)[-2] == 0
     assert dict(walk[0]["card"])["station id"] == "(hidden)"
@@ -201,8 +203,8 @@ def test_the_steps_that_a_witness_of_trips_does_not_know_are_shaded(saw, shaded_
 
 
 FOUND_BY_OTHER_MEANS = {
-    "trips": ({"trips": rides(2000).assign(fare=range(2000))}, {"controls__blur__window_min": 240}),
-    "join": ({"points": pd.concat([people(1500)[["id", "x", "y"]]] * 30)}, {"controls__blur__radius_m": 150}),
+    "trips": ({"trips": rides(2000).assign(fare=range(2000))}, {"blur__window_min": 240}),
+    "join": ({"points": pd.concat([people(1500)[["id", "x", "y"]]] * 30)}, {"blur__radius_m": 150}),
 }
 
 
@@ -232,7 +234,7 @@ def test_defences_follow_the_sliders_and_the_cheapest_pass_comes_first():
     made = draft({"ledger": payments()}, controls__ledger__band_ratio=1, facts__of_suppliers="buyers")
     made.accept(["date", "amount"])  # this adversary uses neither
     result, table = made.outcome(Suppliers), Page("suppliers", made).open("What would help").tables[0]
-    assert suppliers.defences(result)["No defence"] == result.chosen
+    assert suppliers.defences(result)["No defence"] == result.release.controls
     plain = suppliers.compare_defences(result, 3).iloc[0]
     assert plain["exposed_fully"] == result.rounds[3].weight > 0.99
     assert table["defence"].iloc[0].endswith("k = 2")
@@ -256,7 +258,7 @@ def test_no_name_or_exact_position_is_sent_until_identifiers_are_shown(name):
     }
 
     def sent(reveal):
-        page = Page(name, draft(tables, controls__blur__radius_m=0), reveal=reveal)
+        page = Page(name, draft(tables, blur__radius_m=0), reveal=reveal)
         return " ".join(one.everything for one in page.visit(TABS[name].TABS)).lower()
 
     hidden, shown = sent(False), sent(True)

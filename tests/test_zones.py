@@ -16,11 +16,11 @@ from riskcore.attacks import gate
 from riskcore.attacks.identify.outcome import Identify
 from riskcore.attacks.join.outcome import Join
 from riskcore.cli.output import plain
-from riskcore.errors import InputError
-from riskcore.geo import Positions
+from riskcore.core.errors import InputError
+from riskcore.core.geo import Positions
+from riskcore.core.zones import OUTSIDE, Hexagons
 from riskcore.review.drawing import rehearsal
 from riskcore.review.saved import opened
-from riskcore.zones import OUTSIDE, Hexagons
 
 RNG = np.random.default_rng(0)
 LEEDS = np.array([430_000, 433_000])  # on the British grid
@@ -214,7 +214,7 @@ def town_and_country(count=4000):
 
 def masked(places, radius_m, table=None):
     table = town_and_country() if table is None else table
-    return draft({"points": table}, controls__points__places=places, controls__blur__radius_m=radius_m).outcome(Join)
+    return draft({"points": table}, controls__points__places=places, blur__radius_m=radius_m).outcome(Join)
 
 
 def test_the_adaptive_mask_protects_the_country_and_moves_the_town_less():

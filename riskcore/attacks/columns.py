@@ -12,21 +12,22 @@ import pandas as pd
 from riskcore.attacks import personal
 from riskcore.attacks.details import ACCOUNTS, ADDRESSES, MOST_WORDS_IN_A_NAME, NAMES, PHONES, POSITIONS
 from riskcore.attacks.personal import Reading
-from riskcore.cache import cached
-from riskcore.errors import MAX_RADIUS_M
-from riskcore.geo import Positions
-from riskcore.inputs import values
-from riskcore.inputs.roles import Role
-from riskcore.inputs.source import Part, Source
-from riskcore.masks import MASKS
+from riskcore.core import spelling
+from riskcore.core.cache import cached
+from riskcore.core.errors import MAX_RADIUS_M
+from riskcore.core.geo import Positions
+from riskcore.core.masks import MASKS
+from riskcore.core.settings import Blur, Coarsening
+from riskcore.core.stats import class_ids, class_sizes, generator
+from riskcore.core.turns import in_turn
+from riskcore.core.verdict import Objection, Question
+from riskcore.core.zones import Polygons
+from riskcore.io import values
+from riskcore.io.parts import Part
+from riskcore.io.roles import Role
 from riskcore.protect.blur import coarsened
 from riskcore.protect.release import Release
-from riskcore.settings import Blur, Coarsening
-from riskcore.stats import Array, class_ids, class_sizes, generator
-from riskcore.tables import Trips, codes
-from riskcore.turns import in_turn
-from riskcore.verdict import Objection, Question
-from riskcore.zones import Polygons
+from riskcore.protect.source import Source
 
 SAMPLE = 20_000
 FEWEST_PAIRS = 30
@@ -92,10 +93,12 @@ def _objections(reading: Reading, where: str, about: str, fix: str, columns: tup
 def _copied(release: Release[Any], part: Part, name: str, role: Role, blur: Blur) -> Reading:
     """Judge a column that the release copies from the source, coarsened or not."""
     source = release.source
-    rule = release.coarsening(name) if role == "attribute" or release.form == "trips" else None
+    # Among points, only attributes take rules, and only they are cloaked. Trips copy all such columns alike.
+    among_trips = release.form == "trips"
+    rule = release.coarsening(name) if role == "attribute" or among_trips else None
     reading = _by_values(source, part, name, rule)
     sure = reading.sure or _holds(source, part, name, rule) or _shared_place(source, part, name, rule, blur)
-    if (role != "attribute" or release.form == "trips") and blur.window_min and source.dataset != "ledger":
+    if (role != "attribute" or among_trips) and blur.window_min:
         sure = sure or _finer_times(source, part, name, blur.window_min)
     return Reading(sure) if sure else reading
 
@@ -110,28 +113,28 @@ def _usual_radius_m(source: Source[Any]) -> float:
 def _cells(source: Source[Any], part: Part, name: str, rule: Coarsening | None) -> pd.Series:
     """The column as it is published, for the rows in use."""
     cells = part.cells[name].loc[part.table.rows]
-    return values.text(pd.Series(coarsened(pd.Series(values.labels(cells)), rule)) if rule else cells)
+    return spelling.text(pd.Series(coarsened(pd.Series(values.labels(cells)), rule)) if rule else cells)
 
 
 @cached
 def _identifiers(source: Source[Any], part: Part, name: str) -> Reading:
-    return personal.of_identifiers(values.text(part.cells[name]))
+    return personal.of_identifiers(spelling.text(part.cells[name]))
 
 
 @cached
 def _buyers(source: Source[Any], part: Part, name: str) -> Reading:
-    return personal.of_labels(values.text(part.cells[name]) if source.finished else _cells(source, part, name, None))
+    return personal.of_labels(spelling.text(part.cells[name]) if source.finished else _cells(source, part, name, None))
 
 
 @cached
 def _zones(source: Source[Any]) -> Reading:
     """Judge the names of the zones, whether they come from the data or from the polygons."""
-    names = [getattr(source.table, "zone_names", None)]
+    names = [source.table.zone_names]
     if isinstance(source.placed, Polygons):
         names.append(source.placed.parents)
     if source.finished:  # rows set aside too
         names += [part.cells[name] for part in source.parts for role in ZONE_ROLES for name in part.layout.all(role)]
-    labels = [values.text(pd.Series(its)) for its in names if its is not None]
+    labels = [spelling.text(pd.Series(its)) for its in names if its is not None]
     return personal.of_labels(pd.concat(labels, ignore_index=True)) if labels else Reading()
 
 
@@ -139,7 +142,7 @@ def _zones(source: Source[Any]) -> Reading:
 def _by_values(source: Source[Any], part: Part, name: str, rule: Coarsening | None) -> Reading:
     """Judge a column's texts. One that is the same in every row is about the publisher, and not about the rows."""
     whole = source.finished and rule is None  # rows set aside too
-    cells = values.text(part.cells[name]) if whole else _cells(source, part, name, rule)
+    cells = spelling.text(part.cells[name]) if whole else _cells(source, part, name, rule)
     if (cells == cells.iloc[0]).all():
         return Reading()
     reading = personal.of_column(cells)
@@ -151,7 +154,7 @@ def _by_values(source: Source[Any], part: Part, name: str, rule: Coarsening | No
 
 def _is_varied(texts: pd.Series, part: Part) -> bool:
     """Whether there are about as many different texts as people."""
-    return bool(len(texts) > max(_owners(part.table).max() / 2, 10))
+    return bool(len(texts) > max(part.table.contributors.max() / 2, 10))
 
 
 def _may_be_names(texts: pd.Series) -> bool:
@@ -169,7 +172,7 @@ def _holds(source: Source[Any], part: Part, name: str, rule: Coarsening | None) 
     named = [what for what, form in HEADINGS.items() if re.search(form, heading)]
     if named and rule is None and len(texts) >= min(10, len(cells) / 2):
         return named[0]
-    owner = _owners(table)
+    owner = table.contributors
     if _is_varied(texts, part):
         for what, form in VARIED_PATTERNS.items():
             if texts.str.fullmatch(form).mean() > 0.5:
@@ -178,12 +181,12 @@ def _holds(source: Source[Any], part: Part, name: str, rule: Coarsening | None) 
         own = (class_sizes(owner, value) == 1) & (class_sizes(value, owner) == 1) & (class_sizes(owner) > 1)
         if own.mean() > 0.5:
             return "a second identifier, which undoes the pseudonyms"
-    return "a second position" if any(_is_coordinate(texts, its) for its in _positions(table)) else None
+    return "a second position" if any(_is_coordinate(texts, its) for its in table.coordinates) else None
 
 
 @cached
 def _minutes_of_day(source: Source[Any], part: Part, name: str) -> pd.Series:
-    row, texts = values.distinct(_cells(source, part, name, None).head(SAMPLE))
+    row, texts = spelling.distinct(_cells(source, part, name, None).head(SAMPLE))
     clock = texts.str.extract(r"\d[/.-]\d+[ T](\d\d?):(\d\d)").astype(float)
     return (60 * clock[0] + clock[1]).take(row)
 
@@ -193,19 +196,6 @@ def _finer_times(source: Source[Any], part: Part, name: str, window_min: int) ->
     """Only attributes and a trace's own time are cloaked, so any other moment is published as it is."""
     offsets = _minutes_of_day(source, part, name) % math.gcd(window_min, 1440)
     return "exact times, which undo the cloak" if offsets.notna().mean() > 0.5 and offsets.nunique() > 2 else None
-
-
-def _owners(table: Any) -> Array:
-    named = getattr(table, "subjects", getattr(table, "suppliers", None))
-    if named is not None:
-        return codes(named)
-    return np.arange(len(table)) if table.people is None else table.people
-
-
-def _positions(table: Any) -> list[Positions]:
-    """Each of the places that a row has."""
-    found = [getattr(one, "positions", None) for one in (table.ends if isinstance(table, Trips) else [table])]
-    return [positions for positions in found if positions is not None]
 
 
 def _is_coordinate(texts: pd.Series, positions: Positions) -> bool:
@@ -228,19 +218,19 @@ def _distances(source: Source[Any], part: Part, name: str, rule: Coarsening | No
     """For each place of a row: the median distance between two people's rows that share a value, and between any."""
     cells, table, rng = _cells(source, part, name, rule), part.table, generator(0)
     rows = rng.permutation(np.flatnonzero(cells != ""))
-    value, owner = pd.factorize(cells)[0], _owners(table)
+    value, owner = pd.factorize(cells)[0], table.contributors
     rows = rows[np.argsort(value[rows], kind="stable")]
     pairs = np.flatnonzero((np.diff(value[rows]) == 0) & (np.diff(owner[rows]) != 0))
     if len(pairs) < max(FEWEST_PAIRS, len(rows) / 10):
         return []
     pairs = rng.permutation(pairs)[:SAMPLE]
     one, others = rows[pairs], (rows[pairs + 1], rng.choice(rows, len(pairs)))
-    return [[float(np.median(at[one].distance_m(at[other]))) for other in others] for at in _positions(table)]
+    return [[float(np.median(at[one].distance_m(at[other]))) for other in others] for at in table.coordinates]
 
 
 def _shared_place(source: Source[Any], part: Part, name: str, rule: Coarsening | None, blur: Blur) -> str | None:
     """Rows that share a value and one true place can be averaged back to it, as a station's can."""
-    if not _positions(part.table) or not (found := _distances(source, part, name, rule)):
+    if not part.table.coordinates or not (found := _distances(source, part, name, rule)):
         return None
     noise_m = MASKS[blur.mask].scatter * blur.radius_m if source.finished else 0
     alike_m, anywhere_m = np.sqrt(np.maximum(np.square(found) - noise_m**2, 0)).T

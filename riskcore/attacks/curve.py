@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riskcore.stats import Array, wilson
+from riskcore.core.stats import Array, wilson
 
 
 @dataclass(frozen=True)

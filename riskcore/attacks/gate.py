@@ -12,17 +12,14 @@ from riskcore.attacks.columns import revealing_columns
 from riskcore.attacks.masking import UNMASKED_M, mask_objections
 from riskcore.attacks.outcome import Outcome, attack, lasting
 from riskcore.attacks.questions import OUTSIDE_THE_ZONES
-from riskcore.attacks.unread import unread_share
-from riskcore.inputs import values
-from riskcore.inputs.roles import match_column
-from riskcore.inputs.source import AIDS, Part
-from riskcore.protect.counts import CountRelease
+from riskcore.core import spelling
+from riskcore.core.stats import listed, percent
+from riskcore.core.verdict import Finding, Objection
+from riskcore.core.zones import OUTSIDE
+from riskcore.io.parts import Part
+from riskcore.io.roles import match_column
+from riskcore.kinds.counts.release import CountRelease
 from riskcore.protect.release import Release
-from riskcore.protect.totals import is_private
-from riskcore.stats import listed, percent
-from riskcore.tables import Traces, Trips
-from riskcore.verdict import Finding, Objection
-from riskcore.zones import OUTSIDE
 
 ACCEPT = "accept them by name (--accept, or on the Data or Suppliers page)"
 NEARLY_ALL = 0.9
@@ -35,7 +32,7 @@ def finding(outcome: Outcome[Any], *more: Objection, exporting: bool = False, br
 
 @lasting
 def _finding(outcome: Outcome[Any], more: tuple[Objection, ...], whole_file: bool, briefly: bool) -> Finding:
-    unread = unread_share(outcome.source) if whole_file else 0
+    unread = outcome.source.kind.unread_share(outcome.source) if whole_file else 0
     return outcome.judged(*more, *objections(outcome, whole_file), briefly=briefly, unread=unread)
 
 
@@ -49,9 +46,11 @@ def for_export(outcome: Outcome[Any]) -> tuple[Finding, bool]:
 def objections(outcome: Outcome[Any], whole_file: bool) -> list[Objection]:
     """Return all that stands against the release, apart from the attack's own measures."""
     source, found = outcome.source, list[Objection]()
-    aids = [part for part in outcome.knowledge.aids if part.entry.kind in (*AIDS[source.dataset], "earlier_counts")]
+    aids = [
+        part for part in outcome.knowledge.aids if part.entry.kind in (*source.kind.side_table_names, "earlier_counts")
+    ]
     for part in (*source.parts, *aids, *filter(None, [source.zoning])):
-        found += _about_file(part, is_private(outcome.release))
+        found += _about_file(part, outcome.release.private)
     found += _about_zones(outcome.release)
     found += _about_mask(outcome)
     found += outcome.questions()
@@ -60,7 +59,7 @@ def objections(outcome: Outcome[Any], whole_file: bool) -> list[Objection]:
         found += _about_columns(outcome, part)
         if whole_file:
             found += _about_finished_file(part)
-    if is_private(outcome.release):
+    if outcome.release.private:
         found = [replace(one, discreet=INTERNAL) for one in found]
     return found
 
@@ -83,10 +82,10 @@ def unattacked(outcome: Outcome[Any], part: Part) -> tuple[list[str], list[str]]
 
 def _tells_rows_apart(part: Part, column: str) -> bool:
     cells = part.cells[column]
-    return (
-        values.text(cells.head(1000)).nunique() > 1
-        or values.text(cells.loc[part.table.rows] if part.entry.kind == "ledger" else cells).nunique() > 1
-    )
+    if spelling.text(cells.head(1000)).nunique() > 1:
+        return True
+    is_data = ~cells.index.isin(part.table.intake.captions)
+    return bool(spelling.text(cells[is_data]).nunique() > 1)
 
 
 def _about_file(part: Part, private: bool) -> Iterator[Objection]:
@@ -118,10 +117,8 @@ def _shares_outside(release: Release[Any]) -> dict[str, float]:
     if isinstance(release, CountRelease):  # the cells are of the whole, even where the source is read in pieces
         sides = [column for _, column in release.counted.keys.drop(columns="period").items()]
         weights = release.counted.values
-    elif isinstance(table, Trips):
-        sides = [end.zones for end in table.ends]
     else:
-        sides = [table.cells if isinstance(table, Traces) else table.zones]
+        sides = list(table.zone_columns)
     names = ["trips' starts", "trips' ends"] if len(sides) == 2 else ["positions"]
     return {name: float(np.average(side == OUTSIDE, weights=weights)) for name, side in zip(names, sides, strict=True)}
 
@@ -129,7 +126,7 @@ def _shares_outside(release: Release[Any]) -> dict[str, float]:
 def _about_mask(outcome: Outcome[Any]) -> Iterator[Objection]:
     """A finished file's mask is only a claim, unless Riskcore's own export applied it."""
     source, release = outcome.source, outcome.release
-    if not source.finished or outcome.knowledge.exported or release.form in ("ledger", "counts"):
+    if not source.finished or outcome.knowledge.exported:
         return
     if source.table.zone_names is None and release.blur.radius_m > UNMASKED_M and len(release.rows):
         shown = (

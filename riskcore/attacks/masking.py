@@ -6,11 +6,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from riskcore.attacks.questions import mask_question
-from riskcore.geo import DEGREE_M, Positions
-from riskcore.masks import MASKS
-from riskcore.settings import Blur
-from riskcore.stats import Array
-from riskcore.verdict import Objection
+from riskcore.core.geo import DEGREE_M, Positions
+from riskcore.core.masks import MASKS
+from riskcore.core.settings import Blur
+from riskcore.core.stats import Array
+from riskcore.core.verdict import Objection
 
 UNMASKED_M = 1  # a radius up to this claims nothing
 SMALLER = 0.85  # a mask of more than this share of the stated one is taken as stated

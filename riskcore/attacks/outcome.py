@@ -9,16 +9,18 @@ from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 import pandas as pd
 
 from riskcore.attacks.unread import with_unread
-from riskcore.cache import F, cached
-from riskcore.errors import InputError
-from riskcore.inputs.roles import Kind
-from riskcore.inputs.source import Part, Source
-from riskcore.protect import RELEASES, UNPROTECTED, protect
+from riskcore.core.cache import F, cached
+from riskcore.core.errors import InputError
+from riskcore.core.settings import Adversary, Budget, Facts, Meetings
+from riskcore.core.stats import percent
+from riskcore.core.verdict import Finding, Line, Objection, judge
+from riskcore.io.file_types import FileKind
+from riskcore.io.parts import Part
+from riskcore.kinds import Form
+from riskcore.protect import protect
+from riskcore.protect.controls import DatasetControls
 from riskcore.protect.release import Release
-from riskcore.protect.totals import is_private
-from riskcore.settings import Adversary, Budget, Controls, Facts, Form, Meetings
-from riskcore.stats import percent
-from riskcore.verdict import Finding, Line, Objection, judge
+from riskcore.protect.source import Source
 
 R = TypeVar("R", bound=Release[Any])
 Measures = Iterator[Line | Objection]
@@ -39,7 +41,7 @@ class Knowledge:
     thinned: bool = False  # that export removed rows
     promised_k: int = 1  # the threshold that it applied
 
-    def aid(self, kind: Kind) -> Any:
+    def aid(self, kind: FileKind) -> Any:
         """The one side table of a kind, or None."""
         tables = [part.table for part in self.aids if part.entry.kind == kind]
         if len(tables) > 1:
@@ -158,14 +160,12 @@ class Outcome(ABC, Generic[R]):
     @property
     def unprotected(self) -> Self | None:
         """The same attack on the source data, where there is any."""
-        dataset = self.source.dataset
-        bare = UNPROTECTED if dataset == self.form else UNPROTECTED.put(f"{dataset}.form", self.form)
-        return None if self.source.finished else self.under(bare)
+        return None if self.source.finished else self.under(self.source.kind.unprotected(self.release.controls))
 
-    def under(self, controls: Controls) -> Self:
+    def under(self, controls: DatasetControls) -> Self:
         return attack(protect(self.source, controls, self.release.seed), type(self), self.knowledge)
 
-    def is_under(self, controls: Controls) -> bool:
+    def is_under(self, controls: DatasetControls) -> bool:
         return protect(self.source, controls, self.release.seed) is self.release
 
     @property
@@ -185,7 +185,7 @@ class Outcome(ABC, Generic[R]):
                 yield with_unread(measure, unread) if isinstance(measure, Line) else measure
             yield from (one for one in objections if one.question)
 
-        summed = self.release.totals and (len(self.release.rows) or is_private(self.release))
+        summed = self.release.totals and (len(self.release.rows) or self.release.private)
         kept = None if summed else self.release.cost.kept
         return judge(map(self._unless_confirmed, measures()), kept=kept)
 
@@ -205,15 +205,20 @@ def lasting(function: F) -> F:
 
     @cached
     def by_recipe(
-        source: Source[Any], controls: Controls, seed: int, kind: type[Outcome[Any]], knows: Knowledge, *more: Hashable
+        source: Source[Any],
+        controls: DatasetControls,
+        seed: int,
+        kind: type[Outcome[Any]],
+        knows: Knowledge,
+        *more: Hashable,
     ) -> Any:
         return function(attack(protect(source, controls, seed), kind, knows), *more)
 
     @cached
     @wraps(function)
     def wrapper(outcome: Outcome[Any], *more: Hashable) -> Any:
-        release, source = outcome.release, outcome.source.raw or outcome.source
-        if type(release) in RELEASES.values() and outcome.under(release.controls) is outcome:
+        release, source = outcome.release, outcome.source.original
+        if release.reproducible and outcome.under(release.controls) is outcome:
             return by_recipe(source, release.controls, release.seed, type(outcome), outcome.knowledge, *more)
         return function(outcome, *more)
 

@@ -6,9 +6,9 @@ A statement is listed in the report that circulates, so it names no person and n
 import hashlib
 from collections.abc import Iterable
 
-from riskcore.inputs.source import Part
+from riskcore.core.verdict import Question
+from riskcore.io.parts import Part
 from riskcore.protect.cells import FEWEST_IN_CELL
-from riskcore.verdict import Question
 
 # Each may be followed by `=` and what it is about.
 KEYS: tuple[str, ...] = ("mask", "outside", "values", "harmless", "coresidents", "routines")

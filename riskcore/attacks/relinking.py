@@ -9,14 +9,15 @@ import pandas as pd
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from riskcore.anchors import SILENCE_S, places_of
-from riskcore.cache import cached
-from riskcore.compiled import CORES, in_parallel, kernel
-from riskcore.geo import Grid
-from riskcore.inputs.times import DAY_S, on_local_clock
-from riskcore.protect.traces import TraceRelease
-from riskcore.stats import Array, class_ids, first_of_each, generator, offsets
-from riskcore.tables import Traces, codes
+from riskcore.core.cache import cached
+from riskcore.core.clock import DAY_S, on_local_clock
+from riskcore.core.compiled import CORES, in_parallel, kernel
+from riskcore.core.geo import Grid
+from riskcore.core.stats import Array, class_ids, first_of_each, generator, offsets
+from riskcore.core.table import codes
+from riskcore.kinds.traces.anchors import SILENCE_S, places_of
+from riskcore.kinds.traces.release import TraceRelease
+from riskcore.kinds.traces.table import Traces
 
 PLACE_M = 100
 MOST_TRACES = 5000
@@ -68,7 +69,7 @@ def joins(release: TraceRelease) -> Joins | None:
     """None if the release's pseudonyms last."""
     if not len(release.rows):
         return None
-    if release.controls.traces.rotate == "never" and not rotates(release.source.table):
+    if release.controls.rotate == "never" and not rotates(release.source.table):
         return None
     return relink(release.table, release.reach_m)
 

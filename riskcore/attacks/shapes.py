@@ -12,8 +12,9 @@ from pydantic import Field
 
 from riskcore.attacks.details import DETAILS, details_in
 from riskcore.attacks.name_words import GIVEN
-from riskcore.inputs import values
-from riskcore.settings import Settings
+from riskcore.core import spelling
+from riskcore.core.settings import Settings
+from riskcore.io import values
 
 Form = Literal["numbers", "dates", "times of day", "words", "codes", "another script"]
 GIVEN_NAMES = "given names"
@@ -109,9 +110,9 @@ def departure(signed: Shape, cells: pd.Series) -> str | None:
 
 def _filled(cells: pd.Series) -> pd.Series:
     """Count the rows of each text that is not a blank."""
-    counts = values.text(cells).value_counts()
+    counts = spelling.text(cells).value_counts()
     blank = counts.index.str.lower().isin(("", "-", "?", *values.NO_VALUE))
-    return counts[~blank & ~counts.index.str.fullmatch(f"(?i){values.SPREADSHEET_ERROR}")]
+    return counts[~blank & ~counts.index.str.fullmatch(f"(?i){spelling.SPREADSHEET_ERROR}")]
 
 
 def _forms(texts: pd.Series) -> pd.DataFrame:

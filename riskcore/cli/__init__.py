@@ -5,7 +5,7 @@ import re
 import sys
 from contextlib import suppress
 
-from riskcore.errors import InputError, unexpected
+from riskcore.core.errors import InputError, unexpected
 
 NO_VERDICT = 2
 

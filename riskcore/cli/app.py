@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from riskcore.cache import GLIBC
+from riskcore.core.cache import GLIBC
 from riskcore.review.workspace import APP_FOLDER
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8

@@ -10,7 +10,7 @@ from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.identify.outcome import Identify
 from riskcore.attacks.outcome import attack
 from riskcore.cli import flags
-from riskcore.inputs.roles import Layout, Role
+from riskcore.io.roles import Layout, Role
 
 
 def colocate(
@@ -68,8 +68,8 @@ def colocate(
     command.read("known_pairs", known_pairs, {}, layout)
     command.set(
         {
-            "controls.blur": {"radius_m": radius_m or 0, "mask": mask, "window_min": window_min or 0},
             "controls.traces": {"remove_anchors": remove_anchors, "anchor_m": meeting_m},
+            "controls.traces.blur": {"radius_m": radius_m or 0, "mask": mask, "window_min": window_min or 0},
             "controls.traces.k": max(min_subjects, 1),
             "meetings": {"distance_m": meeting_m, "lag_min": lag_min, "accept_coresidents": accept_coresidents},
             "releases_linked": not unlinked,

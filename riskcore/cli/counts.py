@@ -9,11 +9,13 @@ from typer import Argument, Option
 from riskcore.attacks.counts.outcome import Counts
 from riskcore.attacks.suppliers.outcome import Suppliers
 from riskcore.cli import flags, output
-from riskcore.errors import InputError
-from riskcore.inputs.files import read_bytes
-from riskcore.inputs.roles import ROLES, Layout, Role, heading_key
-from riskcore.inputs.source import File
-from riskcore.settings import Dataset, Span
+from riskcore.core.errors import InputError
+from riskcore.core.settings import Span
+from riskcore.io.file_types import FILE_TYPES
+from riskcore.io.files import read_bytes
+from riskcore.io.parts import File
+from riskcore.io.roles import Layout, Role, heading_key
+from riskcore.kinds import Dataset
 
 Day = Annotated[datetime.datetime | None, Option(formats=["%Y-%m-%d"], help="Count nothing beyond this day.")]
 
@@ -109,7 +111,9 @@ def _kind(path: Path, named: list[str]) -> Dataset:
 
     def roles(kind: Dataset) -> set[str]:
         return set(
-            file.entry(kind, {role: given[role] for role in ROLES[kind] if role in given}).layout.columns.values()
+            file.entry(
+                kind, {role: given[role] for role in FILE_TYPES[kind].roles if role in given}
+            ).layout.columns.values()
         )
 
     if {"start", "end"} <= {role.partition("_")[0] for role in roles("trips") if not role.endswith(("time", "clock"))}:

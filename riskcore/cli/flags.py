@@ -7,18 +7,19 @@ from typing import Annotated, Any, NoReturn
 from typer import Argument, Option
 
 from riskcore.cli import output
-from riskcore.errors import InputError
-from riskcore.inputs.files import read_bytes
-from riskcore.inputs.roles import ROLES, Given, Kind, Layout, Role, match_column
-from riskcore.inputs.source import File
-from riskcore.masks import MASKS
+from riskcore.core.errors import InputError
+from riskcore.core.masks import MASKS
+from riskcore.core.stats import listed
+from riskcore.core.zones import RESOLUTIONS, Hexagons
+from riskcore.io.file_types import FILE_TYPES, FileKind
+from riskcore.io.files import read_bytes
+from riskcore.io.parts import File
+from riskcore.io.roles import Given, Layout, Role, match_column
+from riskcore.kinds import DATASETS, Dataset
 from riskcore.review import approval, saved
 from riskcore.review.assessment import assess
 from riskcore.review.draft import Draft
 from riskcore.review.workspace import AnyOutcome
-from riskcore.settings import DATASETS, ZONED, Dataset
-from riskcore.stats import listed
-from riskcore.zones import RESOLUTIONS, Hexagons
 
 Column = Annotated[str | None, Option(metavar="COL", help="This column, if its name is not a usual one.")]
 Crs = Annotated[str | None, Option(help="The coordinate system of x and y, such as EPSG:27700. Default: local metres.")]
@@ -61,10 +62,12 @@ def coarsening(text: str) -> dict[str, Any]:
     return {"column": column, "rule": rule, "size": int(size)}
 
 
-def roles(texts: Sequence[str] | None, kind: Kind) -> Given:
+def roles(texts: Sequence[str] | None, kind: FileKind) -> Given:
     named: dict[Any, str | None] = {role: name for role, _, name in (text.partition("=") for text in texts or ())}
-    for role in (role for role in named if role not in ROLES[kind] or not named[role]):
-        raise InputError(f"--column {role}: give ROLE=COL, with one of these roles: {listed(ROLES[kind], 30)}.")
+    for role in (role for role in named if role not in FILE_TYPES[kind].roles or not named[role]):
+        raise InputError(
+            f"--column {role}: give ROLE=COL, with one of these roles: {listed(FILE_TYPES[kind].roles, 30)}."
+        )
     return named
 
 
@@ -76,7 +79,7 @@ class Command(Draft):
         if save:
             self.review = saved.begun_at(save, self.review, self.workspace)
 
-    def read(self, kind: Kind, path: Path | None, named: Mapping[Role, str | None], layout: Layout) -> None:
+    def read(self, kind: FileKind, path: Path | None, named: Mapping[Role, str | None], layout: Layout) -> None:
         """A side table that lacks a named column has it guessed instead."""
         if path is None:
             return
@@ -101,7 +104,7 @@ class Command(Draft):
             raise InputError("Hexagons take the place of a mask. Give --radius-m or --zones, and not both.")
         if not masked:
             self.set({f"controls.{dataset}.places": "hexagons" if hexagons else "zones"})
-            self.set({"controls.blur.radius_m": hexagons and round(hexagons.radius_m)})
+            self.set({f"controls.{dataset}.blur.radius_m": hexagons and round(hexagons.radius_m)})
 
     def read_zones(self, zones: str, name: str | None, crs: str | None) -> Hexagons | None:
         if not zones.lower().startswith("h3:"):
@@ -114,7 +117,10 @@ class Command(Draft):
         return Hexagons(int(zones[3:]))
 
     def require_blur(self, dataset: Dataset, radius_m: float | None, window_min: int | None) -> None:
-        source, zoned = self.workspace.source(self.review, dataset), self.review.controls.get(dataset).places in ZONED
+        source, zoned = (
+            self.workspace.source(self.review, dataset),
+            not self.review.controls.of(dataset).moves_positions,
+        )
         if source.table.zone_names is not None:
             return
         holds = f"{source.table.intake.name} holds positions"

@@ -10,8 +10,9 @@ from riskcore.attacks.suppliers.extend import Extension
 from riskcore.attacks.suppliers.outcome import Suppliers
 from riskcore.attacks.suppliers.zipf import fit_zipf
 from riskcore.cli import flags
-from riskcore.inputs.roles import Layout, Role
-from riskcore.settings import Fingerprint, Period, Pseudonyms, Treatment
+from riskcore.core.settings import Fingerprint
+from riskcore.io.roles import Layout, Role
+from riskcore.kinds.ledger.controls import Period, Pseudonyms, Treatment
 
 
 def graph(

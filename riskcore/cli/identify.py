@@ -7,8 +7,8 @@ from typer import Option
 
 from riskcore.attacks.identify.outcome import Identify
 from riskcore.cli import flags
-from riskcore.inputs.roles import Layout, Role
-from riskcore.settings import Rotation
+from riskcore.io.roles import Layout, Role
+from riskcore.kinds.traces.controls import Rotation
 
 
 def identify(
@@ -60,8 +60,8 @@ def identify(
     command.read("true_traces", aux, named, layout)
     command.set(
         {
-            "controls.blur": {"radius_m": radius_m or 0, "mask": mask, "window_min": window_min or 0},
             "controls.traces": {"rotate": rotate, "remove_anchors": remove_anchors, "remove_stays": remove_stays},
+            "controls.traces.blur": {"radius_m": radius_m or 0, "mask": mask, "window_min": window_min or 0},
             "controls.traces.k": max(min_subjects, 1),
             "facts.known_points": known_points,
             "releases_linked": not unlinked,

@@ -9,11 +9,11 @@ from riskcore.attacks.join import follow_up
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.join.targets import PRESETS
 from riskcore.cli import flags
-from riskcore.errors import InputError
-from riskcore.inputs.roles import Layout, Role, find_column, match_column
-from riskcore.inputs.source import Input
-from riskcore.settings import Preset
-from riskcore.stats import listed
+from riskcore.core.errors import InputError
+from riskcore.core.settings import Preset
+from riskcore.core.stats import listed
+from riskcore.io.parts import Input
+from riskcore.io.roles import Layout, Role, find_column, match_column
 
 
 def join(
@@ -103,8 +103,8 @@ def join(
         find_column(name, [*attributes, *lacking], first.name)
     command.set(
         {
-            "controls.blur": {"radius_m": radius_m or 0, "mask": mask, "window_min": window_min},
             "controls.points": {"k": max(min_subjects, 1), "coarsen": rules},
+            "controls.points.blur": {"radius_m": radius_m or 0, "mask": mask, "window_min": window_min},
             "controls.points.places": "adaptive" if adaptive else None,
             "releases_linked": not unlinked,
             "budget.pi_unique": budget,

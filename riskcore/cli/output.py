@@ -14,11 +14,11 @@ from rich.console import Console
 from rich.status import Status
 
 from riskcore.cli import inert
-from riskcore.errors import InputError
+from riskcore.core.errors import InputError
+from riskcore.core.stats import percent
 from riskcore.review import approval
 from riskcore.review.assessment import WHAT_IF, Result
 from riskcore.review.file import Review
-from riskcore.stats import percent
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 

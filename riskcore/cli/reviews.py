@@ -14,9 +14,9 @@ from typer import Argument, Option
 from riskcore import report as reporting
 from riskcore.cli import output
 from riskcore.cli.flags import AsJson, Confirm
-from riskcore.controls import describe
-from riskcore.cost import QUESTIONS
-from riskcore.inputs.roles import find_column
+from riskcore.core.stats import listed, percent
+from riskcore.io.roles import find_column
+from riskcore.protect.cost import QUESTIONS
 from riskcore.review import recommend as recommending
 from riskcore.review import releasing, saved, signing
 from riskcore.review.assessment import Assessment, assess
@@ -25,7 +25,6 @@ from riskcore.review.publishing import Publication
 from riskcore.review.search import Search
 from riskcore.review.workspace import Workspace
 from riskcore.review.writing import Format, write_file
-from riskcore.stats import listed, percent
 
 ReviewFile = Annotated[Path, Argument(metavar="REVIEW.toml", help="Its inputs are looked for beside it.")]
 Form = Annotated[Format, Option("--format", help="Tables with no positions are CSV or Parquet.")]
@@ -122,7 +121,7 @@ def recommend(
         controls = found.controls and found.controls.model_dump()
         typer.echo(json.dumps({"controls": controls, "advice": found.advice, "forms": forms}, indent=2, default=str))
     else:
-        chosen = [f"{d.capitalize()}: {describe(found.controls, d)}" for d in review.datasets if found.controls]
+        chosen = [f"{d.capitalize()}: {found.controls.describe(d)}" for d in review.datasets if found.controls]
         output.say("\n".join([*found.advice, *chosen, *map(_offered, found.offers)]))
     raise typer.Exit(output.EXIT_STATUS["pass" if found.controls else "fail"])
 

@@ -8,9 +8,9 @@ from typer import Argument, Option
 from riskcore.attacks.trips import follow_up
 from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.cli import flags
-from riskcore.errors import InputError
-from riskcore.inputs.roles import Layout
-from riskcore.settings import Dataset
+from riskcore.core.errors import InputError
+from riskcore.io.roles import Layout
+from riskcore.kinds import Dataset
 
 
 def trips(
@@ -56,7 +56,7 @@ def trips(
     for file in files:
         command.read(dataset, file, named, layout)
     command.read("true_trips", aux, named, layout)
-    command.set({"controls.blur": {"radius_m": radius_m or 0, "mask": mask, "window_min": window_min}})
+    command.set({f"controls.{dataset}.blur": {"radius_m": radius_m or 0, "mask": mask, "window_min": window_min}})
     command.set({f"controls.{dataset}.k": max(min_subjects, 1), f"controls.{dataset}.widen": widen})
     command.set({"facts.of_trips": knows, "budget.pi_unique": budget})
     command.place(dataset, zones, zone_name, zones_crs, masked=radius_m is not None)

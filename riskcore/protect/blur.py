@@ -1,17 +1,14 @@
 """Mask positions, cloak times and coarsen attributes."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
-from riskcore.errors import InputError
-from riskcore.geo import Positions
-from riskcore.inputs.roles import match_column
-from riskcore.masks import MASKS
-from riskcore.settings import Blur, Coarsening
-from riskcore.stats import Array
-from riskcore.tables import Points, Traces
+from riskcore.core.errors import InputError
+from riskcore.core.geo import Positions
+from riskcore.core.masks import MASKS
+from riskcore.core.settings import Blur, Coarsening
+from riskcore.core.stats import Array
+from riskcore.io.roles import match_column
 
 _BAND = r"^(?P<low>-?\d+) to (?P<under><?)(?P<high>-?\d+)$"
 
@@ -26,25 +23,6 @@ def cloak(seconds: Array, window_min: int) -> Array:
     """Windows are counted from 1970 in UTC, so one instant has one window however it was written."""
     width_s = 60 * window_min
     return (np.floor(seconds / width_s) * width_s).astype(seconds.dtype, copy=False) if window_min else seconds
-
-
-def blur_traces(traces: Traces, blur: Blur, rng: np.random.Generator) -> Traces:
-    """Labels have no position to mask, and only those that are times can be cloaked."""
-    positions = None if traces.positions is None else mask(traces.positions, blur, rng)
-    time = cloak(traces.time, blur.window_min) if traces.window_names is None else traces.time
-    return replace(traces, positions=positions, time=time)
-
-
-def generalise(points: Points, window_min: int, rules: tuple[Coarsening, ...], like: Points | None = None) -> Points:
-    """Cloak the times among the attributes, and coarsen the others. Doing it twice changes nothing.
-
-    Bands take the labels that they have in `like`, the table that this one is compared with.
-    """
-    attributes = points.attributes.copy()
-    for name in filter(points.is_time, attributes.columns):
-        attributes[name] = cloak(attributes[name].to_numpy(), window_min)
-    labelled = None if like is None else like.attributes
-    return replace(points, attributes=coarsened_attributes(attributes, rules, labelled))
 
 
 def coarsened_attributes(

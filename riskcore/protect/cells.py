@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from riskcore.cache import cached_property
-from riskcore.stats import Array, class_ids, first_of_each
+from riskcore.core.cache import cached_property
+from riskcore.core.stats import Array, class_ids, first_of_each
 
 FEWEST_IN_CELL = 3
 DOMINANCE = 0.1

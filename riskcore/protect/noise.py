@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from riskcore.errors import InputError
+from riskcore.core.errors import InputError
+from riskcore.core.settings import Counting
+from riskcore.core.stats import Array
 from riskcore.protect.cells import Cells
-from riskcore.settings import Counting
-from riskcore.stats import Array
 
 
 @dataclass(frozen=True)

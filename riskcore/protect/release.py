@@ -2,18 +2,20 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, Generic
+from typing import Any, ClassVar, Generic
 
 import numpy as np
 
-from riskcore.cache import cached_property
-from riskcore.cost import Cost
-from riskcore.geo import Positions
-from riskcore.inputs import values
-from riskcore.inputs.roles import Role, match_column
-from riskcore.inputs.source import Part, Source, Table
-from riskcore.settings import Blur, Coarsening, Controls, Form
-from riskcore.stats import Array, generator
+from riskcore.core import spelling
+from riskcore.core.cache import cached_property
+from riskcore.core.geo import Positions
+from riskcore.core.settings import NO_BLUR, Blur, Coarsening
+from riskcore.core.stats import Array, generator
+from riskcore.io.parts import Part
+from riskcore.io.roles import Role, match_column
+from riskcore.protect.controls import DatasetControls
+from riskcore.protect.cost import Cost
+from riskcore.protect.source import AnyTable, Source
 
 Columns = dict[str, tuple[Role, Any]]
 
@@ -32,12 +34,18 @@ class Published:
 
 
 @dataclass(frozen=True, eq=False)
-class Release(ABC, Generic[Table]):
-    """Each part is computed when it is first asked for. With the seed, anyone could undo the mask."""
+class Release(ABC, Generic[AnyTable]):
+    """What an export would write: `Rows` or `Totals`. Each part is computed when it is first asked for.
 
-    source: Source[Table]
-    controls: Controls
+    With the seed, anyone could undo the mask.
+    """
+
+    source: Source[AnyTable]
+    controls: DatasetControls
     seed: int
+
+    totals: ClassVar[bool] = False  # whether the files hold sums over `table`, and not its rows
+    reproducible: ClassVar[bool] = True  # whether `protect` makes it again from its source
 
     @cached_property
     @abstractmethod
@@ -46,7 +54,7 @@ class Release(ABC, Generic[Table]):
 
     @cached_property
     @abstractmethod
-    def table(self) -> Table:
+    def table(self) -> AnyTable:
         """Those rows as a reader of the files finds them."""
 
     @cached_property
@@ -55,80 +63,83 @@ class Release(ABC, Generic[Table]):
 
     @abstractmethod
     def files(self) -> list[Published]:
-        """What an export writes: `table`, under new pseudonyms."""
+        """Return what an export writes: `table`, under new pseudonyms."""
 
     @property
-    def form(self) -> Form:
-        return self.controls.form(self.source.dataset)
+    def form(self) -> str:
+        """What the files hold: the name of a kind of data, or "counts"."""
+        return self.source.kind.form(self.controls)
 
     @property
-    def chosen(self) -> Any:
-        """This dataset's own controls."""
-        return self.controls.get(self.source.dataset)
+    def private(self) -> bool:
+        """Whether it is published under differential privacy."""
+        return self.controls.is_noisy
 
     @cached_property
     def blur(self) -> Blur:
-        """Zones take the place of the mask."""
-        return self.controls.blur if self.source.placed is None else self.controls.blur.replace(radius_m=0)
-
-    @property
-    def coarsen(self) -> tuple[Coarsening, ...]:
-        return getattr(self.chosen, "coarsen", ())
-
-    def coarsening(self, column: str) -> Coarsening | None:
-        return next((how for how in self.coarsen[::-1] if match_column(how.column, [column])), None)
-
-    @property
-    def totals(self) -> bool:
-        """Whether the files hold sums over `table`, and not its rows."""
-        return False
-
-    @property
-    def altered(self) -> bool:
-        return not self.source.finished or self.controls != self.as_it_stands
-
-    @property
-    def as_it_stands(self) -> Controls:
-        """The controls that only state how a finished file was made."""
-        kept = {name: value for name, value in self.chosen if name in ("places", "form")}
-        return Controls(blur=self.controls.blur).put(self.source.dataset, kept)
-
-    @property
-    def as_exported(self) -> Any:
-        """This dataset's controls in the audit of its export. Bands tell the adversary how to band their own table."""
-        stated = self.as_it_stands.get(self.source.dataset)
-        left = [name for part in self.source.parts for name in self.published_columns(part)]
-        rules = [how for how in self.coarsen if match_column(how.column, left)]
-        return stated.replace(coarsen=rules) if rules else stated
+        """The blur of its rows. Zones take the place of the mask."""
+        blur = NO_BLUR if self.totals else self.controls.stated_blur
+        return blur if self.source.placed is None else blur.replace(radius_m=0)
 
     @property
     def window_min(self) -> int:
         """The cloak that this release applies."""
-        return 0 if self.source.finished else self.controls.blur.window_min
+        return 0 if self.source.finished else self.blur.window_min
+
+    @property
+    def coarsen(self) -> tuple[Coarsening, ...]:
+        return () if self.totals else self.controls.rules
+
+    def coarsening(self, column: str) -> Coarsening | None:
+        """Return the rule for a column, if it has one."""
+        return next((rule for rule in reversed(self.coarsen) if match_column(rule.column, [column])), None)
+
+    @property
+    def altered(self) -> bool:
+        """Whether it differs from the files that were read."""
+        return not self.source.finished or self.controls != self.as_it_stands
+
+    @property
+    def as_it_stands(self) -> DatasetControls:
+        """The controls that only state how a finished file was made."""
+        stated = {name: value for name, value in self.controls if name in ("blur", "places", "form")}
+        return type(self.controls)(**stated)
+
+    @property
+    def as_exported(self) -> DatasetControls:
+        """The controls in the audit of its export. Bands tell the adversary how to band their own table."""
+        published = [name for part in self.source.parts for name in self.published_columns(part)]
+        rules = [rule for rule in self.coarsen if match_column(rule.column, published)]
+        return self.as_it_stands.replace(coarsen=rules) if rules else self.as_it_stands
 
     @property
     def share_kept(self) -> float:
         return len(self.rows) / self.source.rows_read
 
     def published_columns(self, part: Part) -> dict[str, Role]:
-        """The columns of a source file that reach the release, in any form."""
-        withheld = [how.column for how in self.coarsen if not how.size]
+        """Return the columns of a source file that reach the release, in any form."""
+        withheld = [rule.column for rule in self.coarsen if not rule.size]
         columns = part.layout.columns.items()
         return {name: role for name, role in columns if role != "withhold" and not match_column(name, withheld)}
 
     def rows_of(self, part: int) -> Array:
-        """The rows of `table` that go into one file."""
+        """Return the rows of `table` that come from one file."""
         return np.flatnonzero(self.source.part_of[self.rows] == part)
 
+
+class Rows(Release[AnyTable]):
+    """A release of the rows themselves, with a file for each of the source's."""
+
     def pseudonyms(self, people: Array, prefix: str) -> Array:
-        """New names in a random order. Missing (-1) stays blank."""
+        """Return new names in a random order. Missing (-1) stays blank."""
         numbers = generator(self.seed, 8, ord(prefix)).permutation(people.max(initial=0) + 1)
-        return np.where(people < 0, "", np.char.add(prefix, np.char.zfill(numbers.astype(str), 7))[people])
+        names = np.char.add(prefix, np.char.zfill(numbers.astype(str), 7))
+        return np.where(people < 0, "", names[people])
 
     def copied(self, part: Part, file_rows: Array, *roles: Role) -> Columns:
-        """Columns as they are, but with one spelling for each value: a stray capital would set a record apart."""
+        """Return columns as they are, but with one spelling for each value: a stray capital would set a row apart."""
         return {
-            name: (role, values.identifiers(part.cells[name].loc[file_rows]).astype(object))
+            name: (role, spelling.identifiers(part.cells[name].loc[file_rows]).astype(object))
             for name, role in self.published_columns(part).items()
             if role in roles
         }

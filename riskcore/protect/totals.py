@@ -7,18 +7,20 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from riskcore.cache import cached, cached_property
-from riskcore.inputs import values
-from riskcore.inputs.source import File, Table
+from riskcore.core import spelling
+from riskcore.core.cache import cached, cached_property
+from riskcore.core.settings import Counting
+from riskcore.core.stats import Array, generator, share
+from riskcore.io import values
+from riskcore.io.parts import File
 from riskcore.protect import noise
 from riskcore.protect.cells import FEWEST_IN_CELL, Cells, telling
 from riskcore.protect.release import Release
-from riskcore.settings import Counting
-from riskcore.stats import Array, generator, share
+from riskcore.protect.source import AnyTable
 
 
 @dataclass(frozen=True, eq=False)
-class Totals:
+class CellTable:
     """`listed` is the public list of cells, if there is one, and `place` says where each filled cell is on it.
 
     Noise is a seeded preview, unless the table is `final`, or was read back from the file `written` by an export.
@@ -132,22 +134,20 @@ class Totals:
 
 
 @dataclass(frozen=True, eq=False)
-class Summing(Release[Table]):
-    """A release that may hold totals."""
+class Totals(Release[AnyTable]):
+    """A release of sums: counts, or a ledger's totals. `final` and `written` are as in `CellTable`."""
 
     final: bool = False
     written: File | None = None
 
+    totals = True
+
     @cached_property
     @abstractmethod
-    def summed(self) -> Totals: ...
-
-    @property
-    def private(self) -> bool:
-        return self.totals and self.chosen.counts.epsilon is not None
+    def summed(self) -> CellTable: ...
 
     def drawn(self) -> Self:
-        """With the noise that is to be published."""
+        """Return the release with the noise that is to be published."""
         return replace(self, final=True) if self.private else self
 
     @property
@@ -156,7 +156,7 @@ class Summing(Release[Table]):
         return ()
 
     def to_write(self) -> pd.DataFrame:
-        """Labels are plain text, as a Parquet file would list the hidden ones among a column's categories.
+        """Return the table to publish. Labels are plain text, as Parquet would list hidden ones as categories.
 
         Under noise they are also folded: how a name is spelt could show whose row came first.
         """
@@ -164,21 +164,17 @@ class Summing(Release[Table]):
             raise RuntimeError("A preview's noise must not be published.")
         table = self.summed.table
         labels = {
-            name: _folded(column) if self.private and name not in self.stated_sides else values.text(column)
+            name: _folded(column) if self.private and name not in self.stated_sides else spelling.text(column)
             for name, column in table.iloc[:, :-1].items()
         }
         return table.assign(**labels)
 
 
 def _folded(labels: pd.Series) -> pd.Series:
-    return values.fold(values.text(labels), keep_stop=labels.name == "category")
+    return spelling.fold(spelling.text(labels), keep_stop=labels.name == "category")
 
 
 @cached
-def as_written(release: Summing[Any], file: File) -> Summing[Any]:
-    """With the noise that an export drew."""
+def as_written(release: Totals[Any], file: File) -> Totals[Any]:
+    """Return the release with the noise that an export drew."""
     return replace(release, written=file)
-
-
-def is_private(release: Release[Any]) -> bool:
-    return isinstance(release, Summing) and release.private

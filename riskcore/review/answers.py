@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 
 from riskcore.attacks.questions import KEYS, mask_question
-from riskcore.errors import InputError
+from riskcore.core.errors import InputError
+from riskcore.core.stats import listed
+from riskcore.core.verdict import Question
+from riskcore.kinds import KINDS
 from riskcore.review.file import Review
 from riskcore.review.log import NAME, Entry, Log
 from riskcore.review.workspace import Workspace
-from riskcore.stats import listed
-from riskcore.verdict import Question
 
 OTHER_PEOPLE, DESTROYED, LOG_LOST, CHANGED_FILES = "other-people", "destroyed", "log-lost", "changed-files"
 
 
 def about_entry(entry: Entry) -> tuple[Question, Question]:
     """Return the two answers that take an earlier export out of the count."""
-    others = "other suppliers" if entry.dataset == "ledger" else "other people"
+    others = f"other {KINDS[entry.dataset].population}"
     return (
         Question(f"{OTHER_PEOPLE}={entry.id}", f"{entry.name} was of {others}"),
         Question(f"{DESTROYED}={entry.id}", f"{entry.name} was destroyed unpublished"),
@@ -43,8 +44,9 @@ def answered(review: Review, workspace: Workspace, keys: Sequence[str]) -> Revie
         elif name == CHANGED_FILES:
             review = with_changed_files(review, workspace)
         elif name in KEYS:
-            stated = mask_question(review.controls.blur.radius_m).key if key == "mask" else key
             for dataset in review.datasets:
+                radius_m = review.controls.of(dataset).stated_blur.radius_m
+                stated = mask_question(radius_m).key if key == "mask" else key
                 review = review.confirming(dataset, stated)
         else:
             known = listed([*KEYS, OTHER_PEOPLE, DESTROYED, LOG_LOST, CHANGED_FILES], 30)

@@ -3,11 +3,11 @@
 import datetime
 from collections.abc import Iterator
 
+from riskcore.core.settings import Budget
+from riskcore.core.stats import listed
+from riskcore.core.verdict import Objection
 from riskcore.review.file import Review
 from riskcore.review.workspace import Workspace
-from riskcore.settings import Budget
-from riskcore.stats import listed
-from riskcore.verdict import Objection
 
 SIGN = "Sign it with `riskcore sign`, or on the Decision page."
 PUBLICATION = "publication"

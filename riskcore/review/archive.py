@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from riskcore.inputs.files import read_bytes, sha256
-from riskcore.inputs.source import File
+from riskcore.io.files import read_bytes, sha256
+from riskcore.io.parts import File
 from riskcore.review.log import Entry
 
 TABLES = ("*_counts*", "*_totals*")

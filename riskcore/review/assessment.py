@@ -7,18 +7,16 @@ from typing import Any
 
 from riskcore.attacks import ATTACKS, gate
 from riskcore.attacks.outcome import Outcome, attack, lasting
-from riskcore.controls import describe
-from riskcore.cost import Analysis
+from riskcore.core.turns import in_turn, meanwhile
+from riskcore.core.verdict import EFFECT_OF, SEVERITY, VERDICT_OF, Finding, Objection, Verdict, worst
+from riskcore.kinds import Dataset
 from riskcore.protect import protect
-from riskcore.protect.totals import is_private
+from riskcore.protect.cost import Analysis
 from riskcore.review import approval, plan
 from riskcore.review.earlier import Earlier
 from riskcore.review.file import Account, Origin, Review
 from riskcore.review.workspace import NO_SOURCE, Workspace
-from riskcore.settings import Dataset
-from riskcore.turns import in_turn, meanwhile
 from riskcore.usefulness import answers
-from riskcore.verdict import EFFECT_OF, SEVERITY, VERDICT_OF, Finding, Objection, Verdict, worst
 
 WHAT_IF = "This is a what-if on data that Riskcore altered. Only an audit of the exported file approves that file."
 Attack = type[Outcome[Any]]
@@ -212,19 +210,19 @@ def account(outcome: Outcome[Any], analysis: Analysis | None) -> Account:
     for part in source.parts:
         published = release.published_columns(part)
         removed += [name for name in part.cells.columns if name not in published]
-    settings = describe(release.controls, source.dataset)
-    if source.finished and release.form != "counts":
+    settings = source.kind.describe(release.controls)
+    if source.finished and not release.totals:
         settings = f"as it stands, stated to have {settings}"
     accepted = (name for part in source.parts for name in gate.unattacked(outcome, part)[0])
     return Account(
         settings=settings,
         cost=answers.cost(release, analysis) if analysis else release.cost,
         rows_read=source.rows_read,
-        rows_set_aside=source.rows_read - len((source.raw or source).table),
+        rows_set_aside=source.rows_read - len((source.original).table),
         rows_removed=len(source.table) - len(release.rows),
         columns_removed=tuple(dict.fromkeys(removed)),
         columns_accepted=tuple(dict.fromkeys(accepted)),
-        confidential=is_private(release),
+        confidential=release.private,
     )
 
 

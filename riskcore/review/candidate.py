@@ -1,45 +1,42 @@
 """One dataset under one setting, judged and valued."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from riskcore.attacks import gate
-from riskcore.cost import Cost
-from riskcore.inputs.source import AIDS
+from riskcore.core.turns import in_turn, meanwhile
+from riskcore.core.verdict import USEFUL_SHARE, Line, Objection, Verdict
+from riskcore.kinds import KINDS, Controls, Dataset
 from riskcore.protect import protect
-from riskcore.review import options
+from riskcore.protect.controls import DatasetControls
+from riskcore.protect.cost import Cost
 from riskcore.review.assessment import assess
 from riskcore.review.drawing import rehearsal
 from riskcore.review.file import Review
 from riskcore.review.plan import DRAWS, seeded_draws
 from riskcore.review.workspace import Workspace
-from riskcore.settings import Blur, Controls, Dataset
-from riskcore.turns import in_turn, meanwhile
 from riskcore.usefulness import answers
-from riskcore.verdict import USEFUL_SHARE, Line, Objection, Verdict
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """`line` is the highest of the figures that share the headline's budget.
-
-    It `needs` these parts of the blur, which all datasets share.
-    """
+    """One dataset's controls with their verdict. `line` is the highest figure that shares the headline's budget."""
 
     dataset: Dataset
-    controls: Controls
+    controls: DatasetControls
     line: Line | None
     cost: Cost
     verdict: Verdict
     marginal: bool = False
     objections: tuple[Objection, ...] = ()
-    needs: Mapping[str, Any] = field(default_factory=dict)
 
     @property
-    def way(self) -> options.Way:
-        return options.way_of(self.controls, self.dataset)
+    def way(self) -> str:
+        return KINDS[self.dataset].way_of(self.controls)
+
+    @property
+    def settings(self) -> str:
+        return KINDS[self.dataset].describe(self.controls)
 
     @property
     def risk(self) -> float:
@@ -56,20 +53,17 @@ class Candidate:
     @property
     def keeps_enough(self) -> bool:
         """Deleting rows passes any test. Counts are the last resort, so they may keep less."""
-        return self.cost.kept >= USEFUL_SHARE or self.way in options.COUNTED
-
-    def fits(self, blur: Blur) -> bool:
-        return all(blur.get(name) == value for name, value in self.needs.items())
+        return self.cost.kept >= USEFUL_SHARE or self.controls.is_totals
 
     def onto(self, controls: Controls) -> Controls:
-        """These settings for this dataset, and the given ones for the others."""
-        own = self.controls.get(self.dataset)
-        return controls.replace(blur=controls.blur.replace(**self.needs)).put(self.dataset, own)
+        """Return these settings for this dataset, and the given ones for the others."""
+        return controls.put(self.dataset, self.controls)
 
 
 def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int | None = None) -> Candidate:
     """Assess an export of the dataset on one draw of the mask. Its cost is that of the review's own draw."""
-    controls, source, needs = review.controls, workspace.source(review, dataset), {}
+    controls = review.controls.of(dataset)
+    source = workspace.source(review, dataset)
     valued = partial(answers.cost, protect(source, controls, review.seed), review.analysis)
     with meanwhile(valued, len(source.table)):
         assessment = assess(review, workspace, dataset=dataset, briefly=True, exporting=True, seed=seed)
@@ -78,11 +72,6 @@ def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int 
     findings = [result.finding for result in assessment.results]
     lines = [line for found in findings for line in found.lines]
     line = max((line for line in lines if line.limit == lines[0].limit), key=lambda line: line.value, default=None)
-    if dataset != "ledger" and controls.form(dataset) != "counts":
-        if source.table.zone_names is None and controls.get(dataset).places != "zones":
-            needs["radius_m"] = controls.blur.radius_m
-        if options.is_timed(source):
-            needs["window_min"] = controls.blur.window_min
     return Candidate(
         dataset,
         controls,
@@ -91,12 +80,7 @@ def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int 
         assessment.verdict,
         marginal or any(line.marginal for line in lines),
         tuple(one for found in findings for one in found.objections),
-        needs,
     )
-
-
-def needs_of(picks: Iterable[Candidate]) -> dict[str, Any]:
-    return {name: value for one in picks for name, value in one.needs.items()}
 
 
 def confirmed(dataset: Dataset, review: Review, workspace: Workspace) -> bool:
@@ -104,7 +88,7 @@ def confirmed(dataset: Dataset, review: Review, workspace: Workspace) -> bool:
     on_draw, rows = partial(candidate, dataset, review, workspace), len(workspace.source(review, dataset).table)
     if not all(one.safe for one in in_turn(on_draw, seeded_draws(review, dataset), rows)):
         return False
-    review = review.replace(inputs=review.of("zones", "earlier_counts", dataset, *AIDS[dataset]))
+    review = review.replace(inputs=review.of("zones", "earlier_counts", dataset, *KINDS[dataset].side_table_names))
     return rehearsal(review, workspace, review.seed + DRAWS, briefly=True).audit.verdict == "pass"
 
 

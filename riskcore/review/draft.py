@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from riskcore.inputs.roles import Kind, Layout, Role, find_column, match_column
-from riskcore.inputs.source import File, Input
+from riskcore.io.file_types import FileKind
+from riskcore.io.parts import File, Input
+from riskcore.io.roles import Layout, Role, find_column, match_column
+from riskcore.kinds import DATASETS
 from riskcore.review.answers import answered
 from riskcore.review.file import Review
 from riskcore.review.workspace import AnyOutcome, Workspace
-from riskcore.settings import DATASETS
 
 
 class Draft:
@@ -24,7 +25,7 @@ class Draft:
                 self.review = self.review.put(path, value)
         return self
 
-    def add(self, file: File, kind: Kind, named: Mapping[Role, str | None], layout: Layout) -> None:
+    def add(self, file: File, kind: FileKind, named: Mapping[Role, str | None], layout: Layout) -> None:
         entry = file.entry(kind, named, layout)
         self.workspace.files[entry.key] = file
         self.set({"inputs": [*self.review.inputs, entry]})

@@ -3,23 +3,22 @@
 import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 from riskcore.attacks.outcome import attack
-from riskcore.errors import InputError
-from riskcore.inputs.roles import Layout, Role, match_column
-from riskcore.inputs.source import AIDS, File, Input
+from riskcore.core.errors import InputError
+from riskcore.core.stats import generator
+from riskcore.io.parts import File, Input
+from riskcore.io.roles import Layout, Role, match_column
+from riskcore.kinds import KINDS, Controls, Dataset, Form
+from riskcore.protect.controls import DatasetControls
 from riskcore.protect.release import Published, Release
-from riskcore.protect.totals import Summing
+from riskcore.protect.totals import Totals
 from riskcore.review import plan
 from riskcore.review.assessment import Assessment, account, assess
 from riskcore.review.file import Account, Carried, Decision, LogRecord, Origin, Review, Written
 from riskcore.review.workspace import Workspace
 from riskcore.review.writing import Format, written
-from riskcore.settings import Controls, Dataset, Form
-from riskcore.stats import generator
-
-BY_NAME = ("known_pairs", "public_graph")  # side tables that go by the names that an export replaces
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +33,13 @@ class Drawn:
     totals: bool
     tables: Sequence[Published]
     account: Account
-    controls: Any
+    controls: DatasetControls
     epsilon: float | None = None
     delta: float = 0
 
     @classmethod
     def of(cls, release: Release[Any], tables: Sequence[Published], account: Account) -> "Drawn":
-        mechanism = release.summed.mechanism if isinstance(release, Summing) and release.private else None
+        mechanism = release.summed.mechanism if isinstance(release, Totals) else None
         noise = (mechanism.epsilon, mechanism.delta) if mechanism else (None, 0)
         return cls(release.source.dataset, release.form, release.totals, tables, account, release.as_exported, *noise)
 
@@ -71,7 +70,7 @@ def draw(review: Review, workspace: Workspace, seed: int, briefly: bool = False)
     review, drawing, found = plan.as_exported(review), Workspace(workspace.files), []
     for dataset in review.datasets:
         outcome = drawing.outcome(review, plan.attacks_on(review, dataset)[0], seed, dataset)
-        if isinstance(outcome.release, Summing):
+        if isinstance(outcome.release, Totals):
             outcome = attack(outcome.release.drawn(), type(outcome), outcome.knowledge)
         release = outcome.release
         tables = release.files() if len(release.rows) else []
@@ -137,7 +136,7 @@ def review_of_export(
         files=tuple(records),
         carried=tuple(dict.fromkeys(carried)),
     )
-    aids = (kind for name in source.datasets for kind in AIDS[name] if kind not in BY_NAME)
+    aids = (table.name for name in source.datasets for table in KINDS[name].side_tables if not table.by_name)
     left = [column for entry in inputs if entry.kind == "points" for column in entry.layout.all("attribute")]
     knows = source.adversary.knows and tuple(name for name in source.adversary.knows if match_column(name, left))
     secret = [its.dataset for its in drawn if its.account.confidential]
@@ -157,7 +156,7 @@ def review_of_export(
 
 
 def _as_audited(controls: Controls, drawn: Sequence[Drawn]) -> Controls:
-    return controls.replace(**{its.dataset: its.controls for its in drawn})
+    return controls.replace(**{its.dataset: its.controls.with_blur_of(controls.of(its.dataset)) for its in drawn})
 
 
 def finished_input(dataset: Dataset, form: Form, file: File, roles: dict[str, Role], table: Published) -> Input:
@@ -166,7 +165,7 @@ def finished_input(dataset: Dataset, form: Form, file: File, roles: dict[str, Ro
     on_earth = "EPSG:4326" if table.part.layout.crs else None  # stated, as the source's was
     layout = Layout(columns=roles, crs="local" if local else on_earth, decimal=".", payments_negative=False)
     return Input(
-        kind=cast(Dataset, form),
+        kind=form,
         name=file.sheet.name,
         sha256=file.sha256,
         layout=layout.over(file.sheet.cells.columns).replace(timezone=table.part.layout.timezone),

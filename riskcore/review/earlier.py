@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from riskcore.attacks.outcome import Outcome
-from riskcore.cache import cached_property
+from riskcore.core.cache import cached_property
+from riskcore.core.stats import counted, listed
+from riskcore.core.verdict import Objection
+from riskcore.kinds import KINDS, Dataset
 from riskcore.review import answers, extent, joint, plan
 from riskcore.review.file import Review
 from riskcore.review.log import NAME, Entry
 from riskcore.review.workspace import Workspace, identifier
-from riskcore.settings import Dataset
-from riskcore.stats import counted, listed
-from riskcore.verdict import Objection
 
 ROUNDING = 1 + 1e-9
 RECURRING = 0.2  # of the smaller release's rows. Past that, two releases are of the same rows
@@ -27,7 +27,7 @@ def bare_entry(review: Review, workspace: Workspace, dataset: Dataset) -> Entry:
     return Entry(
         review=workspace.log.review,
         dataset=dataset,
-        totals=plan.is_totals(review, dataset),
+        totals=review.controls.of(dataset).is_totals,
         form=review.controls.form(dataset),
         sources=tuple(entry.sha256 for entry in inputs),
         paths=tuple(entry.name for entry in inputs),
@@ -58,7 +58,7 @@ def recipe(review: Review, dataset: Dataset) -> str:
 
 
 def _noise(review: Review, workspace: Workspace, dataset: Dataset) -> tuple[float | None, float]:
-    if not plan.is_noisy(review, dataset):
+    if not review.controls.of(dataset).is_noisy:
         return None, 0
     outcome = workspace.outcome(review, plan.attacks_on(review, dataset)[0], dataset=dataset)
     mechanism = outcome.release.summed.mechanism
@@ -93,13 +93,14 @@ class Earlier:
     def _fresh(self) -> Entry:
         return entry_for(self.review, self.workspace, self.dataset)
 
+    def _is_alike(self, dataset: Dataset) -> bool:
+        """Return whether another dataset is of the same sort of contributors: people, or firms."""
+        return KINDS[dataset].population == KINDS[self.dataset].population
+
     @cached_property
     def _related(self) -> list[Entry]:
         """The exports that may be of the same people, whatever the reviewer says."""
-        ledger = self.dataset == "ledger"
-        alike = (
-            entry for entry in self.workspace.log.entries() if entry.tells and (entry.dataset == "ledger") == ledger
-        )
+        alike = (entry for entry in self.workspace.log.entries() if entry.tells and self._is_alike(entry.dataset))
         return [entry for entry in alike if not _apart(entry, self._fresh)]
 
     @cached_property
@@ -129,7 +130,7 @@ class Earlier:
     def objections(self, outcome: Outcome[Any], attacking: bool) -> Iterator[Objection]:
         """Yield what the log holds against the dataset. The joint attacks are run only if `attacking`."""
         yield from missing_log(self.review, self.workspace)
-        if not self.workspace.log.entries() and not plan.is_noisy(self.review, self.dataset):
+        if not self.workspace.log.entries() and not self.review.controls.of(self.dataset).is_noisy:
             return
         for entry in self._related:
             yield from (one.answered() for one in answers.about_entry(entry) if one.key in self.review.log.confirmed)
@@ -137,7 +138,7 @@ class Earlier:
         if self.made:
             yield Objection("note", f"These files went out under these settings in {self.made.name}.")
         exact = [one for one in self.counting if one.epsilon is None and one is not self.made]
-        if plan.is_noisy(self.review, self.dataset):
+        if self.review.controls.of(self.dataset).is_noisy:
             yield from self._over_budget()
             if exact:
                 yield Objection("note", f"The log also holds {counted(len(exact), 'export')} with no noise, outside ε.")
@@ -155,7 +156,7 @@ class Earlier:
     def _over_budget(self) -> Iterator[Objection]:
         """The review's other private tables of the same people are taken to go out with this one."""
         review, budget = self.review, self.review.budget
-        together = [name for name in review.datasets if (name == "ledger") == (self.dataset == "ledger")]
+        together = [name for name in review.datasets if self._is_alike(name)]
         coming = [] if self.made else [_noise(review, self.workspace, name) for name in together]
         epsilon = self.spent[0] + math.fsum(its or 0 for its, _ in coming)
         delta = self.spent[1] + math.fsum(its for _, its in coming)
@@ -177,7 +178,7 @@ class Earlier:
             if (old.recipe == new.recipe and not new.masked) or (self.made and old.id == self.made.id):
                 continue
             if old.totals and new.totals:
-                if (old.dataset == "trips") == (new.dataset == "trips") and _same_period(old, new):
+                if KINDS[old.dataset].measure == KINDS[new.dataset].measure and _same_period(old, new):
                     tables.append(old)
             elif self._repeats(old):
                 yield _second_time(old, new)
@@ -201,7 +202,7 @@ class Earlier:
         both_dated = bool(old.period and new.period)
         if old.dataset != new.dataset:
             return shares_a_file or (both_dated and _same_period(old, new))
-        if old.totals or new.totals or new.dataset in ("traces", "trips"):
+        if old.totals or new.totals or KINDS[new.dataset].rows_are_events:
             return _same_period(old, new)
         if old.masked and new.masked and self._can_be_linked(old) and joint.has_pseudonyms(self.review, old):
             return False
@@ -217,12 +218,10 @@ class Earlier:
         review, new = self.review, self._fresh
         if (old.dataset, old.totals, old.form or new.form) != (new.dataset, new.totals, new.form):
             return False
-        if new.form == "trips" or not review.releases_linked:
+        if not review.releases_linked or not KINDS[self.dataset].links_releases(review.controls.of(self.dataset)):
             return False
-        if new.form == "ledger":
-            return review.controls.ledger.pseudonyms not in ("row", "totals")
         named = any(identifier(entry.layout) for entry in review.of(self.dataset))
-        return new.form != "counts" or (named and set(old.sources) != set(new.sources))
+        return not new.totals or (named and set(old.sources) != set(new.sources))
 
     def _subtracted(self, entries: list[Entry], outcome: Outcome[Any]) -> Iterator[Objection]:
         tables = [self.workspace.archive.table(entry) for entry in entries]

@@ -9,21 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskcore.cache import cached
-from riskcore.geo import Positions
-from riskcore.inputs import values
-from riskcore.inputs.roles import heading_key
-from riskcore.inputs.source import Input, Source
-from riskcore.inputs.times import on_local_clock
-from riskcore.protect.counts import moments
+from riskcore.core import spelling
+from riskcore.core.cache import cached
+from riskcore.core.clock import on_local_clock
+from riskcore.core.geo import Positions
+from riskcore.core.stats import Array, percent
+from riskcore.core.table import Table
+from riskcore.core.verdict import Objection
+from riskcore.core.zones import Squares
+from riskcore.io.parts import Input
+from riskcore.io.roles import heading_key
+from riskcore.kinds import Dataset
+from riskcore.protect.source import Source
 from riskcore.review.file import Extent, Review, Tolerances
 from riskcore.review.log import Box, Period
-from riskcore.settings import Dataset
-from riskcore.stats import Array, percent
-from riskcore.tables import Ledger, Traces, Trips
-from riskcore.usefulness.located import place_of
-from riskcore.verdict import Objection
-from riskcore.zones import Squares
 
 STRAY = 0.01  # of the rows, on days that don't count, such as those of a wrong clock
 OUTLYING = 0.001  # of the rows, at each end of a period and each side of an area
@@ -66,7 +65,7 @@ class Census:
             places = pd.Series(weights[known][: len(squares)]).groupby(squares, observed=True).sum()
         else:
             places = count(place)
-        names = values.fold(pd.Series(places.index, dtype="str"))
+        names = spelling.fold(pd.Series(places.index, dtype="str"))
         digests = np.array([hashlib.sha256(name.encode()).hexdigest()[:8] for name in names])
         hours = count(_hours(source.table))
         return cls(float(weights.sum()), hours, places.groupby(digests).sum(), east, north, _lots(source))
@@ -115,48 +114,41 @@ def census(source: Source[Any], side_m: float = 0, capped: bool = False) -> Cens
     return Census.of(source, side_m, capped)
 
 
-def _lots(source: Source[Any]) -> Array:
-    """Only trips that are timed to the second can be told from their neighbours."""
-    trips = source.table
-    if not isinstance(trips, Trips) or np.mean(trips.start.time % 60 == 0) > 0.5:
+def _lots(source: Source[Table]) -> Array:
+    """Return the lowest hashes of each file's events."""
+    if not source.kind.rows_are_events or not (columns := source.table.row_keys()):
         return np.zeros(0, np.uint64)
-    columns: list[Any] = [end.time for end in trips.ends]
-    for end in trips.ends:
-        columns += [end.zones] if end.positions is None else [end.positions.x.round(6), end.positions.y.round(6)]
-    hashes = pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(columns))), index=False).to_numpy()
+    hashes = hashed_rows(columns)
     each = [np.unique(hashes[source.part_of == part])[:LOTS] for part in range(len(source.parts))]
     return np.sort(np.concatenate(each))[:LOTS]
+
+
+def hashed_rows(columns: Sequence[Any]) -> Array:
+    return np.asarray(pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(columns))), index=False))
 
 
 def _ends(counts: pd.Series) -> list[float]:
     return np.quantile(counts.index, [OUTLYING, 1 - OUTLYING], weights=counts, method="inverted_cdf").tolist()
 
 
-def _hours(table: Any) -> Array:
+def _hours(table: Table) -> Array:
     """Return each row's hour since 1970 on the local clock, or NaN. Data with no dates gives none."""
-    if isinstance(table, Ledger):
-        return np.zeros(0) if table.day is None else 24 * table.day
-    seconds, timezone = moments(table)
-    if seconds is None:
+    if table.times is None:
         return np.zeros(0)
+    seconds, timezone = table.times.seconds, table.times.timezone
     return np.where(np.isfinite(seconds), on_local_clock(np.nan_to_num(seconds), timezone) // 3600, np.nan)
 
 
-def _capped_weights(table: Any) -> Array:
-    owners = (
-        table.suppliers if isinstance(table, Ledger) else table.subjects if isinstance(table, Traces) else table.people
-    )
-    if owners is None:
-        return np.ones(len(table))
-    who = pd.factorize(owners, use_na_sentinel=False)[0]
+def _capped_weights(table: Table) -> Array:
+    who = pd.factorize(table.contributors)[0]
     rows = np.bincount(who)
     return np.minimum(1, np.quantile(rows, HEAVIEST, method="lower") / rows)[who]
 
 
 def within_stated_days(period: Period | None, review: Review, dataset: Dataset) -> Period | None:
     """Return the part of the period that the review counts, where it counts between stated days."""
-    counting = review.controls.get(dataset).counts
-    if period is None or review.controls.form(dataset) != "counts":
+    counting = review.controls.of(dataset).counts
+    if period is None or not review.controls.of(dataset).is_totals:
         return period
     first = datetime.datetime.combine(counting.first_day or period[0], datetime.time())
     last = datetime.datetime.combine(counting.last_day or period[1], datetime.time(23))
@@ -165,9 +157,7 @@ def within_stated_days(period: Period | None, review: Review, dataset: Dataset) 
 
 def _place(source: Source[Any]) -> Positions | pd.Categorical:
     """A trip is where it starts, and a zone of known shape is at its centre. A ledger is nowhere."""
-    if isinstance(source.table, Ledger):
-        return pd.Categorical([])
-    place = place_of(getattr(source.table, "start", source.table))
+    place = next(iter(source.table.places), pd.Categorical([]))
     if isinstance(place, Positions) or source.placed is None:
         return place
     return source.placed.centres(place.categories)[place.codes]

@@ -10,27 +10,15 @@ import tomli_w
 from pydantic import Field, ValidationError
 
 from riskcore.attacks.shapes import Shape
-from riskcore.cost import Analysis, Cost
-from riskcore.errors import InputError
-from riskcore.inputs.files import decode
-from riskcore.inputs.roles import Kind
-from riskcore.inputs.source import Input, Named
+from riskcore.core.errors import InputError
+from riskcore.core.settings import Adversary, Budget, Facts, Meetings, Seed, Settings, Share, explain
+from riskcore.core.verdict import Verdict
+from riskcore.io.file_types import FileKind
+from riskcore.io.files import decode
+from riskcore.io.parts import Input, Named
+from riskcore.kinds import DATASETS, Controls, Dataset, Form
+from riskcore.protect.cost import Analysis, Cost
 from riskcore.review import migrations
-from riskcore.settings import (
-    DATASETS,
-    Adversary,
-    Budget,
-    Controls,
-    Dataset,
-    Facts,
-    Form,
-    Meetings,
-    Seed,
-    Settings,
-    Share,
-    explain,
-)
-from riskcore.verdict import Verdict
 
 FORMAT_VERSION = 3
 Conclusion = Literal["undecided", "approved", "approved with conditions", "rejected"]
@@ -197,7 +185,7 @@ class Review(Settings):
     origin: Origin | None = None
     log: LogRecord = LogRecord()
 
-    def of(self, *kinds: Kind) -> tuple[Input, ...]:
+    def of(self, *kinds: FileKind) -> tuple[Input, ...]:
         return tuple(entry for entry in self.inputs if entry.slot in kinds)
 
     @property

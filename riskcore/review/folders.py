@@ -12,8 +12,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from riskcore import report
-from riskcore.errors import InputError
-from riskcore.inputs.files import sha256
+from riskcore.core.errors import InputError
+from riskcore.io.files import sha256
 from riskcore.review import saved
 from riskcore.review.drawing import Export
 from riskcore.review.file import Review, to_toml

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from riskcore.settings import Blur, Controls
-from riskcore.stats import Array
+from riskcore.core.stats import Array
+from riskcore.protect.controls import DatasetControls
 
 
 class Grid:
@@ -18,10 +18,10 @@ class Grid:
     `safest_first` suits a form that is slow to attack and seldom passes, as one failure then settles a whole ladder.
     """
 
-    def __init__(self, ladders: Sequence[Sequence[Sequence[Controls]]], safest_first: bool = False) -> None:
+    def __init__(self, ladders: Sequence[Sequence[Sequence[DatasetControls]]], safest_first: bool = False) -> None:
         found = [(one, n, rung) for its in ladders for n, ladder in enumerate(its) for rung, one in enumerate(ladder)]
         self.settings = [one for one, _, _ in found]
-        places = [(n, rung, one.blur.radius_m, one.blur.window_min) for one, n, rung in found]
+        places = [(n, rung, one.stated_blur.radius_m, one.stated_blur.window_min) for one, n, rung in found]
         ladder, rung, radius_m, window_min = np.reshape(places, (-1, 4)).T
         # Each of these says of a row's setting how each column's stands to it.
         higher, wider = (ladder[:, None] == ladder) & (rung[:, None] <= rung), radius_m[:, None] <= radius_m
@@ -32,9 +32,9 @@ class Grid:
         self.ceiling, self.valued = np.ones(len(found)), np.zeros(len(found), bool)
         self._effort = (1 + radius_m / 300) * (1 + window_min / 60)  # more blur leaves more rows to compare
         self.settled, self._milder = np.zeros(len(found), bool), np.zeros(len(found), bool)
-        self.first_rungs, self._safest_first = np.flatnonzero(rung == 0).tolist(), safest_first
+        self._safest_first = safest_first
 
-    def choose(self, to_beat: float | Array) -> int | None:
+    def choose(self, to_beat: float) -> int | None:
         """The setting that rules out most, for its effort, whether it passes or fails.
 
         A ladder's mildest setting is valued first, as that puts a ceiling on all the others.
@@ -47,12 +47,9 @@ class Grid:
         worth = milder if self._safest_first else np.minimum(milder, lossier) / self._effort
         return int(np.lexsort((self.ceiling, milder, worth, left))[-1])
 
-    def may_beat(self, usefulness: float | Array) -> Array:
+    def may_beat(self, usefulness: float) -> Array:
         """Scores stop at 0, so settings can tie. The milder then wins."""
         return np.where(self._milder, self.ceiling >= usefulness, self.ceiling > usefulness)
-
-    def ceiling_at(self, blur: Blur) -> float:
-        return float(self.ceiling[[one.blur == blur for one in self.settings]].max(initial=-1))
 
     def keeps(self, at: int, most_useful: float) -> None:
         """What this setting drops leaves it no more useful than this."""

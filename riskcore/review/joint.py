@@ -5,23 +5,22 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from riskcore.attacks import gate
 from riskcore.attacks.outcome import Outcome, attack
 from riskcore.attacks.suppliers.across import lines_across
 from riskcore.attacks.suppliers.outcome import Suppliers
-from riskcore.cache import cached
-from riskcore.errors import InputError
-from riskcore.inputs import values
-from riskcore.inputs.source import File, Part, Source
+from riskcore.core.cache import cached
+from riskcore.core.errors import InputError
+from riskcore.core.verdict import EFFECT_OF, SEVERITY, Effect, Finding, Question, judge
+from riskcore.io.parts import File, Part
+from riskcore.kinds import Dataset
+from riskcore.protect.source import Source
 from riskcore.review import plan
+from riskcore.review.extent import hashed_rows
 from riskcore.review.file import Review
 from riskcore.review.log import Entry
 from riskcore.review.workspace import Workspace
-from riskcore.settings import Dataset
-from riskcore.tables import Ledger
-from riskcore.verdict import EFFECT_OF, SEVERITY, Effect, Finding, Question, judge
 
 STRONGER = "Review them together, for stronger controls or for noise."
 LEDGER_FIX = "Raise the threshold, or publish a pseudonym per row."
@@ -117,15 +116,5 @@ def share_recurring(one: Source[Any], other: Source[Any]) -> float:
 
 @cached
 def _row_keys(source: Source[Any]) -> np.ndarray:
-    """A payment goes by its parties, day and amount. A point goes by its position or, in a zone, by whose it is."""
-    table = source.table
-    if isinstance(table, Ledger):
-        parties = [values.fold(pd.Series(names, dtype="str")) for names in (table.suppliers, table.buyers)]
-        columns = [*parties, *(np.round(its, 2) for its in (table.day, table.amount) if its is not None)]
-    elif table.zone_names is None:
-        columns = [table.positions.x.round(5), table.positions.y.round(5)]
-    else:
-        columns = [pd.Series(its, dtype="str") for its in (table.ids, table.pseudonyms) if its is not None][:1]
-    if not columns:
-        return np.zeros(0, np.uint64)
-    return np.unique(pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(columns))), index=False))
+    columns = source.table.row_keys()
+    return np.unique(hashed_rows(columns)) if columns else np.zeros(0, np.uint64)

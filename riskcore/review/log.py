@@ -10,10 +10,11 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
-from riskcore.errors import InputError
-from riskcore.inputs.roles import Layout
-from riskcore.settings import Controls, Dataset, Form, Settings
-from riskcore.verdict import Verdict
+from riskcore.core.errors import InputError
+from riskcore.core.settings import Settings
+from riskcore.core.verdict import Verdict
+from riskcore.io.roles import Layout
+from riskcore.kinds import Controls, Dataset, Form
 
 NAME = "riskcore-log.jsonl"
 OPENING = b'{"date":"'

@@ -10,6 +10,7 @@ from typing import Any
 
 Document = dict[str, Any]
 
+SHARED_THE_BLUR = ("points", "traces", "trips")
 TOTALS_PER_PERSON = (
     "This review published totals per person. No attack tested those, so Riskcore no longer makes them, and the "
     "review now describes the traces themselves. Choose how to publish them, such as counts, and sign again."
@@ -73,7 +74,7 @@ _FORMAT_2_EXTENT = {"square_m": 0, "places": {}}
 
 def upgraded(document: Document) -> Document:
     """Return a document of format 1 or 2 in format 3. Its signature is left as it was."""
-    new = without_retired_keys(document)
+    new = with_present_keys(document)
     if document["format_version"] == 1:
         _size_homes_as_meetings(new)
     traces = document.get("controls", {}).get("traces", {})
@@ -83,13 +84,16 @@ def upgraded(document: Document) -> Document:
     return new | {"format_version": 3}
 
 
-def without_retired_keys(document: Document) -> Document:
-    """Return a copy that lacks the lax budget's switch, and that of totals per person."""
+def with_present_keys(document: Document) -> Document:
+    """Return a copy with a blur for each dataset, and with no switch for the lax budget or for totals per person."""
     new = copy.deepcopy(document)
     new.get("budget", {}).pop("strict", None)
     origin = new.get("origin") or {}
     for controls in (new.get("controls", {}), origin.get("controls", {}), *new.get("pinned", ())):
         controls.get("traces", {}).pop("aggregates_only", None)
+        if (blur := controls.pop("blur", None)) is not None:
+            for dataset in SHARED_THE_BLUR:
+                controls.setdefault(dataset, {})["blur"] = blur
     return new
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from riskcore.attacks import ATTACKS
 from riskcore.attacks.outcome import Outcome
+from riskcore.kinds import KINDS, Controls, Dataset
 from riskcore.review.file import Review
-from riskcore.settings import ZONED, Controls, Dataset
 
 DRAWS = 4
 
@@ -21,28 +21,13 @@ def attack_key(kind: type[Outcome[Any]], dataset: Dataset) -> str:
 
 def is_masked(review: Review, dataset: Dataset) -> bool:
     """Whether an export moves this dataset's positions at random."""
-    if review.controls.form(dataset) in ("ledger", "counts") or dataset in review.finished:
-        return False
     labelled = any(entry.layout.one(role) for entry in review.of(dataset) for role in ("zone", "start_zone", "cell"))
-    return not labelled and review.controls.get(dataset).places not in ZONED
-
-
-def is_totals(review: Review, dataset: Dataset) -> bool:
-    """Whether this dataset is published as sums, and not as rows."""
-    if dataset == "ledger":
-        return review.controls.ledger.pseudonyms == "totals"
-    return review.controls.form(dataset) == "counts"
-
-
-def is_noisy(review: Review, dataset: Dataset) -> bool:
-    """Whether this dataset is published under differential privacy."""
-    return is_totals(review, dataset) and review.controls.get(dataset).counts.epsilon is not None
+    return review.controls.of(dataset).moves_positions and not labelled and dataset not in review.finished
 
 
 def controls_of(review: Review, dataset: Dataset) -> Controls:
     """Return the controls that bear on this dataset, with all others at their defaults."""
-    own = Controls().put(dataset, review.controls.get(dataset))
-    return own if dataset == "ledger" or is_totals(review, dataset) else own.replace(blur=review.controls.blur)
+    return Controls().put(dataset, review.controls.of(dataset).in_force())
 
 
 def seeded_draws(review: Review, dataset: Dataset) -> range:
@@ -51,5 +36,5 @@ def seeded_draws(review: Review, dataset: Dataset) -> range:
 
 
 def as_exported(review: Review) -> Review:
-    """Return the review as an export applies it: a ledger is always written in the stated bands and periods."""
-    return review.replace(finished=[name for name in review.finished if name != "ledger"])
+    """Return the review as an export applies it, with some kinds of finished file taken as source data."""
+    return review.replace(finished=[name for name in review.finished if not KINDS[name].is_always_rewritten])

@@ -7,7 +7,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from riskcore.errors import InputError
+from riskcore.core.errors import InputError
+from riskcore.core.turns import in_turn
+from riskcore.core.verdict import EFFECT_OF, Objection
+from riskcore.kinds import KINDS, Dataset
 from riskcore.review import answers, approval, drawing, earlier, plan
 from riskcore.review.assessment import Assessment, assess
 from riskcore.review.drawing import Drawn, Export
@@ -15,9 +18,6 @@ from riskcore.review.file import Carried, Review
 from riskcore.review.log import Entry, Step, new_id
 from riskcore.review.workspace import Workspace
 from riskcore.review.writing import Format
-from riskcore.settings import Dataset
-from riskcore.turns import in_turn
-from riskcore.verdict import EFFECT_OF, Objection
 
 NEW_MASK = (
     "Each export draws a new mask, and two of the same people would narrow down where everyone is. "
@@ -169,11 +169,11 @@ def _entries(review: Review, workspace: Workspace, outlet: Outlet) -> list[Entry
 
 def _label(entry: Entry, logged: Sequence[Entry]) -> str:
     """Return the period for a file's name, unlike any before. Under noise only stated days may be told."""
-    days = [moment.date() for moment in entry.period or ()]
+    days: list[datetime.date | None] = [moment.date() for moment in entry.period or ()]
     if entry.epsilon and entry.controls:
-        counting = entry.controls.get(entry.dataset).counts
+        counting = entry.controls.of(entry.dataset).counts
         days = [counting.first_day, counting.last_day]
-    if not days or None in days or (entry.dataset == "points" and not entry.totals):
+    if not days or None in days or not (entry.totals or KINDS[entry.dataset].is_of_a_period):
         days = [datetime.date.today()]
     label = "_".join(map(str, dict.fromkeys(days)))
     taken = {one.label for one in logged if one.dataset == entry.dataset and one.files}
@@ -199,7 +199,7 @@ def _carried(what_if: Assessment) -> Iterator[Carried]:
 def _notes(what_if: Assessment) -> Iterator[str]:
     """Yield what the export did to positions, and what was lost in reading the source."""
     review = what_if.review
-    located = [name for name in review.datasets if review.controls.form(name) not in ("ledger", "counts")]
+    located = [name for name in review.datasets if review.controls.of(name).publishes_places]
     if any(plan.is_masked(review, name) for name in located):
         yield NEW_MASK
     for name in (name for name in located if name in review.finished):

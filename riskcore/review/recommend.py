@@ -1,15 +1,14 @@
 """From a search to its recommendation, and to the best of each form of release beside it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from riskcore.controls import describe
+from riskcore.core.stats import listed, percent
+from riskcore.kinds import KINDS, Controls
 from riskcore.review.candidate import Candidate
 from riskcore.review.file import Alternative, Review
-from riskcore.review.options import COUNTED, WAYS, Way
 from riskcore.review.plan import seeded_draws
-from riskcore.review.search import Search
-from riskcore.settings import Controls, Dataset
-from riskcore.stats import listed, percent
+from riskcore.review.search import DatasetSearch, Search
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class Offer:
 
     @property
     def settings(self) -> str:
-        return describe(self.found.controls, self.found.dataset)
+        return self.found.settings
 
 
 @dataclass(frozen=True)
@@ -54,46 +53,48 @@ class Recommendation:
 
 
 def recommend(search: Search) -> Recommendation:
-    """The most useful settings that suit every dataset, and that pass a rehearsal of their export."""
+    """Return the most useful settings of each dataset that pass a rehearsal of their export."""
     advice = [] if search.complete else ["The search was stopped early: better settings may exist."]
-    while search.fallen():
-        continue
-    offers = tuple(filter(None, (_offer(search, name, way) for name in search.review.datasets for way in WAYS[name])))
+    searches = search.searches.values()
+    for own in searches:
+        while own.fallen():
+            continue
+    offers = tuple(offer for own in searches for offer in _offers(own))
     if not (picks := search.best()):
-        failed = next((name for name in search.review.datasets if not search.good(name)), None)
-        tried = [one for one in search.candidates if one.dataset == failed and one.objections][-1:]
-        advice.append(f"{(failed or 'together').capitalize()}: no setting tried passes.")
-        return Recommendation(None, (*advice, *(f"At the last one: {one.objections[0].text}" for one in tried)), offers)
+        advice += [sentence for own in searches if not own.good() for sentence in _why_nothing_passes(own)]
+        return Recommendation(None, tuple(advice), offers)
     controls = search.review.controls
-    for one in picks:
-        controls = one.onto(controls)
+    for pick in picks:
+        controls = pick.onto(controls)
     search.offered.add(controls)
-    return Recommendation(controls, (*advice, *(_advice(search, one) for one in picks)), offers)
+    return Recommendation(controls, (*advice, *(_advice(search.review, pick) for pick in picks)), offers)
 
 
-def _offer(search: Search, dataset: Dataset, way: Way) -> Offer | None:
-    good, tried = (
-        search.good(dataset, way),
-        [one for one in search.candidates if (one.dataset, one.way) == (dataset, way)],
-    )
-    return Offer(WAYS[dataset][way], good[0] if good else tried[-1], bool(good)) if tried else None
+def _offers(search: DatasetSearch) -> Iterator[Offer]:
+    for name, way in search.kind.ways.items():
+        if good := search.good(name):
+            yield Offer(way.label, good[0], passes=True)
+        elif tried := [tried for tried in search.candidates if tried.way == name]:
+            yield Offer(way.label, tried[-1], passes=False)
 
 
-def _advice(search: Search, found: Candidate) -> str:
-    dataset, review = found.dataset, search.review.replace(controls=found.controls)
-    advice = f"{dataset.capitalize()}: publish {WAYS[dataset][found.way].lower()}. "
-    advice += f"That passes with {percent(found.cost.kept)} kept"
-    draws = len(seeded_draws(review, dataset))
-    advice += f", and with a margin on {draws} draws of the mask." if draws > 1 and found.way not in COUNTED else "."
-    chosen = found.controls.get(dataset)
-    before = getattr(search.review.controls.get(dataset), "coarsen", ())
-    added = [how for how in getattr(chosen, "coarsen", ()) if how not in before and found.way not in COUNTED]
-    if withheld := [how.column for how in added if not how.size]:
-        advice += f" Withholding {listed(withheld, 1000)} is part of that."
-    if banded := [how.column for how in added if how.size]:
-        advice += f" It puts {listed(banded, 1000)} in bands."
-    if found.way == "rotated" and chosen.rotate != "never":
-        advice += f" Everyone gets a new pseudonym each {chosen.rotate}."
-    if found.way == "rotated" and chosen.remove_stays:
-        advice += " The places where people stay are left out."
-    return advice
+def _why_nothing_passes(search: DatasetSearch) -> Iterator[str]:
+    yield f"{search.dataset.capitalize()}: no setting tried passes."
+    if refused := [tried for tried in search.candidates if tried.objections]:
+        yield f"At the last one: {refused[-1].objections[0].text}"
+
+
+def _advice(review: Review, pick: Candidate) -> str:
+    kind = KINDS[pick.dataset]
+    draws = len(seeded_draws(review.replace(controls=pick.onto(review.controls)), pick.dataset))
+    margin = f", and with a margin on {draws} draws of the mask" if draws > 1 else ""
+    sentences = [
+        f"{pick.dataset.capitalize()}: publish {kind.ways[pick.way].label.lower()}.",
+        f"That passes with {percent(pick.cost.kept)} kept{margin}.",
+    ]
+    added = [rule for rule in pick.controls.in_force().rules if rule not in review.controls.of(pick.dataset).rules]
+    if withheld := [rule.column for rule in added if not rule.size]:
+        sentences.append(f"Withholding {listed(withheld, 1000)} is part of that.")
+    if banded := [rule.column for rule in added if rule.size]:
+        sentences.append(f"It puts {listed(banded, 1000)} in bands.")
+    return " ".join([*sentences, *kind.advice(pick.controls)])

@@ -6,11 +6,15 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from riskcore.errors import InputError
-from riskcore.inputs import chunks
-from riskcore.inputs.files import read_bytes, sha256
-from riskcore.inputs.guesses import Ambiguous
-from riskcore.inputs.source import AIDS, File, Input
+from riskcore.core.errors import InputError
+from riskcore.core.stats import listed
+from riskcore.core.verdict import Objection
+from riskcore.io import chunks
+from riskcore.io.file_types import FILE_TYPES
+from riskcore.io.files import read_bytes, sha256
+from riskcore.io.guesses import Ambiguous
+from riskcore.io.parts import File, Input
+from riskcore.kinds import DATASETS, KINDS
 from riskcore.review import answers, approval, earlier, extent, saved, signing
 from riskcore.review.assessment import Assessment
 from riskcore.review.file import Review
@@ -21,11 +25,7 @@ from riskcore.review.split import cluster, pieces
 from riskcore.review.split.workspace import PieceWorkspace
 from riskcore.review.workspace import Workspace, locate
 from riskcore.review.writing import Format
-from riskcore.settings import DATASETS
-from riskcore.stats import listed
-from riskcore.verdict import Objection
 
-LAST_TIME = ("true_traces", "true_trips")  # the truth of the reviewed files, and of no others
 AGAIN = "or review the new files and sign again."
 
 
@@ -104,7 +104,7 @@ class _Attempt:
             )
         self.hashes = {path: sha256(path) for path in order.files}
         self.step: Step = "approval"
-        self.aids = [one for one in self.signed.inputs if one.slot not in (*DATASETS, *LAST_TIME)]
+        self.aids = [entry for entry in self.signed.inputs if _outlasts_the_data(entry)]
         self.workspace = Workspace.beside(self.signed.replace(inputs=self.aids), order.folders)
         saved.open_log(self.workspace, self.signed, order.review_file, order.others)
         self.plan = self._planned([self.signed.of(*DATASETS)[0]] * len(order.files))
@@ -159,7 +159,7 @@ class _Attempt:
             self.workspace = split = PieceWorkspace(self.workspace, workers, self.folder.scratch, order.form)
             files = split.deal(self.signed, self.hashes)
             press = Press(split.draw, split.write)
-            self.folder.with_review = self.signed.controls.form(self.signed.datasets[0]) == "counts"
+            self.folder.with_review = self.signed.controls.of(self.signed.datasets[0]).is_totals
         else:
             headings = [column for entry in reviewed for column in entry.layout.columns]
             files = [File.open(path.name, read_bytes(path), headings) for path in order.files]
@@ -174,7 +174,12 @@ class _Attempt:
         home = self.order.folders[0]
         pairs = zip(models, self.order.files, strict=True)
         new = [model.replace(name=saved.seen_from(home, path), sha256=self.hashes[path]) for model, path in pairs]
-        idle = [kind for name in DATASETS if all(entry.slot != name for entry in new) for kind in AIDS[name]]
+        idle = [
+            kind
+            for name in DATASETS
+            if all(entry.slot != name for entry in new)
+            for kind in KINDS[name].side_table_names
+        ]
         inputs = [*(entry for entry in self.aids if entry.kind not in idle), *new]
         return approval.amended(self.signed, self.signed.replace(inputs=inputs))
 
@@ -183,7 +188,7 @@ class _Attempt:
         first_day, last_day = self.order.days
         dated = plan
         for name in plan.published_as("counts"):
-            counting = plan.controls.get(name).counts
+            counting = plan.controls.of(name).counts
             if (counting.first_day and not first_day) or (counting.last_day and not last_day):
                 raise InputError("The review counts between stated days. State these: --first-day and --last-day.")
             dated = dated.put(f"controls.{name}.counts", counting.replace(first_day=first_day, last_day=last_day))
@@ -228,6 +233,11 @@ def _learnt_from(signed: Review, paths: Sequence[Path], aided: Workspace, aids: 
     settled = dict(zip(stand_ins, today.inputs, strict=False))
     inputs = [settled.get(number, entry) for number, entry in enumerate(signed.inputs)]
     return approval.amended(signed, signed.replace(inputs=inputs, shapes=today.shapes))
+
+
+def _outlasts_the_data(entry: Input) -> bool:
+    """Return whether a reviewed file also serves the releases of later periods."""
+    return entry.slot not in DATASETS and not FILE_TYPES[entry.kind].of_one_period
 
 
 def _stopping(objections: Iterable[Objection]) -> list[Objection]:

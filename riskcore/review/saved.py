@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from riskcore.errors import InputError
-from riskcore.inputs.files import read_bytes
+from riskcore.core.errors import InputError
+from riskcore.io.files import read_bytes
 from riskcore.review.archive import Archive
 from riskcore.review.file import Review, from_toml, to_toml
 from riskcore.review.log import Log

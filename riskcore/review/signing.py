@@ -10,15 +10,15 @@ import pandas as pd
 
 from riskcore.attacks import gate
 from riskcore.attacks.shapes import Shape, shape_of
-from riskcore.errors import InputError
-from riskcore.inputs.settled import settled_layout
+from riskcore.core.errors import InputError
+from riskcore.core.verdict import Objection
+from riskcore.io.settled import settled_layout
+from riskcore.kinds import DATASETS, Dataset
 from riskcore.review import answers, approval, extent, plan, saved
 from riskcore.review.assessment import Assessment, assess
 from riskcore.review.file import Decision, Review
 from riskcore.review.publishing import with_log
 from riskcore.review.workspace import Workspace
-from riskcore.settings import DATASETS, Dataset
-from riskcore.verdict import Objection
 
 NOT_SIGNED = "Not signed. Find settings that pass, or say which risks you accept (--accepted-risks)."
 
@@ -66,7 +66,9 @@ def _check(review: Review, workspace: Workspace) -> None:
 def recorded(review: Review, workspace: Workspace) -> Review:
     """Return the review with what an approval is given for: how each file is read, its extent, and its shapes."""
     datasets = [name for name in review.datasets if review.of(name)]
-    reviewed = {name: extent.measured(workspace.source(review, name), plan.is_noisy(review, name)) for name in datasets}
+    reviewed = {
+        name: extent.measured(workspace.source(review, name), review.controls.of(name).is_noisy) for name in datasets
+    }
     shapes = {name: its for name in datasets if (its := _shapes(review, workspace, name))}
     inputs = [
         part.entry.replace(layout=settled_layout(part)) if part.entry.slot in DATASETS else part.entry

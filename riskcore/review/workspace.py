@@ -7,22 +7,24 @@ from typing import Any, TypeVar
 
 from riskcore.attacks import shapes
 from riskcore.attacks.outcome import Knowledge, Outcome, attack
-from riskcore.cache import Cache, cached
-from riskcore.cost import Analysis
-from riskcore.errors import InputError
-from riskcore.inputs import values
-from riskcore.inputs.files import read_bytes, sha256
-from riskcore.inputs.roles import Layout, match_column
-from riskcore.inputs.source import AIDS, File, Input, Named, Part, Source, read_source
+from riskcore.core import spelling
+from riskcore.core.cache import Cache, cached
+from riskcore.core.errors import InputError
+from riskcore.core.verdict import Objection
+from riskcore.core.zones import Polygons
+from riskcore.io.files import read_bytes, sha256
+from riskcore.io.parts import File, Input, Named, Part
+from riskcore.io.roles import Layout, match_column
+from riskcore.kinds import KINDS, Dataset
+from riskcore.kinds.located import LocatedKind
 from riskcore.protect import protect
-from riskcore.protect.totals import as_written, is_private
-from riskcore.review import extent, plan
+from riskcore.protect.cost import Analysis
+from riskcore.protect.source import Source, read_source
+from riskcore.protect.totals import as_written
+from riskcore.review import extent
 from riskcore.review.archive import Archive
 from riskcore.review.file import Review
 from riskcore.review.log import Entry, Log
-from riskcore.settings import Dataset
-from riskcore.verdict import Objection
-from riskcore.zones import Polygons
 
 AnyOutcome = TypeVar("AnyOutcome", bound=Outcome[Any])
 NO_SOURCE = "Totals can't be judged without their source. Supply it (--inputs names its folder)."
@@ -98,19 +100,19 @@ class Workspace:
         if not review.origin or not entries or any(entry.key not in self.files for entry in entries):
             return None
         source = self._source(review, dataset, entries, dataset in review.origin.finished, True)
-        return protect(source, review.origin.controls, review.seed).source
+        return protect(source, review.origin.controls.of(dataset), review.seed).source
 
     def _source(
         self, review: Review, dataset: Dataset, entries: Sequence[Input], finished: bool, origin: bool
     ) -> Source[Any]:
-        zoning = None if dataset == "ledger" else self._zoning(review)
+        zoning = self._zoning(review) if isinstance(KINDS[dataset], LocatedKind) else None
         key = self.parts(entries), finished, review.releases_linked, zoning
         if self.common and not origin and (shared := self.common._sources.get((dataset, False))) and shared[0] == key:
-            beside = self.parts(review.of(*AIDS[dataset], "earlier_counts"))
+            beside = self.parts(review.of(*KINDS[dataset].side_table_names, "earlier_counts"))
             if not review.origin and all(part.file in self.common.files.values() for part in beside):
                 return shared[1]
         if self._sources.get((dataset, origin), (None,))[0] != key:
-            self._sources[dataset, origin] = key, read_source(dataset, *key, self.cache)
+            self._sources[dataset, origin] = key, read_source(KINDS[dataset], *key, self.cache)
         return self._sources[dataset, origin][1]
 
     def outcome(
@@ -121,19 +123,22 @@ class Workspace:
             raise InputError(f"The review publishes no {kind.form}.")
         origin, seed = self.origin(review, dataset), review.seed if seed is None else seed
         if review.of(dataset):
-            release = protect(self.source(review, dataset), review.controls, seed)
+            release = protect(self.source(review, dataset), review.controls.of(dataset), seed)
         elif origin and review.origin:
-            release = protect(origin, review.origin.controls, seed)
+            release = protect(origin, review.origin.controls.of(dataset), seed)
             file = next(self.file(one) for one in review.totals if one.dataset == dataset)
-            if is_private(release) and file.sha256 in (one.sha256 for one in review.totals):
+            if release.private and file.sha256 in (one.sha256 for one in review.totals):
                 release = as_written(release, file)
         else:
             raise InputError(NO_SOURCE)
         account = review.origin.accounts.get(dataset) if review.origin else None
-        exported = bool(review.origin and account and review.controls.blur == review.origin.controls.blur)
+        blur = review.controls.of(dataset).stated_blur
+        exported = bool(review.origin and account and blur == review.origin.controls.of(dataset).stated_blur)
         thinned = bool(account and account.rows_removed)
-        promised_k = review.origin.controls.get(dataset).k if review.origin else 1
-        aids = self.parts(review.of(*AIDS[dataset]) + (review.of("earlier_counts") if release.totals else ()))
+        promised_k = review.origin.controls.of(dataset).k if review.origin else 1
+        aids = self.parts(
+            review.of(*KINDS[dataset].side_table_names) + (review.of("earlier_counts") if release.totals else ())
+        )
         settings = review.seed, review.budget, review.adversary, review.facts, review.meetings
         return attack(release, kind, Knowledge(*settings, aids, origin, exported, thinned, promised_k))
 
@@ -144,11 +149,11 @@ class Workspace:
     def census(self, review: Review, dataset: Dataset) -> extent.Census:
         """Count the dataset's rows by time and place, in the squares of the approval if there is one."""
         side_m = review.reviewed[dataset].square_m if dataset in review.reviewed else 0
-        return extent.census(self.source(review, dataset), side_m, plan.is_noisy(review, dataset))
+        return extent.census(self.source(review, dataset), side_m, review.controls.of(dataset).is_noisy)
 
     def objections(self, review: Review, dataset: Dataset) -> Iterator[Objection]:
         """Yield what the files show that no attack does: repeated trips, and accepted columns that lost their shape."""
-        if dataset == "trips" and len(review.of(dataset)) > 1:
+        if KINDS[dataset].rows_are_events and len(review.of(dataset)) > 1:
             yield from self.census(review, dataset).repeats()
         for part in self.parts(review.of(dataset)) if review.decision.approves else ():
             yield from drift_of(review, dataset, part)
@@ -205,7 +210,7 @@ def identifier(layout: Layout) -> str | None:
 @cached
 def _people(source: Source[Any]) -> set[str]:
     columns = (part.cells[name] for part in source.parts if (name := identifier(part.layout)))
-    return {name for column in columns for name in values.fold(values.distinct(column)[1])}
+    return {name for column in columns for name in spelling.fold(spelling.distinct(column)[1])}
 
 
 def drift_of(review: Review, dataset: Dataset, part: Part) -> Iterator[Objection]:

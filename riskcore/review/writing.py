@@ -11,9 +11,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from riskcore.errors import InputError
-from riskcore.inputs import values
-from riskcore.inputs.roles import Role
+from riskcore.core import spelling
+from riskcore.core.errors import InputError
+from riskcore.io.roles import Role
 from riskcore.protect.release import Published
 
 Format = Literal["csv", "geoparquet", "gpkg"]
@@ -64,7 +64,7 @@ def _apart(names: list[str], reserved: list[str]) -> list[str]:
 
 def _as_text(column: pd.Series) -> pd.Series:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    row, cells = values.distinct(column)
+    row, cells = spelling.distinct(column)
     safe = cells.where(cells.str.fullmatch(r"[+-]?[\d.]+"), cells.str.replace(FORMULA, r"\1'\2", regex=True))
     return pd.Series(safe.array.take(row), column.index)
 

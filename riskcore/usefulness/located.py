@@ -1,117 +1,106 @@
-"""A release of points, traces or trips, and its source, each as a tally."""
+"""The questions that are asked of all data with places: how many where, when, and from where to where."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from riskcore.cache import cached
-from riskcore.inputs.source import Source
-from riskcore.inputs.times import DAY_S, on_local_clock
-from riskcore.protect.placing import journeys, zoned
+from riskcore.core.areas import Groups, areas_of
+from riskcore.core.cache import cached
+from riskcore.core.clock import DAY_S
+from riskcore.core.geo import Positions
+from riskcore.core.stats import Array
+from riskcore.core.table import Table
+from riskcore.core.zones import OUTSIDE, Hexagons, Squares, Zones
+from riskcore.protect.cost import Answer
+from riskcore.protect.placing import zoned
 from riskcore.protect.release import Release
-from riskcore.stats import Array, class_ids, class_sizes
-from riskcore.tables import End, Points, Traces, Trips, codes
-from riskcore.usefulness.tally import Areas, Place, Tally
-from riskcore.zones import OUTSIDE, Squares
+from riskcore.protect.source import Source
+from riskcore.usefulness.answers import ENOUGH, compared, loss_in_words
+from riskcore.usefulness.tally import Areas, Tally
 
 SQUARES_ACROSS = 32
-
-
-def place_of(rows: Points | Traces | End) -> Place:
-    labels = rows.cells if isinstance(rows, Traces) else rows.zones
-    return rows.positions if labels is None else labels
-
-
-def time_column(points: Points) -> str | None:
-    return next(filter(points.is_time, points.attributes.columns), None)
-
-
-def _local_s(table: Points | Traces | Trips, column: str | None) -> Array | None:
-    if isinstance(table, Trips):
-        return on_local_clock(table.start.time, table.timezone)
-    if isinstance(table, Traces):
-        return on_local_clock(table.time, table.timezone) if table.window_names is None else None
-    if column is None or not table.is_time(column):
-        return None
-    return on_local_clock(table.attributes[column].to_numpy(), table.zone_of(column))
+BUSIEST = 20
 
 
 @cached
-def true_tally(source: Source[Any]) -> Tally:
-    """In the source's own zones, or else the review's, or else squares."""
+def true_tally(source: Source[Table]) -> Tally:
+    """Return the source counted in its own zones, or else in the review's, or else in squares."""
     table, zones = source.table, source.placed
     if table.zone_names is None:
-        zones = source.zones
-        if zones and zones.geographic == table.positions.geographic and _mostly_inside(zones, table):
+        positions = table.coordinates[0]
+        if source.zones and _mostly_inside(positions, source.zones):
+            zones = source.zones
             table = zoned(source, zones).table
         else:
-            zones = Squares.over(table.positions, SQUARES_ACROSS)
-    ends = [place_of(one) for one in (table.ends if isinstance(table, Trips) else [table])]
-    ends = [place if isinstance(place, pd.Categorical) or zones is None else zones.of(place) for place in ends]
+            zones = Squares.over(positions, SQUARES_ACROSS)
+    ends = [zones.of(place) if zones and isinstance(place, Positions) else place for place in table.places]
     areas = Areas(zones, pd.api.types.union_categoricals(ends).categories)
-    local_s = _local_s(table, time_column(table) if isinstance(table, Points) else None)
+    local_s = table.time_of_day_s
     by_date = local_s is not None and not np.nansum(local_s % DAY_S)
-    journey = (ends[0], ends[1], None) if isinstance(table, Trips) else None
-    if isinstance(table, Traces) and local_s is not None:
-        a, b = journeys(source)
-        journey = (ends[0][a], ends[0][b], None) if len(a) else None
+    journey = (ends[0], ends[1], None) if len(ends) == 2 else None
+    if (between := source.kind.journeys(source)) and len(between[0]):
+        journey = (ends[0][between[0]], ends[0][between[1]], None)
     return Tally(areas, zones, ends[0], local_s, DAY_S if by_date else 0, None, journey)
 
 
-def _mostly_inside(zones: Any, table: Any) -> bool:
-    return bool((zones.of(table.positions[:: 1 + len(table) // 1000]) != OUTSIDE).mean() >= 0.5)
+def _mostly_inside(positions: Positions, zones: Zones) -> bool:
+    if zones.geographic != positions.geographic:
+        return False
+    some = positions[:: 1 + len(positions) // 1000]
+    return bool((zones.of(some) != OUTSIDE).mean() >= 0.5)
 
 
-def tallies(release: Release[Any]) -> tuple[Tally, Tally]:
-    source = release.source.raw or release.source
+def area_word(true: Tally) -> str:
+    zones = true.areas.zones
+    return (
+        f"{zones.size} square" if isinstance(zones, Squares) else "hexagon" if isinstance(zones, Hexagons) else "zone"
+    )
+
+
+def by_area_and_time(rows: str, true: Tally, shown: Tally) -> Iterator[Answer]:
+    """Yield an answer for each way in which the source can be counted. `rows` is the word for what is counted."""
+    area = area_word(true)
+    areas = compared("areas", f"{rows} per {area}", f"{area.split()[-1]}s", true.by_area, shown.by_area)
+    yield areas.replace(sentence=areas.sentence + _still_busiest(true.by_area, shown.by_area))
+    if true.by_quarter_hour is not None:
+        yield compared("times", f"{rows} by time of day", "quarter hours", true.by_quarter_hour, shown.by_quarter_hour)
+    if true.by_day is not None and np.count_nonzero(true.by_day) > 2:
+        before, after = (true.by_day, None) if shown.by_day is None else true.by_day.align(shown.by_day, fill_value=0)
+        yield compared(
+            "days", f"{rows} per day", "days", before.to_numpy(), None if after is None else after.to_numpy()
+        )
+    if true.flows is not None:
+        cells = (true.flows if shown.flows is None else true.flows + abs(shown.flows)).nonzero()
+        after = None if shown.flows is None else shown.flows.tocsr()[cells]
+        yield compared("flows", f"Trips between {area}s", "flows", true.flows[cells], after)
+
+
+def _still_busiest(true: Array, shown: Array) -> str:
+    """Say how many of the busiest areas still lead. A cap can spoil the figures, and leave their order."""
+    if np.count_nonzero(true) < 2 * BUSIEST or np.allclose(true, shown):
+        return ""
+    before, after = (np.argsort(-sizes[:-1], kind="stable")[:BUSIEST] for sizes in (true, shown))
+    return f" Of the {BUSIEST} busiest, {np.isin(before, after[shown[after] > 0]).sum()} still lead."
+
+
+@cached
+def _regions(source: Source[Any]) -> Groups:
     true = true_tally(source)
-    if release.form == "counts":
-        return _of_counts(release, true)
-    table = release.table
-    if isinstance(table, Trips):
-        return true, _of_trips(release, source, true)
-    local_s = _local_s(table, time_column(source.table) if isinstance(table, Points) else None)
-    width_s = np.maximum(60 * release.window_min, true.width_s)
-    shown = Tally(true.areas, release.source.placed, place_of(table), local_s, width_s)
-    if true.journey is None:
-        return true, shown
-    # A journey can be read off the traces if both its ends are published under one pseudonym.
-    published = np.full(len(source.table), -1)
-    published[release.rows] = np.arange(len(table))
-    a, b = (published[rows] for rows in journeys(source))
-    a, b = a[(a >= 0) & (b >= 0)], b[(a >= 0) & (b >= 0)]
-    linked = codes(table.subjects)[a] == codes(table.subjects)[b]
-    return true, replace(shown, journey=(shown.place[a[linked]], shown.place[b[linked]], None))
+    labels = None if isinstance(true.zones, Squares) else true.place
+    positions = next(iter(source.table.coordinates), None)
+    found = areas_of(positions, labels, source.zones)
+    return next((groups for groups in found if any(groups.names)), found[0])
 
 
-def _of_trips(release: Release[Trips], source: Source[Any], true: Tally) -> Tally:
-    trips = release.table
-    start, end = map(place_of, trips.ends)
-    width_s: Any = 0 if trips.window_s is None else trips.window_s
-    shown = Tally(true.areas, release.source.placed, start, _local_s(trips, None), width_s, None, (start, end, None))
-    if isinstance(source.table, Trips):
-        return shown
-    # Of traces, both ends are events. One that also starts the next trip counts once.
-    a, b = (rows[release.rows] for rows in journeys(source))
-    last = np.flatnonzero(~np.isin(b, a))
-    ended_s = on_local_clock(np.fmax(trips.end.time, trips.start.time)[last], trips.timezone)
-    joined = pd.api.types.union_categoricals if isinstance(start, pd.Categorical) else type(start).joined
-    width_s = np.broadcast_to(width_s, len(trips))
-    local_s = np.concatenate([on_local_clock(trips.start.time, trips.timezone), ended_s])
-    return replace(shown, place=joined([start, end[last]]), local_s=local_s, width_s=np.append(width_s, width_s[last]))
-
-
-def _of_counts(release: Any, true: Tally) -> tuple[Tally, Tally]:
-    """The source is counted as the cells are: where they count people, all of one person's rows in a cell make one."""
-    cells, summed = release.cells, release.summed.cells
-    if summed.measure == "people":
-        table = release.source.table
-        owner = codes(table.subjects) if isinstance(table, Traces) else table.people
-        true = replace(true, weight=1 / class_sizes(class_ids(owner, summed.of_row)))
-    *places, _, sizes = (cells[name] for name in cells.columns)
-    places, weight = [pd.Categorical(place).remove_unused_categories() for place in places], sizes.to_numpy(float)
-    local_s, width_s = release.periods_of(cells) or (None, 0)
-    journey = (places[0], places[1], weight) if len(places) == 2 else None
-    return true, Tally(true.areas, release.zones, places[0], local_s, width_s, weight, journey)
+def area_that_loses(release: Release[Any], true: Tally, shown: Tally) -> str:
+    """Say in which region the counts fall furthest short. Of those that lose alike, it names the largest."""
+    regions = _regions(release.source.original)
+    short = (1 - shown.by_area / np.maximum(true.by_area, 1e-9)).clip(0)
+    lost = np.bincount(regions.number, short[true.area], len(regions.names)) / np.maximum(regions.sizes, 1)
+    lost[(regions.sizes < ENOUGH) | (np.array(regions.names) == "")] = 0
+    if lost.max() < 0.001:
+        return "No area loses anything."
+    name = regions.names[int(np.lexsort((regions.sizes, lost.round(2)))[-1])]
+    return f"The loss is greatest in {name}, where counts fall short by {loss_in_words(release, lost.max())}."

@@ -1,23 +1,22 @@
 """Rows counted by area, time and flow, as an analyst would count them. A zone or a window is spread out evenly."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import shapely
 from scipy import sparse
 
-from riskcore.cache import cached_property
-from riskcore.geo import Positions
-from riskcore.inputs import values
-from riskcore.inputs.times import DAY_S
-from riskcore.stats import Array
-from riskcore.tables import codes
-from riskcore.zones import Zones
+from riskcore.core import spelling
+from riskcore.core.cache import cached_property
+from riskcore.core.clock import DAY_S
+from riskcore.core.geo import Positions
+from riskcore.core.stats import Array
+from riskcore.core.table import Place, codes
+from riskcore.core.zones import Zones
 
 PROBES_ACROSS = 7
-Place: TypeAlias = Positions | pd.Categorical
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +31,7 @@ class Areas:
 
     def numbers(self, labels: pd.Categorical) -> Array:
         same = labels.categories.equals(self.names)
-        return codes(labels) if same else (values.locate(labels.categories, self.names) % len(self))[codes(labels)]
+        return codes(labels) if same else (spelling.locate(labels.categories, self.names) % len(self))[codes(labels)]
 
     def located(self, place: Place, zones: Zones | None) -> tuple[Array, Any]:
         """Each row's area, and None; or else its own zone, and each such zone's share of each area."""

@@ -9,14 +9,13 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
-from riskcore import periods
-from riskcore.inputs import values
-from riskcore.periods import ALL
+from riskcore.core import periods, spelling
+from riskcore.core.periods import ALL
+from riskcore.core.settings import Span
+from riskcore.core.stats import Array, class_ids, generator
+from riskcore.core.zones import Hexagons, Polygons, Zones
 from riskcore.protect.cells import FEWEST_IN_CELL, Cells, telling
-from riskcore.protect.totals import Totals
-from riskcore.settings import Span
-from riskcore.stats import Array, class_ids, generator
-from riskcore.zones import Hexagons, Polygons, Zones
+from riskcore.protect.totals import CellTable
 
 SPANS = ("hour", "day", "week", "month", "all")
 CENT = 0.005
@@ -64,10 +63,10 @@ def margins(cells: Cells) -> Iterator[Sums]:
         yield Sums(group, np.bincount(group, cells.values))
 
 
-def compared(totals: Totals, earlier: pd.DataFrame, zones: Zones | None, span: Span | None) -> Iterator[Sums]:
+def compared(totals: CellTable, earlier: pd.DataFrame, zones: Zones | None, span: Span | None) -> Iterator[Sums]:
     """Each grain in the earlier table, and ours, summed to the finest grain that both fit into."""
     keys = totals.cells.keys
-    ours = {name: values.fold(values.text(column)).to_numpy(object) for name, column in keys.items()}
+    ours = {name: spelling.fold(spelling.text(column)).to_numpy(object) for name, column in keys.items()}
     earlier = earlier if "zone" in keys or "start_zone" in earlier else earlier.rename(columns={"zone": "start_zone"})
     labels = [name for name in keys if name != "period"]
     earlier = earlier.assign(**{name: ALL for name in labels if name not in earlier})
@@ -119,8 +118,10 @@ def _crossed(ours: Array, theirs: pd.Series, zones: Hexagons) -> Array:
 def _level(labels: pd.Series, zones: Zones | None) -> pd.Series:
     level = pd.Series(np.where(labels == ALL, ALL, "own"), labels.index)
     if isinstance(zones, Polygons) and zones.parents is not None:
-        larger = values.locate(pd.Index(labels), pd.Index(values.fold(values.text(pd.Series(zones.parents))).unique()))
-        level[(larger >= 0) & (values.locate(pd.Index(labels), zones.names) < 0)] = "parent"
+        larger = spelling.locate(
+            pd.Index(labels), pd.Index(spelling.fold(spelling.text(pd.Series(zones.parents))).unique())
+        )
+        level[(larger >= 0) & (spelling.locate(pd.Index(labels), zones.names) < 0)] = "parent"
     return level
 
 
@@ -128,8 +129,8 @@ def _labels(ours: Array, theirs: pd.Series, level: str, zones: Zones | None) -> 
     if level == ALL:
         return np.full(len(ours), ALL, object), theirs.to_numpy(object), 1
     if level == "parent" and isinstance(zones, Polygons):
-        parents = values.text(pd.Series(zones.parents_of(pd.Index(ours))))
-        return values.fold(parents).to_numpy(object), theirs.to_numpy(object), 1
+        parents = spelling.text(pd.Series(zones.parents_of(pd.Index(ours))))
+        return spelling.fold(parents).to_numpy(object), theirs.to_numpy(object), 1
     if isinstance(zones, Hexagons) and (other := Hexagons.named(pd.Index(theirs.unique()))) and other != zones:
         resolution = min(zones.resolution, other.resolution)
         one, two = (np.array([h3.cell_to_parent(cell, resolution) for cell in its], object) for its in (ours, theirs))
@@ -141,13 +142,13 @@ def _periods(ours: pd.Series, span: Span | None, rows: pd.DataFrame, theirs: Spa
     if ALL in (span, theirs) or {span, theirs} == {"week", "month"}:
         return np.zeros(len(ours)), np.zeros(len(rows)), int(span != ALL) - int(theirs != ALL)
     if not span or not theirs:
-        return values.fold(values.text(ours)).to_numpy(object), rows["period"].to_numpy(object), 0
+        return spelling.fold(spelling.text(ours)).to_numpy(object), rows["period"].to_numpy(object), 0
     longer, start_s = max(span, theirs, key=SPANS.index), periods.parsed(ours)
     coarser = int(longer != span) - int(longer != theirs)
     return periods.starts(start_s, longer), periods.starts(rows["start_s"].to_numpy(), longer), coarser
 
 
-def differences(totals: Totals, public: Sequence[Sums]) -> Differences:
+def differences(totals: CellTable, public: Sequence[Sums]) -> Differences:
     """The adversary is taken to know which cells are hidden and which are empty."""
     cells, hidden = totals.cells, ~totals.shown
     equations, beside, small, unexplained = [], np.zeros(len(cells), bool), 0, 0

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from riskcore.cache import cached_property
-from riskcore.protect.totals import Totals
-from riskcore.stats import Array, class_ids, generator
+from riskcore.core.cache import cached_property
+from riskcore.core.stats import Array, class_ids, generator
+from riskcore.protect.totals import CellTable
 
 TARGETS = 5_000
 REFERENCES = 64  # with one, a threshold could learn the very counts that it is tried on
@@ -24,7 +24,7 @@ SHRINK = 0.01  # the clues are much alike, so their blend needs steadying
 
 @dataclass(frozen=True, eq=False)
 class Membership:
-    totals: Totals
+    totals: CellTable
     seed: int
 
     @cached_property

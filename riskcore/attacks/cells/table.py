@@ -13,16 +13,16 @@ from riskcore.attacks.cells import differencing
 from riskcore.attacks.cells.membership import Membership
 from riskcore.attacks.outcome import Knowledge, Listing, Measures
 from riskcore.attacks.questions import differences_question
-from riskcore.cache import cached_property
-from riskcore.inputs.counts import LABELS
-from riskcore.inputs.source import Part
+from riskcore.core.cache import cached_property
+from riskcore.core.settings import Span
+from riskcore.core.stats import Array, counted, percent
+from riskcore.core.verdict import Line, Objection
+from riskcore.core.zones import Zones
+from riskcore.io.parts import Part
+from riskcore.kinds.counts.reader import LABELS
 from riskcore.protect.cells import FEWEST_IN_CELL, PLURALS
 from riskcore.protect.noise import Mechanism
-from riskcore.protect.totals import Totals
-from riskcore.settings import Span
-from riskcore.stats import Array, counted, percent
-from riskcore.verdict import Line, Objection
-from riskcore.zones import Zones
+from riskcore.protect.totals import CellTable
 
 INTERNAL = "A point about the source is left to the internal report."
 NOISE = {"unit": "Protects one", "epsilon": "ε", "delta": "δ", "scale": "Scale of the noise"}
@@ -31,7 +31,7 @@ NOISE |= {"cells": "Cells published", "bound": "Most advantage %"}
 
 @dataclass(frozen=True, eq=False)
 class TableAttack:
-    totals: Totals
+    totals: CellTable
     knowledge: Knowledge
     zones: Zones | None = None
     span: Span | None = None

@@ -8,11 +8,11 @@ from riskcore.attacks.colocation.habits import LAGGED, RARE_VISITORS, RAREST_VIS
 from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.colocation.pairs import CHANCE, EXPOSED, Scored
 from riskcore.attacks.colocation.score import encounters
-from riskcore.cache import cached
-from riskcore.geo import Grid, Positions
-from riskcore.inputs.source import Source
-from riskcore.stats import Array, counted, share
-from riskcore.tables import Traces
+from riskcore.core.cache import cached
+from riskcore.core.geo import Grid, Positions
+from riskcore.core.stats import Array, counted, share
+from riskcore.kinds.traces.table import Traces
+from riskcore.protect.source import Source
 
 MAPPED_PAIRS = 50
 TOPS = (100, 1000)
@@ -106,7 +106,7 @@ def heat(result: Colocation, grid: Grid | None = None) -> pd.DataFrame:
 @cached
 def mapped_on(source: Source[Traces]) -> Positions | None:
     """The positions that a map opens on: the events' own, or their zones' centres. Bare labels have none."""
-    events = (source.raw or source).table
+    events = (source.original).table
     if events.positions is not None or source.placed is None or events.cells is None:
         return events.positions
     centres = source.placed.centres(events.cells.categories)

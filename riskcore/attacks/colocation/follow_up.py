@@ -9,10 +9,10 @@ from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.colocation.pairs import CHANCE, EXPOSED
 from riskcore.attacks.outcome import attack
 from riskcore.attacks.relinking import joined
-from riskcore.cache import cached
-from riskcore.errors import MAX_RADIUS_M
+from riskcore.core.cache import cached
+from riskcore.core.errors import MAX_RADIUS_M
+from riskcore.core.stats import Array
 from riskcore.protect import protect
-from riskcore.stats import Array
 
 LARGEST_K = 50
 
@@ -22,7 +22,7 @@ def suppression_sweep(result: Colocation) -> pd.DataFrame:
     """From k = 1 up to the first that clears every exposed pair: `k`, the share `kept`, and `exposed_pairs`."""
     exposed, rows = result.formerly_exposed[["a", "b"]].to_numpy(), []
     for k in range(1, LARGEST_K + 1):
-        release = replace(result.release, controls=result.release.controls.put("traces.k", k))
+        release = replace(result.release, controls=result.release.controls.put("k", k))
         left = result.before.setup.count_exposed(joined(release.table, result.trace_of), exposed)
         rows.append({"k": k, "kept": release.share_kept, "exposed_pairs": left})
         if not left:
@@ -46,17 +46,17 @@ def followed(result: Colocation, events: list[Array]) -> pd.DataFrame:
 def pair_under_controls(result: Colocation, a: int, b: int) -> pd.DataFrame:
     """One pair's score as each control is turned up. A finished release is blurred further, like source data."""
     now, source = result.release.controls, result.source
-    k = max(now.traces.k, 5)
+    k = max(now.k, 5)
     wider = now.put("blur.radius_m", min(3 * now.blur.radius_m, MAX_RADIUS_M))
     longer = now.put("blur.window_min", min(4 * (now.blur.window_min or 15), 527_040))
     blurrable = replace(source, finished=False) if source.finished else source
-    still = f", still with k = {now.traces.k}" if now.traces.k > 1 else ""
+    still = f", still with k = {now.k}" if now.k > 1 else ""
     cases = {
         "As set now": (source, now),
         f"Mask × 3 ({wider.blur.radius_m:g} m){still}": (blurrable, wider),
         f"Cloak × 4 ({longer.blur.window_min} min){still}": (blurrable, longer),
-        f"Suppression (k = {k})": (source, now.put("traces.k", k)),
-        "Cloak × 4 and suppression": (blurrable, longer.put("traces.k", k)),
+        f"Suppression (k = {k})": (source, now.put("k", k)),
+        "Cloak × 4 and suppression": (blurrable, longer.put("k", k)),
     }
     rows, events = [], events_of(result, a, b)
     for name, (its_source, controls) in cases.items():

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskcore import errors
 from riskcore.attacks.colocation.stays import Stays
-from riskcore.cache import cached_property
-from riskcore.compiled import CORES, in_parallel, kernel
-from riskcore.stats import Array
+from riskcore.core import errors
+from riskcore.core.cache import cached_property
+from riskcore.core.compiled import CORES, in_parallel, kernel
+from riskcore.core.stats import Array
 
 NEARNESS = ("", ", close up", ", with lag")
 PLAIN, CLOSE, LAGGED = range(3)

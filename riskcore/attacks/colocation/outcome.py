@@ -16,16 +16,17 @@ from riskcore.attacks.colocation.score import LEVELS, ratio_at, score_pairs
 from riskcore.attacks.colocation.stays import clock_of
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
 from riskcore.attacks.relinking import joined, pooled_joins
-from riskcore.cache import cached, cached_property
-from riskcore.inputs import values
-from riskcore.inputs.source import Source
+from riskcore.core import spelling
+from riskcore.core.cache import cached, cached_property
+from riskcore.core.settings import Meetings
+from riskcore.core.stats import Array, class_sizes, counted, percent, share
+from riskcore.core.table import codes
+from riskcore.core.turns import in_turn
+from riskcore.core.verdict import Line, Objection, Verdict
+from riskcore.kinds.traces.release import TraceRelease
+from riskcore.kinds.traces.table import Traces
 from riskcore.protect import protect
-from riskcore.protect.traces import TraceRelease
-from riskcore.settings import Meetings
-from riskcore.stats import Array, class_sizes, counted, percent, share
-from riskcore.tables import Traces, codes
-from riskcore.turns import in_turn
-from riskcore.verdict import Line, Objection, Verdict
+from riskcore.protect.source import Source
 
 NULL_LAMBDA_WARNING = 1.5
 ENOUGH_EXPECTED = 20
@@ -107,9 +108,8 @@ class Colocation(Outcome[TraceRelease]):
         """The same release with no event removed."""
         if len(self.release.rows) == len(self.source.table):
             return self.after
-        controls = self.release.controls
-        rotation = controls.traces.replace(k=1, remove_anchors=False, remove_stays=False)
-        whole = protect(self.source, controls.replace(traces=rotation), self.release.seed)
+        controls = self.release.controls.replace(k=1, remove_anchors=False, remove_stays=False)
+        whole = protect(self.source, controls, self.release.seed)
         return self._score(whole, self.trace_of is not None)
 
     @cached_property
@@ -187,7 +187,7 @@ class Colocation(Outcome[TraceRelease]):
         if (aid := self.knowledge.aid("known_pairs")) is None:
             return None
         names = self.before.traces.subjects.categories
-        found = np.array([values.locate(aid[1][column], names) for column in ("subject_a", "subject_b")])
+        found = np.array([spelling.locate(aid[1][column], names) for column in ("subject_a", "subject_b")])
         a, b = np.sort(self.before.setup.unit[found], axis=0)
         pairs = pd.DataFrame({"a": a, "b": b, "related": aid[1]["related"].to_numpy()})
         return pairs[(found >= 0).all(axis=0) & (a != b)].drop_duplicates(["a", "b"])

@@ -14,12 +14,13 @@ from riskcore.attacks.colocation.places import Places
 from riskcore.attacks.colocation.routines import excuses, shared_routines
 from riskcore.attacks.colocation.score import SCORES, encounters, score_pairs
 from riskcore.attacks.colocation.stays import Clock, Stays, find_stays
-from riskcore.cache import cached_property
-from riskcore.geo import Positions
-from riskcore.protect.blur import blur_traces
-from riskcore.settings import Blur, Meetings
-from riskcore.stats import Array, class_ids, first_of_each, generator
-from riskcore.tables import Traces, codes
+from riskcore.core.cache import cached_property
+from riskcore.core.geo import Positions
+from riskcore.core.settings import Blur, Meetings
+from riskcore.core.stats import Array, class_ids, first_of_each, generator
+from riskcore.core.table import codes
+from riskcore.kinds.traces.release import blur_traces
+from riskcore.kinds.traces.table import Traces
 
 FAMILY_WISE, FALSE_DISCOVERY = 0.01, 0.05
 STRONG_EVIDENCE = 2.5

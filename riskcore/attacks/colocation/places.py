@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from riskcore.anchors import ANCHOR_DAYS, MORNING_S, at_night
 from riskcore.attacks.colocation.habits import CROWD_SIZE, Model
 from riskcore.attacks.colocation.stays import Stays
-from riskcore.compiled import in_parallel, kernel
-from riskcore.inputs.times import DAY_S
-from riskcore.stats import Array, class_ids, first_of_each, offsets
+from riskcore.core.clock import DAY_S
+from riskcore.core.compiled import in_parallel, kernel
+from riskcore.core.stats import Array, class_ids, first_of_each, offsets
+from riskcore.kinds.traces.anchors import ANCHOR_DAYS, MORNING_S, at_night
 
 REGULAR_STAYS = 5
 OFTEN_GAP_DAYS, RUN_GAP_DAYS, LONGEST_BREAK_DAYS = 5, 2, 14

@@ -16,9 +16,9 @@ from scipy import sparse
 from riskcore.attacks.colocation.habits import Model
 from riskcore.attacks.colocation.places import REGULAR_STAYS, Places
 from riskcore.attacks.colocation.score import Excuses
-from riskcore.compiled import in_parallel, kernel
-from riskcore.inputs.times import DAY_S
-from riskcore.stats import Array, offsets
+from riskcore.core.clock import DAY_S
+from riskcore.core.compiled import in_parallel, kernel
+from riskcore.core.stats import Array, offsets
 
 SHIFT_S = 3 * 3600  # two stays this close are on the same shift
 SHIFT_EXCESS = 2  # beyond this many times what shifts and hours give, two people time their visits together

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from riskcore import errors
 from riskcore.attacks.colocation.habits import LAGGED, NARROWER, NEARNESS, Around, Habits, Model, Table
 from riskcore.attacks.colocation.stays import PERIODS
-from riskcore.compiled import CORES, in_parallel, kernel
-from riskcore.stats import Array, class_ids, offsets
+from riskcore.core import errors
+from riskcore.core.compiled import CORES, in_parallel, kernel
+from riskcore.core.stats import Array, class_ids, offsets
 
 PPI_HALF = 5
 FEW_OTHERS = 10  # fewer other visitors than this would explain themselves

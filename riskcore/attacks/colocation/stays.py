@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from riskcore import errors
-from riskcore.cache import cached_property
-from riskcore.compiled import kernel
-from riskcore.geo import DEGREE_M, Grid, Positions
-from riskcore.inputs.times import DAY_S, on_local_clock
-from riskcore.settings import Blur
-from riskcore.stats import Array, class_ids, first_of_each, offsets
-from riskcore.tables import Traces, Zone, codes
+from riskcore.core import errors
+from riskcore.core.cache import cached_property
+from riskcore.core.clock import DAY_S, TimeZone, on_local_clock
+from riskcore.core.compiled import kernel
+from riskcore.core.geo import DEGREE_M, Grid, Positions
+from riskcore.core.settings import Blur
+from riskcore.core.stats import Array, class_ids, first_of_each, offsets
+from riskcore.core.table import codes
+from riskcore.kinds.traces.table import Traces
 
 DEFAULT_WINDOW_S = 900  # for times that were never cloaked
 PAUSE_S = 65 * 60  # fixes at one place this far apart are one stay, so that hourly logs chain
@@ -31,7 +32,7 @@ class Clock:
 
     window_s: float | None
     numbers: Array | None = None  # of labelled windows
-    timezone: Zone = None
+    timezone: TimeZone = None
 
     @property
     def day(self) -> int:

@@ -8,11 +8,11 @@ import pandas as pd
 
 from riskcore.attacks.cells.table import TableAttack
 from riskcore.attacks.counts.outcome import Counts
-from riskcore.cache import cached
-from riskcore.geo import Positions
-from riskcore.inputs.source import Source
-from riskcore.stats import Array
-from riskcore.zones import Zones
+from riskcore.core.cache import cached
+from riskcore.core.geo import Positions
+from riskcore.core.stats import Array
+from riskcore.core.zones import Zones
+from riskcore.protect.source import Source
 
 EXAMPLES = 50
 MOST_ZONES = 3_000
@@ -83,6 +83,6 @@ def by_zone(result: Counts) -> tuple[Positions, pd.DataFrame] | None:
     table = table.nlargest(MOST_ZONES, "before")
     table["after"] = published[measure].groupby(published[side].astype("str")).sum()
     shapes, centres = _outlines(result.source, release.zones, tuple(table.index))
-    positions = result.source.raw.table.positions if result.source.raw else centres
+    positions = result.source.raw.table.coordinates[0] if result.source.raw else centres
     table = table.fillna(0).assign(shape=shapes, name=release.zones.spoken(table.index))
     return positions, table[table["shape"].notna()]

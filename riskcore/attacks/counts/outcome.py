@@ -7,13 +7,13 @@ import pandas as pd
 
 from riskcore.attacks.cells.table import INTERNAL, TableAttack
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
-from riskcore.cache import cached_property
-from riskcore.inputs.source import Part
+from riskcore.core.cache import cached_property
+from riskcore.core.clock import Offsets
+from riskcore.core.stats import counted, percent
+from riskcore.core.verdict import USEFUL_SHARE, Line, Objection
+from riskcore.io.parts import Part
+from riskcore.kinds.counts.release import CountRelease, Tiles
 from riskcore.protect.cells import FEWEST_IN_CELL, PLURALS, Unit
-from riskcore.protect.counts import CountRelease, Tiles, moments
-from riskcore.stats import counted, percent
-from riskcore.tables import Offsets
-from riskcore.verdict import USEFUL_SHARE, Line, Objection
 
 ADVERSARIES = ("Knows their trace", "Knows everyone else too")
 CELLS = {"cells": "Published", "hidden_cells": "Hidden", "small_cells": "Small", "dominated_cells": "Dominated"}
@@ -43,7 +43,7 @@ class Counts(Outcome[CountRelease]):
     def measures(self) -> Measures:
         discreet = INTERNAL if self.release.private else ""
         yield from (Objection("note", text, discreet=discreet) for text in self._notes())
-        apart = len(self.source.parts) > 1 and not self.source.linked and self.source.dataset != "trips"
+        apart = len(self.source.parts) > 1 and not self.source.linked
         if apart and self.unit == "person":
             text = "Equal identifiers in two files are not taken for one person, who could so count as several."
             yield Objection("doubt", f"{text} Change that on the Data page, or count one file at a time.")
@@ -87,14 +87,15 @@ class Counts(Outcome[CountRelease]):
             yield "The data has no dates, so " + (
                 "there is one period." if release.span else "its windows are the periods."
             )
-        if release.private and release.span != "all" and isinstance(moments(self.source.table)[1], Offsets):
+        times = self.source.table.times
+        if release.private and release.span != "all" and times and isinstance(times.timezone, Offsets):
             yield "Under noise no clock is read off the data, so periods follow UTC. Set a time zone (--timezone)."
 
     @property
     def unprotected(self) -> Self:
         """The same cells, exact and with none hidden."""
         bare = self.release.counting.replace(k=1, epsilon=None)
-        return self.under(self.release.controls.put(f"{self.source.dataset}.counts", bare))
+        return self.under(self.release.controls.put("counts", bare))
 
     @property
     def adversary(self) -> str:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from riskcore.cache import cached_property
-from riskcore.compiled import kernel
-from riskcore.stats import Array
+from riskcore.core.cache import cached_property
+from riskcore.core.compiled import kernel
+from riskcore.core.stats import Array
 
 RINGS = 64
 STAY_M = 30  # how far true fixes stray from the place of a stay

@@ -7,10 +7,9 @@ from riskcore.attacks.gate import finding
 from riskcore.attacks.identify.known_points import drawn
 from riskcore.attacks.identify.outcome import Identify
 from riskcore.attacks.identify.truth import View
-from riskcore.cache import cached
-from riskcore.controls import ROTATIONS
-from riskcore.settings import Controls
-from riskcore.stats import Array
+from riskcore.core.cache import cached
+from riskcore.core.stats import Array
+from riskcore.kinds.traces.controls import ROTATIONS, TraceControls
 
 CANDIDATES = 30
 
@@ -55,12 +54,12 @@ def examples(result: Identify) -> list[int]:
     return sorted(result.truth.people[:CANDIDATES].tolist(), key=merit, reverse=True)
 
 
-def each_control(result: Identify) -> tuple[pd.DataFrame, list[Controls]]:
+def each_control(result: Identify) -> tuple[pd.DataFrame, list[TraceControls]]:
     """The attack again under each control that is aimed at it, and the controls of each row."""
-    now = result.release.controls.put("traces.rotate", "never")
-    cases = {f"New pseudonyms: {label.lower()}": now.put("traces.rotate", name) for name, label in ROTATIONS.items()}
-    cases["Places where people stay removed"] = no_stays = now.put("traces.remove_stays", True)
-    cases["The same, and new pseudonyms every outing"] = no_stays.put("traces.rotate", "outing")
+    now = result.release.controls.put("rotate", "never")
+    cases = {f"New pseudonyms: {label.lower()}": now.put("rotate", name) for name, label in ROTATIONS.items()}
+    cases["Places where people stay removed"] = no_stays = now.put("remove_stays", True)
+    cases["The same, and new pseudonyms every outing"] = no_stays.put("rotate", "outing")
     rows = []
     for name, controls in cases.items():
         one = result.under(controls)

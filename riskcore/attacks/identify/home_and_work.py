@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from riskcore.anchors import at_home_and_work, at_night, beside_silence, in_working_hours, places_of
 from riskcore.attacks.identify.fitting import Events
 from riskcore.attacks.identify.truth import Truth, View
-from riskcore.cache import cached
-from riskcore.compiled import in_parallel
-from riskcore.geo import at_main_place
-from riskcore.inputs.source import Source
-from riskcore.inputs.times import on_local_clock
-from riskcore.stats import Array, generator
-from riskcore.tables import Traces, codes
+from riskcore.core.cache import cached
+from riskcore.core.clock import on_local_clock
+from riskcore.core.compiled import in_parallel
+from riskcore.core.geo import at_main_place
+from riskcore.core.stats import Array, generator
+from riskcore.core.table import codes
+from riskcore.kinds.traces.anchors import at_home_and_work, at_night, beside_silence, in_working_hours, places_of
+from riskcore.kinds.traces.table import Traces
+from riskcore.protect.source import Source
 
 PLACE_M, APPROACH_M = 100, 300
 FEWEST_DAYS = 2

@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import sparse
 
 from riskcore.attacks.identify.truth import Truth, View
-from riskcore.masks import MASKS
-from riskcore.stats import Array, generator, offsets
-from riskcore.tables import codes
+from riskcore.core.masks import MASKS
+from riskcore.core.stats import Array, generator, offsets
+from riskcore.core.table import codes
 
 MOST_POINTS = 5
 FITTING = 1000  # one more point fitted outweighs any difference in log likelihood

@@ -11,11 +11,11 @@ from riskcore.attacks.identify.truth import Truth, truth_of
 from riskcore.attacks.masking import radius_of_grid_m, radius_of_offsets_m
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
 from riskcore.attacks.relinking import joins, lifetimes, relinked
-from riskcore.cache import cached_property
-from riskcore.masks import MASKS
-from riskcore.protect.traces import TraceRelease
-from riskcore.stats import Array, counted, in_100, wilson
-from riskcore.verdict import Line, Objection
+from riskcore.core.cache import cached_property
+from riskcore.core.masks import MASKS
+from riskcore.core.stats import Array, counted, in_100, wilson
+from riskcore.core.verdict import Line, Objection
+from riskcore.kinds.traces.release import TraceRelease
 
 FEWEST_MATCHED = 0.1
 NO_MATCH = (
@@ -90,7 +90,7 @@ class Identify(Outcome[TraceRelease]):
     @property
     def _unscored(self) -> bool:
         """Whether the pseudonyms rotated before Riskcore saw them, with nothing to say which joins are right."""
-        return self.truth.key is not None and self.release.controls.traces.rotate == "never"
+        return self.truth.key is not None and self.release.controls.rotate == "never"
 
     def measures(self) -> Measures:
         budget = self.knowledge.budget

@@ -6,16 +6,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from riskcore.anchors import places_of
 from riskcore.attacks.identify.fitting import Events
 from riskcore.attacks.outcome import Knowledge
 from riskcore.attacks.relinking import joined, relinked
-from riskcore.cache import cached_property
-from riskcore.inputs import values
+from riskcore.core import spelling
+from riskcore.core.cache import cached_property
+from riskcore.core.stats import Array, first_of_each, generator, offsets
+from riskcore.core.table import codes
+from riskcore.kinds.traces.anchors import places_of
+from riskcore.kinds.traces.release import TraceRelease
+from riskcore.kinds.traces.table import Traces
 from riskcore.protect.placing import like
-from riskcore.protect.traces import TraceRelease
-from riskcore.stats import Array, first_of_each, generator, offsets
-from riskcore.tables import Traces, codes
 
 SAMPLED_PEOPLE = 1000
 PROBES, OWNED_SHARE = 10, 0.8  # of so many events, this share must fit
@@ -57,7 +58,7 @@ class Truth:
         slot, stamps = pd.factorize(published.time, sort=True)
         time, longest = true.time, max(60 * self.release.controls.blur.window_min, min(np.diff(stamps), default=1))
         if true.window_names is not None and published.window_names is not None:
-            time, longest = values.locate(true.window_names, published.window_names)[time], 1
+            time, longest = spelling.locate(true.window_names, published.window_names)[time], 1
         true_slot = np.searchsorted(stamps, time, "right") - 1
         true_slot[time - stamps[true_slot] >= longest] = -1
         return self._events(true, true_slot), self._events(published, slot)
@@ -135,7 +136,7 @@ def truth_of(release: TraceRelease, knowledge: Knowledge) -> Truth:
     subject = codes(release.blurred.subjects)
     key, exact = codes(source.table.subjects)[first_of_each(subject)], not (source.finished and release.reach_m)
     # In a file whose pseudonyms rotate already, the joined traces are the nearest thing to people.
-    if release.controls.traces.rotate == "never" and (trace_of := relinked(release)) is not None:
+    if release.controls.rotate == "never" and (trace_of := relinked(release)) is not None:
         return Truth(release, knowledge.seed, joined(source.table, trace_of), exact, trace_of)
     return Truth(release, knowledge.seed, source.table, exact, key)
 
@@ -143,7 +144,7 @@ def truth_of(release: TraceRelease, knowledge: Knowledge) -> Truth:
 def _in_cells_of(true: Traces, published: Traces) -> Traces:
     if true.cells is None or published.cells is None:
         return true
-    cell, known = values.locate(true.cells.categories, published.cells.categories), len(published.cells.categories)
+    cell, known = spelling.locate(true.cells.categories, published.cells.categories), len(published.cells.categories)
     cell = np.where(cell < 0, known + np.arange(len(cell)), cell)
     return replace(true, cells=pd.Categorical.from_codes(cell[codes(true.cells)], pd.RangeIndex(known + len(cell))))
 

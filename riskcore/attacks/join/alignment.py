@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from riskcore.inputs.times import DAY_S, on_local_clock, window_shown
-from riskcore.stats import Array, drift
-from riskcore.tables import Points
+from riskcore.core.clock import DAY_S, on_local_clock
+from riskcore.core.stats import Array, drift
+from riskcore.io.times import window_shown
+from riskcore.kinds.points.table import Points
 
 NUMBER = r"(-?\d+(?:\.\d+)?)"
 BANDS = (  # each gives the lowest and the highest value

@@ -7,12 +7,13 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from riskcore.attacks.join.candidates import Search
-from riskcore.compiled import CORES
-from riskcore.geo import Positions
-from riskcore.protect.points import PointRelease, point_classes
-from riskcore.settings import Blur
-from riskcore.stats import Array, class_sizes
-from riskcore.tables import Points, codes
+from riskcore.core.compiled import CORES
+from riskcore.core.geo import Positions
+from riskcore.core.settings import Blur
+from riskcore.core.stats import Array, class_sizes
+from riskcore.core.table import codes
+from riskcore.kinds.points.release import PointRelease, point_classes
+from riskcore.kinds.points.table import Points
 
 HEADINGS = {
     "k_anonymity": "k-anonymity",

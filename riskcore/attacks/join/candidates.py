@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from riskcore import errors
-from riskcore.compiled import in_parallel, kernel
-from riskcore.geo import Grid
-from riskcore.stats import Array, class_ids, offsets
-from riskcore.tables import Points, codes
+from riskcore.core import errors
+from riskcore.core.compiled import in_parallel, kernel
+from riskcore.core.geo import Grid
+from riskcore.core.stats import Array, class_ids, offsets
+from riskcore.core.table import codes
+from riskcore.kinds.points.table import Points
 
 SLACK_M = 1e-6
 SMALLEST_CELL_M = 100  # finer cells take longer to link up than they save

@@ -6,7 +6,7 @@ import numpy as np
 
 from riskcore.attacks.curve import JoinResult, step_of
 from riskcore.attacks.join.candidates import Counts
-from riskcore.stats import Array, spoken
+from riskcore.core.stats import Array, spoken
 
 
 def steps_of(

@@ -8,9 +8,10 @@ import pandas as pd
 from riskcore.attacks.join.candidates import Search
 from riskcore.attacks.join.strategies import GEOCODING_M, MOST_PAIRS
 from riskcore.attacks.masking import SMALLER, radius_of_offsets_m
-from riskcore.settings import Blur
-from riskcore.stats import Array, generator
-from riskcore.tables import Points, codes
+from riskcore.core.settings import Blur
+from riskcore.core.stats import Array, generator
+from riskcore.core.table import codes
+from riskcore.kinds.points.table import Points
 
 BEYOND = 1.3  # chance agreement is measured out to this many times the mask's reach
 FEWEST_AT_EDGE = 0.1  # of the targets. A disc puts 0.28 of those who are in the release at its edge

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from riskcore.attacks.areas import SIDES_M, areas_of
 from riskcore.attacks.gate import finding
 from riskcore.attacks.join.candidates import Search
 from riskcore.attacks.join.lines import best_step
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.outcome import lasting
-from riskcore.cache import cached
-from riskcore.geo import Grid, Positions
-from riskcore.stats import Array
-from riskcore.tables import codes
+from riskcore.core.areas import SIDES_M, areas_of
+from riskcore.core.cache import cached
+from riskcore.core.geo import Grid, Positions
+from riskcore.core.stats import Array
+from riskcore.core.table import codes
 
 RADII_M = (25, 50, 100, 150, 200, 300, 400, 500, 750, 1000, 1500, 2000)
 MOST_SQUARES = 1500

@@ -11,9 +11,10 @@ import pandas as pd
 from riskcore.attacks.join.curve import knowledge
 from riskcore.attacks.outcome import Measures
 from riskcore.attacks.questions import harmless_question
-from riskcore.stats import Array, in_100, share
-from riskcore.tables import Points, numbers
-from riskcore.verdict import Line
+from riskcore.core.stats import Array, in_100, share
+from riskcore.core.table import numbers
+from riskcore.core.verdict import Line
+from riskcore.kinds.points.table import Points
 
 if TYPE_CHECKING:
     from riskcore.attacks.join.outcome import Join

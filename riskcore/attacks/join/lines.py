@@ -7,8 +7,8 @@ import numpy as np
 
 from riskcore.attacks.join.curve import knowledge
 from riskcore.attacks.join.strategies import Strategy, unique_both_ways
-from riskcore.stats import Array, in_100, percent
-from riskcore.verdict import Line
+from riskcore.core.stats import Array, in_100, percent
+from riskcore.core.verdict import Line
 
 if TYPE_CHECKING:
     from riskcore.attacks.join.outcome import Join

@@ -6,13 +6,13 @@ import numpy as np
 
 from riskcore.attacks.join.candidates import Search, encode
 from riskcore.attacks.questions import values_question
-from riskcore.geo import Positions
-from riskcore.inputs import values
-from riskcore.inputs.times import DAY_S
-from riskcore.stats import Array, percent
-from riskcore.tables import Points
-from riskcore.verdict import Objection
-from riskcore.zones import OUTSIDE
+from riskcore.core import spelling
+from riskcore.core.clock import DAY_S
+from riskcore.core.geo import Positions
+from riskcore.core.stats import Array, percent
+from riskcore.core.verdict import Objection
+from riskcore.core.zones import OUTSIDE
+from riskcore.kinds.points.table import Points
 
 HOURS_OFF = (*range(-14, 0), *range(1, 15), 5.5, -5.5, 9.5, -9.5)
 CLOCK_SAMPLE = 400
@@ -29,7 +29,7 @@ def in_space(records: Points, targets: Points, reach_m: float) -> Iterator[Objec
     if swapped := [table.intake for table in (records, targets) if table.intake.swapped]:
         yield Objection("broken", swapped[0].doubts[0])
     elif records.zones is not None and targets.zones is not None:
-        shared = targets.zones.categories[values.locate(targets.zones.categories, records.zones.categories) >= 0]
+        shared = targets.zones.categories[spelling.locate(targets.zones.categories, records.zones.categories) >= 0]
         if not len(shared.drop(OUTSIDE, errors="ignore")):
             tables = f"{records.intake.name} and {targets.intake.name}"
             yield Objection("broken", f"{tables} have no zone in common. Check which column names the zones.")

@@ -8,27 +8,28 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from riskcore.attacks import areas
+from riskcore.attacks.curve import JoinResult
 from riskcore.attacks.join import anonymity, displacement, inference, mismatches, strategies, stronger
 from riskcore.attacks.join.candidates import Counts, Search
-from riskcore.attacks.join.curve import JoinResult, best_per_target, knowledge, steps_of
+from riskcore.attacks.join.curve import best_per_target, knowledge, steps_of
 from riskcore.attacks.join.lines import best_step, budget_lines
 from riskcore.attacks.join.strategies import Strategy
 from riskcore.attacks.join.targets import compared, raw_targets, usual_knowledge
 from riskcore.attacks.masking import radius_of_grid_m
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome, attack
-from riskcore.cache import cached_property
-from riskcore.inputs import values
-from riskcore.inputs.roles import find_column, match_column
-from riskcore.inputs.source import Part
-from riskcore.inputs.times import zone_name
-from riskcore.masks import MASKS
-from riskcore.protect.adaptive import Density, density
-from riskcore.protect.points import PointRelease
-from riskcore.settings import Adversary, Blur
-from riskcore.stats import Array, listed, percent
-from riskcore.tables import Points
-from riskcore.verdict import Objection
+from riskcore.core import areas
+from riskcore.core.cache import cached_property
+from riskcore.core.clock import zone_name
+from riskcore.core.masks import MASKS
+from riskcore.core.settings import Adversary, Blur
+from riskcore.core.stats import Array, listed, percent
+from riskcore.core.verdict import Objection
+from riskcore.io import values
+from riskcore.io.parts import Part
+from riskcore.io.roles import find_column, match_column
+from riskcore.kinds.points.adaptive import Density, density
+from riskcore.kinds.points.release import PointRelease
+from riskcore.kinds.points.table import Points
 
 LOW_PRECISION = 0.35
 SMALLEST_SUBGROUP = 30
@@ -75,7 +76,7 @@ class Join(Outcome[PointRelease]):
     @cached_property
     def _compared(self) -> tuple[Points, Points]:
         controls, copied = self.release.controls, not self.knowledge.aids
-        rules = controls.points.replace(k=1)
+        rules = controls.replace(k=1, blur=Blur())
         return compared(self.source, self.release.generalised, self._raw[0], rules, controls.blur.window_min, copied)
 
     @cached_property

@@ -8,10 +8,11 @@ import pandas as pd
 
 from riskcore.attacks.join.candidates import Counts, Search
 from riskcore.attacks.masking import SMALLER, radius_of_grid_m
-from riskcore.masks import MASKS
-from riskcore.settings import Blur
-from riskcore.stats import Array, class_ids, first_of_each
-from riskcore.tables import Points, codes
+from riskcore.core.masks import MASKS
+from riskcore.core.settings import Blur
+from riskcore.core.stats import Array, class_ids, first_of_each
+from riskcore.core.table import codes
+from riskcore.kinds.points.table import Points
 
 GEOCODING_M = 25
 MOST_REPEATS = 10  # more rows than this at the usual spot make it an address or a grid point

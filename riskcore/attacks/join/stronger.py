@@ -10,12 +10,13 @@ from scipy.sparse import csgraph
 
 from riskcore.attacks.join.candidates import Counts, Search
 from riskcore.attacks.join.strategies import MOST_PAIRS
-from riskcore.geo import at_main_place
-from riskcore.masks import MASKS
-from riskcore.protect.adaptive import MOST, Density
-from riskcore.settings import Blur
-from riskcore.stats import Array, class_ids, first_of_each
-from riskcore.tables import Points, codes
+from riskcore.core.geo import at_main_place
+from riskcore.core.masks import MASKS
+from riskcore.core.settings import Blur
+from riskcore.core.stats import Array, class_ids, first_of_each
+from riskcore.core.table import codes
+from riskcore.kinds.points.adaptive import MOST, Density
+from riskcore.kinds.points.table import Points
 
 FEW_CANDIDATES = 50  # with more, neither ranking nor elimination gets down to one
 CONFIDENT = 2 / 3

@@ -7,19 +7,23 @@ import pandas as pd
 
 from riskcore.attacks.join.alignment import aligned
 from riskcore.attacks.outcome import Knowledge
-from riskcore.cache import cached
-from riskcore.errors import InputError
-from riskcore.inputs import values
-from riskcore.inputs.roles import heading_key, match_column
-from riskcore.inputs.source import AIDS, Source, renamed
-from riskcore.inputs.times import clock_seconds, instants
-from riskcore.masks import MASKS
-from riskcore.protect.adaptive import density
-from riskcore.protect.blur import generalise, mask
+from riskcore.core import spelling
+from riskcore.core.cache import cached
+from riskcore.core.errors import InputError
+from riskcore.core.intake import Intake
+from riskcore.core.masks import MASKS
+from riskcore.core.settings import Adversary, Blur, Preset
+from riskcore.core.stats import Array, first_of_each, generator
+from riskcore.core.table import codes
+from riskcore.io.roles import heading_key, match_column
+from riskcore.io.times import clock_seconds, instants
+from riskcore.kinds.points.adaptive import density
+from riskcore.kinds.points.controls import PointControls
+from riskcore.kinds.points.release import generalise
+from riskcore.kinds.points.table import Points, renamed
+from riskcore.protect.blur import mask
 from riskcore.protect.placing import like
-from riskcore.settings import Adversary, Blur, PointControls, Preset
-from riskcore.stats import Array, first_of_each, generator
-from riskcore.tables import Intake, Points, codes
+from riskcore.protect.source import Source
 
 MOST_TARGETS = 100_000
 NEXT_DOOR_M = 60
@@ -45,7 +49,7 @@ def raw_targets(
     A finished release has the `stated` mask, and says whether that adapts.
     """
     records, rng, adversary = source.table, generator(knowledge.seed, 3), knowledge.adversary
-    given, addresses, marginals = map(knowledge.aid, AIDS["points"])
+    given, addresses, marginals = map(knowledge.aid, ("targets", "addresses", "marginals"))
     given, addresses = (None if table is None else like(table, source) for table in (given, addresses))
     if marginals is not None and addresses is None:
         raise InputError("Marginals need address points to stand on. Add a file of addresses.")
@@ -56,7 +60,7 @@ def raw_targets(
         paired = {own: name for name, its in pairs if (own := match_column(its, given.attributes.columns))}
         targets = renamed(given, records, paired)
         if records.ids is not None and given.ids is not None:
-            truth = np.append(values.locate(given.ids.categories, records.ids.categories), -1)[given.ids.codes]
+            truth = np.append(spelling.locate(given.ids.categories, records.ids.categories), -1)[given.ids.codes]
     elif addresses is not None:
         targets = _from_marginals(people, addresses, marginals and marginals[1], adversary, rng)
     else:

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from riskcore import graph as graphs
 from riskcore.attacks.suppliers.fingerprints import Reading
 from riskcore.attacks.suppliers.outcome import KNOWING, WITHIN, Suppliers
-from riskcore.firms import firm_numbers
-from riskcore.stats import Array, class_ids, class_sizes, percent
-from riskcore.verdict import Line
+from riskcore.core.stats import Array, class_ids, class_sizes, percent
+from riskcore.core.verdict import Line
+from riskcore.kinds.ledger import graph as graphs
+from riskcore.kinds.ledger.firms import firm_numbers
 
 MOST_COMPARED = 20_000_000  # pairs of pseudonyms at a time
 

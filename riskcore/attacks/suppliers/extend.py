@@ -8,12 +8,12 @@ from pydantic import Field
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from riskcore import errors
-from riskcore.graph import Graph
-from riskcore.inputs import values
-from riskcore.settings import Settings, Share
-from riskcore.stats import Array, class_ids, first_of_each, share
-from riskcore.tables import Ledger, codes
+from riskcore.core import errors, spelling
+from riskcore.core.settings import Settings, Share
+from riskcore.core.stats import Array, class_ids, first_of_each, share
+from riskcore.core.table import codes
+from riskcore.kinds.ledger.graph import Graph
+from riskcore.kinds.ledger.table import Ledger
 
 MOST_ROUNDS = 12
 DECOY_SHARE = 0.5
@@ -48,7 +48,7 @@ def uploaded_public(public: Ledger, true_suppliers: pd.Index, true_buyers: pd.In
     """Names serve to seed the buyers and to score the result, and for nothing else."""
     suppliers, buyers = public.suppliers.categories, public.buyers.categories
     matrix = _matrix(codes(public.suppliers), codes(public.buyers), (len(suppliers), len(buyers)))
-    return Public(matrix, values.locate(suppliers, true_suppliers), values.locate(buyers, true_buyers))
+    return Public(matrix, spelling.locate(suppliers, true_suppliers), spelling.locate(buyers, true_buyers))
 
 
 def _matrix(supplier: Array, buyer: Array, shape: tuple[int, int]) -> sparse.csr_array:

@@ -6,13 +6,13 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from riskcore import graph as graphs
-from riskcore.cache import cached_property
-from riskcore.graph import Graph, band
-from riskcore.protect.ledger import Treated
-from riskcore.settings import LedgerControls
-from riskcore.stats import Array, class_ids, class_sizes, first_of_each, share
-from riskcore.tables import Ledger
+from riskcore.core.cache import cached_property
+from riskcore.core.stats import Array, class_ids, class_sizes, first_of_each, share
+from riskcore.kinds.ledger import graph as graphs
+from riskcore.kinds.ledger.controls import LedgerControls
+from riskcore.kinds.ledger.graph import Graph, band
+from riskcore.kinds.ledger.release import Treated
+from riskcore.kinds.ledger.table import Ledger
 
 KNOWLEDGE = {
     "degree": "How many buyers",
@@ -92,7 +92,7 @@ class Reading:
         exposed = {name: (size.to_numpy() == 1)[graph.node] for name, size in self.sets.items()}
         loose = np.flatnonzero(~graph.real[graph.node] | (self.grain.pseudonyms == "row"))
         owner = np.where(whole.real[graph.owner[loose]], graph.owner[loose], -1)
-        found = graphs.given_away(graphs.take(ledger, loose), owner, self.published, self.more_columns)
+        found = graphs.given_away(ledger.take(loose), owner, self.published, self.more_columns)
         exposed["contract"][loose] = found
         return exposed
 

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
-from riskcore import errors
 from riskcore.attacks.gate import finding
 from riskcore.attacks.suppliers import extend, fingerprints, partial
 from riskcore.attacks.suppliers.outcome import Suppliers
-from riskcore.cache import cached
-from riskcore.graph import MONTHS, Graph, amounts, band, periods
-from riskcore.protect.ledger import firms
-from riskcore.settings import LedgerControls
-from riskcore.stats import Array, class_ids, class_sizes, generator, share
+from riskcore.core import errors
+from riskcore.core.cache import cached
+from riskcore.core.stats import Array, class_ids, class_sizes, generator, share
+from riskcore.kinds.ledger.controls import LedgerControls
+from riskcore.kinds.ledger.graph import MONTHS, Graph, amounts, band, periods
+from riskcore.kinds.ledger.release import firms
 
 
 def examples(result: Suppliers) -> pd.Index:
@@ -57,7 +57,9 @@ def pinned(result: Suppliers) -> pd.DataFrame:
 
 
 def planted(result: Suppliers) -> partial.Planted:
-    return partial.plant(_under(result, result.chosen.replace(k=1, pseudonyms="supplier")).graph, result.chosen.k)
+    return partial.plant(
+        _under(result, result.release.controls.replace(k=1, pseudonyms="supplier")).graph, result.release.controls.k
+    )
 
 
 @cached
@@ -71,14 +73,16 @@ def extended(result: Suppliers, how: extend.Extension) -> pd.DataFrame:
 
 
 def _under(result: Suppliers, chosen: LedgerControls) -> Suppliers:
-    return result.under(result.release.controls.replace(ledger=chosen))
+    return result.under(chosen)
 
 
 @cached
 def defences(result: Suppliers) -> dict[str, LedgerControls]:
     """Each by name, at the bands and periods that are set. A threshold is tried at 2, and as set or else at 5."""
     k, third = _threshold(result), max(result.whole.buyers // 3, 1)
-    plain = result.chosen.replace(k=1, treatment="pool", keep_buyers=0, pseudonyms="supplier", k_covers="buyers")
+    plain = result.release.controls.replace(
+        k=1, treatment="pool", keep_buyers=0, pseudonyms="supplier", k_covers="buyers"
+    )
     options = {
         "No defence": plain,
         f"Column k-anonymity, k = {k}": _column_k(result, k)[0],
@@ -101,7 +105,7 @@ def defences(result: Suppliers) -> dict[str, LedgerControls]:
 
 
 def _threshold(result: Suppliers) -> int:
-    return result.chosen.k if result.chosen.k > 1 else 5
+    return result.release.controls.k if result.release.controls.k > 1 else 5
 
 
 @cached

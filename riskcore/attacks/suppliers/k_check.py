@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from riskcore.cache import cached
-from riskcore.graph import POOL_NAME, RHYTHM_BUCKETS, amounts, band
-from riskcore.inputs.source import Source
-from riskcore.protect.ledger import LedgerRelease, Treated
-from riskcore.settings import LedgerControls
-from riskcore.tables import Ledger
+from riskcore.core.cache import cached
+from riskcore.kinds.ledger.controls import LedgerControls
+from riskcore.kinds.ledger.graph import POOL_NAME, RHYTHM_BUCKETS, amounts, band
+from riskcore.kinds.ledger.release import LedgerRelease, Treated
+from riskcore.kinds.ledger.table import Ledger
+from riskcore.protect.source import Source
 
 
 @dataclass(frozen=True)

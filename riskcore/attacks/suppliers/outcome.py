@@ -12,15 +12,24 @@ from riskcore.attacks.cells.table import INTERNAL, TableAttack
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
 from riskcore.attacks.suppliers.fingerprints import KNOWLEDGE, Reading, Round, real_ratio
 from riskcore.attacks.suppliers.k_check import KCheck, check_k
-from riskcore.cache import cached_property
-from riskcore.graph import Graph, cells, contracts, graph_of, has_spend
-from riskcore.inputs.source import Part
+from riskcore.core.cache import cached_property
+from riskcore.core.stats import Array, class_ids, class_sizes, counted, percent
+from riskcore.core.table import codes
+from riskcore.core.verdict import Line, Objection
+from riskcore.io.parts import Part
+from riskcore.kinds.ledger.controls import LedgerControls
+from riskcore.kinds.ledger.graph import Graph, cells, contracts, graph_of, has_spend
+from riskcore.kinds.ledger.release import (
+    LedgerRelease,
+    LedgerTotals,
+    firms,
+    has_more_columns,
+    spelt_twice,
+    telling,
+    untreated,
+    weighed,
+)
 from riskcore.protect.cells import FEWEST_IN_CELL
-from riskcore.protect.ledger import LedgerRelease, firms, has_more_columns, spelt_twice, telling, untreated, weighed
-from riskcore.settings import LedgerControls
-from riskcore.stats import Array, class_ids, class_sizes, counted, percent
-from riskcore.tables import codes
-from riskcore.verdict import Line, Objection
 
 KNOWING = {
     "buyers": "who their buyers are",
@@ -66,10 +75,6 @@ class Suppliers(Outcome[LedgerRelease]):
     tests = ("Singling out", "Linkability")
 
     @property
-    def chosen(self) -> LedgerControls:
-        return self.release.controls.ledger
-
-    @property
     def gated(self) -> str:
         """The strongest round that can fail."""
         return self.knowledge.facts.of_suppliers
@@ -78,8 +83,10 @@ class Suppliers(Outcome[LedgerRelease]):
     def real_grain(self) -> LedgerControls:
         """The bands and periods that are published. Those stated of a finished file are only a claim."""
         if self.release.altered:
-            return self.chosen
-        return self.chosen.replace(period="month", band_ratio=real_ratio(self.source.table, self.chosen.band_ratio))
+            return self.release.controls
+        return self.release.controls.replace(
+            period="month", band_ratio=real_ratio(self.source.table, self.release.controls.band_ratio)
+        )
 
     @cached_property
     def readings(self) -> list[Reading]:
@@ -90,8 +97,8 @@ class Suppliers(Outcome[LedgerRelease]):
         if not release.altered and source.table.day is not None:
             contract = class_ids(contract, source.table.day)
         spend = has_spend(weighed(source))
-        reading = Reading("", release.treated, self.chosen, grain, contract, spend, has_more_columns(source))
-        if self.chosen.merge_spellings or not spelt_twice(source):
+        reading = Reading("", release.treated, self.release.controls, grain, contract, spend, has_more_columns(source))
+        if self.release.controls.merge_spellings or not spelt_twice(source):
             return [reading]
         return [reading, replace(reading, words=", with spellings merged", seen=release.merged)]
 
@@ -127,13 +134,14 @@ class Suppliers(Outcome[LedgerRelease]):
     @cached_property
     def k_check(self) -> KCheck | None:
         """Rows under their own pseudonyms are not made to share a contract: finding one leads nowhere."""
-        chosen = self.chosen
+        chosen = self.release.controls
         unclaimed = chosen.k == 1 or self.release.totals or (chosen.pseudonyms, chosen.k_covers) == ("row", "contract")
         return None if unclaimed else check_k(self.release, chosen)
 
     @cached_property
     def table(self) -> TableAttack:
         """The attacks on totals."""
+        assert isinstance(self.release, LedgerTotals)
         return TableAttack(self.release.summed, self.knowledge)
 
     def columns(self, part: Part) -> set[str]:
@@ -142,11 +150,11 @@ class Suppliers(Outcome[LedgerRelease]):
 
     def measures(self) -> Measures:
         if self.k_check and not self.k_check.holds:
-            text = f"The defence does not reach k = {self.chosen.k}: there are too few suppliers. Lower it."
+            text = f"The defence does not reach k = {self.release.controls.k}: there are too few suppliers. Lower it."
             yield Objection("doubt", text)
         private = self.release.private
         yield from (Objection("note", text, discreet=INTERNAL if private else "") for text in self._notes())
-        if private and (mechanism := self.release.summed.mechanism):
+        if private and (mechanism := self.table.totals.mechanism):
             yield from self.table.under_noise(mechanism)
         elif self.release.totals:
             yield self._totals_line()
@@ -224,11 +232,11 @@ class Suppliers(Outcome[LedgerRelease]):
         if spelt_twice(self.source):
             firm = firms(self.source)
             shared = firm[class_sizes(firm) > 1]
-            done = "Each has one pseudonym." if self.chosen.merge_spellings else "The worse reading counts."
+            done = "Each has one pseudonym." if self.release.controls.merge_spellings else "The worse reading counts."
             yield f"{len(shared):,} supplier names look like spellings of {counted(len(set(shared)), 'firm')}. {done}"
-        if self.real_grain.band_ratio != self.chosen.band_ratio:
+        if self.real_grain.band_ratio != self.release.controls.band_ratio:
             yield "The file's amounts are finer than the stated bands, so a contract is matched on them as they are."
-        if self.k_check and self.gated not in WITHIN[self.chosen.k_covers]:
+        if self.k_check and self.gated not in WITHIN[self.release.controls.k_covers]:
             yield "The threshold counts less than the adversary knows. Change it under “Rare by” (--k-covers)."
         if self.source.table.amount_estimated:
             yield "Spend is an estimate, from the middle of each amount's band."
@@ -266,7 +274,7 @@ class Suppliers(Outcome[LedgerRelease]):
         return table[class_sizes(firm) > 1].sort_values("firm", kind="stable")
 
     def chart(self) -> Chart:
-        if self.release.private and (mechanism := self.release.summed.mechanism):
+        if self.release.private and (mechanism := self.table.totals.mechanism):
             measured = [self.table.membership.knowing_everyone_else]
             return Chart("Membership advantage", ["Knows all other suppliers"], measured, mechanism.most_advantage)
         measure = "Suppliers exposed" if self.rounds[0].spend_share is None else "Spend exposed"

@@ -11,10 +11,10 @@ from operator import and_
 import numpy as np
 import pandas as pd
 
-from riskcore.errors import InputError
-from riskcore.graph import Graph
-from riskcore.inputs import values
-from riskcore.stats import Array, counted, first_of_each, listed
+from riskcore.core import spelling
+from riskcore.core.errors import InputError
+from riskcore.core.stats import Array, counted, first_of_each, listed
+from riskcore.kinds.ledger.graph import Graph
 
 MOST_KNOWN = 5
 SUBSETS = 100  # a supplier with more ways to name j buyers is tried on this many, at random
@@ -22,7 +22,7 @@ SUBSETS = 100  # a supplier with more ways to name j buyers is tried on this man
 
 def supplying(graph: Graph, names: Sequence[str]) -> Array:
     """The real suppliers of at least these buyers. The pool is nobody in particular, so it is not among them."""
-    buyers = values.locate(pd.Index(names), graph.buyer_names)
+    buyers = spelling.locate(pd.Index(names), graph.buyer_names)
     if (buyers < 0).any():
         raise InputError(
             f"'{names[int(buyers.argmin())]}' is not a buyer here. Choose from: {listed(graph.buyer_names)}."

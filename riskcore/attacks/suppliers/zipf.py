@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
-from riskcore.errors import InputError
-from riskcore.graph import RHYTHM_BUCKETS, Graph
-from riskcore.stats import Array
+from riskcore.core.errors import InputError
+from riskcore.core.stats import Array
+from riskcore.kinds.ledger.graph import RHYTHM_BUCKETS, Graph
 
 
 @dataclass(frozen=True, eq=False)

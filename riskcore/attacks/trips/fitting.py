@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from riskcore.cache import cached_property
-from riskcore.compiled import CORES, in_parallel, kernel
-from riskcore.geo import Grid, Positions
-from riskcore.stats import Array, generator, offsets
+from riskcore.core.cache import cached_property
+from riskcore.core.compiled import CORES, in_parallel, kernel
+from riskcore.core.geo import Grid, Positions
+from riskcore.core.stats import Array, generator, offsets
 
 MOST_COMPARISONS = 500_000_000  # past this, crowded places are tried on a sample of their trips
 FEWEST_IN_CROWD = 50

@@ -7,19 +7,20 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from riskcore.attacks import areas
 from riskcore.attacks.outcome import lasting
 from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.attacks.trips.scene import centres
 from riskcore.attacks.trips.witness import Attempt, groupings
-from riskcore.cache import cached
-from riskcore.geo import Positions
-from riskcore.inputs.source import Source
+from riskcore.core import areas
+from riskcore.core.cache import cached
+from riskcore.core.geo import Positions
+from riskcore.core.stats import Array, wilson
+from riskcore.core.table import codes, numbers
+from riskcore.core.zones import Squares, Zones
+from riskcore.kinds.trips.table import End, Trips
+from riskcore.kinds.trips.widening import DROPPED
 from riskcore.protect import protect
-from riskcore.protect.widening import DROPPED
-from riskcore.stats import Array, wilson
-from riskcore.tables import End, Trips, codes, numbers
-from riskcore.zones import Squares, Zones
+from riskcore.protect.source import Source
 
 FEWEST_SHOWN = 5
 MOST_FLOWS = 150
@@ -147,8 +148,7 @@ def flows(result: TripJoin) -> tuple[Positions, pd.DataFrame] | None:
 def kept_by_area(result: TripJoin) -> pd.DataFrame:
     """The share of each area's `trips` kept by `widening`, in the `finest` window, and by `dropping` only."""
     release, source = result.release, result.source
-    path = f"{source.dataset}.widen"
-    widened, dropped = (protect(source, release.controls.put(path, way), release.seed) for way in (True, False))
+    widened, dropped = (protect(source, release.controls.replace(widen=way), release.seed) for way in (True, False))
     kept: dict[str, Array] = {"widening": widened.windows_min != DROPPED, "dropping": dropped.windows_min != DROPPED}
     kept["finest"] = widened.windows_min == release.blur.window_min
     places = groupings(source, source.table.start, source.table.timezone)[:-1]

@@ -13,11 +13,12 @@ import pandas as pd
 
 from riskcore.attacks.trips.fitting import Fact, Near, Question, Within
 from riskcore.attacks.trips.scene import Scene, centres
-from riskcore.cache import cached, cached_property
-from riskcore.inputs import values
-from riskcore.inputs.source import Source
-from riskcore.stats import Array
-from riskcore.tables import End, Trips, codes, numbers
+from riskcore.core import spelling
+from riskcore.core.cache import cached, cached_property
+from riskcore.core.stats import Array
+from riskcore.core.table import codes, numbers
+from riskcore.kinds.trips.table import End, Trips
+from riskcore.protect.source import Source
 
 TAILS = (0.005, 0.2)  # an adversary who wants to be sure, and one who bets on the usual
 RELATED = 0.5  # rank correlation
@@ -32,7 +33,7 @@ def lots(trips: Trips) -> Array:
         if end.positions is not None:
             place = end.positions.x + end.positions.y
         else:
-            names = values.fold(pd.Series(end.zones.categories, dtype="str"))  # type: ignore[union-attr]
+            names = spelling.fold(pd.Series(end.zones.categories, dtype="str"))  # type: ignore[union-attr]
             place = pd.util.hash_array(names.to_numpy(object))[codes(end.zones)]
         for column in (end.time, place):
             drawn = pd.util.hash_array(drawn + column.view(np.uint64))

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskcore.attacks import areas
 from riskcore.attacks.curve import JoinResult
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
 from riskcore.attacks.trips.fitting import Within
@@ -16,16 +15,18 @@ from riskcore.attacks.trips.narrowing import Clues, sample_of
 from riskcore.attacks.trips.scene import Scene
 from riskcore.attacks.trips.truth import radius_from_true_trips_m, scene_of
 from riskcore.attacks.trips.witness import Attempt, Witness
-from riskcore.cache import cached, cached_property
-from riskcore.inputs.roles import match_column
-from riskcore.inputs.source import Part, Source
+from riskcore.core import areas
+from riskcore.core.cache import cached, cached_property
+from riskcore.core.settings import Coarsening
+from riskcore.core.stats import Array, class_ids, class_sizes, in_100, listed, percent, spoken
+from riskcore.core.turns import in_turn
+from riskcore.core.verdict import Line, Objection
+from riskcore.io.parts import Part
+from riskcore.io.roles import match_column
+from riskcore.kinds.trips.release import TripRelease, places_at
+from riskcore.kinds.trips.table import Trips
 from riskcore.protect.blur import coarsened_attributes
-from riskcore.protect.trips import TripRelease, places_at
-from riskcore.settings import Coarsening
-from riskcore.stats import Array, class_ids, class_sizes, in_100, listed, percent, spoken
-from riskcore.tables import Trips
-from riskcore.turns import in_turn
-from riskcore.verdict import Line, Objection
+from riskcore.protect.source import Source
 
 CURVE = {"knows": "Knowledge", "from_start": "From the start %", "from_end": "From the end %"}
 STEPS = ("place", "+ time", "+ other place", "+ other time", "+ every attribute")

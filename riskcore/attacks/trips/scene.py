@@ -8,12 +8,13 @@ import pandas as pd
 
 from riskcore.attacks.trips import fitting
 from riskcore.attacks.trips.fitting import Fact, Index, Near, Question, Within
-from riskcore.cache import cached, cached_property
-from riskcore.geo import Grid, Positions
-from riskcore.inputs import values
-from riskcore.inputs.source import Source
-from riskcore.stats import Array
-from riskcore.tables import End, Trips, codes
+from riskcore.core import spelling
+from riskcore.core.cache import cached, cached_property
+from riskcore.core.geo import Grid, Positions
+from riskcore.core.stats import Array
+from riskcore.core.table import codes
+from riskcore.kinds.trips.table import End, Trips
+from riskcore.protect.source import Source
 
 LONG = 0.995  # a trip dated by its start alone is taken to have ended within this quantile of durations
 
@@ -50,7 +51,7 @@ class Scene:
             return Near(true.positions, shown.positions, self.reach_m)
         zone = shown.zones.codes
         if not shown.zones.categories.equals(true.zones.categories):
-            zone = values.locate(shown.zones.categories, true.zones.categories)[zone]
+            zone = spelling.locate(shown.zones.categories, true.zones.categories)[zone]
         return Within(true.zones.codes, zone, zone)
 
     @cached_property

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskcore.attacks import areas
 from riskcore.attacks.curve import JoinResult, step_of
 from riskcore.attacks.trips.fitting import Within
 from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.attacks.trips.witness import Attempt, Witness, zone_groups
-from riskcore.cache import cached_property
-from riskcore.inputs.times import DAY_S, on_local_clock
-from riskcore.stats import Array, class_ids, first_of_each, quantile, wilson
-from riskcore.tables import codes
+from riskcore.core import areas
+from riskcore.core.cache import cached_property
+from riskcore.core.clock import DAY_S, on_local_clock
+from riskcore.core.stats import Array, class_ids, first_of_each, quantile, wilson
+from riskcore.core.table import codes
 
 
 def _distinct(rows: pd.DataFrame) -> pd.DataFrame:

@@ -10,18 +10,19 @@ from scipy.spatial import KDTree
 from riskcore.attacks.masking import SMALLER, rounding_m, unit_offsets
 from riskcore.attacks.outcome import Knowledge
 from riskcore.attacks.trips.scene import Scene
-from riskcore.cache import cached
-from riskcore.geo import Positions
-from riskcore.inputs.roles import match_column
-from riskcore.inputs.source import Source
-from riskcore.inputs.times import window_shown
-from riskcore.masks import MASKS
+from riskcore.core.cache import cached
+from riskcore.core.geo import Positions
+from riskcore.core.masks import MASKS
+from riskcore.core.settings import Blur
+from riskcore.core.stats import Array, first_of_each, generator, wilson
+from riskcore.core.table import numbers
+from riskcore.io.roles import match_column
+from riskcore.io.times import window_shown
+from riskcore.kinds.trips.release import TripRelease
+from riskcore.kinds.trips.table import Trips
 from riskcore.protect.blur import mask
 from riskcore.protect.placing import like
-from riskcore.protect.trips import TripRelease
-from riskcore.settings import Blur
-from riskcore.stats import Array, first_of_each, generator, wilson
-from riskcore.tables import Trips, numbers
+from riskcore.protect.source import Source
 
 GEOCODING_M = 25
 PROBES = 3000
@@ -32,7 +33,7 @@ def scene_of(release: TripRelease, knowledge: Knowledge) -> Scene:
     """A finished file's stated mask and window are claims, so they are tested."""
     source, records, blur, origin = release.source, release.table, release.blur, knowledge.origin
     given, own = knowledge.aid("true_trips"), None
-    as_found = source.finished and release.chosen.k == 1
+    as_found = source.finished and release.controls.k == 1
     window_s = real_windows_s(records, blur.window_min) if as_found or records.window_s is None else records.window_s
     rounded_m = _rounding_m(source) if source.finished else 0
     on_spots = records.positions is not None and _on_spots(source, blur, rounded_m)

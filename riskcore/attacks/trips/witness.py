@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskcore.attacks import areas
 from riskcore.attacks.curve import JoinResult, step_of
 from riskcore.attacks.trips import fitting
 from riskcore.attacks.trips.fitting import Question, Within
 from riskcore.attacks.trips.narrowing import Clues
 from riskcore.attacks.trips.scene import Scene
-from riskcore.cache import cached, cached_property
-from riskcore.inputs.source import Source
-from riskcore.stats import Array
-from riskcore.tables import End, Zone, codes
-from riskcore.zones import OUTSIDE, Polygons
+from riskcore.core import areas
+from riskcore.core.cache import cached, cached_property
+from riskcore.core.clock import TimeZone
+from riskcore.core.stats import Array
+from riskcore.core.table import codes
+from riskcore.core.zones import OUTSIDE, Polygons
+from riskcore.kinds.trips.table import End
+from riskcore.protect.source import Source
 
 SIDES = ("start", "end")
 PLACE_ALONE = 10_000  # masked trips tried by place alone, where everything in reach is a candidate
@@ -24,7 +26,7 @@ NEARLY_ALL = 0.9
 
 
 @cached
-def groupings(source: Source[Any], end: End, timezone: Zone) -> list[areas.Groups]:
+def groupings(source: Source[Any], end: End, timezone: TimeZone) -> list[areas.Groups]:
     """The areas, the finest first, and last the hours. Spots are no areas."""
     if source.table.zone_names is None or end.zones is None:
         places = areas.areas_of(end.positions, None, source.zones)

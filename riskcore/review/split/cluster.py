@@ -13,8 +13,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
-from riskcore.compiled import CORES
-from riskcore.errors import InputError, unexpected
+from riskcore.core.compiled import CORES
+from riskcore.core.errors import InputError, unexpected
 
 T = TypeVar("T")
 PATIENCE_S = 60

@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 
 from riskcore.attacks.counts.outcome import Counts
-from riskcore.cache import cached_property
-from riskcore.cost import Cost
-from riskcore.errors import InputError
+from riskcore.core.cache import cached_property
+from riskcore.core.errors import InputError
+from riskcore.core.stats import Array, class_ids, first_of_each, share
+from riskcore.core.table import codes
+from riskcore.kinds.counts.release import CountRelease
+from riskcore.kinds.traces.table import Traces
 from riskcore.protect.cells import Cells
-from riskcore.protect.counts import CountRelease
+from riskcore.protect.cost import Cost
 from riskcore.review.split import pieces
 from riskcore.review.split.cluster import Workers
-from riskcore.stats import Array, class_ids, first_of_each, share
-from riskcore.tables import Traces, codes
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -24,6 +25,8 @@ class Whole(CountRelease):
 
     given: Cells
     behind: Array
+
+    reproducible = False
 
     @cached_property
     def counted(self) -> Cells:

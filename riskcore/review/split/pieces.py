@@ -11,22 +11,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskcore.cache import Cache
-from riskcore.errors import InputError
-from riskcore.geo import Positions
-from riskcore.inputs import chunks, times, values
-from riskcore.inputs.roles import Kind, Layout, match_column
-from riskcore.inputs.sheets import Sheet
-from riskcore.inputs.source import File, Input, Part, Source, read_source
+from riskcore.core import spelling
+from riskcore.core.cache import Cache
+from riskcore.core.clock import Offsets, TimeZone, on_local_clock
+from riskcore.core.errors import InputError
+from riskcore.core.geo import Positions
+from riskcore.core.intake import Intake, joined_intake
+from riskcore.core.settings import ZONED
+from riskcore.core.stats import Array, counted
+from riskcore.core.zones import Polygons, Zones, zones_named
+from riskcore.io import chunks, times
+from riskcore.io.file_types import FileKind
+from riskcore.io.parts import File, Input, Part
+from riskcore.io.roles import Layout, match_column
+from riskcore.io.sheets import Sheet
+from riskcore.kinds import KINDS, Dataset
+from riskcore.kinds.traces.table import Traces
+from riskcore.kinds.trips.table import End, Trips
 from riskcore.protect import protect
+from riskcore.protect.source import Source, read_source
 from riskcore.review.extent import Census, nearest
 from riskcore.review.file import Review
-from riskcore.review.plan import is_noisy
 from riskcore.review.split.cluster import put
-from riskcore.settings import ZONED, Controls, Dataset
-from riskcore.stats import Array, counted
-from riskcore.tables import End, Intake, Offsets, Traces, Trips, Zone, joined_intake
-from riskcore.zones import Polygons, Zones, zones_named
 
 MOST_NOTES = 4
 KEPT_CELLS = ("attribute", "vehicle", "publish")
@@ -39,7 +45,7 @@ def splits(review: Review) -> bool:
     dataset, roles = review.datasets[0], set(review.of(*review.datasets)[0].layout.columns.values())
     if review.controls.form(dataset) == "counts":
         return "window" not in roles
-    zoned = review.controls.trips.places in ZONED or "start_zone" in roles
+    zoned = review.get("controls.trips.places") in ZONED or "start_zone" in roles
     return dataset == "trips" and zoned and dataset not in review.finished and "window_min" not in roles
 
 
@@ -50,7 +56,7 @@ class Held(File):
         super().__init__(Sheet(name, cells), sha256)
         self._table = table
 
-    def table(self, kind: Kind, layout: Layout) -> Any:
+    def table(self, kind: FileKind, layout: Layout) -> Any:
         return self._table
 
 
@@ -67,7 +73,7 @@ class Seen:
     intake: Intake
     names: pd.Index
     clock: pd.Series
-    timezone: Zone
+    timezone: TimeZone
     lasted: pd.Series
     positioned: bool
     placed: Zones | None
@@ -86,7 +92,7 @@ class Seen:
             self,
             census=self.census + other.census,
             intake=intake,
-            names=values.identifiers(pd.Series(self.names.append(other.names))).categories.sort_values(),
+            names=spelling.identifiers(pd.Series(self.names.append(other.names))).categories.sort_values(),
             clock=pd.concat([self.clock, other.clock]),
             timezone=self.timezone if isinstance(self.timezone, Offsets) else other.timezone,
             lasted=self.lasted.add(other.lasted, fill_value=0),
@@ -111,17 +117,17 @@ class Job:
     @property
     def span_s(self) -> int:
         """The length of a piece of trips: a day, or as many as it takes to end with a window."""
-        return 60 * math.lcm(self.review.controls.blur.window_min or 1, 1440)
+        return 60 * math.lcm(self.review.controls.of(self.dataset).stated_blur.window_min or 1, 1440)
 
     @property
-    def controls(self) -> Controls:
+    def controls(self) -> Any:
         """Withheld columns are not even read."""
-        controls = self.review.controls
-        return controls.put("trips.coarsen", [how for how in controls.trips.coarsen if how.size])
+        controls = self.review.controls.of(self.dataset).in_force()
+        return controls.replace(coarsen=[rule for rule in controls.rules if rule.size]) if controls.rules else controls
 
     def entry(self, reviewed: Input) -> Input:
         counts, roles = self.review.controls.form(self.dataset) == "counts", reviewed.layout.columns
-        withheld = [how.column for how in self.review.controls.trips.coarsen if not how.size]
+        withheld = [how.column for how in self.review.controls.of(self.dataset).rules if not how.size]
         unread = [name for name in roles if roles[name] in KEPT_CELLS and (counts or match_column(name, withheld))]
         return reviewed.put("layout.columns", roles | dict.fromkeys(unread, "withhold"))
 
@@ -139,7 +145,7 @@ class Job:
         table, cells = stacked([table for table, _ in shards]), pd.concat([cells for _, cells in shards])
 
         def named(zones: pd.Categorical) -> pd.Categorical:
-            return pd.Categorical.from_codes(values.locate(zones.categories, seen.names)[zones.codes], seen.names)
+            return pd.Categorical.from_codes(spelling.locate(zones.categories, seen.names)[zones.codes], seen.names)
 
         if isinstance(table, Trips):
             start, end = (replace(one, zones=named(one.zones)) for one in table.ends)
@@ -152,7 +158,7 @@ class Job:
         table = replace(table, intake=seen.intake, timezone=timezone)
         entry = self.entry(self.review.of(self.dataset)[0]).replace(name=seen.intake.name, sha256="")
         part, one_file = Part(entry, Held(entry.name, cells, table)), np.zeros(len(table), np.int8)
-        source = Source(self.dataset, (part,), table, one_file, False, False, Cache(), self.zoning, seen.placed)
+        source = Source(KINDS[self.dataset], (part,), table, one_file, False, False, Cache(), self.zoning, seen.placed)
         return replace(source, raw=source) if seen.positioned else source
 
 
@@ -193,36 +199,36 @@ def read(job: Job, numbered: tuple[int, Path]) -> tuple[list[str], Seen | None]:
 
 def _dealt(job: Job, part: Part, number: int) -> Seen:
     """A row is known from here on by its file's number and its own."""
-    raw = read_source(job.dataset, [part], False, False, job.zoning, Cache())
+    raw = read_source(KINDS[job.dataset], [part], False, False, job.zoning, Cache())
     census, source = (
-        Census.of(raw, job.square_m, is_noisy(job.review, job.dataset)),
+        Census.of(raw, job.square_m, job.review.controls.of(job.dataset).is_noisy),
         protect(raw, job.controls, 0).source,
     )
     raw.cache.clear()
     table, spelt = source.table, job.entry(job.review.of(job.dataset)[0]).layout.columns
-    if getattr(table, "window_names", None) is not None:
+    if table.window_labels is not None:
         raise InputError(f"{part.name} has no times that can be read. Give dates, or count one file at a time.")
     names = {name: match_column(name, spelt) or name for name in part.cells.columns}
     cells = part.cells[[name for name, role in part.layout.columns.items() if role in KEPT_CELLS]].loc[table.rows]
     cells, who = cells.astype("str").rename(columns=names).set_axis(ids := (number << 40) + table.rows), None
     if subject := part.layout.one("subject"):
-        row, texts = values.distinct(part.cells[subject].loc[table.rows])
-        who = pd.Categorical(values.fold(texts))[row]
+        row, texts = spelling.distinct(part.cells[subject].loc[table.rows])
+        who = pd.Categorical(spelling.fold(texts))[row]
     hashed = None if who is None else pd.util.hash_array(who).view(np.int64)
     if isinstance(table, Trips):
         attributes, seconds = table.attributes.rename(columns=names), table.end.time
-        table = replace(table, attributes=attributes, people=hashed, vehicle=names.get(table.vehicle))
+        table = replace(table, attributes=attributes, people=hashed, rider_names=None, vehicle=names.get(table.vehicle))
     else:
         table, seconds = replace(table, subjects=who, households=None), table.time
     table, lasted = replace(table, rows=ids, intake=None), pd.Series(dtype=float)
-    if job.controls.form(job.dataset) == "counts":
+    if job.controls.is_totals:
         hands = [np.full(len(ids), ids[0]) if hashed is None else hashed % job.hands]
     else:
         hands, lasted = days_of(job, table), pd.Series(table.end.time - table.start.time).value_counts()
     for piece, rows in _members(hands):
         (folder := job.folder / str(piece)).mkdir(exist_ok=True)
         put(folder / f"{ids.min():020}", pickle.dumps((table.take(rows), cells.iloc[rows])))
-    ahead = pd.Series(times.on_local_clock(seconds, table.timezone) - seconds, seconds).sort_index()
+    ahead = pd.Series(on_local_clock(seconds, table.timezone) - seconds, seconds).sort_index()
     clock = ahead[(ahead.diff() != 0) | (ahead.diff(-1) != 0)]
     positioned = raw.table.zone_names is None
     grid = source.placed if positioned and not isinstance(source.placed, Polygons) else None

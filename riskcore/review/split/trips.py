@@ -20,20 +20,22 @@ from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.attacks.trips.scene import LONG, Scene
 from riskcore.attacks.trips.summed import SummedJoin, Tally
 from riskcore.attacks.trips.truth import scene_of
-from riskcore.cache import cached_property
-from riskcore.inputs import values
-from riskcore.inputs.source import File, Input, Source
+from riskcore.core import spelling
+from riskcore.core.cache import cached_property
+from riskcore.core.stats import Array, generator, quantile
+from riskcore.core.table import codes
+from riskcore.core.verdict import Objection
+from riskcore.io.parts import File, Input
+from riskcore.kinds.trips.release import TripRelease
+from riskcore.kinds.trips.table import Trips
+from riskcore.kinds.trips.widening import DROPPED, windows_min
 from riskcore.protect.blur import coarsened_attributes
-from riskcore.protect.trips import TripRelease
-from riskcore.protect.widening import DROPPED, windows_min
+from riskcore.protect.source import Source
 from riskcore.review.drawing import finished_input
 from riskcore.review.split import pieces
 from riskcore.review.split.cluster import Workers, put
 from riskcore.review.workspace import drift_of
 from riskcore.review.writing import Format, written
-from riskcore.stats import Array, generator, quantile
-from riskcore.tables import Trips, codes
-from riskcore.verdict import Objection
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,7 @@ class Days:
 
     def widened(self, day: int) -> tuple[Source[Trips], Array, Array]:
         """The day's trips, which of their ends are in it, and their windows."""
-        source, blur, chosen = self.job.loaded(day), self.job.controls.blur, self.job.controls.trips
+        source, blur, chosen = self.job.loaded(day), self.job.controls.blur, self.job.controls
         trips, here = source.table, np.equal(pieces.days_of(self.job, source.table), day)
         barred = np.isin(trips.rows, self.barred.index)
         found = windows_min(
@@ -68,6 +70,8 @@ class Days:
 @dataclass(frozen=True, eq=False)
 class _Piece(TripRelease):
     given: Array
+
+    reproducible = False
 
     @cached_property
     def windows_min(self) -> Array:
@@ -95,6 +99,8 @@ class _Whole(TripRelease):
     """A sample stands for the trips, of which so many `got` each window."""
 
     got: pd.Series
+
+    reproducible = False
 
     @property
     def altered(self) -> bool:
@@ -179,7 +185,7 @@ def _written(days: Days, day: int, release: _Piece) -> tuple[list[Objection], li
 
 def _digest(trips: Trips, like: Trips) -> int:
     """The same for the same rows in any order."""
-    zones = [values.locate(end.zones.categories, like.zone_names)[end.zones.codes] for end in trips.ends]  # type: ignore[union-attr]
+    zones = [spelling.locate(end.zones.categories, like.zone_names)[end.zones.codes] for end in trips.ends]  # type: ignore[union-attr]
     columns = [*zones, *(np.nan_to_num(np.floor(end.time)) for end in trips.ends), trips.window_s]
     return int(pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(columns)), dtype=float), index=False).sum())
 
@@ -196,6 +202,6 @@ def released(workers: Workers, days: Days) -> tuple[Any, list[Objection], list[t
     source = job.source(list(workers.map(_sampled, days, job.pieces)))
     source = pieces.with_every_heading(job, job.source([pieces.shard(source, narrowing.learnt_from(source.table))]))
     done = reduce(add, workers.map(_released, replace(days, sample=source.table), job.pieces))
-    whole = _Whole(source, job.review.controls, 0, done.got)
+    whole = _Whole(source, job.review.controls.of("trips"), 0, done.got)
     join = SummedJoin(whole, days.knowledge, tuple(done.tallies), min(done.smallest, default=None))
     return join, list(dict.fromkeys(done.objections)), done.files

@@ -9,10 +9,14 @@ from typing import Any, cast
 import pandas as pd
 
 from riskcore.attacks.outcome import Knowledge, Outcome, attack
-from riskcore.controls import describe
-from riskcore.errors import InputError
-from riskcore.inputs import chunks
-from riskcore.inputs.source import File, Input, Source
+from riskcore.core.errors import InputError
+from riskcore.core.intake import Intake
+from riskcore.core.stats import generator
+from riskcore.core.verdict import Objection
+from riskcore.io import chunks
+from riskcore.io.parts import File, Input
+from riskcore.kinds import Controls, Dataset
+from riskcore.protect.source import Source
 from riskcore.review import drawing, extent
 from riskcore.review.assessment import account, assess
 from riskcore.review.drawing import Drawn, Export
@@ -22,10 +26,6 @@ from riskcore.review.split import counts, pieces, trips
 from riskcore.review.split.cluster import Workers
 from riskcore.review.workspace import AnyOutcome, Workspace
 from riskcore.review.writing import Format, written
-from riskcore.settings import Controls, Dataset
-from riskcore.stats import generator
-from riskcore.tables import Intake
-from riskcore.verdict import Objection
 
 MOST_HANDS = 256
 
@@ -70,7 +70,9 @@ class PieceWorkspace(Workspace):
     def _attacked(self, review: Review) -> Outcome[Any]:
         job = replace(self._job, review=review)
         settings = review.seed, review.budget, review.adversary, review.facts, review.meetings
-        knowledge = Knowledge(*settings, self.parts(review.of("earlier_counts")), promised_k=review.controls.trips.k)
+        knowledge = Knowledge(
+            *settings, self.parts(review.of("earlier_counts")), promised_k=review.controls.of(job.dataset).k
+        )
         if review.controls.form(job.dataset) == "counts":
             return counts.WholeCounts(counts.counted(self._workers, job, review.seed), knowledge)
         days = trips.Days(job, knowledge, self._scratch / "out", self._form, secrets.randbits(128))
@@ -122,7 +124,7 @@ class PieceWorkspace(Workspace):
         self._drawn, source = outcome, outcome.source
         used = source.table.intake.used
         rows = {"rows_set_aside": source.rows_read - used, "rows_removed": used - kept}
-        whole = account(outcome, None).replace(settings=describe(review.controls, source.dataset), **rows)
+        whole = account(outcome, None).replace(settings=review.controls.describe(source.dataset), **rows)
         return [Drawn.of(outcome.release, tables, whole)]
 
     def write(

@@ -1,0 +1,119 @@
+"""Words, figures and tables on a page. Everything goes through here as text, so users' text is never markup."""
+
+import re
+from collections.abc import Iterable, Mapping
+from html import escape
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from pages.parts.personal import scrubbed
+from riskcore.attacks.outcome import Listing
+from riskcore.core.stats import percent
+from riskcore.core.verdict import Line
+from riskcore.review.assessment import Assessment, Result
+
+MARKS = {"pass": "✓ Pass", "fail": "✗ Fail", "inconclusive": "? Inconclusive", "none": "Not assessed"}
+FLAGS = re.compile(r" ?\(--[a-z][^()]*?(?:, or (on the [^()]*))?\)")
+
+
+def worded(words: str) -> str:
+    """Messages give the command line's flags in brackets, which a page leaves out."""
+    return FLAGS.sub(lambda found: f" ({found[1]})" if found[1] else "", scrubbed(words))
+
+
+def text(words: str) -> None:
+    st.html(f'<p class="plain">{escape(worded(words))}</p>')
+
+
+def problem(words: str) -> None:
+    st.html(f'<div class="problem" role="alert">{escape(worded(words))}</div>')
+
+
+def notes(lines: Iterable[str]) -> None:
+    if items := "".join(f"<li>{escape(worded(line))}</li>" for line in lines):
+        st.html(f'<ul class="notes">{items}</ul>')
+
+
+def code(words: str) -> str:
+    """Users' text for a widget's label, which is Markdown."""
+    return "`" + " ".join(words.replace("`", "'").split()) + " `"
+
+
+def plain(words: str) -> str:
+    """A sentence for a widget's label, with nothing in it that Markdown would act on."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(worded(words).split()))
+
+
+def banner(verdict: str, reason: str, small: str = "", *, style: str = "") -> None:
+    words = f"<p><b>{MARKS[verdict]}</b>{escape(worded(reason))}</p><small>{escape(small)}</small>"
+    st.html(f'<div class="verdict {verdict} {style}" role="status">{words}</div>')
+
+
+def finding(result: Result) -> None:
+    basis = "A what-if: only an audit of the exported file approves it." if result.what_if else "The file as it stands."
+    more = " See the notes below." if result.finding.warnings else ""
+    small = f"{percent(result.account.cost.kept)} of the data kept. {basis}{more}"
+    banner(result.finding.verdict, result.finding.reason, small)
+
+
+def overall(assessment: Assessment) -> None:
+    """The worst verdict, and anything wrong with the review itself."""
+    verdict, reasons = assessment.verdict, [one.text for one in assessment.objections]
+    if names := [one.title for one in assessment.results if one.finding.verdict == verdict]:
+        state = {"pass": "Within the budget", "fail": "Fails on", "inconclusive": "No conclusion"}[verdict]
+        reasons.append(f"{state}: {', '.join(names)}.")
+    if assessment.what_if:
+        reasons.append("This is a what-if: only an audit of the exported files approves them.")
+    banner(verdict, " ".join(reasons), style="overall")
+
+
+def figures(rows: Iterable[tuple[str, str, str]]) -> None:
+    """Each has a label, a value and a tooltip."""
+    cells = (
+        f'<div title="{escape(worded(tip))}"><b>{escape(value)}</b><span>{escape(name)}</span></div>'
+        for name, value, tip in rows
+    )
+    st.html(f'<div class="figures">{"".join(cells)}</div>')
+
+
+def gauge(line: Line) -> None:
+    """A share against its budget."""
+    marks = f"--now: {line.value:.1%}; --limit: {line.limit:.1%}"
+    words = f"<b>{percent(line.value)}</b> (budget {percent(line.limit)})"
+    st.html(f'<div class="gauge" title="{escape(line.name)}">{words}<i style="{marks}"></i></div>')
+
+
+def grid(rows: pd.DataFrame, *, index: bool = False) -> None:
+    """A small table of words. Its cells wrap, so nothing is cut off."""
+    st.html(rows.to_html(index=index, na_rep="–", classes="grid", border=0, justify="left"))
+
+
+def _number_format(numbers: pd.Series) -> str:
+    """With the places that keep small numbers apart."""
+    sizes = numbers.abs()
+    return "%,.0f" if sizes.median() > 100 else "%.3f" if ((sizes > 0) & (sizes < 0.05)).any() else "%.2f"
+
+
+def table(
+    rows: pd.DataFrame, headings: Mapping[str, str], tips: Mapping[str, str] | None = None, **options: Any
+) -> None:
+    """These columns under these headings. A heading that ends in % marks a share."""
+    shown, config = rows.reindex(columns=list(headings)), {}
+    for name, heading in headings.items():
+        tip = (tips or {}).get(name)
+        if heading.endswith(" %"):
+            shown[name] = 100 * shown[name].astype(float)
+            config[name] = st.column_config.NumberColumn(heading.removesuffix(" %"), format="%.1f %%", help=tip)
+        elif pd.api.types.is_float_dtype(shown[name]):
+            config[name] = st.column_config.NumberColumn(heading, format=_number_format(shown[name]), help=tip)
+        elif pd.api.types.is_integer_dtype(shown[name]):
+            config[name] = st.column_config.NumberColumn(heading, format="%,d", help=tip)
+        else:
+            config[name] = st.column_config.Column(heading, help=tip, width=None if heading.strip() else 30)
+    st.dataframe(shown, column_config=config, hide_index=True, placeholder="–", **options)
+
+
+def listing(found: Listing) -> None:
+    table(found.rows, found.headings)

@@ -1,0 +1,97 @@
+"""What a release can still answer, with its counts before and after."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from pages.parts import charts, maps, panels, show
+from pages.parts.state import Session, setting
+from riskcore.core.stats import percent
+from riskcore.kinds.ledger.questions import spend_by_buyer
+from riskcore.kinds.ledger.release import LedgerRelease
+from riskcore.protect import protect
+from riskcore.protect.cost import QUESTIONS
+from riskcore.protect.release import Release
+from riskcore.usefulness import answers
+from riskcore.usefulness.columns import other_columns
+from riskcore.usefulness.tally import Tally
+
+FEWEST_SHOWN = 5
+MOST_AREAS = 1500
+
+
+def draw(session: Session) -> None:
+    review = session.review
+    if not (datasets := [name for name in review.datasets if review.of(name)]):
+        return
+    picked = st.segmented_control("Dataset", datasets, default=datasets[0], format_func=str.capitalize, required=True)
+    dataset = picked or datasets[0]
+    release = protect(session.workspace.source(review, dataset), review.controls.of(dataset), review.seed)
+    cost, (left, right) = answers.cost(release, review.analysis), st.columns([2, 3], gap="large")
+    if not cost.answers:
+        left.caption(
+            "These files are judged as they stand, or nothing of them is left, so there is nothing to compare."
+        )
+        return
+    with left:
+        show.notes(cost.sentences)
+        show.text(f"Usefulness: {percent(cost.usefulness)}, the mean score of the questions to preserve.")
+        options = list(dict.fromkeys([*(one.question for one in cost.answers), *review.analysis.preserve]))
+        label, path = "The recommendation must preserve", "review.analysis.preserve"
+        setting(st.multiselect, label, path, options=options, format_func=QUESTIONS.get, placeholder="All of them")
+        if release.controls.takes_rules:
+            _column(session, release)
+    with right:
+        if tallies := release.source.kind.tallies(release):
+            _maps(session, release, *tallies)
+        else:
+            _buyers(session, release)
+
+
+def _column(session: Session, release: Release[Any]) -> None:
+    names = [*other_columns(release.source), *filter(None, [session.review.analysis.column])]
+    with st.container(horizontal=True):
+        setting(st.selectbox, "Also ask for the", "review.analysis.statistic", options=["median", "total"])
+        setting(
+            st.selectbox,
+            "of this column, by area",
+            "review.analysis.column",
+            options=list(dict.fromkeys(names)),
+            index=None,
+        )
+
+
+def _maps(session: Session, release: Release[Any], true: Tally, shown: Tally) -> None:
+    zones, source = true.areas.zones, release.source.original
+    if zones is None:
+        show.text("These places are only names, so there is no map.")
+        return
+    busiest = np.argsort(-true.by_area[:-1])[:MOST_AREAS]
+    busiest = busiest[true.by_area[busiest] >= FEWEST_SHOWN]
+    names = true.areas.names[busiest]
+    shapes, centres = zones.outlines(names), zones.centres(names)
+    drawn = pd.notna(shapes)
+    positions = source.table.coordinates[0] if source.table.zone_names is None else centres[drawn]
+    for column, (title, tally) in zip(
+        st.columns(2), {"In the source": true, "As published": shown}.items(), strict=True
+    ):
+        sizes = tally.by_area[busiest].clip(0)
+        tips = [f"{name}: {size:,.0f}" for name, size in zip(zones.spoken(names), sizes, strict=True)]
+        found = pd.DataFrame({"value": np.sqrt(sizes / true.by_area.max()).clip(max=1), "ringed": False, "tip": tips})
+        with column:
+            st.markdown(f"**{title}**")
+            maps.draw_zones(session, positions, f"counts {title}", shapes[drawn], found[drawn], height=300)
+    maps.legend("Count", "0", f"{true.by_area.max():,.0f}", f"Areas with fewer than {FEWEST_SHOWN} are not drawn.")
+
+
+def _buyers(session: Session, release: LedgerRelease) -> None:
+    spend = spend_by_buyer(release).nlargest(12, "before")
+    quoted = panels.may_quote(session, "ledger")
+    names = [charts.plain(name) if quoted else f"Buyer {rank}" for rank, name in enumerate(spend.index, 1)]
+    bars = [
+        charts.bars("In the source", names, spend["before"], charts.GREY),
+        charts.bars("As published", names, spend["after"]),
+    ]
+    charts.draw("spend by buyer", bars, x={"type": "category"}, y=charts.axis("The largest buyers' totals"))

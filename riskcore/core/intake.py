@@ -1,0 +1,55 @@
+"""The account of a file's rows: how many were used, and what is in doubt."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from riskcore.core.stats import Array
+from riskcore.core.verdict import Question
+
+
+@dataclass(frozen=True, eq=False)
+class Intake:
+    """The account of one file's rows. A doubt stops a pass; `swapped` stops any verdict on a join.
+
+    Some doubts have `questions`, by their text, that the reviewer may confirm in place of changing the layout. Some
+    are `moot_under_noise`: they can't weaken differential privacy. `unread_cells` names cells that no attack
+    sees, in rows that are used. `guessed` has, by column, what the cells decided.
+    """
+
+    name: str
+    used: int
+    set_aside: dict[str, Array] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    swapped: bool = False
+    unusable: int = 0  # of the rows set aside, those that hold data
+    questions: Mapping[str, Question] = field(default_factory=dict)
+    moot_under_noise: frozenset[str] = frozenset()
+    unread_cells: tuple[str, ...] = ()
+    guessed: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    @property
+    def captions(self) -> Array:
+        """The rows that were set aside as a ledger's titles, notes and totals."""
+        rows = [rows for reason, rows in self.set_aside.items() if reason.endswith("not a payment")]
+        return np.concatenate([np.zeros(0, np.int64), *rows])
+
+    @property
+    def read(self) -> int:
+        return self.used + sum(map(len, self.set_aside.values()))
+
+
+def joined_intake(intakes: Sequence[Intake]) -> Intake:
+    return Intake(
+        " + ".join(intake.name for intake in intakes),
+        sum(intake.used for intake in intakes),
+        notes=tuple(note for intake in intakes for note in intake.notes),
+        doubts=tuple(doubt for intake in intakes for doubt in intake.doubts),
+        swapped=any(intake.swapped for intake in intakes),
+        questions={doubt: question for intake in intakes for doubt, question in intake.questions.items()},
+        unread_cells=tuple(text for intake in intakes for text in intake.unread_cells),
+        moot_under_noise=frozenset(doubt for intake in intakes for doubt in intake.moot_under_noise),
+    )

@@ -1,0 +1,178 @@
+"""Every setting, checked when it is made. The review file stores these as they are."""
+
+import datetime
+from functools import reduce
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from riskcore.core.errors import MAX_RADIUS_M, InputError
+from riskcore.core.masks import MASKS
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Radius = Annotated[float, Field(ge=0, le=MAX_RADIUS_M)]
+Threshold = Annotated[int, Field(ge=1, le=1_000_000)]
+Seed = Annotated[int, Field(ge=0)]
+Places = Literal["masked", "zones", "hexagons"]
+Preset = Literal["address-list", "broker", "colleague"]
+Span = Literal["hour", "day", "week", "month", "all"]
+Fingerprint = Literal["buyers", "rhythm", "amount", "contract"]
+ZONED = ("zones", "hexagons")
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, validate_default=True, extra="forbid", allow_inf_nan=False)
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a checked copy with some values changed."""
+        try:
+            return type(self)(**{**dict(self), **changes})
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+
+    def get(self, path: str) -> Any:
+        """Return a value by its path, such as `blur.radius_m`."""
+        return reduce(getattr, path.split("."), self)
+
+    def put(self, path: str, value: Any) -> Self:
+        """Return a checked copy with the value at a path changed."""
+        name, _, rest = path.partition(".")
+        return self.replace(**{name: getattr(self, name).put(rest, value) if rest else value})
+
+
+def explain(error: ValidationError) -> str:
+    """Return every problem at once, each under its setting's name."""
+    problems = []
+    for problem in error.errors():
+        name = ".".join(str(part) for part in problem["loc"])
+        if problem["type"] == "extra_forbidden":
+            problems.append(f"'{name}' is not a known key: correct its spelling or remove it")
+        else:
+            problems.append(f"'{name}': {problem['msg'].removeprefix('Value error, ')}")
+    return "; ".join(problems) + "."
+
+
+class Blur(Settings):
+    """How positions and times are, or were, blurred. A window of 0 leaves times as they are."""
+
+    radius_m: Radius = 300
+    mask: str = "disc"
+    window_min: int = Field(default=15, ge=0, le=527_040)
+
+    @field_validator("mask")
+    @classmethod
+    def _known_mask(cls, name: str) -> str:
+        if name not in MASKS:
+            raise ValueError(f"'{name}' is not a mask; choose from {', '.join(MASKS)}")
+        return name
+
+    @property
+    def reach_m(self) -> float:
+        """How far from the true position an adversary searches."""
+        return self.radius_m * MASKS[self.mask].reach
+
+    @property
+    def cell_m(self) -> float:
+        """The side of a suppression cell."""
+        return max(2 * self.radius_m, 100)
+
+
+NO_BLUR = Blur(radius_m=0, window_min=0)
+
+
+class Coarsening(Settings):
+    """Numbers to bands of `size`, or codes to their first `size` characters. A prefix of 0 withholds the column."""
+
+    column: str
+    rule: Literal["bands", "prefix"]
+    size: int = Field(ge=0)
+
+
+class Counting(Settings):
+    """Counts are in the review's polygons if `zones`, or else in hexagons. With no `epsilon` they are exact.
+
+    Under noise, one person adds at most `cap` visits or trips, and one supplier at most `clip` to each of `cap` totals.
+    """
+
+    zones: bool = False
+    resolution: int = Field(default=8, ge=3, le=12)
+    period: Span = "all"
+    first_day: datetime.date | None = None
+    last_day: datetime.date | None = None
+    k: Threshold = 1
+    epsilon: float | None = Field(default=None, ge=0.001, le=100)
+    delta: float = Field(default=1e-6, ge=0, le=0.01)
+    cap: int = Field(default=5, ge=1, le=10_000)
+    clip: int = Field(default=100_000, ge=1, le=10**10)
+
+    @field_validator("epsilon", mode="before")
+    @classmethod
+    def _none_as_text(cls, epsilon: Any) -> Any:
+        return None if epsilon == "None" else epsilon
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.first_day and self.last_day and not 0 <= (self.last_day - self.first_day).days <= 36_600:
+            raise ValueError("the last day must come after the first, within 100 years")
+        if 0 < self.delta < 1e-12:
+            raise ValueError("δ must be 0, or at least 1e-12")
+        return self
+
+
+class Budget(Settings):
+    """The most that each attack may get. The defaults are for open publication, and a higher value is looser."""
+
+    pi_unique: Share = 0.09
+    pi_guess: Share = 0.20
+    pi_unique_area: Share = 0.33
+    singled_out: Share = 0.09
+    ppi: float = Field(default=0.30, gt=0, lt=1)
+    tail_share: Share = 0.001
+    spend_share: Share = 0.09
+    membership: Share = 0.10
+    epsilon: float = Field(default=1, gt=0, le=100)
+    delta: float = Field(default=1e-6, ge=0, le=0.01)
+    releases: float = Field(default=4, ge=1)  # all exports together may spend so many times `epsilon` and `delta`
+
+    @property
+    def is_looser(self) -> bool:
+        """Whether one release may give away more than is allowed in open publication."""
+        return any(self.get(name) > usual for name, usual in Budget() if name != "releases")
+
+    @property
+    def has_more_releases(self) -> bool:
+        return self.releases > Budget().releases
+
+
+class Adversary(Settings):
+    """Who attacks the points. The shares shape a simulated table only.
+
+    With `knows` unset, knowledge follows the data: all that the `preset` would know, or else every attribute.
+    """
+
+    name: str = "An adversary"
+    preset: Preset | None = None
+    knows: tuple[str, ...] | None = None
+    assumed_radius_m: Radius | None = None
+    coverage: float = Field(default=1, gt=0, le=1)
+    skew_by: str | None = None
+    skew: Share = 0
+    stale_share: Share = 0
+    absent_share: float = Field(default=0, ge=0, lt=1)
+
+
+class Facts(Settings):
+    """What the adversaries of traces, of trips and of a ledger know about each person, trip or supplier."""
+
+    known_points: int = Field(default=4, ge=1, le=5)
+    of_trips: Literal["one-end", "both-ends"] = "one-end"
+    of_suppliers: Fingerprint = "contract"
+    totals_public: bool = False  # of a table of counts: the sums of its rows and columns, hidden cells included
+
+
+class Meetings(Settings):
+    """What counts as a meeting, and what the reviewer has accepted."""
+
+    distance_m: float = Field(default=50, ge=1, le=10_000)
+    lag_min: int = Field(default=0, ge=0, le=1440)
+    accept_coresidents: bool = False

@@ -1,0 +1,151 @@
+"""A sheet of shapes to zones."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyproj
+import shapely
+
+from riskcore.core import spelling
+from riskcore.core.errors import InputError
+from riskcore.core.stats import Array, counted
+from riskcore.core.zones import OUTSIDE, Polygons
+from riskcore.io import maps, values
+from riskcore.io.file_types import file_type
+from riskcore.io.reading import Reading
+from riskcore.io.roles import Given, Layout, Role, heading_key, named_columns
+from riskcore.io.sheets import Sheet
+
+ROLES = ("zone", "parent", "position", "withhold")
+HEADINGS: dict[Role, list[str]] = {
+    "zone": "zone zonename name neighbourhood neighborhood district ward area tract label zoneid".split(),
+    "parent": "parent borough boroname region county municipality".split(),
+}
+WIDEST_ACROSS = 90  # degrees. A wider shape with an edge of over 180 may as well go the long way round
+OVERLAP = 0.01  # of the smaller zone's area. Less is a sliver along a shared border
+
+
+def guess_roles(file: str, cells: pd.DataFrame, named: Given) -> dict[str, Role]:
+    """With no usual heading, the name is the column that tells most shapes apart, and text before numbers."""
+    chosen, keys = named_columns(file, cells.columns, named), {heading_key(name): name for name in cells.columns[::-1]}
+    if shapes := [name for name in cells.columns if values.mostly(cells[name], r"(?is)(?:MULTI)?POLYGON.*")]:
+        chosen.setdefault("position", shapes[0])
+    for role, headings in HEADINGS.items():
+        if found := [keys[key] for key in headings if key in keys and keys[key] not in chosen.values()]:
+            chosen.setdefault(role, found[0])
+    free = [name for name in cells.columns if name not in chosen.values() and spelling.text(cells[name]).ne("").any()]
+    if "zone" not in chosen and free:
+        chosen["zone"] = max(
+            free,
+            key=lambda name: spelling.text(cells[name]).nunique() * (1 + values.mostly(cells[name], r".*[^\d.].*")),
+        )
+    roles: dict[str, Role] = dict.fromkeys(cells.columns, "withhold")
+    return roles | {column: role for role, column in chosen.items()}
+
+
+def read_zones(sheet: Sheet, layout: Layout) -> Polygons:
+    """Shapes that share a name are one zone, as a reader of the release could not tell them apart."""
+    reading = Reading(replace(sheet, unread=()), layout, ROLES)
+    drawn, geographic = _shapes(reading)
+    if geographic:
+        drawn = _cut_at_the_antimeridian(reading, drawn)
+    shapes = shapely.make_valid(drawn, method="structure", keep_collapsed=False)
+    reading.drop(~(shapely.area(shapes) > 0), "the shape is not an area")
+    if mended := int((~shapely.is_valid(drawn) & reading.keep).sum()):
+        reading.notes.append(f"{sheet.name}: mended {counted(mended, 'shape')} with crossing or broken edges.")
+    table = _named(reading).assign(shape=shapes)[reading.keep]
+    zones = table.groupby("name", observed=True).agg({"shape": shapely.union_all, "parent": "first"})
+    if joined := len(table) - len(zones):
+        reading.notes.append(f"{sheet.name}: joined {counted(joined, 'shape')} to others of the same name.")
+    shapes = zones["shape"].to_numpy(object)
+    if overlaps := _overlaps(shapes):
+        reading.notes.append(f"{sheet.name}: {counted(overlaps, 'pair')} of zones overlap. The smaller one counts.")
+    parents = pd.Index(zones["parent"]) if reading.has("parent") else None
+    return Polygons(reading.finish()[0], pd.Index(zones.index, dtype="str"), shapes, parents, geographic)
+
+
+def _shapes(reading: Reading) -> tuple[Array, bool]:
+    """In degrees, or else in local metres. A coordinate system that the user states overrules the file's."""
+    import geopandas
+
+    name, crs = reading.sheet.name, reading.layout.crs
+    shapes: Any = reading.sheet.shapes
+    if shapes is None and reading.has("position"):
+        shapes = geopandas.GeoSeries.from_wkt(spelling.text(reading.column("position")), on_invalid="ignore")
+        crs = crs or _guessed_crs(reading, shapes.total_bounds)
+    if shapes is None:
+        raise InputError(f"{name} holds no areas. Give polygons as GeoJSON, GeoPackage or a zipped shapefile.")
+    try:
+        shapes = shapes.set_crs(None if crs.lower() == "local" else crs, allow_override=True) if crs else shapes
+    except pyproj.exceptions.CRSError:
+        raise InputError(f"{name}: '{crs}' is not a coordinate system. Give one like EPSG:27700.") from None
+    if not maps.on_earth(shapes):
+        return shapely.force_2d(shapes.to_numpy()), False
+    shapes = maps.in_degrees(shapes)
+    if not (abs(shapes.total_bounds) <= [180.1, 90, 180.1, 90]).all():
+        raise InputError(f"{name}: its shapes are not on Earth as they are read. Give their coordinate system.")
+    return shapely.force_2d(shapes.to_numpy()), True
+
+
+def _cut_at_the_antimeridian(reading: Reading, shapes: Array) -> Array:
+    """Return the shapes with each that crosses 180° in two parts. Left whole, it would be the rest of the world."""
+    parts, shape_of_part = shapely.get_parts(shapes, return_index=True)
+    rings, part_of_ring = shapely.get_rings(parts, return_index=True)
+    corners, ring = shapely.get_coordinates(rings, return_index=True)
+    step = abs(np.diff(corners[:, 0]))
+    crosses = (np.diff(ring) == 0) & (step > 180) & (step < 360)  # an edge of 360 is that of a band round the world
+    shapes = shapes.copy()
+    for number in np.unique(shape_of_part[part_of_ring[ring[1:][crosses]]]):
+        whole = shapely.transform(shapes[number], lambda at: at + np.outer(at[:, 0] < 0, [360, 0]))
+        west, _, east, _ = whole.bounds
+        if east - west > WIDEST_ACROSS:
+            raise InputError(
+                f"{reading.sheet.name}, row {reading.sheet.cells.index[number]}: an edge spans over 180° of longitude, "
+                "so it could go either way round the Earth. Cut the shape in two."
+            )
+        whole = shapely.make_valid(whole, method="structure", keep_collapsed=False)
+        near, far = shapely.intersection(whole, [shapely.box(0, -90, 180, 90), shapely.box(180, -90, 360, 90)])
+        shapes[number] = shapely.union(near, shapely.transform(far, lambda at: at - [360, 0]))
+    return shapes
+
+
+def _guessed_crs(reading: Reading, bounds: Array) -> str | None:
+    """Take WKT for degrees if it can be, and otherwise for local metres."""
+    guesses = reading.guesses(reading.column("position"))
+    degrees = guesses.stated.degrees
+    if degrees is None:
+        degrees = guesses.made["degrees"] = bool(abs(bounds).max() <= 180)
+    return "EPSG:4326" if degrees else None
+
+
+def _named(reading: Reading) -> pd.DataFrame:
+    """A shape with no name goes by its row. A name that occurs in two parents says which it is in."""
+    rows = reading.sheet.cells.index.to_series()
+
+    def spelt(role: Role) -> pd.Series:
+        found = spelling.identifiers(reading.column(role)) if reading.has(role) else None
+        return pd.Series(found, rows.index).astype("str")
+
+    name, parent = spelt("zone"), spelt("parent").fillna("")
+    name = name.mask(name.isna() | (spelling.fold(name.fillna("")) == OUTSIDE.lower()), "Zone " + rows.astype("str"))
+    name = name.mask(parent.groupby(name).transform("nunique") > 1, name + " (" + parent + ")")
+    return pd.DataFrame({"name": spelling.identifiers(name), "parent": parent})
+
+
+def _overlaps(shapes: Array) -> int:
+    a, b = shapely.STRtree(shapes).query(shapes, "intersects")
+    a, b = shapes[a[a < b]], shapes[b[a < b]]
+    shared = shapely.area(shapely.intersection(a, b))
+    return int(np.count_nonzero(shared > OVERLAP * np.minimum(shapely.area(a), shapely.area(b))))
+
+
+ZONES_FILE = file_type(
+    "zones",
+    "Zones",
+    "Named polygons, such as districts. They name the areas at risk, and can replace the mask.",
+    ROLES,
+    read_zones,
+    guess=guess_roles,
+)

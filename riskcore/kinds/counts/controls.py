@@ -1,0 +1,59 @@
+"""The controls of counts, as users meet them."""
+
+from riskcore.core.settings import Counting
+from riskcore.core.zones import RESOLUTIONS, Hexagons
+from riskcore.protect.cells import Measure
+from riskcore.protect.controls import DatasetControls
+from riskcore.protect.sliders import Control, for_noise, for_totals, noise_in_words, threshold
+
+SPANS = {"hour": "by hour", "day": "by day", "week": "by week", "month": "by month", "all": "all in one"}
+
+
+def widgets(dataset: str) -> list[Control]:
+    sizes = tuple(reversed(RESOLUTIONS))
+    span_help = "How long a period each count covers."
+    return [
+        Control(
+            f"size_{dataset}",
+            "counts.resolution",
+            "Zone size",
+            "slider",
+            sizes,
+            _across,
+            "How wide a hexagon is.",
+            _in_hexagons,
+        ),
+        Control(
+            f"span_{dataset}",
+            "counts.period",
+            "Period",
+            "slider",
+            tuple(SPANS),
+            SPANS.__getitem__,
+            span_help,
+            for_totals,
+        ),
+        threshold(f"hide_{dataset}", "counts.k", "Hide the cells that hold fewer than k people.", for_totals),
+        *for_noise(dataset),
+        Control(f"zones_{dataset}", "counts.zones", "Count in your zones", "switch", when=for_totals),
+    ]
+
+
+def in_words(counting: Counting, measure: Measure) -> list[str]:
+    what = "flows" if measure == "trips" else "counts"
+    where = "zones" if counting.zones else Hexagons(counting.resolution).label
+    words = [f"{what} in {where}", SPANS[counting.period]]
+    words += [f"{word} {day}" for word, day in (("from", counting.first_day), ("to", counting.last_day)) if day]
+    if counting.epsilon is None:
+        return [*words, "exact", f"k = {counting.k}"]
+    words += noise_in_words(counting)
+    return [*words, f"k = {counting.k}"] if counting.k > 1 else words
+
+
+def _across(resolution: int) -> str:
+    across_m = float(f"{2 * Hexagons(resolution).radius_m:.2g}")
+    return f"{across_m:,.0f} m"
+
+
+def _in_hexagons(controls: DatasetControls) -> bool:
+    return controls.is_totals and not controls.counts.zones

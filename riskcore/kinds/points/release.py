@@ -1,0 +1,134 @@
+"""A release of points: masked, coarsened, and without the classes that fewer than k people share."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from riskcore.core.cache import cached, cached_property
+from riskcore.core.clock import DAY_S
+from riskcore.core.errors import InputError
+from riskcore.core.geo import Grid
+from riskcore.core.masks import MASKS
+from riskcore.core.settings import Blur, Coarsening
+from riskcore.core.stats import Array, class_ids, class_sizes, generator
+from riskcore.core.table import codes
+from riskcore.io import times
+from riskcore.io.parts import Part
+from riskcore.io.roles import Role, find_column, match_column
+from riskcore.kinds.points.adaptive import stretch_of
+from riskcore.kinds.points.controls import PointControls
+from riskcore.kinds.points.table import Points
+from riskcore.protect.blur import cloak, coarsened_attributes, mask
+from riskcore.protect.cost import Cost, blur_cost
+from riskcore.protect.release import Columns, Published, Rows, zone_heading
+from riskcore.protect.source import Source
+
+
+def generalise(points: Points, window_min: int, rules: tuple[Coarsening, ...], like: Points | None = None) -> Points:
+    """Cloak the times among the attributes, and coarsen the others. Doing it twice changes nothing.
+
+    Bands take the labels that they have in `like`, the table that this one is compared with.
+    """
+    attributes = points.attributes.copy()
+    for name in filter(points.is_time, attributes.columns):
+        attributes[name] = cloak(attributes[name].to_numpy(), window_min)
+    labelled = None if like is None else like.attributes
+    return replace(points, attributes=coarsened_attributes(attributes, rules, labelled))
+
+
+def point_classes(points: Points, blur: Blur) -> Array:
+    """Records that share a zone or suppression cell, and every attribute."""
+    grid = Grid(blur.cell_m, points.positions.geographic)
+    cells = grid.cells(points.positions) if points.zones is None else codes(points.zones)
+    columns = (c.to_numpy() if points.is_time(n) else c.cat.codes.to_numpy() for n, c in points.attributes.items())
+    return class_ids(cells, *columns)
+
+
+@cached
+def _generalised(source: Source[Points], window_min: int, rules: tuple[Coarsening, ...]) -> Points:
+    for how in rules:
+        find_column(
+            how.column, [name for part in source.parts for name in part.cells.columns], source.table.intake.name
+        )
+    return generalise(source.table, window_min, rules)
+
+
+def _times_of_day(points: Points, rows: Array | slice) -> Array:
+    """Return the times in every column that has more than dates."""
+    columns = [points.attributes[name].iloc[rows].dropna() for name in points.time_columns]
+    return np.concatenate([np.zeros(0), *(column for column in columns if (column[:1000] % DAY_S).any())])
+
+
+class PointRelease(Rows[Points]):
+    controls: PointControls
+
+    @cached_property
+    def generalised(self) -> Points:
+        """Every row, with its attributes as they are published, and its true position."""
+        return _generalised(self.source, self.window_min, self.controls.coarsen)
+
+    @cached_property
+    def blurred(self) -> Points:
+        if self.source.finished:
+            return self.generalised
+        positions = self.generalised.positions
+        stretch = stretch_of(self.source, self.blur.radius_m, positions) if self.adaptive else None
+        return replace(self.generalised, positions=mask(positions, self.blur, generator(self.seed, 1), stretch))
+
+    @property
+    def adaptive(self) -> bool:
+        if self.controls.places == "adaptive" and not MASKS[self.blur.mask].scatter:
+            raise InputError("A grid can't grow where addresses are sparse. Choose another shape of mask.")
+        return bool(self.controls.places == "adaptive" and self.blur.radius_m)
+
+    @cached_property
+    def rows(self) -> Array:
+        """Each file is suppressed on its own."""
+        if self.controls.k == 1:
+            return np.arange(len(self.source.table))
+        classes = class_ids(point_classes(self.blurred, self.blur), self.source.part_of)
+        return np.flatnonzero(class_sizes(classes, self.blurred.people) >= self.controls.k)
+
+    @cached_property
+    def table(self) -> Points:
+        return self.blurred if len(self.rows) == len(self.blurred) else self.blurred.take(self.rows)
+
+    @cached_property
+    def cost(self) -> Cost:
+        times_s = _times_of_day(self.source.table, slice(None)), _times_of_day(self.blurred, self.rows)
+        return blur_cost(self.source.table, self.blurred, self.rows, self.share_kept, times_s, self.window_min)
+
+    @property
+    def altered(self) -> bool:
+        """Bands that a finished file already has only tell the adversary how to band their own table."""
+        stands = self.source.finished and self.controls.k == 1
+        withholds = any(not how.size for how in self.controls.coarsen)
+        return not stands or withholds or not self.generalised.attributes.equals(self.source.table.attributes)
+
+    def published_columns(self, part: Part) -> dict[str, Role]:
+        """The truth is published only as a new pseudonym, and only where there is no other."""
+        columns = super().published_columns(part).items()
+        return {name: role for name, role in columns if not (role == "id" and part.layout.one("pseudonym"))}
+
+    def files(self) -> list[Published]:
+        names, files = self.pseudonyms(self.table.people, "p"), []
+        for number, part in enumerate(self.source.parts):
+            rows = self.rows_of(number)
+            records, columns = self.table.take(rows), Columns()
+            if identifier := part.layout.one("pseudonym") or part.layout.one("id"):
+                columns[identifier if "pseudonym" in part.cells.columns else "pseudonym"] = "pseudonym", names[rows]
+            columns |= self.copied(part, records.rows, "attribute", "sensitive", "publish")
+            for name in [name for name, (role, _) in columns.items() if role == "attribute"]:
+                held = match_column(name, records.attributes.columns) or name
+                cells = records.attributes[held].to_numpy()
+                if held in records.clocks:
+                    columns[name] = "attribute", np.asarray(pd.to_datetime(cells, unit="s").strftime("%H:%M:%S"))
+                elif records.is_time(held):
+                    columns[name] = "attribute", times.written(cells, records.zone_of(held))
+                elif self.coarsening(name):
+                    columns[name] = "attribute", cells
+            if records.zones is not None:
+                columns[zone_heading(columns)] = "zone", np.asarray(records.zones)
+            files.append(Published(part, columns, records.positions if records.zones is None else None))
+        return files

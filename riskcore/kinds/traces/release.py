@@ -1,0 +1,153 @@
+"""A release of traces: masked, cloaked, under pseudonyms that may rotate, and with some events removed."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from riskcore.core.cache import cached, cached_property
+from riskcore.core.clock import DAY_S, on_local_clock
+from riskcore.core.errors import InputError
+from riskcore.core.geo import Grid
+from riskcore.core.settings import Blur
+from riskcore.core.stats import Array, class_ids, class_sizes, first_of_each, generator
+from riskcore.core.table import codes
+from riskcore.io import times
+from riskcore.io.roles import Role
+from riskcore.kinds.traces.anchors import at_home_and_work, at_stay_places, outings
+from riskcore.kinds.traces.controls import Rotation, TraceControls
+from riskcore.kinds.traces.table import Traces
+from riskcore.protect.blur import cloak, mask
+from riskcore.protect.cost import Cost, blur_cost
+from riskcore.protect.release import Columns, Published, Rows, zone_heading
+from riskcore.protect.source import Source
+
+
+def blur_traces(traces: Traces, blur: Blur, rng: np.random.Generator) -> Traces:
+    """Mask and cloak the events. Labels have no position to mask, and only times can be cloaked."""
+    positions = None if traces.positions is None else mask(traces.positions, blur, rng)
+    time = cloak(traces.time, blur.window_min) if traces.window_names is None else traces.time
+    return replace(traces, positions=positions, time=time)
+
+
+@cached
+def _blurred(source: Source[Traces], blur: Blur, seed: int) -> Traces:
+    return source.table if source.finished else blur_traces(source.table, blur, generator(seed, 2))
+
+
+def _timed(source: Source[Traces], task: str) -> Traces:
+    if source.table.window_names is not None:
+        raise InputError(f"{task} from window labels that are not times.")
+    return source.table
+
+
+@cached
+def _at_anchors(source: Source[Traces], anchor_m: float) -> Array:
+    home, work = at_home_and_work(_timed(source, "Homes and workplaces can't be found"), 2 * anchor_m)
+    return np.asarray(home | work)
+
+
+@cached
+def _at_stays(source: Source[Traces], anchor_m: float) -> Array:
+    return at_stay_places(_timed(source, "The places where people stay can't be found"), 2 * anchor_m)
+
+
+@cached
+def _rotated(
+    source: Source[Traces], window_min: int, rotate: Rotation, anchor_m: float
+) -> tuple[pd.Categorical, pd.Categorical | None]:
+    """Subjects and households, which both change. Days go by the published time, or a change would date an event."""
+    traces = _timed(source, "Weeks, days and outings can't be told")
+    day = on_local_clock(cloak(traces.time, window_min), traces.timezone) // DAY_S
+    period = outings(traces, 2 * anchor_m) if rotate == "outing" else (day + 3) // 7 if rotate == "week" else day
+
+    def renamed(column: pd.Categorical) -> pd.Categorical:
+        ids = class_ids(codes(column), period)
+        old = pd.Series(column[first_of_each(ids)]).astype("str").fillna("")
+        names = old + " #" + (old.groupby(old).cumcount() + 1).astype("str")
+        return pd.Categorical.from_codes(np.where(column.isna(), -1, ids), pd.Index(names))
+
+    return renamed(traces.subjects), None if traces.households is None else renamed(traces.households)
+
+
+def _rotated_cost(cost: Cost, person: Array, pseudonym: Array) -> Cost:
+    """Return the cost with the share of pairs of one person's events that are still under one pseudonym."""
+    linked, pairs = (float(size @ (size - 1)) for size in map(np.bincount, (pseudonym, person)))
+    history = linked / pairs if pairs else 1.0
+    return cost.replace(figures=cost.figures | {"history_kept": history})
+
+
+class TraceRelease(Rows[Traces]):
+    controls: TraceControls
+
+    @cached_property
+    def blurred(self) -> Traces:
+        """Every event under its published pseudonym, before any is removed."""
+        chosen, events = self.controls, _blurred(self.source, self.blur, self.seed)
+        if chosen.rotate == "never":
+            return events
+        subjects, households = _rotated(self.source, self.window_min, chosen.rotate, chosen.anchor_m)
+        return replace(events, subjects=subjects, households=households)
+
+    @property
+    def reach_m(self) -> float:
+        """How far from a true position an adversary searches. Labels are not moved."""
+        return 0.0 if self.source.table.positions is None else self.controls.blur.reach_m
+
+    @cached_property
+    def rows(self) -> Array:
+        """Each file is suppressed on its own."""
+        chosen, blur, rows = self.controls, self.controls.blur, np.arange(len(self.source.table))
+        if chosen.remove_anchors:
+            rows = rows[~_at_anchors(self.source, chosen.anchor_m)]
+        if chosen.remove_stays:
+            rows = rows[~_at_stays(self.source, chosen.anchor_m)[rows]]
+        if chosen.k == 1 or not len(rows):
+            return rows
+        events = self.blurred.take(rows)
+        if events.positions is None:
+            cell, window = codes(events.cells), events.time
+        else:
+            cell = Grid(blur.cell_m, events.positions.geographic).cells(events.positions)
+            window = cloak(events.time, blur.window_min)
+        slots = class_ids(cell, window, self.source.part_of[rows])
+        return rows[class_sizes(slots, codes(self.source.table.subjects)[rows]) >= chosen.k]
+
+    @cached_property
+    def table(self) -> Traces:
+        return self.blurred if len(self.rows) == len(self.blurred) else self.blurred.take(self.rows)
+
+    @property
+    def altered(self) -> bool:
+        rotated = self.controls.rotate != "never"
+        return not self.source.finished or rotated or len(self.rows) < len(self.blurred)
+
+    @cached_property
+    def cost(self) -> Cost:
+        before, after = self.source.table.time_of_day_s, self.blurred.time_of_day_s
+        times_s = (np.zeros(0), np.zeros(0)) if before is None or after is None else (before, after[self.rows])
+        cost = blur_cost(self.source.table, self.blurred, self.rows, self.share_kept, times_s, self.window_min)
+        if self.controls.rotate == "never":
+            return cost
+        return _rotated_cost(cost, codes(self.source.table.subjects)[self.rows], codes(self.table.subjects))
+
+    def files(self) -> list[Published]:
+        subjects = self.pseudonyms(codes(self.table.subjects), "s")
+        households, files = self.pseudonyms(codes(self.table.households), "h"), []
+        for number, part in enumerate(self.source.parts):
+            rows, layout = self.rows_of(number), part.layout
+            events = self.table.take(rows)
+            columns: Columns = {layout.all("subject")[0]: ("subject", subjects[rows])}
+            columns |= self.copied(part, events.rows, "cell", "publish")
+            if self.source.raw:
+                columns[zone_heading(columns)] = "cell", np.asarray(events.cells)
+            role: Role = "window" if events.cells is not None and layout.one("window") else "time"
+            when = layout.all(role)[0]
+            if events.window_names is None:
+                columns[when] = role, times.written(events.time, events.timezone)
+            else:
+                columns[when] = role, np.asarray(events.window_names[events.time])
+            if household := layout.one("household"):
+                columns[household] = "household", households[rows]
+            files.append(Published(part, columns, events.positions))
+        return files

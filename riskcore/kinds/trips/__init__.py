@@ -1,0 +1,65 @@
+"""Trips: rides from one place to another, published with no pseudonym."""
+
+from collections.abc import Iterable
+from itertools import product
+
+import pandas as pd
+
+from riskcore.core.settings import Blur
+from riskcore.kinds.counts.variants import COUNT_WAYS
+from riskcore.kinds.kind import Way
+from riskcore.kinds.located import SOME_RADII_M, WINDOWS_MIN, LocatedKind, radii_to_try
+from riskcore.kinds.trips.controls import WIDEN_HELP, TripControls
+from riskcore.kinds.trips.reader import TRIPS_FILE, TRUE_TRIPS
+from riskcore.kinds.trips.release import TripRelease
+from riskcore.kinds.trips.table import Trips
+from riskcore.protect.sliders import Control, for_rows
+from riskcore.protect.source import Source
+from riskcore.usefulness.tally import Tally
+
+TRIP_THRESHOLDS = (1, 5, 10, 20)
+
+
+class TripKind(LocatedKind[Trips, TripControls]):
+    file_type = TRIPS_FILE
+    side_tables = (TRUE_TRIPS,)
+    controls_type = TripControls
+    rows_type = TripRelease
+    ways = COUNT_WAYS | {"zones": Way("Trips in zones"), "rows": Way("Blurred trips")}
+    unit = "trip"
+    measure = "trips"
+    publishes_owners = False
+    rows_are_events = True
+    noun = "Trips"
+    threshold_help = "Each end of a trip must share its place and window with at least k trips."
+    own_widgets = (Control("widen", "widen", "Widen before dropping", "switch", help=WIDEN_HELP, when=for_rows),)
+
+    def in_force(self, source: Source[Trips], controls: TripControls) -> TripControls:
+        controls = super().in_force(source, controls)
+        return controls.put("blur.radius_m", 0) if controls.places == "zones" and not source.finished else controls
+
+    def rows_in_words(self, controls: TripControls) -> list[str]:
+        return super().rows_in_words(controls) + controls.widening_in_words()
+
+    def tally_of_rows(self, release: TripRelease, true: Tally) -> Tally:
+        return tally_of_trips(release, true)
+
+    def ladders_of_rows(self, source: Source[Trips], plain: TripControls, way: str) -> list[list[TripControls]]:
+        return [[plain.replace(widen=True, k=k) for k in TRIP_THRESHOLDS]]
+
+    def radii_and_windows(self, source: Source[Trips], now: Blur, way: str) -> Iterable[tuple[float, int]]:
+        return product(radii_to_try(source, now, way == "zones", masked=SOME_RADII_M), WINDOWS_MIN)
+
+    def attributes(self, source: Source[Trips]) -> pd.DataFrame:
+        return source.table.attributes
+
+    def with_room_for_columns(self, source: Source[Trips], bare: TripControls) -> list[TripControls]:
+        return [bare.replace(k=TRIP_THRESHOLDS[1])] if bare.k == 1 else []
+
+
+def tally_of_trips(release: TripRelease, true: Tally) -> Tally:
+    """Return the published trips, counted by where and when they start, and by where they go."""
+    trips = release.table
+    start, end = trips.places
+    width_s = 0 if trips.window_s is None else trips.window_s
+    return Tally(true.areas, release.source.placed, start, trips.time_of_day_s, width_s, None, (start, end, None))

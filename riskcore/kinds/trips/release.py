@@ -1,0 +1,150 @@
+"""A release of trips: in zones or masked, in windows, and with k trips or people at each end."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from riskcore.core.cache import cached, cached_property
+from riskcore.core.geo import Grid
+from riskcore.core.settings import Blur, Coarsening
+from riskcore.core.stats import Array, class_ids, generator
+from riskcore.core.table import codes
+from riskcore.io import times
+from riskcore.io.parts import Part
+from riskcore.io.roles import Role, find_column
+from riskcore.kinds.trips.controls import WideningControls
+from riskcore.kinds.trips.table import End, Trips
+from riskcore.kinds.trips.widening import DROPPED, windows_min
+from riskcore.protect.blur import cloak, coarsened_attributes, mask
+from riskcore.protect.cost import Cost
+from riskcore.protect.release import Columns, Published, Rows
+from riskcore.protect.source import Source
+
+
+@cached
+def _placed(source: Source[Trips], blur: Blur, seed: int, side: int) -> End:
+    """Masked positions are rounded as they will be written, so that k is counted on what a reader finds."""
+    end = source.table.ends[side]
+    if end.zones is not None or end.positions is None:
+        return replace(end, positions=None)
+    if source.finished:
+        return end
+    return replace(end, positions=mask(end.positions, blur, generator(seed, 10, side)).rounded())
+
+
+@cached
+def _blurred(source: Source[Trips], blur: Blur, rules: tuple[Coarsening, ...], seed: int) -> Trips:
+    trips = source.table
+    for how in rules:
+        find_column(how.column, source.parts[0].cells.columns, trips.intake.name)
+    start, end = (_placed(source, blur, seed, side) for side in (0, 1))
+    return replace(trips, start=start, end=end, attributes=coarsened_attributes(trips.attributes, rules))
+
+
+def places_at(trips: Trips, blur: Blur) -> list[Array]:
+    """Each end's zone, or else its suppression cell."""
+    return [
+        codes(end.zones) if end.positions is None else Grid(blur.cell_m, end.positions.geographic).cells(end.positions)
+        for end in trips.ends
+    ]
+
+
+class TripRelease(Rows[Trips]):
+    controls: WideningControls
+
+    @cached_property
+    def blurred(self) -> Trips:
+        """Every trip at its published places and with its published attributes, but still at its own times."""
+        return _blurred(self.source, self.blur.replace(window_min=0), self.coarsen, self.seed)
+
+    @cached_property
+    def windows_min(self) -> Array:
+        """For every trip of the source. Each file is counted on its own."""
+        trips, chosen = self.blurred, self.controls
+        if chosen.k == 1:
+            return np.full(len(trips), self.blur.window_min)
+        places = places_at(trips, self.blur)
+        if len(self.source.parts) > 1:
+            places = [class_ids(its, self.source.part_of) for its in places]
+        return windows_min(trips, places, self.blur.window_min, chosen.k, chosen.widen)
+
+    @cached_property
+    def rows(self) -> Array:
+        return np.flatnonzero(self.windows_min != DROPPED)
+
+    @cached_property
+    def table(self) -> Trips:
+        trips = self.blurred if len(self.rows) == len(self.blurred) else self.blurred.take(self.rows)
+        if self.source.finished and self.controls.k == 1:
+            return trips
+        window_min = self.windows_min[self.rows]
+        ended = np.where(window_min > self.blur.window_min, np.nan, cloak(trips.end.time, self.blur.window_min))
+        window_s = 60 * window_min
+        started = np.floor(trips.start.time / np.maximum(window_s, 1)) * np.maximum(window_s, 1)
+        if trips.window_s is not None:
+            window_s = np.maximum(window_s, trips.window_s)
+        start, end = replace(trips.start, time=started), replace(trips.end, time=ended)
+        return replace(trips, start=start, end=end, window_s=window_s)
+
+    @property
+    def _by_window(self) -> tuple[pd.Series, int]:
+        stated = self.table.window_s
+        sizes = pd.Series(self.windows_min[self.rows] if stated is None else stated // 60).value_counts()
+        return sizes.sort_index(), len(self.blurred)
+
+    @property
+    def windows(self) -> pd.DataFrame:
+        """How many `trips` have each `window_min`, and their `share` of the source."""
+        sizes, trips = self._by_window
+        return pd.DataFrame({"window_min": sizes.index, "trips": sizes.array, "share": sizes.array / trips})
+
+    @property
+    def altered(self) -> bool:
+        """Bands that a finished file already has only tell the adversary how to band their own table."""
+        stands = self.source.finished and self.source.raw is None and self.controls.k == 1
+        return not stands or not self.blurred.attributes.equals(self.source.table.attributes)
+
+    @property
+    def share_kept(self) -> float:
+        """Of traces, the share of the trips that were cut from them."""
+        return len(self.rows) / (self.source.rows_read if self.source.dataset == "trips" else len(self.source.table))
+
+    @cached_property
+    def cost(self) -> Cost:
+        return Cost(kept=self.share_kept, figures={"kept": self.share_kept})
+
+    def published_columns(self, part: Part) -> dict[str, Role]:
+        """Who made a trip is never published."""
+        left_out = ("subject", "household", "publish") if part.entry.kind == "traces" else ("subject",)
+        return {name: role for name, role in super().published_columns(part).items() if role not in left_out}
+
+    def files(self) -> list[Published]:
+        files = []
+        for number, part in enumerate(self.source.parts):
+            trips = self.table.take(self.rows_of(number))
+            columns: Columns = {role: (role, cells) for role, cells in _own_columns(trips)}
+            for name, (role, cells) in self.copied(part, trips.rows, "attribute", "vehicle", "publish").items():
+                coarse = self.coarsening(name) and name in trips.attributes
+                columns[f"{name} (source)" if name in columns else name] = (
+                    role,
+                    trips.attributes[name].to_numpy() if coarse else cells,
+                )
+            files.append(Published(part, columns))
+        return files
+
+
+def _own_columns(trips: Trips) -> Iterator[tuple[Role, Array]]:
+    """Each under its role's name."""
+    for side, end in zip(("start", "end"), trips.ends, strict=True):
+        if end.positions is None:
+            yield f"{side}_zone", np.asarray(end.zones)
+            continue
+        east, north = ("lon", "lat") if end.positions.geographic else ("x", "y")
+        yield f"{side}_{north}", end.positions.y
+        yield f"{side}_{east}", end.positions.x
+    yield "start_time", times.written(trips.start.time, trips.timezone)
+    yield "end_time", times.written(trips.end.time, trips.timezone)
+    if trips.window_s is not None:
+        yield "window_min", trips.window_s // 60

@@ -1,0 +1,145 @@
+"""Trips: a start and an end for each row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from riskcore.core.clock import TimeZone
+from riskcore.core.errors import InputError
+from riskcore.core.geo import Positions
+from riskcore.core.intake import joined_intake
+from riskcore.core.stats import Array
+from riskcore.core.table import Place, Table, Times, codes, joined_labels, joined_positions, taken
+from riskcore.core.zones import Zones
+
+
+@dataclass(frozen=True, eq=False)
+class End:
+    """Where and when trips start, or end. `time` is in seconds, and NaN where only the start is dated."""
+
+    time: Array
+    positions: Positions | None = None
+    zones: pd.Categorical | None = None
+
+    @property
+    def place(self) -> Place:
+        return self.positions if self.zones is None else self.zones
+
+    def take(self, rows: Array) -> "End":
+        return End(self.time[rows], taken(self.positions, rows), taken(self.zones, rows))
+
+
+@dataclass(frozen=True, eq=False)
+class Trips(Table):
+    """An attribute is a categorical of folded labels, and `vehicle` names one of them.
+
+    `window_s` is how long after its times each trip may have been, where the rows say so. `people` made the trips,
+    and `rider_names` has the identifier of each.
+    """
+
+    start: End
+    end: End
+    attributes: pd.DataFrame
+    window_s: Array | None = None
+    people: Array | None = None
+    vehicle: str | None = None
+    timezone: TimeZone = None
+    rider_names: pd.Index | None = None
+
+    place_names = ("start_zone", "end_zone")
+
+    @property
+    def ends(self) -> tuple[End, End]:
+        return self.start, self.end
+
+    @property
+    def positions(self) -> Positions | None:
+        return self.start.positions
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        return self.start.place, self.end.place
+
+    @property
+    def coordinates(self) -> tuple[Positions, ...]:
+        return tuple(end.positions for end in self.ends if end.positions is not None)
+
+    @property
+    def times(self) -> Times:
+        return Times(self.start.time, self.timezone)
+
+    @property
+    def owners(self) -> Array | None:
+        return self.people
+
+    @classmethod
+    def concat(cls, tables: Sequence[Self], linked: bool) -> Self:
+        """Riders are never published, so one identifier is one rider in every file."""
+        if len({tuple(sorted(table.attributes.columns)) for table in tables}) > 1:
+            first = tables[0].intake.name
+            raise InputError(f"{first} and the other files of trips differ in their columns. Give all the same.")
+        attributes = pd.concat([table.attributes for table in tables], ignore_index=True)
+        named = [table.rider_names[table.people] for table in tables if table.rider_names is not None]
+        riders = joined_labels(tables, named) if len(named) == len(tables) else None
+        windows_s = [table.window_s for table in tables if table.window_s is not None]
+        return replace(
+            tables[0],
+            intake=joined_intake([table.intake for table in tables]),
+            rows=np.concatenate([table.rows for table in tables]),
+            start=_joined_ends(tables, [table.start for table in tables]),
+            end=_joined_ends(tables, [table.end for table in tables]),
+            attributes=attributes.astype("str").astype("category"),
+            window_s=np.concatenate(windows_s) if len(windows_s) == len(tables) else None,
+            people=None if riders is None else codes(riders),
+            rider_names=None if riders is None else riders.categories,
+        ).with_shared_zones()
+
+    def in_zones(self, zones: Zones) -> Self:
+        """Trips keep their true positions beside their zones."""
+        if self.zone_names is not None:
+            return self
+        start, end = (
+            replace(end, zones=zones.of(positions)) for end, positions in zip(self.ends, self.coordinates, strict=True)
+        )
+        return replace(self, start=start, end=end).with_shared_zones()
+
+    def row_keys(self) -> list[Any]:
+        """Only trips that are timed to the second can be told from their neighbours."""
+        if np.mean(self.start.time % 60 == 0) > 0.5:
+            return []
+        columns: list[Any] = [end.time for end in self.ends]
+        for end in self.ends:
+            columns += [end.zones] if end.positions is None else [end.positions.x.round(6), end.positions.y.round(6)]
+        return columns
+
+    def take(self, rows: Array) -> Self:
+        return replace(
+            self,
+            rows=self.rows[rows],
+            start=self.start.take(rows),
+            end=self.end.take(rows),
+            attributes=self.attributes.iloc[rows].reset_index(drop=True),
+            window_s=taken(self.window_s, rows),
+            people=taken(self.people, rows),
+        )
+
+    def with_shared_zones(self) -> Self:
+        """Return the trips with both ends numbered by one list, of the zones in use."""
+        if self.start.zones is None:
+            return self
+        both = pd.api.types.union_categoricals([end.zones for end in self.ends], sort_categories=True)
+        both = both.remove_unused_categories()
+        return replace(
+            self, start=replace(self.start, zones=both[: len(self)]), end=replace(self.end, zones=both[len(self) :])
+        )
+
+
+def _joined_ends(tables: Sequence[Trips], ends: Sequence[End]) -> End:
+    return End(
+        np.concatenate([end.time for end in ends]),
+        joined_positions([end.positions for end in ends]),
+        joined_labels(tables, [end.zones for end in ends]),
+    )

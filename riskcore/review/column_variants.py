@@ -1,0 +1,32 @@
+"""The columns that the search withholds, and the bands in which it tries to give them back."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from riskcore.core.settings import Coarsening
+from riskcore.core.table import numbers
+from riskcore.protect.controls import DatasetControls
+
+BAND_WIDTHS = [first * 10**power for power in range(12) for first in (1, 2, 5)][1:]
+BANDS = 5  # about how many hold the middle nine tenths of a column
+
+
+def telling_columns(attributes: pd.DataFrame, now: DatasetControls) -> list[str]:
+    """Return the attributes that are still published and tell rows apart, the least telling first."""
+    withheld = [rule.column for rule in now.rules if not rule.size]
+    columns = attributes.drop(columns=withheld, errors="ignore").items()
+    alike = {name: (column.value_counts(normalize=True, dropna=False) ** 2).sum() for name, column in columns}
+    return [name for name in sorted(alike, key=lambda name: -alike[name]) if alike[name] < 1]
+
+
+def bands_for(column: pd.Series) -> Iterator[Coarsening]:
+    """Yield very few bands, and then a few more, for a column of many numbers."""
+    if column.dtype != "category":
+        return
+    known = pd.Series(numbers(column)[column.notna()])
+    if known.notna().all() and known.nunique() > 2 * BANDS:
+        spread = known.quantile(0.95) - known.quantile(0.05)
+        narrowest = [width for width in BAND_WIDTHS if width * BANDS >= spread][:2]
+        for width in reversed(narrowest):
+            yield Coarsening(column=str(column.name), rule="bands", size=width)
