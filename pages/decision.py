@@ -8,7 +8,7 @@ from riskcore.core.stats import percent
 
 
 def summary(session: Session) -> None:
-    show.overall(assessment := session.assessment(briefly=True))
+    show.overall(assessment := session.assessment(verdict_only=True))
     rows = [
         (one.title, show.MARKS[one.finding.verdict], percent(one.account.cost.kept), one.account.settings)
         for one in assessment.results

@@ -162,9 +162,9 @@ def visits(count=300, zones=12, days=5, each=3, seed=0):
     return pd.DataFrame(names | {"timestamp": times})
 
 
-def counting(table, kind="traces", aids=(), **counts):
+def counting(table, kind="traces", side_tables=(), **counts):
     """A draft that publishes counts or, of a ledger, totals."""
-    made = draft({kind: table, **dict(aids)})
+    made = draft({kind: table, **dict(side_tables)})
     if kind == "ledger":
         return made.set({"controls.ledger": {"pseudonyms": "totals", "k": counts.pop("k", 1), "counts": counts}})
     return made.set({f"controls.{kind}": {"form": "counts", "counts": counts}})

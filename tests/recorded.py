@@ -105,7 +105,7 @@ def outputs(tables, settings):
         if isinstance(its, dict) and "reason" in its:
             found |= {f"{attack}.{key}": _short(value) for key, value in its.items() if key not in WORDS}
     if not any(key.endswith(".epsilon") and value for key, value in found.items()):  # published noise has no seed
-        files = rehearsal(made.review, made.workspace, EXPORT_SEED, briefly=True).files
+        files = rehearsal(made.review, made.workspace, EXPORT_SEED, verdict_only=True).files
         found |= {name: _digest(data) for name, data in files.items()}
     return found
 

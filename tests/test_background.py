@@ -59,14 +59,14 @@ def test_after_a_rest_the_next_stop_needs_no_computing_and_gives_the_same_findin
 def test_a_page_of_verdicts_gets_every_stop_ready_and_keeps_them_when_the_arrays_go(monkeypatch):
     made = draft({"points": people(3000)})
     session = Session(made.review, made.workspace)
-    task, _ = computed_by(lambda: session.assessment(briefly=True))
+    task, _ = computed_by(lambda: session.assessment(verdict_only=True))
     session.look_ahead(task, None, "points", SLIDERS[:1])
     session.ahead.job.thread.join()
     cache.trim(0, fewest=0)
     far = [session.review.put("controls.points.blur.radius_m", radius_m) for radius_m in (50, 1000, 2000)]
     afresh = [Session(review, Workspace(made.workspace.files)).result(Join).finding for review in far]
     monkeypatch.setattr(Join, "measures", lambda _: pytest.fail("It was attacked again."))
-    found = [Session(review, made.workspace).assessment(briefly=True).results[0] for review in far]
+    found = [Session(review, made.workspace).assessment(verdict_only=True).results[0] for review in far]
     assert [one.finding for one in found] == afresh
     assert not any("counts" in vars(one.outcome) for one in found)
 

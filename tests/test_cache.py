@@ -11,7 +11,7 @@ from makers import Village, draft, people
 
 from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.join.outcome import Join
-from riskcore.attacks.outcome import lasting
+from riskcore.attacks.outcome import cached_by_settings
 from riskcore.core import cache
 from riskcore.review.draft import Draft
 from riskcore.review.workspace import Workspace
@@ -132,7 +132,7 @@ def test_results_go_with_their_user():
 
 def test_a_lasting_result_is_not_given_to_an_outcome_that_was_made_another_way():
     whole = draft({"traces": Village(20, 14).live().frame()}).outcome(Colocation)
-    part_of = lasting(lambda outcome: outcome.part)
+    part_of = cached_by_settings(lambda outcome: outcome.part)
     assert (part_of(whole), part_of(replace(whole, part=0))) == (None, 0)
 
 

@@ -76,7 +76,7 @@ def test_the_brief_verdict_is_the_full_one():
     for events, window_min, k in [*product([alone, paired], [15], [1, 2, 4]), (alone[alone.index < 60], 10_080, 1)]:
         settings = {"blur": {"radius_m": 300, "window_min": window_min}, "controls__traces__k": k}
         outcome = draft({"traces": events}, **settings).outcome(Colocation)
-        brief, skipped = outcome.judged(briefly=True), "before" not in vars(outcome)
+        brief, skipped = outcome.judged(verdict_only=True), "before" not in vars(outcome)
         assert (brief.verdict, brief.reason) == (outcome.judged().verdict, outcome.judged().reason)
         seen.append((brief.verdict, skipped))
     assert {("pass", True), ("fail", False), ("inconclusive", False)} <= set(seen)

@@ -117,7 +117,7 @@ def test_a_hidden_cell_fails_once_the_totals_are_public():
 @pytest.mark.parametrize(("newcomers", "verdict"), [(0, "pass"), (1, "fail"), (2, "fail"), (3, "pass")])
 def test_an_earlier_table_gives_away_one_or_two_newcomers(newcomers, verdict):
     table = with_visitors(CROWD, *(f"new{n}" for n in range(newcomers)), zone="Z1") if newcomers else CROWD
-    made = counting(table, aids=earlier(oracle.people_per_cell(daily(CROWD))), period="day", k=3)
+    made = counting(table, side_tables=earlier(oracle.people_per_cell(daily(CROWD))), period="day", k=3)
     assert (finding(made).verdict, made.outcome(Counts).table.subtracted.small) == (verdict, verdict == "fail")
 
 
@@ -125,13 +125,13 @@ def test_an_earlier_weekly_table_gives_back_a_hidden_day():
     table = with_visitors(with_visitors(CROWD, *(f"a{n}" for n in range(9))), "b", day=1)
     table = with_visitors(table, *"cde", day=7)
     public = earlier({("Clinic", "2024-01-01"): 10, ("Clinic", "2024-01-08"): 3})
-    made = counting(table, aids=public, period="day", k=3)
+    made = counting(table, side_tables=public, period="day", k=3)
     attack = made.outcome(Counts).table
     assert (finding(made).verdict, cells_where(attack, attack.subtracted.recovered)) == (
         "fail",
         {("Clinic", "2024-01-02")},
     )
-    assert finding(counting(table, aids=earlier({("Elsewhere", "all"): 10}), k=3)).verdict == "inconclusive"
+    assert finding(counting(table, side_tables=earlier({("Elsewhere", "all"): 10}), k=3)).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize("k", [1, 4])

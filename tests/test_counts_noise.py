@@ -171,7 +171,7 @@ def test_a_real_draw_that_leaves_nothing_is_logged_with_its_epsilon():
 
 
 def test_the_report_of_private_counts_tells_nothing_of_the_true_traces():
-    made = counting(CROWD, aids={"true_traces": CROWD[:1234]}, epsilon=1)
+    made = counting(CROWD, side_tables={"true_traces": CROWD[:1234]}, epsilon=1)
     for found in (assess(made.review, made.workspace), exported(made)[0].assessment):
         page = report.render(found)
         assert ("1,234" in page, made.review.inputs[1].sha256 in page) == (False, False)

@@ -15,8 +15,8 @@ DAYS = (WHEN - pd.Timestamp(0)).dt.days
 HEAVY = 1000  # rows of the one contributor, who so has more than all the others
 
 
-def summed(table, kind="traces", aids=(), **counts):
-    made = counting(table, kind, aids, epsilon=1, **counts)
+def summed(table, kind="traces", side_tables=(), **counts):
+    made = counting(table, kind, side_tables, epsilon=1, **counts)
     return made.outcome(Suppliers if kind == "ledger" else Counts).release.summed
 
 
@@ -49,7 +49,9 @@ def with_one_more(table, rows, **cells):
 def test_one_persons_offset_or_epoch_moves_nobody_else(times, own, rows):
     table = VISITS.assign(timestamp=times, x=np.where(VISITS["zone"] == "Z0", 500, 2500), y=500).drop(columns="zone")
     more = with_one_more(table, rows, subject="new", timestamp=own, x=500, y=2500)
-    before, after = (summed(its, aids={"zones": districts(2)}, zones=True, period="hour") for its in (table, more))
+    before, after = (
+        summed(its, side_tables={"zones": districts(2)}, zones=True, period="hour") for its in (table, more)
+    )
     assert exact(after, "A1") == exact(before, "A1")
     assert {period[:7] for _, period in exact(after, "A1")} == {"2024-01"}
     assert len(after.true_table) == len(before.true_table) + 1
@@ -95,7 +97,7 @@ def test_many_decimal_commas_beside_thousands_bring_a_question_and_no_other_read
 def test_one_persons_unlisted_zones_leave_the_polygons_as_the_public_list():
     table = VISITS.assign(zone=VISITS["zone"].map({"Z0": "A0", "Z1": "A1", "Z2": "B0"}))
     more = with_one_more(table, 5, subject="new", zone=list("VWXYZ"), timestamp=str(MONDAY))
-    before, after = (summed(its, aids={"zones": districts(2)}, zones=True) for its in (table, more))
+    before, after = (summed(its, side_tables={"zones": districts(2)}, zones=True) for its in (table, more))
     assert list(after.listed["zone"]) == list(before.listed["zone"]) == ["A0", "A1", "B0", "B1", "Outside the zones"]
     assert exact(after, "Outside the zones") == exact(before, "Outside the zones")
     assert after.sums.sum() == before.sums.sum() + 1
@@ -103,4 +105,4 @@ def test_one_persons_unlisted_zones_leave_the_polygons_as_the_public_list():
 
 def test_polygons_that_name_none_of_the_zones_are_refused_under_noise():
     with pytest.raises(InputError, match=r"None of the zones.*--zone-name"):
-        summed(VISITS, aids={"zones": districts(2)}, zones=True)
+        summed(VISITS, side_tables={"zones": districts(2)}, zones=True)

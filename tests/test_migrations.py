@@ -30,7 +30,10 @@ def holds(outer, inner):
 @pytest.mark.parametrize("path", sorted(FIXTURES.rglob("*.toml")), ids=lambda path: str(path.relative_to(FIXTURES)))
 def test_a_review_opens_whole(path):
     review = read(path)
-    assert holds(tomllib.loads(to_toml(review)), tomllib.loads(path.read_text(encoding="utf-8")))
+    opened, stored = tomllib.loads(to_toml(review)), tomllib.loads(path.read_text(encoding="utf-8"))
+    shared_blur = stored.get("controls", {}).pop("blur", {})
+    assert holds(opened, stored)
+    assert all(holds(opened["controls"][dataset]["blur"], shared_blur) for dataset in ("points", "traces", "trips"))
     assert from_toml(to_toml(review).encode(), "again.toml") == review
 
 

@@ -25,7 +25,7 @@ def subtracted(spots, earlier_spots, resolution, earlier_resolution, k=1):
     events = pd.DataFrame(spots, columns=["lat", "lon"]).assign(subject=range(len(spots)), timestamp=MONDAY)
     counts = pd.Series([h3.latlng_to_cell(*spot, earlier_resolution) for spot in earlier_spots]).value_counts()
     earlier = pd.DataFrame({"zone": counts.index, "period": "all", "people": counts.to_numpy()})
-    made = counting(events, aids={"earlier_counts": earlier}, resolution=resolution, k=k)
+    made = counting(events, side_tables={"earlier_counts": earlier}, resolution=resolution, k=k)
     table = (outcome := made.outcome(Counts)).table
     assert not any(getattr(measure, "effect", "") == "doubt" for measure in table.by_subtraction(outcome.source))
     return table.subtracted

@@ -61,7 +61,9 @@ def _answers(session: Session) -> None:
     review = session.review
     if not review.log.confirmed and not any(entry.confirmed for entry in review.inputs):
         return
-    given = (one for one in session.assessment(briefly=True).every_objection if one.question and one.effect == "note")
+    given = (
+        one for one in session.assessment(verdict_only=True).every_objection if one.question and one.effect == "note"
+    )
     show.notes(dict.fromkeys(one.text for one in given))
     without = review.replace(inputs=[entry.replace(confirmed=()) for entry in review.inputs]).put("log.confirmed", ())
     take_back = undo.undoable(session, "taking back the answers", session.put, "review", without)

@@ -109,8 +109,8 @@ class Session:
     def result(self, kind: type[Outcome[Any]]) -> Result:
         return assess(self.review_for(kind.form), self.workspace, dataset=self.in_view(kind.form), first=kind).leading
 
-    def assessment(self, briefly: bool = False) -> Assessment:
-        return assess(self.review, self.workspace, briefly=briefly)
+    def assessment(self, verdict_only: bool = False) -> Assessment:
+        return assess(self.review, self.workspace, verdict_only=verdict_only)
 
     def look_ahead(self, page: Task, form: Form | None, dataset: Dataset, sliders: Sequence[Control]) -> None:
         def controls() -> DatasetControls:

@@ -10,7 +10,7 @@ from riskcore.attacks import ATTACKS
 from riskcore.attacks.cells.table import INTERNAL
 from riskcore.attacks.columns import revealing_columns
 from riskcore.attacks.masking import UNMASKED_M, mask_objections
-from riskcore.attacks.outcome import Outcome, attack, lasting
+from riskcore.attacks.outcome import Outcome, attack, cached_by_settings
 from riskcore.attacks.questions import OUTSIDE_THE_ZONES
 from riskcore.core import spelling
 from riskcore.core.stats import listed, percent
@@ -25,31 +25,33 @@ ACCEPT = "accept them by name (--accept, or on the Data or Suppliers page)"
 NEARLY_ALL = 0.9
 
 
-def finding(outcome: Outcome[Any], *more: Objection, exporting: bool = False, briefly: bool = False) -> Finding:
+def finding(outcome: Outcome[Any], *more: Objection, exporting: bool = False, verdict_only: bool = False) -> Finding:
     """An export leaves out what is withheld. Otherwise a finished file is judged by all that it holds."""
-    return _finding(outcome, more, outcome.source.finished and not exporting, briefly)
+    return _finding(outcome, more, outcome.source.finished and not exporting, verdict_only)
 
 
-@lasting
-def _finding(outcome: Outcome[Any], more: tuple[Objection, ...], whole_file: bool, briefly: bool) -> Finding:
+@cached_by_settings
+def _finding(outcome: Outcome[Any], more: tuple[Objection, ...], whole_file: bool, verdict_only: bool) -> Finding:
     unread = outcome.source.kind.unread_share(outcome.source) if whole_file else 0
-    return outcome.judged(*more, *objections(outcome, whole_file), briefly=briefly, unread=unread)
+    return outcome.judged(*more, *objections(outcome, whole_file), verdict_only=verdict_only, unread=unread)
 
 
-@lasting
+@cached_by_settings
 def for_export(outcome: Outcome[Any]) -> tuple[Finding, bool]:
     """Its brief finding, and whether a pass is marginal."""
-    found = finding(outcome, exporting=True, briefly=True)
+    found = finding(outcome, exporting=True, verdict_only=True)
     return found, found.verdict != "fail" and outcome.marginal
 
 
 def objections(outcome: Outcome[Any], whole_file: bool) -> list[Objection]:
     """Return all that stands against the release, apart from the attack's own measures."""
     source, found = outcome.source, list[Objection]()
-    aids = [
-        part for part in outcome.knowledge.aids if part.entry.kind in (*source.kind.side_table_names, "earlier_counts")
+    side_tables = [
+        part
+        for part in outcome.knowledge.side_tables
+        if part.entry.kind in (*source.kind.side_table_names, "earlier_counts")
     ]
-    for part in (*source.parts, *aids, *filter(None, [source.zoning])):
+    for part in (*source.parts, *side_tables, *filter(None, [source.zoning])):
         found += _about_file(part, outcome.release.private)
     found += _about_zones(outcome.release)
     found += _about_mask(outcome)

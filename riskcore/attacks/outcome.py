@@ -35,15 +35,15 @@ class Knowledge:
     adversary: Adversary
     facts: Facts
     meetings: Meetings
-    aids: tuple[Part, ...] = ()
+    side_tables: tuple[Part, ...] = ()
     origin: Source[Any] | None = None
     exported: bool = False  # Riskcore's own export made the release
     thinned: bool = False  # that export removed rows
     promised_k: int = 1  # the threshold that it applied
 
-    def aid(self, kind: FileKind) -> Any:
+    def side_table(self, kind: FileKind) -> Any:
         """The one side table of a kind, or None."""
-        tables = [part.table for part in self.aids if part.entry.kind == kind]
+        tables = [part.table for part in self.side_tables if part.entry.kind == kind]
         if len(tables) > 1:
             raise InputError(f"A review takes one file of the kind '{kind}'. Put the rows in one file.")
         return next(iter(tables), None)
@@ -173,7 +173,7 @@ class Outcome(ABC, Generic[R]):
         """The keys of the questions that are answered for every file."""
         return set.intersection(*(set(part.entry.confirmed) for part in self.source.parts))
 
-    def judged(self, *objections: Objection, briefly: bool = False, unread: float = 0) -> Finding:
+    def judged(self, *objections: Objection, verdict_only: bool = False, unread: float = 0) -> Finding:
         """Return the verdict on these objections and its own measures, less the questions that are answered.
 
         The share of the data that is `unread` counts as exposed. Questions come last, as no answer would mend a fail.
@@ -181,7 +181,7 @@ class Outcome(ABC, Generic[R]):
 
         def measures() -> Measures:
             yield from (one for one in objections if not one.question)
-            for measure in self.deciding_measures() if briefly else self.measures():
+            for measure in self.deciding_measures() if verdict_only else self.measures():
                 yield with_unread(measure, unread) if isinstance(measure, Line) else measure
             yield from (one for one in objections if one.question)
 
@@ -200,7 +200,7 @@ def attack(release: Release[Any], kind: type[Outcome[Any]], knowledge: Knowledge
     return kind(release, knowledge)
 
 
-def lasting(function: F) -> F:
+def cached_by_settings(function: F) -> F:
     """As `cached`, for a small result about an outcome. It is kept when the outcome's large arrays are not."""
 
     @cached

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from riskcore.attacks import ATTACKS, gate
-from riskcore.attacks.outcome import Outcome, attack, lasting
+from riskcore.attacks.outcome import Outcome, attack, cached_by_settings
 from riskcore.core.turns import in_turn, meanwhile
 from riskcore.core.verdict import EFFECT_OF, SEVERITY, VERDICT_OF, Finding, Objection, Verdict, worst
 from riskcore.kinds import Dataset
@@ -110,14 +110,14 @@ def assess(
     *,
     dataset: Dataset | None = None,
     first: Attack | None = None,
-    briefly: bool = False,
+    verdict_only: bool = False,
     exporting: bool = False,
     seed: int | None = None,
 ) -> Assessment:
     """Attack the review's datasets, hold them against its log, and weigh its decision.
 
     Given a `dataset`, or the attack to run `first`, it assesses that dataset alone, and stops at the first fail.
-    `briefly` gives the same verdict and reason, with fewer warnings and no usefulness.
+    `verdict_only` gives the same verdict and reason, with fewer warnings and no usefulness.
     `exporting` asks whether an export may be made now, and `seed` draws another mask for the same adversary.
     """
     run = partial(_run, plan.as_exported(review) if exporting else review, workspace, exporting=exporting, seed=seed)
@@ -126,7 +126,7 @@ def assess(
     if dataset:
         results = []
         for kind in sorted(plan.attacks_on(review, dataset), key=lambda kind: kind is not first):
-            results.append(run(kind, dataset, briefly=briefly or first not in (None, kind)))
+            results.append(run(kind, dataset, verdict_only=verdict_only or first not in (None, kind)))
             if results[-1].finding.verdict == "fail":
                 break
         objections = [Objection("note", text) for text in approval.statements(review)]
@@ -134,7 +134,7 @@ def assess(
         at_hand = [name for name in review.datasets if review.of(name) or workspace.origin(review, name)]
         pairs = [(kind, name) for kind in ATTACKS for name in review.published_as(kind.form) if name in at_hand]
         sizes = (len(workspace.outcome(review, kind, dataset=name).source.table) for kind, name in pairs)
-        results = list(in_turn(lambda pair: run(*pair, briefly=briefly), pairs, max(sizes, default=0)))
+        results = list(in_turn(lambda pair: run(*pair, verdict_only=verdict_only), pairs, max(sizes, default=0)))
         objections = list(approval.objections(review, workspace, exporting))
         if not exporting:
             objections += [objection for result in results for objection in _as_it_stands(result)]
@@ -153,16 +153,16 @@ def _run(
     kind: Attack,
     dataset: Dataset,
     *,
-    briefly: bool,
+    verdict_only: bool,
     exporting: bool,
     seed: int | None,
 ) -> Result:
-    analysis = None if briefly else workspace.analysis(review)
+    analysis = None if verdict_only else workspace.analysis(review)
     outcome = workspace.outcome(review, kind, seed, dataset)
     if review.origin and dataset in review.origin.accounts:
-        return _audited(review, review.origin, workspace, outcome, analysis, briefly)
+        return _audited(review, review.origin, workspace, outcome, analysis, verdict_only)
     with meanwhile(partial(account, outcome, analysis), len(outcome.source.table)):
-        found = gate.finding(outcome, exporting=exporting, briefly=briefly)
+        found = gate.finding(outcome, exporting=exporting, verdict_only=verdict_only)
         found = found.along_with(workspace.objections(review, dataset))
         return Result(outcome, found, account(outcome, analysis), outcome.what_if)
 
@@ -173,7 +173,7 @@ def _audited(
     workspace: Workspace,
     outcome: Outcome[Any],
     analysis: Analysis | None,
-    briefly: bool,
+    verdict_only: bool,
 ) -> Result:
     """Judge files that an export wrote, with all that was said of their source."""
     dataset = outcome.source.dataset
@@ -184,7 +184,7 @@ def _audited(
             carried.append(Objection("doubt", f"{file.name} has changed since it was exported. Export it again."))
     if workspace.origin(review, dataset) is None:
         carried.append(Objection("note", "The source is not at hand, so the exported files were judged on their own."))
-    found = gate.finding(outcome, exporting=outcome.release.totals, briefly=briefly).along_with(carried)
+    found = gate.finding(outcome, exporting=outcome.release.totals, verdict_only=verdict_only).along_with(carried)
     what_if = outcome.what_if and not outcome.release.totals
     afresh = what_if or origin.accounts[dataset].confidential
     return Result(outcome, found, account(outcome, analysis) if afresh else origin.accounts[dataset], what_if)
@@ -202,7 +202,7 @@ def _against_the_log(review: Review, workspace: Workspace, results: Sequence[Res
     ]
 
 
-@lasting
+@cached_by_settings
 def account(outcome: Outcome[Any], analysis: Analysis | None) -> Account:
     """Return what became of the dataset's rows and columns. With no `analysis`, usefulness is not measured."""
     release, source = outcome.release, outcome.source

@@ -66,7 +66,7 @@ def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int 
     source = workspace.source(review, dataset)
     valued = partial(answers.cost, protect(source, controls, review.seed), review.analysis)
     with meanwhile(valued, len(source.table)):
-        assessment = assess(review, workspace, dataset=dataset, briefly=True, exporting=True, seed=seed)
+        assessment = assess(review, workspace, dataset=dataset, verdict_only=True, exporting=True, seed=seed)
         marginal = any(gate.for_export(result.outcome)[1] for result in assessment.results)
         cost = valued()
     findings = [result.finding for result in assessment.results]
@@ -89,7 +89,7 @@ def confirmed(dataset: Dataset, review: Review, workspace: Workspace) -> bool:
     if not all(one.safe for one in in_turn(on_draw, seeded_draws(review, dataset), rows)):
         return False
     review = review.replace(inputs=review.of("zones", "earlier_counts", dataset, *KINDS[dataset].side_table_names))
-    return rehearsal(review, workspace, review.seed + DRAWS, briefly=True).audit.verdict == "pass"
+    return rehearsal(review, workspace, review.seed + DRAWS, verdict_only=True).audit.verdict == "pass"
 
 
 def frontier(candidates: list[Candidate]) -> list[Candidate]:

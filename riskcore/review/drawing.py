@@ -16,7 +16,7 @@ from riskcore.protect.release import Published, Release
 from riskcore.protect.totals import Totals
 from riskcore.review import plan
 from riskcore.review.assessment import Assessment, account, assess
-from riskcore.review.file import Account, Carried, Decision, LogRecord, Origin, Review, Written
+from riskcore.review.file import Account, Decision, LogRecord, Origin, Review, SourceFinding, Written
 from riskcore.review.workspace import Workspace
 from riskcore.review.writing import Format, written
 
@@ -65,7 +65,7 @@ class Export:
         return self.audit.review.origin.files if self.audit.review.origin else ()
 
 
-def draw(review: Review, workspace: Workspace, seed: int, briefly: bool = False) -> list[Drawn]:
+def draw(review: Review, workspace: Workspace, seed: int, verdict_only: bool = False) -> list[Drawn]:
     """Apply the controls to every dataset with this draw of the mask. Noise is always drawn afresh."""
     review, drawing, found = plan.as_exported(review), Workspace(workspace.files), []
     for dataset in review.datasets:
@@ -76,7 +76,7 @@ def draw(review: Review, workspace: Workspace, seed: int, briefly: bool = False)
         tables = release.files() if len(release.rows) else []
         if len(tables) > 1 and not all(len(release.rows_of(number)) for number in range(len(tables))):
             raise InputError(f"The controls leave nothing of one file of {dataset}. Lower the suppression threshold.")
-        found.append(Drawn.of(release, tables, account(outcome, None if briefly else review.analysis)))
+        found.append(Drawn.of(release, tables, account(outcome, None if verdict_only else review.analysis)))
     return found
 
 
@@ -87,8 +87,8 @@ def write(
     form: Format,
     shuffle: int,
     labels: Mapping[Dataset, str] | None = None,
-    carried: Sequence[Carried] = (),
-    briefly: bool = False,
+    carried: Sequence[SourceFinding] = (),
+    verdict_only: bool = False,
 ) -> Export:
     """Write the tables with their rows in the order that `shuffle` gives, read the bytes back, and attack them."""
     audit = Workspace({(name, file.sha256): file for (name, _), file in workspace.files.items()})
@@ -104,12 +104,12 @@ def write(
             if not its.totals:
                 inputs.append(finished_input(its.dataset, its.form, file, roles, table))
     audited = review_of_export(review, workspace, drawn, inputs, records, carried)
-    return Export(files, assess(audited, audit, briefly=briefly))
+    return Export(files, assess(audited, audit, verdict_only=verdict_only))
 
 
-def rehearsal(review: Review, workspace: Workspace, seed: int, briefly: bool = False) -> Export:
+def rehearsal(review: Review, workspace: Workspace, seed: int, verdict_only: bool = False) -> Export:
     """Return what an export would be under a seeded mask, which anyone could undo. It is for its audit alone."""
-    return write(review, workspace, draw(review, workspace, seed, briefly), "csv", seed, briefly=briefly)
+    return write(review, workspace, draw(review, workspace, seed, verdict_only), "csv", seed, verdict_only=verdict_only)
 
 
 def review_of_export(
@@ -118,7 +118,7 @@ def review_of_export(
     drawn: Sequence[Drawn],
     inputs: list[Input],
     records: Sequence[Written],
-    carried: Sequence[Carried],
+    carried: Sequence[SourceFinding],
 ) -> Review:
     """Return the review of the written files, of which `inputs` are those that hold rows."""
     source = plan.as_exported(review)
@@ -136,7 +136,7 @@ def review_of_export(
         files=tuple(records),
         carried=tuple(dict.fromkeys(carried)),
     )
-    aids = (table.name for name in source.datasets for table in KINDS[name].side_tables if not table.by_name)
+    side_tables = (table.name for name in source.datasets for table in KINDS[name].side_tables if not table.by_name)
     left = [column for entry in inputs if entry.kind == "points" for column in entry.layout.all("attribute")]
     knows = source.adversary.knows and tuple(name for name in source.adversary.knows if match_column(name, left))
     secret = [its.dataset for its in drawn if its.account.confidential]
@@ -145,7 +145,7 @@ def review_of_export(
         finished=[dataset for dataset in source.datasets if any(entry.slot == dataset for entry in inputs)],
         controls=_as_audited(source.controls, drawn),
         adversary=source.adversary.replace(knows=knows),
-        inputs=inputs + as_found(source.of("zones", "earlier_counts", *aids)),
+        inputs=inputs + as_found(source.of("zones", "earlier_counts", *side_tables)),
         pinned=(),
         reviewed={},
         shapes={},

@@ -132,7 +132,7 @@ class Written(Named):
     delta: float = 0
 
 
-class Carried(Settings):
+class SourceFinding(Settings):
     """What an attack held against the source and its settings. No audit of the exported files can clear it."""
 
     attack: str
@@ -150,7 +150,7 @@ class Origin(Settings):
     decision: Decision
     accounts: dict[Dataset, Account]
     files: tuple[Written, ...]
-    carried: tuple[Carried, ...]
+    carried: tuple[SourceFinding, ...]
     folders: tuple[str, ...] = ()
 
 

@@ -45,8 +45,8 @@ class Joint:
 def subtracted(outcome: Outcome[Any], tables: Sequence[File]) -> Joint:
     """Attack exact totals as someone would who also holds these earlier tables."""
     public = tuple(Part(table.entry("earlier_counts"), table) for table in tables)
-    knowledge = replace(outcome.knowledge, aids=outcome.knowledge.aids + public)
-    found = gate.finding(attack(outcome.release, type(outcome), knowledge), exporting=True, briefly=True)
+    knowledge = replace(outcome.knowledge, side_tables=outcome.knowledge.side_tables + public)
+    found = gate.finding(attack(outcome.release, type(outcome), knowledge), exporting=True, verdict_only=True)
     return Joint.worst_of([found], "Leave that period out, or add noise.")
 
 
@@ -63,7 +63,7 @@ def together(review: Review, workspace: Workspace, dataset: Dataset, entries: Se
             return None
         whole, held = workspace.including(review, dataset, sharing)
         findings = [
-            gate.finding(held.outcome(each, kind, dataset=dataset), exporting=True, briefly=True)
+            gate.finding(held.outcome(each, kind, dataset=dataset), exporting=True, verdict_only=True)
             for each in _under_each(whole, dataset, sharing)
             for kind in plan.attacks_on(review, dataset)
         ]

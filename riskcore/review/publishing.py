@@ -14,7 +14,7 @@ from riskcore.kinds import KINDS, Dataset
 from riskcore.review import answers, approval, drawing, earlier, plan
 from riskcore.review.assessment import Assessment, assess
 from riskcore.review.drawing import Drawn, Export
-from riskcore.review.file import Carried, Review
+from riskcore.review.file import Review, SourceFinding
 from riskcore.review.log import Entry, Step, new_id
 from riskcore.review.workspace import Workspace
 from riskcore.review.writing import Format
@@ -94,7 +94,7 @@ def publish(
     if not all(its.tables for its in drawn):
         return replace(refused(what_if.along_with(Objection("doubt", DROWNED)), "attacks", entries), review=review)
     labels = {entry.dataset: entry.label for entry in entries}
-    carried = list(_carried(what_if))
+    carried = list(_source_findings(what_if))
     write = partial(
         press.write, review, workspace, drawn, shuffle=secrets.randbits(128), labels=labels, carried=carried
     )
@@ -141,7 +141,7 @@ def _stops(assessment: Assessment) -> bool:
 
 def _what_if(review: Review, workspace: Workspace) -> Assessment:
     """Assess the export on the review's own draw of the mask, and then on the others."""
-    found = assess(review, workspace, exporting=True, briefly=True)
+    found = assess(review, workspace, exporting=True, verdict_only=True)
     if _stops(found):
         return assess(review, workspace, exporting=True)
     for dataset in review.datasets:
@@ -155,7 +155,7 @@ def _what_if(review: Review, workspace: Workspace) -> Assessment:
 
 
 def _on_draw(review: Review, workspace: Workspace, dataset: Dataset, seed: int) -> Assessment:
-    return assess(review, workspace, dataset=dataset, briefly=True, exporting=True, seed=seed)
+    return assess(review, workspace, dataset=dataset, verdict_only=True, exporting=True, seed=seed)
 
 
 def _entries(review: Review, workspace: Workspace, outlet: Outlet) -> list[Entry]:
@@ -188,12 +188,12 @@ def _with_files(entries: Sequence[Entry], export: Export) -> list[Entry]:
     return [entry.replace(files=list(dict.fromkeys(hashes[entry.dataset])), verdict="pass") for entry in entries]
 
 
-def _carried(what_if: Assessment) -> Iterator[Carried]:
+def _source_findings(what_if: Assessment) -> Iterator[SourceFinding]:
     """Yield what the audit can't find again: what the log said, and what the reviewer has confirmed."""
     for result in what_if.results:
         answered = (one for one in result.finding.objections if one.question)
         for one in (*result.from_log, *answered):
-            yield Carried(attack=result.key, verdict="pass", text=one.discreet or one.text)
+            yield SourceFinding(attack=result.key, verdict="pass", text=one.discreet or one.text)
 
 
 def _notes(what_if: Assessment) -> Iterator[str]:

@@ -104,8 +104,8 @@ class _Attempt:
             )
         self.hashes = {path: sha256(path) for path in order.files}
         self.step: Step = "approval"
-        self.aids = [entry for entry in self.signed.inputs if _outlasts_the_data(entry)]
-        self.workspace = Workspace.beside(self.signed.replace(inputs=self.aids), order.folders)
+        self.side_tables = [entry for entry in self.signed.inputs if _outlasts_the_data(entry)]
+        self.workspace = Workspace.beside(self.signed.replace(inputs=self.side_tables), order.folders)
         saved.open_log(self.workspace, self.signed, order.review_file, order.others)
         self.plan = self._planned([self.signed.of(*DATASETS)[0]] * len(order.files))
 
@@ -148,7 +148,7 @@ class _Attempt:
                 f"The approval doesn't say how much data it was for, and its files are gone. {approval.SIGN}"
             )
         else:
-            self.signed = _learnt_from(signed, self.order.files, self.workspace, self.aids)
+            self.signed = _learnt_from(signed, self.order.files, self.workspace, self.side_tables)
 
     def _read(self) -> Press:
         """Each file takes the place of the reviewed one whose columns are nearest to its own."""
@@ -180,7 +180,7 @@ class _Attempt:
             if all(entry.slot != name for entry in new)
             for kind in KINDS[name].side_table_names
         ]
-        inputs = [*(entry for entry in self.aids if entry.kind not in idle), *new]
+        inputs = [*(entry for entry in self.side_tables if entry.kind not in idle), *new]
         return approval.amended(self.signed, self.signed.replace(inputs=inputs))
 
     def _dated(self, plan: Review) -> Review:
@@ -218,9 +218,9 @@ class _Attempt:
             saved.save(signed, self.workspace, self.order.review_file)
 
 
-def _learnt_from(signed: Review, paths: Sequence[Path], aided: Workspace, aids: Sequence[Input]) -> Review:
+def _learnt_from(signed: Review, paths: Sequence[Path], held: Workspace, side_tables: Sequence[Input]) -> Review:
     """Return the approval with the reading and the shapes that the start of each new file shows."""
-    reviewed, workspace = signed.of(*DATASETS), Workspace(aided.files)
+    reviewed, workspace = signed.of(*DATASETS), Workspace(held.files)
     headings = [column for entry in reviewed for column in entry.layout.columns]
     stand_ins: dict[int, Input] = {}
     for path in paths:
@@ -229,7 +229,7 @@ def _learnt_from(signed: Review, paths: Sequence[Path], aided: Workspace, aids: 
         if not (added or missing or signed.inputs.index(model) in stand_ins):
             stand_ins[signed.inputs.index(model)] = model
             workspace.files[model.key] = file
-    today = signing.recorded(signed.replace(inputs=[*stand_ins.values(), *aids]), workspace)
+    today = signing.recorded(signed.replace(inputs=[*stand_ins.values(), *side_tables]), workspace)
     settled = dict(zip(stand_ins, today.inputs, strict=False))
     inputs = [settled.get(number, entry) for number, entry in enumerate(signed.inputs)]
     return approval.amended(signed, signed.replace(inputs=inputs, shapes=today.shapes))

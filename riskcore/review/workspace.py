@@ -136,11 +136,11 @@ class Workspace:
         exported = bool(review.origin and account and blur == review.origin.controls.of(dataset).stated_blur)
         thinned = bool(account and account.rows_removed)
         promised_k = review.origin.controls.of(dataset).k if review.origin else 1
-        aids = self.parts(
+        side_tables = self.parts(
             review.of(*KINDS[dataset].side_table_names) + (review.of("earlier_counts") if release.totals else ())
         )
         settings = review.seed, review.budget, review.adversary, review.facts, review.meetings
-        return attack(release, kind, Knowledge(*settings, aids, origin, exported, thinned, promised_k))
+        return attack(release, kind, Knowledge(*settings, side_tables, origin, exported, thinned, promised_k))
 
     def analysis(self, review: Review) -> Analysis | None:
         """Return the questions on which usefulness is measured, if it can be."""

@@ -58,7 +58,7 @@ class TableAttack:
     def earlier(self) -> dict[Part, list[differencing.Sums]]:
         """Each public table of the same kind, lined up with this one."""
         kind = {"buyer", "category"} if "buyer" in self.totals.cells.keys else {"zone", "start_zone", "end_zone"}
-        parts = [part for part in self.knowledge.aids if part.entry.kind == "earlier_counts"]
+        parts = [part for part in self.knowledge.side_tables if part.entry.kind == "earlier_counts"]
         return {
             part: list(differencing.compared(self.totals, part.table[1], self.zones, self.span))
             for part in parts

@@ -184,12 +184,12 @@ class Colocation(Outcome[TraceRelease]):
     @cached_property
     def known_pairs(self) -> pd.DataFrame | None:
         """The user's known pairs as (a, b, related), where both are subjects here."""
-        if (aid := self.knowledge.aid("known_pairs")) is None:
+        if (side_table := self.knowledge.side_table("known_pairs")) is None:
             return None
         names = self.before.traces.subjects.categories
-        found = np.array([spelling.locate(aid[1][column], names) for column in ("subject_a", "subject_b")])
+        found = np.array([spelling.locate(side_table[1][column], names) for column in ("subject_a", "subject_b")])
         a, b = np.sort(self.before.setup.unit[found], axis=0)
-        pairs = pd.DataFrame({"a": a, "b": b, "related": aid[1]["related"].to_numpy()})
+        pairs = pd.DataFrame({"a": a, "b": b, "related": side_table[1]["related"].to_numpy()})
         return pairs[(found >= 0).all(axis=0) & (a != b)].drop_duplicates(["a", "b"])
 
     @cached_property
@@ -257,7 +257,7 @@ class Colocation(Outcome[TraceRelease]):
 
     def _objections_to_each_file(self) -> Measures:
         rows = max(len(part.table) for part in self.source.parts)
-        for number, found in enumerate(in_turn(partial(Colocation.judged, briefly=True), self.each_file, rows), 1):
+        for number, found in enumerate(in_turn(partial(Colocation.judged, verdict_only=True), self.each_file, rows), 1):
             if found.verdict != "pass":
                 cause = found.objections[0]
                 yield replace(cause, text=f"In release {number} alone: {cause.text}")
@@ -380,7 +380,7 @@ class Colocation(Outcome[TraceRelease]):
 
     @property
     def verdict(self) -> Verdict:
-        return self.judged(briefly=True).verdict
+        return self.judged(verdict_only=True).verdict
 
     def file_by_file(self) -> Listing:
         names = [*(part.name for part in self.source.parts), "All together"]

@@ -54,7 +54,7 @@ class Identify(Outcome[TraceRelease]):
         blur = self.release.blur
         if not MASKS[blur.mask].scatter:
             return radius_of_grid_m(self.source.table.positions)
-        if self.knowledge.aid("true_traces") is None or not self.tried:
+        if self.knowledge.side_table("true_traces") is None or not self.tried:
             return None
         return radius_of_offsets_m(self.truth.offsets_m(still_m=blur.radius_m / 5), blur)
 

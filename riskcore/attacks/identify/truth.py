@@ -125,7 +125,7 @@ class Truth:
 
 
 def truth_of(release: TraceRelease, knowledge: Knowledge) -> Truth:
-    source, origin, true = release.source, knowledge.origin, knowledge.aid("true_traces")
+    source, origin, true = release.source, knowledge.origin, knowledge.side_table("true_traces")
     exact = true is not None
     if true is None and origin is not None and origin is not source:
         true, exact = origin.table, not origin.finished

@@ -10,7 +10,7 @@ from riskcore.attacks.gate import finding
 from riskcore.attacks.join.candidates import Search
 from riskcore.attacks.join.lines import best_step
 from riskcore.attacks.join.outcome import Join
-from riskcore.attacks.outcome import lasting
+from riskcore.attacks.outcome import cached_by_settings
 from riskcore.core.areas import SIDES_M, areas_of
 from riskcore.core.cache import cached
 from riskcore.core.geo import Grid, Positions
@@ -95,7 +95,7 @@ def target_names(join: Join, targets: Array) -> list[str]:
     table, source = join.targets, join.source.table
     if table.ids is not None:
         return list(map(str, table.ids[targets]))
-    copied = not join.knowledge.aids
+    copied = not join.knowledge.side_tables
     if copied and source.ids is not None and join.truth is not None:
         return [str(source.ids.categories[n]) if n >= 0 else "not in the release" for n in join.truth[targets]]
     name = (
@@ -152,7 +152,7 @@ def _land(positions: Positions) -> shapely.Geometry:
     return shapely.union_all(squares)
 
 
-@lasting
+@cached_by_settings
 def telling_columns(join: Join) -> list[str]:
     """Those from the step at which the curve passes the budget. None if the address alone does."""
     over = [step.pi_unique > join.knowledge.budget.pi_unique for step in join.curve[: len(join.known) + 1]]

@@ -75,7 +75,7 @@ class Join(Outcome[PointRelease]):
 
     @cached_property
     def _compared(self) -> tuple[Points, Points]:
-        controls, copied = self.release.controls, not self.knowledge.aids
+        controls, copied = self.release.controls, not self.knowledge.side_tables
         rules = controls.replace(k=1, blur=Blur())
         return compared(self.source, self.release.generalised, self._raw[0], rules, controls.blur.window_min, copied)
 
@@ -163,7 +163,7 @@ class Join(Outcome[PointRelease]):
     def shown_curve(self) -> tuple[JoinResult, ...]:
         """A sensitive value that is published exactly may be known too, so it is shown as a last step."""
         name = self.source.parts[0].layout.one("sensitive")
-        given = [part for part in self.knowledge.aids if part.entry.kind == "targets"]
+        given = [part for part in self.knowledge.side_tables if part.entry.kind == "targets"]
         if name is None or not len(self.records):
             return self.curve
         theirs = self.targets.sensitive
@@ -212,7 +212,7 @@ class Join(Outcome[PointRelease]):
         add("Allowing for geocoding error", records, blur.reach_m + strategies.GEOCODING_M)
         claimed = self.source.finished and self.knowledge.origin is None
         doubted = (claimed or blur.radius_m < strategies.GEOCODING_M) and records.zones is None
-        if self.knowledge.aid("targets") is not None and doubted:
+        if self.knowledge.side_table("targets") is not None and doubted:
             real_m = self._real_reach_m
             if real_m is not None:
                 name = "Exact positions" if real_m <= 1 else f"Searching the {real_m:,.0f} m that the mask really has"
@@ -239,7 +239,7 @@ class Join(Outcome[PointRelease]):
             return self._informed.shown_radius_m
         if not MASKS[blur.mask].scatter:
             return radius_of_grid_m(self.source.table.positions)
-        if self.knowledge.aid("targets") is None:
+        if self.knowledge.side_table("targets") is None:
             return None
         if self.truth is not None:
             radius_m = displacement.radius_from_truth_m(self.records, self.targets, self.truth, blur)
@@ -260,7 +260,7 @@ class Join(Outcome[PointRelease]):
         roles = (role for part in self.source.parts for role in self.release.published_columns(part).values())
         if "sensitive" not in roles or not len(self.records):
             return []
-        flawless = replace(self.knowledge, aids=(), adversary=Adversary(knows=tuple(self.known)))
+        flawless = replace(self.knowledge, side_tables=(), adversary=Adversary(knows=tuple(self.known)))
         return inference.secrets_of(attack(self.release, Join, flawless))
 
     @cached_property
@@ -328,14 +328,16 @@ class Join(Outcome[PointRelease]):
     @cached_property
     def anonymity(self) -> anonymity.Anonymity | None:
         """The adversary's own table stands for the population where it is the larger of the two."""
-        whole = self.knowledge.aid("targets") is not None and len(self.targets) >= len(self.source.table)
+        whole = self.knowledge.side_table("targets") is not None and len(self.targets) >= len(self.source.table)
         population = self.targets if whole else None
         return anonymity.anonymity(self.records, self.release.blur, population) if len(self.records) else None
 
     @cached_property
     def hiding_places(self) -> pd.DataFrame:
         """With no file of addresses, the data's own positions stand in."""
-        return anonymity.hiding_places(self.release, (self.knowledge.aid("addresses") or self.source.table).positions)
+        return anonymity.hiding_places(
+            self.release, (self.knowledge.side_table("addresses") or self.source.table).positions
+        )
 
     def mismatches(self) -> Iterator[Objection]:
         yield from mismatches.in_space(self.source.table, self.targets, self.release.blur.reach_m)
@@ -370,12 +372,12 @@ class Join(Outcome[PointRelease]):
         elif matched < 0.05 * located and len(self.release.rows) == len(self.source.table):
             failed = f"Only {percent(matched)} of the targets match any record, so almost nothing was tested."
             yield Objection("doubt", f"{failed} The attributes are probably written differently in the two tables.")
-        if self.knowledge.aid("targets") is not None:
+        if self.knowledge.side_table("targets") is not None:
             yield from mismatches.in_clocks(self.records, self.targets, self.known, self.assumed.reach_m)
 
     def _basis(self) -> Iterator[Objection]:
         """Targets with attributes drawn at random can fail a release, but can't pass one."""
-        if self.knowledge.aid("targets") is None and self.knowledge.aid("addresses") is not None:
+        if self.knowledge.side_table("targets") is None and self.knowledge.side_table("addresses") is not None:
             drawn = "The targets were simulated at address points, with attributes drawn at random"
             yield Objection("doubt", f"{drawn}, so the figures are a lower bound. A pass on them proves nothing.")
 
@@ -394,10 +396,10 @@ class Join(Outcome[PointRelease]):
     @property
     def adversary(self) -> str:
         table = "The table of targets was supplied."
-        if self.knowledge.aid("targets") is None:
+        if self.knowledge.side_table("targets") is None:
             flaws = f"{percent(self.who.stale_share)} stale addresses and {percent(self.who.absent_share)} absent"
             table = f"The simulated table covers {percent(self.who.coverage)} of people, with {flaws}."
-            if self.knowledge.aid("addresses") is None:
+            if self.knowledge.side_table("addresses") is None:
                 table += " Its attributes are all right, so the figures are an upper bound for this knowledge."
         if len(self.source.parts) > 1:
             how = "intersected over the releases" if self.source.linked else "taken from each target's best release"

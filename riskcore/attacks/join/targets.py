@@ -49,14 +49,14 @@ def raw_targets(
     A finished release has the `stated` mask, and says whether that adapts.
     """
     records, rng, adversary = source.table, generator(knowledge.seed, 3), knowledge.adversary
-    given, addresses, marginals = map(knowledge.aid, ("targets", "addresses", "marginals"))
+    given, addresses, marginals = map(knowledge.side_table, ("targets", "addresses", "marginals"))
     given, addresses = (None if table is None else like(table, source) for table in (given, addresses))
     if marginals is not None and addresses is None:
         raise InputError("Marginals need address points to stand on. Add a file of addresses.")
     identity, truth = records.people if records.ids is None else codes(records.ids), None
     people = knowledge.origin.table if knowledge.origin else records
     if given is not None:
-        pairs = (pair for part in knowledge.aids for pair in part.entry.paired.items())
+        pairs = (pair for part in knowledge.side_tables for pair in part.entry.paired.items())
         paired = {own: name for name, its in pairs if (own := match_column(its, given.attributes.columns))}
         targets = renamed(given, records, paired)
         if records.ids is not None and given.ids is not None:

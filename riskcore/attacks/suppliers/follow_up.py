@@ -64,7 +64,7 @@ def planted(result: Suppliers) -> partial.Planted:
 
 @cached
 def extended(result: Suppliers, how: extend.Extension) -> pd.DataFrame:
-    rng, given = generator(result.knowledge.seed, 5), result.knowledge.aid("public_graph")
+    rng, given = generator(result.knowledge.seed, 5), result.knowledge.side_table("public_graph")
     if given is None:
         public = extend.simulate_public(result.whole, how, rng)
     else:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from riskcore.attacks.outcome import lasting
+from riskcore.attacks.outcome import cached_by_settings
 from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.attacks.trips.scene import centres
 from riskcore.attacks.trips.witness import Attempt, groupings
@@ -52,7 +52,7 @@ def deciding(result: TripJoin) -> list[Attempt]:
     return plain if in_an_area or overall else result.attempts
 
 
-@lasting
+@cached_by_settings
 def telling_columns(result: TripJoin) -> list[str]:
     """Those that give trips away where place and time alone would not."""
     budget = result.knowledge.budget

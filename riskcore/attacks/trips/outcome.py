@@ -70,7 +70,7 @@ class TripJoin(Outcome[TripRelease]):
         """Positions on spots are attacked spot by spot, whatever the radius. A random mask shows against true trips."""
         if self.scene.records.zone_names is not None:
             return self.release.blur.radius_m
-        if self.knowledge.aid("true_trips") is None:
+        if self.knowledge.side_table("true_trips") is None:
             return None
         return radius_from_true_trips_m(self.scene, self.release.blur)
 
@@ -240,7 +240,7 @@ class TripJoin(Outcome[TripRelease]):
     def adversary(self) -> str:
         saw = "both ends of a trip" if self.both_ends else "one end of a trip, whichever tells more"
         who = f"Someone who saw {saw}" + (f", and knows its {listed(self.known, 1000)}." if self.known else ".")
-        if (self.knowledge.origin or self.source).finished and self.knowledge.aid("true_trips") is None:
+        if (self.knowledge.origin or self.source).finished and self.knowledge.side_table("true_trips") is None:
             return (
                 f"{who} With no true trips at hand, each published one was given a trip that it could have come from."
             )

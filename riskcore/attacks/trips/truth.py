@@ -32,7 +32,7 @@ UNITS_S = (1, 60, 3600)
 def scene_of(release: TripRelease, knowledge: Knowledge) -> Scene:
     """A finished file's stated mask and window are claims, so they are tested."""
     source, records, blur, origin = release.source, release.table, release.blur, knowledge.origin
-    given, own = knowledge.aid("true_trips"), None
+    given, own = knowledge.side_table("true_trips"), None
     as_found = source.finished and release.controls.k == 1
     window_s = real_windows_s(records, blur.window_min) if as_found or records.window_s is None else records.window_s
     rounded_m = _rounding_m(source) if source.finished else 0

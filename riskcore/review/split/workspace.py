@@ -20,7 +20,7 @@ from riskcore.protect.source import Source
 from riskcore.review import drawing, extent
 from riskcore.review.assessment import account, assess
 from riskcore.review.drawing import Drawn, Export
-from riskcore.review.file import Carried, Review
+from riskcore.review.file import Review, SourceFinding
 from riskcore.review.log import Entry
 from riskcore.review.split import counts, pieces, trips
 from riskcore.review.split.cluster import Workers
@@ -33,10 +33,10 @@ MOST_HANDS = 256
 class PieceWorkspace(Workspace):
     """Trips are written to `scratch/out` while they are attacked, as each day is loaded only once for both."""
 
-    def __init__(self, aided: Workspace, workers: Workers, scratch: Path, form: Format) -> None:
-        super().__init__(aided.files)
-        self.log, self.archive = aided.log, aided.archive
-        self._aided, self._workers, self._scratch, self._form = aided, workers, scratch, form
+    def __init__(self, held: Workspace, workers: Workers, scratch: Path, form: Format) -> None:
+        super().__init__(held.files)
+        self.log, self.archive = held.log, held.archive
+        self._held, self._workers, self._scratch, self._form = held, workers, scratch, form
         self._outcomes: dict[Controls, Outcome[Any]] = {}
         self._drawn: Outcome[Any] | None = None
         self._objections: list[Objection] = []
@@ -97,7 +97,7 @@ class PieceWorkspace(Workspace):
         return self.archive.paths(entry) is not None
 
     def earlier_source(self, review: Review, entry: Entry) -> Source[Any] | None:
-        return self._aided.earlier_source(review, entry)
+        return self._held.earlier_source(review, entry)
 
     def sharing_people(self, review: Review, dataset: Dataset, entries: Sequence[Entry]) -> list[Entry]:
         return list(entries)
@@ -106,7 +106,7 @@ class PieceWorkspace(Workspace):
         self, review: Review, dataset: Dataset, entries: Sequence[Entry], like: Review | None = None
     ) -> tuple[Review, Workspace]:
         earlier = {path: "" for entry in entries for path in self.archive.paths(entry) or ()}
-        whole = PieceWorkspace(self._aided, self._workers, self._scratch, self._form)
+        whole = PieceWorkspace(self._held, self._workers, self._scratch, self._form)
         whole.deal(review, {**self._hashes, **earlier})
         if whole._job.seen is None:
             raise InputError("Earlier releases had other columns.")
@@ -135,7 +135,7 @@ class PieceWorkspace(Workspace):
         form: Format,
         shuffle: int,
         labels: Mapping[Dataset, str],
-        carried: Sequence[Carried],
+        carried: Sequence[SourceFinding],
     ) -> Export:
         """As `drawing.write`. Each day's trips were read back as they were written."""
         assert self._drawn is not None
