@@ -19,7 +19,7 @@ def row(kind: type[Outcome[Any]], dataset: Dataset, session: Session) -> None:
     name.page_link(frame.PAGES[kind.title], label=f"**{kind.title}**", icon=":material/chevron_right:")
     name.caption(kind.question)
     with words:
-        result = assess(session.review, session.workspace, dataset=dataset, first=kind, briefly=True).results[0]
+        result = assess(session.review, session.workspace, dataset=dataset, first=kind, verdict_only=True).results[0]
         found = result.finding
         kept = f"{percent(result.account.cost.kept)} of the {dataset} kept."
         show.banner(found.verdict, found.reason, kept, style="row")
@@ -32,7 +32,7 @@ def row(kind: type[Outcome[Any]], dataset: Dataset, session: Session) -> None:
 
 def overview(session: Session) -> None:
     with st.container():
-        frame.safely(lambda session: show.overall(session.assessment(briefly=True)), session)
+        frame.safely(lambda session: show.overall(session.assessment(verdict_only=True)), session)
     with st.container(key="attacks"):
         for kind in ATTACKS:
             for dataset in session.review.published_as(kind.form):

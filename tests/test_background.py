@@ -46,7 +46,7 @@ def test_after_a_rest_the_next_stop_needs_no_computing_and_gives_the_same_findin
     made = draft({"points": people(300)})
     session = Session(made.review, made.workspace)
     task, first = computed_by(lambda: session.result(Join))
-    session.look_ahead(task, "points", SLIDERS)
+    session.look_ahead(task, "points", "points", SLIDERS)
     session.ahead.job.thread.join()
     session.put("review.controls.points.blur.radius_m", 350)
     assert (first > 10, computed_by(lambda: session.result(Join))[1]) == (True, 0)
@@ -95,7 +95,7 @@ def test_work_for_a_setting_that_the_hand_has_left_stops():
     task, _ = computed_by(lambda: session.result(Join))
     before = sum(isinstance(key[1], Join) for key in made.workspace.cache.entries)
     with background.drawing(bool):  # holds the job back until the hand has moved
-        session.look_ahead(task, "points", SLIDERS)
+        session.look_ahead(task, "points", "points", SLIDERS)
         session.put("review.controls.points.blur.radius_m", 1000)
     session.ahead.job.thread.join()
     assert sum(isinstance(key[1], Join) for key in made.workspace.cache.entries) == before

@@ -31,9 +31,11 @@ def holds(outer, inner):
 def test_a_review_opens_whole(path):
     review = read(path)
     opened, stored = tomllib.loads(to_toml(review)), tomllib.loads(path.read_text(encoding="utf-8"))
-    shared_blur = stored.get("controls", {}).pop("blur", {})
+    for controls in (stored.get("controls"), stored.get("origin", {}).get("controls"), *stored.get("pinned", ())):
+        if controls and (shared_blur := controls.pop("blur", None)):
+            for dataset in ("points", "traces", "trips"):
+                controls.setdefault(dataset, {})["blur"] = shared_blur
     assert holds(opened, stored)
-    assert all(holds(opened["controls"][dataset]["blur"], shared_blur) for dataset in ("points", "traces", "trips"))
     assert from_toml(to_toml(review).encode(), "again.toml") == review
 
 

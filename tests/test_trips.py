@@ -84,13 +84,13 @@ def test_more_facts_than_one_pass_holds_equal_the_oracle():
 def test_every_way_of_narrowing_equals_trying_each_pair(seed, radius_m, both_ends):
     trips = with_columns(rides(400, seed, hours=3)).assign(bike=lambda t: t.index % 40)
     result = attack(trips, radius_m, k=3)
-    scene, rows = result.scene, result.release.rows
+    lineup, rows = result.lineup, result.release.rows
     for side in (0, 1):
-        questions = result.clues.facts(scene, rows, side, both_ends)
-        for question, every, finest in zip(questions, *scene.count(side, questions), strict=True):
-            facts = (scene.places[side], scene.times[side], *question)
-            found = [list(scene.indexes[side].by_target(sizes)) for sizes in (every, finest)]
-            assert tuple(found) == oracle_trips.fitting(facts, len(trips), len(rows), scene.window_s)
+        questions = result.clues.facts(lineup, rows, side, both_ends)
+        for question, every, finest in zip(questions, *lineup.count(side, questions), strict=True):
+            facts = (lineup.places[side], lineup.times[side], *question)
+            found = [list(lineup.indexes[side].by_target(sizes)) for sizes in (every, finest)]
+            assert tuple(found) == oracle_trips.fitting(facts, len(trips), len(rows), lineup.window_s)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -184,8 +184,8 @@ def test_an_exact_duration_gives_what_plain_arithmetic_does():
         ((rows["start_zone"] == zone) & (first <= at) & (at <= last)).sum()
         for zone, at in true[["start_zone", "start"]].to_numpy()
     ]
-    by_time_alone = result.clues.facts(result.scene, result.release.rows, 0, False)[0][:1]
-    assert list(result.witnesses[0].index.by_target(result.scene.count(0, [by_time_alone])[0][0])) == sizes
+    by_time_alone = result.clues.facts(result.lineup, result.release.rows, 0, False)[0][:1]
+    assert list(result.witnesses[0].index.by_target(result.lineup.count(0, [by_time_alone])[0][0])) == sizes
     assert result.attempts[0].pi_unique >= np.mean(np.equal(sizes, 1))
 
 

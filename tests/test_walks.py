@@ -85,7 +85,7 @@ def test_one_trip_is_counted_among_the_rows_that_fit_its_start():
     result = made.outcome(TripJoin)
     trip, side = trip_walk.examples(result.attempts[0])[0], result.attempts[0].witness.side
     walk = trip_walk.steps(Session(made.review, made.workspace), result, trip)
-    true, shown = result.scene.targets.ends[side], result.release.table.ends[side]
+    true, shown = result.lineup.targets.ends[side], result.release.table.ends[side]
     fits = (shown.positions.distance_m(true.positions[[trip]]) <= 300) & (shown.time == true.time[trip] // 900 * 900)
     assert (walk[2].figure, walk[-1].figure) == (str(fits.sum() - 1), "0")
     assert walk[0].card["from"].startswith("(hidden)")

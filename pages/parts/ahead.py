@@ -56,7 +56,7 @@ def asked_of(page: cache.Task, dataset: Dataset, now: DatasetControls) -> Asked:
 class Ahead:
     """It ends when the hand goes anywhere but to the stop that is being computed.
 
-    A page of `verdicts_only` needs no more than the results cached by settings, so there is room for those of every stop.
+    A page of `verdicts_only` needs only what is cached by settings, so there is room for every stop.
     """
 
     def __init__(

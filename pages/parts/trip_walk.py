@@ -28,7 +28,7 @@ def examples(attempt: Attempt) -> list[int]:
 def _card(session: Session, result: TripJoin, trips: Trips, row: int, published: bool) -> dict[str, str]:
     card, placed = {}, result.source.placed
     for name, end in zip(("from", "to"), trips.ends, strict=True):
-        where = f"moved up to {result.scene.reach_m:,.0f} m" if published and result.scene.reach_m else UNSAID
+        where = f"moved up to {result.lineup.reach_m:,.0f} m" if published and result.lineup.reach_m else UNSAID
         if end.zones is not None and (placed or session.view.reveal):
             zone = pd.Index([end.zones[row]])
             where = (placed.spoken(zone) if placed else zone)[0]
@@ -42,19 +42,19 @@ def _card(session: Session, result: TripJoin, trips: Trips, row: int, published:
 
 
 def steps(session: Session, result: TripJoin, trip: int) -> list[Step]:
-    scene, best = result.scene, result.attempts[0]
-    witness, name = best.witness, session.shown("Trip", f"Row {scene.targets.rows[trip]}")
+    lineup, best = result.lineup, result.attempts[0]
+    witness, name = best.witness, session.shown("Trip", f"Row {lineup.targets.rows[trip]}")
     (at,) = np.flatnonzero(witness.index.order == trip)
-    own, size = -1 if scene.own is None else int(scene.own[trip]), max(int(witness.sizes[0][at]), SMALLEST_CROWD)
+    own, size = -1 if lineup.own is None else int(lineup.own[trip]), max(int(witness.sizes[0][at]), SMALLEST_CROWD)
     everyone = stepper.crowd(size, size)
     walk = [
-        Step(f"Here is {name}, as it really was.", everyone, card=_card(session, result, scene.targets, trip, False))
+        Step(f"Here is {name}, as it really was.", everyone, card=_card(session, result, lineup.targets, trip, False))
     ]
     if own >= 0:
-        card = _card(session, result, scene.records, own, True)
-        card["times"] = f"to {scene.window_s[own] / 60:,.0f} minutes" if scene.window_s[own] >= 60 else "exact"
+        card = _card(session, result, lineup.records, own, True)
+        card["times"] = f"to {lineup.window_s[own] / 60:,.0f} minutes" if lineup.window_s[own] >= 60 else "exact"
         walk.append(Step("This is what would be published, with nobody's name.", everyone, card=card))
-    elif scene.own is not None:
+    elif lineup.own is not None:
         return [
             *walk,
             Step(f"{name} is left out of the release, so no witness can find it.", stepper.crowd(size, 0, False)),
@@ -83,7 +83,7 @@ def draw(session: Session, result: TripJoin) -> None:
     def another() -> None:
         stepper.follow(result.key, scope, stepper.after(examples(best), trip))
 
-    best, scope = result.attempts[0], (session.review.inputs, result.source.dataset, len(result.scene.targets))
+    best, scope = result.attempts[0], (session.review.inputs, result.source.dataset, len(result.lineup.targets))
     sizes = best.witness.index.by_target(best.sizes)
     trip = stepper.followed(result.key, scope, lambda: examples(best)[0], lambda trip: bool(sizes[trip] == 1))
     if trip not in best.witness.index.order:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from riskcore.attacks.join.candidates import Search
+from riskcore.attacks.join.candidates import Matcher
 from riskcore.core.compiled import CORES
 from riskcore.core.geo import Positions
 from riskcore.core.settings import Blur
@@ -55,7 +55,7 @@ def anonymity(records: Points, blur: Blur, population: Points | None) -> Anonymi
     if population is not None:
         # Someone in the population could be behind a record if they are within the mask's reach and agree with it.
         shared = [name for name in records.attributes.columns if name in population.attributes]
-        behind = Search(population, records, shared, blur.reach_m).count(None).candidates[:, -1]
+        behind = Matcher(population, records, shared, blur.reach_m).count(None).candidates[:, -1]
         journalist = 1 / int(np.maximum(behind, sizes).min())
     if records.sensitive is not None:
         stated = np.flatnonzero(records.sensitive.notna())

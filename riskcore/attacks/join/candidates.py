@@ -54,7 +54,7 @@ class _Arrays(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
+class Candidates:
     """A row per target and a column per step."""
 
     candidates: Array
@@ -62,7 +62,7 @@ class Counts:
     alike: Array  # there are some, and all share one sensitive value
 
 
-class Search:
+class Matcher:
     """Records and targets, ready to be matched on these attributes in turn. `reach_m` may differ by record."""
 
     def __init__(self, records: Points, targets: Points, attributes: Sequence[str], reach_m: float | Array) -> None:
@@ -106,7 +106,7 @@ class Search:
             float(np.max(reach_m, initial=0)) + SLACK_M,
         )
 
-    def count(self, truth: Array | None, release: Array | None = None) -> Counts:
+    def count(self, truth: Array | None, release: Array | None = None) -> Candidates:
         """Candidates are distinct people. With `release`, a person must match in each release that holds them."""
         records, order = self.records, self.order
         person = records.people
@@ -115,7 +115,7 @@ class Search:
         repeats = np.bincount(person).max(initial=0) > 1
         own = np.full(len(records), -2) if truth is None else np.where(codes(records.ids) < 0, -2, codes(records.ids))
         shape = (len(self.targets), self.steps)
-        counts = Counts(np.zeros(shape, np.int64), np.zeros(shape, bool), np.zeros(shape, bool))
+        counts = Candidates(np.zeros(shape, np.int64), np.zeros(shape, bool), np.zeros(shape, bool))
         work = partial(
             _count,
             self._arrays,

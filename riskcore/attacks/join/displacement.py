@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from riskcore.attacks.join.candidates import Search
+from riskcore.attacks.join.candidates import Matcher
 from riskcore.attacks.join.strategies import GEOCODING_M, MOST_PAIRS
 from riskcore.attacks.masking import SMALLER, radius_of_offsets_m
 from riskcore.core.settings import Blur
@@ -35,7 +35,7 @@ def reaches_its_edge(records: Points, targets: Points, attributes: Sequence[str]
     """
     if not attributes:
         return False
-    search = Search(records, targets, attributes, BEYOND * blur.reach_m)
+    search = Matcher(records, targets, attributes, BEYOND * blur.reach_m)
     order = generator(0).permutation(len(targets))
     tried = order[np.cumsum(search.count(None).candidates[order, 0]) <= MOST_PAIRS]
     pairs = search.listed(tried, 0)

@@ -7,7 +7,7 @@ import pandas as pd
 import shapely
 
 from riskcore.attacks.gate import finding
-from riskcore.attacks.join.candidates import Search
+from riskcore.attacks.join.candidates import Matcher
 from riskcore.attacks.join.lines import best_step
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.outcome import cached_by_settings
@@ -74,7 +74,7 @@ def one_target(join: Join, target: int) -> pd.DataFrame:
     one, reach_m = join.targets.take(np.array([target])), join.assumed.reach_m
     rows = np.flatnonzero(join.records.positions.distance_m(one.positions) <= reach_of(join, target) + 1)
     records = join.records.take(rows)
-    near = Search(records, one, join.known, reach_m).listed(np.array([0]), 0)
+    near = Matcher(records, one, join.known, reach_m).listed(np.array([0]), 0)
     found = near["record"].to_numpy()
     east, north = records.positions[found].offset_m(one.positions)
     own = False if join.truth is None or join.truth[target] < 0 else codes(records.ids)[found] == join.truth[target]

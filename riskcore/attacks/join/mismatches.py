@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from riskcore.attacks.join.candidates import Search, encode
+from riskcore.attacks.join.candidates import Matcher, encode
 from riskcore.attacks.questions import values_question
 from riskcore.core import spelling
 from riskcore.core.clock import DAY_S
@@ -79,10 +79,10 @@ def in_clocks(records: Points, targets: Points, known: Sequence[str], reach_m: f
     if not times:
         return
     some = targets.take(np.arange(0, len(targets), 1 + len(targets) // CLOCK_SAMPLE))
-    as_given = np.count_nonzero(Search(records, some, known, reach_m).count(None).candidates[:, -1])
+    as_given = np.count_nonzero(Matcher(records, some, known, reach_m).count(None).candidates[:, -1])
     if (far_more := as_given + 4 * np.sqrt(as_given + 1)) >= len(some):
         return
-    search = Search(records, some, [name for name in known if name not in times], reach_m)
+    search = Matcher(records, some, [name for name in known if name not in times], reach_m)
     target, record = search.listed(np.arange(len(some)), search.steps - 1)[["target", "record"]].to_numpy().T
     gaps = np.array([records.attributes[n].to_numpy()[record] - some.attributes[n].to_numpy()[target] for n in times])
     whole = ~(gaps % 1800 > 0).any(axis=0)  # a missing time matches any

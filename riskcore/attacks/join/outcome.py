@@ -10,7 +10,7 @@ import pandas as pd
 
 from riskcore.attacks.curve import JoinResult
 from riskcore.attacks.join import anonymity, displacement, inference, mismatches, strategies, stronger
-from riskcore.attacks.join.candidates import Counts, Search
+from riskcore.attacks.join.candidates import Candidates, Matcher
 from riskcore.attacks.join.curve import best_per_target, knowledge, steps_of
 from riskcore.attacks.join.lines import best_step, budget_lines
 from riskcore.attacks.join.strategies import Strategy
@@ -128,7 +128,7 @@ class Join(Outcome[PointRelease]):
         records: Points | None = None,
         targets: Points | None = None,
         reach_m: float | None = None,
-    ) -> Counts:
+    ) -> Candidates:
         """Over several files: intersect where pseudonyms link them, and otherwise take the best per target."""
         return best_per_target(self.counts_by_file(attributes, records, targets, reach_m))
 
@@ -138,17 +138,17 @@ class Join(Outcome[PointRelease]):
         records: Points | None = None,
         targets: Points | None = None,
         reach_m: float | None = None,
-    ) -> list[Counts]:
+    ) -> list[Candidates]:
         """Return each file's candidates. Files that pseudonyms link are intersected, and count as one."""
         records, targets = self.records if records is None else records, targets or self.targets
         reach_m = self.assumed.reach_m if reach_m is None else reach_m
         if self.source.linked:
             file = self.source.part_of[self.release.rows]
-            return [Search(records, targets, attributes, reach_m).count(self.truth, file)]
-        return [Search(one, targets, attributes, reach_m).count(self.truth) for one in self._each_file(records)]
+            return [Matcher(records, targets, attributes, reach_m).count(self.truth, file)]
+        return [Matcher(one, targets, attributes, reach_m).count(self.truth) for one in self._each_file(records)]
 
     @cached_property
-    def counts(self) -> Counts:
+    def counts(self) -> Candidates:
         return self.count(self.attributes)
 
     @cached_property
@@ -191,7 +191,7 @@ class Join(Outcome[PointRelease]):
     def strategies(self) -> list[Strategy]:
         """The plain count first, then each other way of counting that this file leaves room for."""
         records, known, blur = self.records, self.known, self.assumed
-        plain = Counts(*(part[:, : len(known) + 1] for part in vars(self.counts).values()))
+        plain = Candidates(*(part[:, : len(known) + 1] for part in vars(self.counts).values()))
         found = [Strategy("Counting candidates", plain, records, blur.reach_m)]
         if not len(records):
             return found
@@ -282,7 +282,7 @@ class Join(Outcome[PointRelease]):
             found += [stronger.knowing_the_rule(self.rule, file, *known) for file in files]
         if self.source.linked and files:
             alone = best_per_target(
-                [Search(file, self.targets, self.known, self.assumed.reach_m).count(self.truth) for file in files]
+                [Matcher(file, self.targets, self.known, self.assumed.reach_m).count(self.truth) for file in files]
             )
             found.append(stronger.from_counts("The best single release", alone, self.truth is not None))
         names = dict.fromkeys(one.attack for one in found)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from riskcore.attacks.join.candidates import Counts, Search
+from riskcore.attacks.join.candidates import Candidates, Matcher
 from riskcore.attacks.masking import SMALLER, radius_of_grid_m
 from riskcore.core.masks import MASKS
 from riskcore.core.settings import Blur
@@ -26,15 +26,15 @@ class Strategy:
     """One that rests on an estimate is not `proven` without the truth."""
 
     name: str
-    counts: Counts
+    counts: Candidates
     records: Points
     reach_m: float
     proven: bool = True
 
 
 def preferring_agreement(
-    records: Points, targets: Points, known: Sequence[str], count: Callable[[Points, Points], Counts]
-) -> Counts | None:
+    records: Points, targets: Points, known: Sequence[str], count: Callable[[Points, Points], Candidates]
+) -> Candidates | None:
     """Take the records that really agree. Only where there are none, take those with ever more blanks."""
     names = [name for name in known if records.attributes[name].notna().any()]
     blanks = records.attributes[names].isna().sum(axis=1).to_numpy()
@@ -53,7 +53,7 @@ def preferring_agreement(
     best = count(filled(records, True), filled(targets, True))
     for most in sorted({0, 1, 2, blanks.max()} & {0, *blanks}):
         other, none = count(filled(records, blanks > most), targets), best.candidates == 0
-        best = Counts(
+        best = Candidates(
             *(np.where(none, new, old) for old, new in zip(vars(best).values(), vars(other).values(), strict=True))
         )
     return best
@@ -93,7 +93,7 @@ def real_reach_m(
         smaller = (stated_m > np.quantile(near_m, 0.9) / SMALLER).mean() > 0.1
         return float(np.quantile(near_m, 0.99)) + 0.01 if smaller else None
     if mask.scatter or blur.radius_m < GEOCODING_M:
-        return _reach_from_matches_m(Search(records, targets, attributes, reach_m), reach_m, stated_m)
+        return _reach_from_matches_m(Matcher(records, targets, attributes, reach_m), reach_m, stated_m)
     corner_m = radius_of_grid_m(records.positions)
     return corner_m if corner_m is not None and corner_m < SMALLER * blur.radius_m else None
 
@@ -106,7 +106,7 @@ def _own_distances_m(records: Points, targets: Points, truth: Array) -> Array:
     return targets.positions[present].distance_m(records.positions[rows[present].astype(int)])
 
 
-def _reach_from_matches_m(search: Search, reach_m: float, stated_m: Array) -> float | None:
+def _reach_from_matches_m(search: Matcher, reach_m: float, stated_m: Array) -> float | None:
     """An honest mask puts no more matches near a target than an even spread would, or than its own offsets do."""
     sizes, at = search.count(None).candidates[:, -1], search.targets.positions
     order = np.random.default_rng(0).permutation(first_of_each(class_ids(at.x, at.y)))
@@ -126,10 +126,10 @@ def _reach_from_matches_m(search: Search, reach_m: float, stated_m: Array) -> fl
 
 def unique_both_ways(strategy: Strategy, targets: Points, known: Sequence[str], unique: Array) -> float:
     """The share of the release's people who are one target's only candidate, and fit no other target."""
-    search = Search(strategy.records, targets, known, strategy.reach_m)
+    search = Matcher(strategy.records, targets, known, strategy.reach_m)
     if not len(rows := search.listed(np.flatnonzero(unique), len(known))["record"].unique()):
         return 0
     matched = strategy.records.take(rows)
-    others = Search(replace(targets, pseudonyms=None, sensitive=None), matched, known, strategy.reach_m).count(None)
+    others = Matcher(replace(targets, pseudonyms=None, sensitive=None), matched, known, strategy.reach_m).count(None)
     people = strategy.records.people
     return min(len(np.unique(people[rows[others.candidates[:, -1] == 1]])), int(unique.sum())) / len(np.unique(people))

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from riskcore.attacks.join.candidates import Counts, Search
+from riskcore.attacks.join.candidates import Candidates, Matcher
 from riskcore.attacks.join.strategies import MOST_PAIRS
 from riskcore.core.geo import at_main_place
 from riskcore.core.masks import MASKS
@@ -41,7 +41,7 @@ def scored(attack: str, named: Array, right: Array, has_truth: bool) -> Stronger
     return Stronger(attack, float(named.mean()), float((named & right).mean()) if has_truth else None)
 
 
-def from_counts(attack: str, counts: Counts, has_truth: bool) -> Stronger:
+def from_counts(attack: str, counts: Candidates, has_truth: bool) -> Stronger:
     return scored(attack, counts.candidates[:, -1] == 1, counts.own[:, -1], has_truth)
 
 
@@ -49,7 +49,7 @@ def attack_file(
     records: Points, targets: Points, known: Sequence[str], blur: Blur, truth: Array | None, sizes: Array | None
 ) -> list[Stronger]:
     """`sizes` are the targets' numbers of candidates, if they have been counted."""
-    search = Search(records, targets, known, blur.reach_m)
+    search = Matcher(records, targets, known, blur.reach_m)
     sizes = search.count(truth).candidates[:, -1] if sizes is None else sizes
     pairs = _pairs(search, np.flatnonzero((sizes > 0) & (sizes <= FEW_CANDIDATES)), blur, truth, np.ones(len(records)))
     alone = sizes[pairs["target"]] == 1
@@ -68,7 +68,7 @@ def knowing_the_rule(
     rule: Density, records: Points, targets: Points, known: Sequence[str], blur: Blur, truth: Array | None
 ) -> Stronger:
     """A lone house's wide mask reaches into town, but a record out in the fields can hardly be anyone else's."""
-    search = Search(records, targets, known, blur.reach_m)
+    search = Matcher(records, targets, known, blur.reach_m)
     sizes = search.count(truth).candidates[:, -1]
     widest = np.argsort(-rule.stretch(targets.positions))
     crowding = rule.crowding(records.positions, blur.reach_m) + 0.5 / MOST**2
@@ -76,7 +76,7 @@ def knowing_the_rule(
     return _claims("Ranking by who else could have put a record there", _confident(pairs), targets, truth)
 
 
-def _pairs(search: Search, targets: Array, blur: Blur, truth: Array | None, weight: Array) -> pd.DataFrame:
+def _pairs(search: Matcher, targets: Array, blur: Blur, truth: Array | None, weight: Array) -> pd.DataFrame:
     """Each `target` and `person` that match, whether that is its `own`, and the `likelihood` by the record's weight."""
     matches, records = search.listed(targets, search.steps - 1), search.records
     matches["person"] = records.people[matches["record"]]
@@ -151,5 +151,5 @@ def _averaging(records: Points, targets: Points, known: Sequence[str], blur: Blu
     reach_m = np.minimum(3.5 * MASKS[blur.mask].spread * blur.radius_m / np.sqrt(np.bincount(person)), blur.reach_m)
     averaged = replace(records.take(rows), positions=means[person])
     distinct = first_of_each(class_ids(person, *(averaged.attributes[name].factorize()[0] for name in known)))
-    counts = Search(averaged.take(distinct), targets, known, reach_m[person[distinct]]).count(truth)
+    counts = Matcher(averaged.take(distinct), targets, known, reach_m[person[distinct]]).count(truth)
     return from_counts("Averaging repeated points", counts, truth is not None)

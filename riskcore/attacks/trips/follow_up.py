@@ -8,8 +8,8 @@ import pandas as pd
 import shapely
 
 from riskcore.attacks.outcome import cached_by_settings
+from riskcore.attacks.trips.lineup import centres
 from riskcore.attacks.trips.outcome import TripJoin
-from riskcore.attacks.trips.scene import centres
 from riskcore.attacks.trips.witness import Attempt, groupings
 from riskcore.core import areas
 from riskcore.core.cache import cached

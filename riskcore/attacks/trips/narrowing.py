@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from riskcore.attacks.trips.fitting import Fact, Near, Question, Within
-from riskcore.attacks.trips.scene import Scene, centres
+from riskcore.attacks.trips.lineup import Lineup, centres
 from riskcore.core import spelling
 from riskcore.core.cache import cached, cached_property
 from riskcore.core.stats import Array
@@ -138,12 +138,12 @@ class Clues:
         vehicle = self.shown.vehicle if self.shown.vehicle in names else None
         return replace(self, shown=replace(self.shown, attributes=self.shown.attributes[names], vehicle=vehicle))
 
-    def facts(self, scene: Scene, rows: Array, side: int, both_ends: bool) -> list[Question]:
-        """For each tail, what a record must also satisfy. The scene's records are these `rows` of the shown trips."""
-        questions, linked = [], chain(scene, self.shown.vehicle)
+    def facts(self, lineup: Lineup, rows: Array, side: int, both_ends: bool) -> list[Question]:
+        """For each tail, what a record must also satisfy. The lineup's records are these `rows` of the shown trips."""
+        questions, linked = [], chain(lineup, self.shown.vehicle)
         for tail in range(len(TAILS)):
             shortest, longest = self._durations[1][tail].take(rows, axis=1)
-            time, other = scene.times[side], scene.times[1 - side]
+            time, other = lineup.times[side], lineup.times[1 - side]
             low, high = (
                 (other.low + shortest, other.high + longest) if side else (other.low - longest, other.high - shortest)
             )
@@ -151,12 +151,12 @@ class Clues:
             if both_ends:
                 facts.append(Within(self.lasted_s, shortest, longest))
             if (lengths := self._lengths[1]) is not None:
-                facts += self._by_length(scene, rows, side, both_ends, *lengths[tail].take(rows, axis=1))
+                facts += self._by_length(lineup, rows, side, both_ends, *lengths[tail].take(rows, axis=1))
             questions.append((*linked[side], *(linked[1 - side] if both_ends else ()), *facts))
         return questions
 
     def _by_length(
-        self, scene: Scene, rows: Array, side: int, both_ends: bool, least_m: Array, most_m: Array
+        self, lineup: Lineup, rows: Array, side: int, both_ends: bool, least_m: Array, most_m: Array
     ) -> list[Fact]:
         if both_ends and self.went_m is not None:
             return [Within(self.went_m, np.floor(least_m), np.ceil(most_m))]
@@ -164,16 +164,16 @@ class Clues:
         if at is None or found is None:
             return []
         centre, radii_m = found
-        off_m = scene.reach_m if radii_m is None else radii_m[rows]
+        off_m = lineup.reach_m if radii_m is None else radii_m[rows]
         return [Near(at, centre[rows], most_m + off_m, least_m - off_m)]
 
 
-def chain(scene: Scene, vehicle: str | None) -> list[list[Fact]]:
+def chain(lineup: Lineup, vehicle: str | None) -> list[list[Fact]]:
     """For each end, what the same vehicle's trip before or after says of it.
 
     One trip ends before the next starts. Where most vehicles stay put in between, it also ends where the next starts.
     """
-    records, (started, ended) = scene.records, scene.times
+    records, (started, ended) = lineup.records, lineup.times
     if vehicle is None or not len(records) or (number := codes(records.attributes[vehicle].array)).max() < 0:
         return [[], []]
     order = np.lexsort((ended.low, started.low, number))
@@ -184,15 +184,15 @@ def chain(scene: Scene, vehicle: str | None) -> list[list[Fact]]:
     earliest, latest, unknown = np.full((3, len(records)), np.nan)
     earliest[after], latest[before] = ended.low[before], started.high[after]
     facts: list[list[Fact]] = [[Within(started.value, earliest, unknown)], [Within(ended.value, unknown, latest)]]
-    start, end = scene.places
+    start, end = lineup.places
     if isinstance(start, Near) and isinstance(end, Near) and len(before):
-        parked = end.centre[before].distance_m(start.centre[after]) <= 2 * scene.reach_m + PARKING_M
+        parked = end.centre[before].distance_m(start.centre[after]) <= 2 * lineup.reach_m + PARKING_M
         for its, own, other, rows, others in (
             (facts[0], start, end, after, before),
             (facts[1], end, start, before, after),
         ):
             beside = np.full(len(records), -1)
             beside[rows[parked]] = others[parked]
-            reach_m = np.where(beside < 0, np.nan, scene.reach_m + PARKING_M)
+            reach_m = np.where(beside < 0, np.nan, lineup.reach_m + PARKING_M)
             its += [Near(own.at, other.centre[beside], reach_m)] if parked.mean() > 0.5 else []
     return facts

@@ -11,9 +11,9 @@ import pandas as pd
 from riskcore.attacks.curve import JoinResult
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
 from riskcore.attacks.trips.fitting import Within
+from riskcore.attacks.trips.lineup import Lineup
 from riskcore.attacks.trips.narrowing import Clues, sample_of
-from riskcore.attacks.trips.scene import Scene
-from riskcore.attacks.trips.truth import radius_from_true_trips_m, scene_of
+from riskcore.attacks.trips.truth import lineup_of, radius_from_true_trips_m
 from riskcore.attacks.trips.witness import Attempt, Witness
 from riskcore.core import areas
 from riskcore.core.cache import cached, cached_property
@@ -58,21 +58,21 @@ class TripJoin(Outcome[TripRelease]):
     tests = ("Singling out", "Linkability", "Inference")
 
     @cached_property
-    def scene(self) -> Scene:
-        return scene_of(self.release, self.knowledge)
+    def lineup(self) -> Lineup:
+        return lineup_of(self.release, self.knowledge)
 
     @cached_property
     def clues(self) -> Clues:
-        return _clues(self.source, self.release.blurred, self.scene.targets, self.release.coarsen)
+        return _clues(self.source, self.release.blurred, self.lineup.targets, self.release.coarsen)
 
     @cached_property
     def shown_radius_m(self) -> float | None:
         """Positions on spots are attacked spot by spot, whatever the radius. A random mask shows against true trips."""
-        if self.scene.records.zone_names is not None:
+        if self.lineup.records.zone_names is not None:
             return self.release.blur.radius_m
         if self.knowledge.side_table("true_trips") is None:
             return None
-        return radius_from_true_trips_m(self.scene, self.release.blur)
+        return radius_from_true_trips_m(self.lineup, self.release.blur)
 
     @property
     def both_ends(self) -> bool:
@@ -102,7 +102,7 @@ class TripJoin(Outcome[TripRelease]):
     @cached_property
     def witnesses(self) -> list[Witness]:
         agree = self._agree(self.known) if self.known else None
-        return [Witness(self.scene, side, self.release.rows, self.clues, agree, self.both_ends) for side in (0, 1)]
+        return [Witness(self.lineup, side, self.release.rows, self.clues, agree, self.both_ends) for side in (0, 1)]
 
     @cached_property
     def attempts(self) -> list[Attempt]:
@@ -133,7 +133,7 @@ class TripJoin(Outcome[TripRelease]):
         table, file = self.release.table, self.source.part_of[self.release.rows]
         for end, place in zip(table.ends, places_at(table, self.release.blur), strict=True):
             started = np.where(np.isnan(end.time), table.start.time, 0)
-            yield class_sizes(class_ids(place, end.time, started, self.scene.window_s, file))
+            yield class_sizes(class_ids(place, end.time, started, self.lineup.window_s, file))
 
     @cached_property
     def smallest_class(self) -> int | None:
@@ -142,7 +142,7 @@ class TripJoin(Outcome[TripRelease]):
     @property
     def sizes(self) -> tuple[int, int, int]:
         """How many trips the source has, how many are targets, and how many are published."""
-        return len(self.source.table), len(self.scene.targets), len(self.release.table)
+        return len(self.source.table), len(self.lineup.targets), len(self.release.table)
 
     def giveaways(self) -> pd.DataFrame:
         """What each column adds on its own: to a witness who only reads it, and to one who knows its value."""
@@ -233,7 +233,7 @@ class TripJoin(Outcome[TripRelease]):
             yield Objection("doubt", text)
 
     def _notes(self) -> Iterator[str]:
-        if not self.release.altered and self.scene.window_s.min() < 60 * self.release.blur.window_min:
+        if not self.release.altered and self.lineup.window_s.min() < 60 * self.release.blur.window_min:
             yield "The file's times are finer than the stated window, so they were attacked as they are."
 
     @property

@@ -39,14 +39,14 @@ class Tally:
     @classmethod
     def of(cls, witness: Witness, attributes: dict[str, Within], own: Array) -> "Tally":
         """Of the targets marked as the piece's `own`."""
-        scene, order = witness.scene, witness.index.order
-        end, mine = scene.targets.ends[witness.side], own[order]
-        assert scene.own is not None
-        each = {"n": 1, "present": (scene.own >= 0)[order]}
+        lineup, order = witness.lineup, witness.index.order
+        end, mine = lineup.targets.ends[witness.side], own[order]
+        assert lineup.own is not None
+        each = {"n": 1, "present": (lineup.own >= 0)[order]}
         curve: dict[str, Any] = each | {"no secret": witness.no_secret}
         for number, (sizes, fits) in enumerate(witness.steps(attributes)):
             curve |= {f"size {number}": sizes, f"own {number}": fits}
-        hour = (on_local_clock(end.time, scene.targets.timezone) % DAY_S // 3600).astype(np.int64)
+        hour = (on_local_clock(end.time, lineup.targets.timezone) % DAY_S // 3600).astype(np.int64)
         picked = sum((one.sizes == 1) << number for number, one in enumerate(witness.attempts))
         where = {"zone": codes(end.zones)[order], "hour": hour[order], "picked": picked}
         where |= each | {"tried": witness.attempts[0].sizes > 0}
@@ -115,12 +115,12 @@ class _Witness(Witness):
         return self.tried
 
     def _per(self, name: str, rows: Any = slice(None)) -> Array:
-        where, size = self.tally.where, 24 if name == "hour" else len(self.scene.source.table.zone_names)
+        where, size = self.tally.where, 24 if name == "hour" else len(self.lineup.source.table.zone_names)
         return np.bincount(where[name][rows], where["n"][rows], size).astype(np.int64)
 
     @cached_property
     def groupings(self) -> list[areas.Groups]:
-        source, where = self.scene.source, self.tally.where
+        source, where = self.lineup.source, self.tally.where
         places = zone_groups(source.table.zone_names, self._per("zone"), source.zones)
         hour = np.repeat(np.arange(24), np.minimum(self._per("hour"), areas.ENOUGH))
         hours, by_hour = areas.hours_of(3600.0 * hour, None), np.zeros(24, np.int64)
@@ -181,7 +181,7 @@ class SummedJoin(TripJoin):
         plain = TripJoin(self.release, self.knowledge).witnesses
         return [
             _Witness(
-                one.scene, one.side, one.rows, one.clues, one.attributes, one.both_ends, one, tally, len(self.known)
+                one.lineup, one.side, one.rows, one.clues, one.attributes, one.both_ends, one, tally, len(self.known)
             )
             for one, tally in zip(plain, self.tallies, strict=True)
         ]

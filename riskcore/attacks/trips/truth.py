@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from riskcore.attacks.masking import SMALLER, rounding_m, unit_offsets
 from riskcore.attacks.outcome import Knowledge
-from riskcore.attacks.trips.scene import Scene
+from riskcore.attacks.trips.lineup import Lineup
 from riskcore.core.cache import cached
 from riskcore.core.geo import Positions
 from riskcore.core.masks import MASKS
@@ -29,7 +29,7 @@ PROBES = 3000
 UNITS_S = (1, 60, 3600)
 
 
-def scene_of(release: TripRelease, knowledge: Knowledge) -> Scene:
+def lineup_of(release: TripRelease, knowledge: Knowledge) -> Lineup:
     """A finished file's stated mask and window are claims, so they are tested."""
     source, records, blur, origin = release.source, release.table, release.blur, knowledge.origin
     given, own = knowledge.side_table("true_trips"), None
@@ -46,9 +46,9 @@ def scene_of(release: TripRelease, knowledge: Knowledge) -> Scene:
             own = np.full(len(targets), -1)
             own[release.rows] = np.arange(len(records))
     reach_m = blur.reach_m + rounded_m + (GEOCODING_M if given is not None else 0)
-    scene = Scene(source, records, targets, window_s, reach_m, own)
-    scene = _snapped(scene) if on_spots and len(records) else scene
-    return _as_it_really_is(scene) if given is not None and len(records) else scene
+    lineup = Lineup(source, records, targets, window_s, reach_m, own)
+    lineup = _snapped(lineup) if on_spots and len(records) else lineup
+    return _as_it_really_is(lineup) if given is not None and len(records) else lineup
 
 
 def real_windows_s(trips: Trips, stated_min: int) -> Array:
@@ -134,28 +134,28 @@ def _on_spots(source: Source[Trips], blur: Blur, rounded_m: float) -> bool:
     return len(pd.unique(at.x + 1j * at.y)) < len(at) / 2
 
 
-def _snapped(scene: Scene) -> Scene:
+def _snapped(lineup: Lineup) -> Lineup:
     """Each published spot is a zone, and a true position belongs to the nearest."""
-    at = Positions.joined([end.positions for end in scene.records.ends if end.positions])
+    at = Positions.joined([end.positions for end in lineup.records.ends if end.positions])
     spot = pd.factorize(at.x + 1j * at.y)[0]
     tree, names = KDTree(at[first_of_each(spot)].xyz), pd.RangeIndex(spot.max() + 2).astype("str")
 
     def at_spots(trips: Trips) -> Trips:
-        found = (tree.query(end.positions.xyz, distance_upper_bound=scene.reach_m + 1)[1] for end in trips.ends)  # type: ignore[union-attr]
+        found = (tree.query(end.positions.xyz, distance_upper_bound=lineup.reach_m + 1)[1] for end in trips.ends)  # type: ignore[union-attr]
         start, end = (
             replace(one, zones=pd.Categorical.from_codes(its, names))
             for one, its in zip(trips.ends, found, strict=True)
         )
         return replace(trips, start=start, end=end)
 
-    return replace(scene, records=at_spots(scene.records), targets=at_spots(scene.targets))
+    return replace(lineup, records=at_spots(lineup.records), targets=at_spots(lineup.targets))
 
 
-def _whole_matches(scene: Scene) -> Array:
-    return scene.indexes[0].by_target(scene.count(0, [scene.other_end(0)])[0][0])
+def _whole_matches(lineup: Lineup) -> Array:
+    return lineup.indexes[0].by_target(lineup.count(0, [lineup.other_end(0)])[0][0])
 
 
-def radius_from_true_trips_m(scene: Scene, blur: Blur) -> float | None:
+def radius_from_true_trips_m(lineup: Lineup, blur: Blur) -> float | None:
     """Return the radius that the true trips show, or None if chance matches are too many to tell.
 
     A mask that is notably smaller than stated leaves 95 % of ends, and so 90 % of trips, within a shorter reach.
@@ -163,28 +163,28 @@ def radius_from_true_trips_m(scene: Scene, blur: Blur) -> float | None:
     """
     usual = float(unit_offsets(blur, 0.95))
     shorter_m = SMALLER * usual * blur.radius_m
-    if scene.reach_m < shorter_m:
-        return scene.reach_m / usual
-    some = scene.sampled(PROBES)
+    if lineup.reach_m < shorter_m:
+        return lineup.reach_m / usual
+    some = lineup.sampled(PROBES)
     matched = _whole_matches(some) > 0
-    if matched.mean() < 0.8 * min(len(scene.records) / len(scene.targets), 1):  # they are other trips
+    if matched.mean() < 0.8 * min(len(lineup.records) / len(lineup.targets), 1):  # they are other trips
         return None
     kept = _whole_matches(replace(some, reach_m=shorter_m))[matched] > 0
     return blur.radius_m if wilson(kept.mean(), len(kept))[1] < 0.9 else None
 
 
-def _as_it_really_is(scene: Scene) -> Scene:
+def _as_it_really_is(lineup: Lineup) -> Lineup:
     """Times may be rounded down, to the nearest or up.
 
     The search shrinks if nearly all trips keep a match and most have just one, which chance matches never do.
     """
-    some = scene.sampled(PROBES)
-    ways: list[Any] = [0, scene.window_s // 2, (scene.window_s - 1).clip(0)]
+    some = lineup.sampled(PROBES)
+    ways: list[Any] = [0, lineup.window_s // 2, (lineup.window_s - 1).clip(0)]
     some = max((replace(some, early_s=way) for way in ways), key=lambda one: np.count_nonzero(_whole_matches(one)))
-    matched, scene = _whole_matches(some) > 0, replace(scene, early_s=some.early_s)
-    while scene.records.zone_names is None and matched.sum() >= 30 and some.reach_m > 1:
+    matched, lineup = _whole_matches(some) > 0, replace(lineup, early_s=some.early_s)
+    while lineup.records.zone_names is None and matched.sum() >= 30 and some.reach_m > 1:
         sizes = _whole_matches(some := replace(some, reach_m=0.85 * some.reach_m))[matched]
         if np.mean(sizes > 0) < 0.9:
             break
-        scene = replace(scene, reach_m=some.reach_m) if np.mean(sizes == 1) > 0.5 else scene
-    return scene
+        lineup = replace(lineup, reach_m=some.reach_m) if np.mean(sizes == 1) > 0.5 else lineup
+    return lineup

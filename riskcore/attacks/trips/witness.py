@@ -9,8 +9,8 @@ import pandas as pd
 from riskcore.attacks.curve import JoinResult, step_of
 from riskcore.attacks.trips import fitting
 from riskcore.attacks.trips.fitting import Question, Within
+from riskcore.attacks.trips.lineup import Lineup
 from riskcore.attacks.trips.narrowing import Clues
-from riskcore.attacks.trips.scene import Scene
 from riskcore.core import areas
 from riskcore.core.cache import cached, cached_property
 from riskcore.core.clock import TimeZone
@@ -86,9 +86,9 @@ class Attempt:
 
 @dataclass(frozen=True, eq=False)
 class Witness:
-    """`attributes` is the one fact that they all agree. The scene's records are these `rows` of the source."""
+    """`attributes` is the one fact that they all agree. The lineup's records are these `rows` of the source."""
 
-    scene: Scene
+    lineup: Lineup
     side: int
     rows: Array
     clues: Clues
@@ -105,7 +105,7 @@ class Witness:
 
     @property
     def index(self) -> fitting.Index:
-        return self.scene.indexes[self.side]
+        return self.lineup.indexes[self.side]
 
     @property
     def weight(self) -> Array | None:
@@ -113,18 +113,18 @@ class Witness:
 
     @property
     def groupings(self) -> list[areas.Groups]:
-        return groupings(self.scene.source, self.clues.true.ends[self.side], self.clues.true.timezone)
+        return groupings(self.lineup.source, self.clues.true.ends[self.side], self.clues.true.timezone)
 
     @cached_property
     def _counted(self) -> tuple[list[Array], list[Attempt]]:
         """The curve's steps from the time on, and every way of counting. The first is the plain count."""
-        other = self.scene.other_end(self.side)
+        other = self.lineup.other_end(self.side)
         seen = other if self.both_ends else ()
         bases = [seen] if self.attributes is None else [seen, (*seen, self.attributes)]
-        narrowings = [(), *self.clues.facts(self.scene, self.rows, self.side, self.both_ends)]
+        narrowings = [(), *self.clues.facts(self.lineup, self.rows, self.side, self.both_ends)]
         ways = [(base, more) for base in bases for more in narrowings]
         curve: list[Question] = [(), other[:1], other, *([(*other, self.attributes)] if self.attributes else [])]
-        every, finest = self.scene.count(self.side, [*curve, *((*base, *more) for base, more in ways)])
+        every, finest = self.lineup.count(self.side, [*curve, *((*base, *more) for base, more in ways)])
         attempts = [Attempt(self, False, False, every[len(seen)])]
         for (base, more), sizes in zip(ways, finest[len(curve) :], strict=True):
             attempts.append(Attempt(self, bool(more) or base is seen, base is not seen, sizes))
@@ -145,7 +145,7 @@ class Witness:
 
     @property
     def tried(self) -> int:
-        return len(self.scene.targets) - len(self.absent)
+        return len(self.lineup.targets) - len(self.absent)
 
     @cached_property
     def in_reach(self) -> float:
@@ -157,11 +157,11 @@ class Witness:
         )
 
     @cached_property
-    def _by_place(self) -> tuple[Scene, Array]:
-        scene, place = self.scene, self.scene.places[self.side]
+    def _by_place(self) -> tuple[Lineup, Array]:
+        lineup, place = self.lineup, self.lineup.places[self.side]
         if isinstance(place, Within):
-            return scene, np.bincount(place.low + 1, minlength=int(place.value.max()) + 2)[1:][place.value]
-        some = scene.sampled(PLACE_ALONE)
+            return lineup, np.bincount(place.low + 1, minlength=int(place.value.max()) + 2)[1:][place.value]
+        some = lineup.sampled(PLACE_ALONE)
         ever = Within(np.zeros(len(some.targets), np.int32), *np.zeros((2, len(some.records)), np.int32))
         near = some.places[self.side]
         assert isinstance(near, fitting.Near)
@@ -176,11 +176,11 @@ class Witness:
     @cached_property
     def no_secret(self) -> Array:
         """The targets whose other end tells nothing: it is where this one is, as far as is published, or in no zone."""
-        seen, other = (self.scene.targets.ends[side] for side in (self.side, 1 - self.side))
+        seen, other = (self.lineup.targets.ends[side] for side in (self.side, 1 - self.side))
         if other.zones is not None:
             return np.asarray((codes(seen.zones) == codes(other.zones)) | (other.zones == OUTSIDE))[self.index.order]
         assert seen.positions is not None and other.positions is not None
-        return np.asarray(seen.positions.distance_m(other.positions) <= self.scene.reach_m)[self.index.order]
+        return np.asarray(seen.positions.distance_m(other.positions) <= self.lineup.reach_m)[self.index.order]
 
     @cached_property
     def same_other_end(self) -> float:
@@ -195,12 +195,12 @@ class Witness:
 
         Each of the `attributes` is the fact that it and those before it agree.
         """
-        scene = self.scene
-        other, seen = scene.other_end(self.side), (scene.places[self.side], scene.times[self.side])
+        lineup = self.lineup
+        other, seen = lineup.other_end(self.side), (lineup.places[self.side], lineup.times[self.side])
         questions: list[Question] = [(), other[:1], other, *((*other, fact) for fact in attributes.values())]
-        sizes = [*self.sizes[:3], *(scene.count(self.side, questions[3:])[0] if attributes else ())]
+        sizes = [*self.sizes[:3], *(lineup.count(self.side, questions[3:])[0] if attributes else ())]
         return [
-            (size, scene.fits_own((*seen, *one))[self.index.order]) for one, size in zip(questions, sizes, strict=True)
+            (size, lineup.fits_own((*seen, *one))[self.index.order]) for one, size in zip(questions, sizes, strict=True)
         ]
 
     def curve(self, attributes: dict[str, Within]) -> tuple[JoinResult, ...]:
@@ -208,7 +208,7 @@ class Witness:
         (some, by_place), names = self._by_place, [*self.step_names, *attributes]
         own = some.fits_own((some.places[self.side],))
         steps = [step_of(names[:1], by_place, own, None if some.own is None else some.own >= 0, None, None)]
-        present = None if self.scene.own is None else self.scene.own[self.index.order] >= 0
+        present = None if self.lineup.own is None else self.lineup.own[self.index.order] >= 0
         for number, (sizes, own) in enumerate(self.steps(attributes), 2):
             steps.append(step_of(names[:number], sizes, own, present, None, self.weight))
         return tuple(steps)

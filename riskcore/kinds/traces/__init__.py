@@ -40,7 +40,10 @@ class TraceKind(LocatedKind[Traces, TraceControls]):
     own_widgets = OWN_WIDGETS
 
     def prepared(self, source: Source[Traces], controls: TraceControls) -> Source[Any]:
-        return super().prepared(cutting.cut(source) if controls.form == "trips" else source, controls)
+        """An export's files of trips are cut already."""
+        if controls.form == "trips" and isinstance(source.table, Traces):
+            source = cutting.cut(source)
+        return super().prepared(source, controls)
 
     def release_type(self, controls: TraceControls) -> type[Release[Any]]:
         return TripRelease if controls.form == "trips" else super().release_type(controls)

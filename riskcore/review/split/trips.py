@@ -16,10 +16,10 @@ import pandas as pd
 from riskcore.attacks.columns import revealing_columns
 from riskcore.attacks.outcome import Knowledge
 from riskcore.attacks.trips import narrowing
+from riskcore.attacks.trips.lineup import LONG, Lineup
 from riskcore.attacks.trips.outcome import TripJoin
-from riskcore.attacks.trips.scene import LONG, Scene
 from riskcore.attacks.trips.summed import SummedJoin, Tally
-from riskcore.attacks.trips.truth import scene_of
+from riskcore.attacks.trips.truth import lineup_of
 from riskcore.core import spelling
 from riskcore.core.cache import cached_property
 from riskcore.core.stats import Array, generator, quantile
@@ -83,8 +83,8 @@ class _PieceJoin(TripJoin):
     days: Days
 
     @cached_property
-    def scene(self) -> Scene:
-        return replace(scene_of(self.release, self.knowledge), longest_s=self.days.longest_s, tries_all=True)
+    def lineup(self) -> Lineup:
+        return replace(lineup_of(self.release, self.knowledge), longest_s=self.days.longest_s, tries_all=True)
 
     @cached_property
     def clues(self) -> narrowing.Clues:

@@ -20,7 +20,7 @@ LONG = 0.995  # a trip dated by its start alone is taken to have ended within th
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class Lineup:
     """A record began within `window_s` of `early_s` before its time, and within `reach_m` of its position.
 
     `own` is each target's record, or -1, where that is known. Both tables have zones, or neither. A piece of a
@@ -88,7 +88,7 @@ class Scene:
             fits[present] = np.all([fact.holds(present, self.own[present]) for fact in facts], axis=0)
         return fits
 
-    def sampled(self, most: int) -> "Scene":
+    def sampled(self, most: int) -> "Lineup":
         rows = np.unique(np.linspace(0, len(self.targets) - 1, most).astype(np.int64))
         return replace(self, targets=self.targets.take(rows), own=None if self.own is None else self.own[rows])
 
