@@ -99,9 +99,9 @@ class DatasetSearch:
         return list(filter(None, list(self._tried.values())))
 
     def good(self, way: str | None = None) -> list[Candidate]:
-        """Return those that could be recommended, most useful first. Of two that tie, the later was the milder."""
+        """Return those that could be recommended, most useful first. Of two that tie, the milder comes first."""
         passing = [tried for tried in reversed(self.candidates) if tried.safe and tried.keeps_enough]
-        return sorted((tried for tried in passing if way in (None, tried.way)), key=lambda tried: -tried.usefulness)
+        return sorted((tried for tried in passing if way in (None, tried.way)), key=_rank)
 
     def fallen(self) -> Candidate | None:
         """Return the best if it fails on another draw or in a rehearsal. It is marginal from then on."""
@@ -254,6 +254,11 @@ class DatasetSearch:
                 candidate(self.dataset, self.review, self.workspace)  # if that is refused too, the fault is elsewhere
                 self._tried[controls] = None
         return self._tried[controls]
+
+
+def _rank(tried: Candidate) -> tuple[float, float, int]:
+    blur = tried.controls.stated_blur
+    return -tried.usefulness, blur.radius_m, blur.window_min
 
 
 def _bar(own: Sequence[Candidate], every: Sequence[Candidate]) -> float:
