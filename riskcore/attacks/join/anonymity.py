@@ -35,7 +35,7 @@ PLACE_HEADINGS = {"row": "Row", "spatial_k": "Spatial k", "within_reach": "Addre
 
 @dataclass(frozen=True)
 class Anonymity:
-    """Over classes of people who share a suppression cell and every attribute. Each risk is one over a class size.
+    """Measures over classes of people who share a suppression cell and every attribute. Each risk is 1 / a class size.
 
     The journalist doesn't know who is in the release, so those classes are counted in a population, if there is one.
     """
@@ -49,6 +49,7 @@ class Anonymity:
 
 
 def anonymity(records: Points, blur: Blur, population: Points | None) -> Anonymity:
+    """Return the measures of these records. The journalist's risk needs a `population`."""
     classes = point_classes(records, blur)
     sizes = class_sizes(classes, records.people)
     journalist = diversity = None
@@ -59,33 +60,37 @@ def anonymity(records: Points, blur: Blur, population: Points | None) -> Anonymi
         journalist = 1 / int(np.maximum(behind, sizes).min())
     if records.sensitive is not None:
         stated = np.flatnonzero(records.sensitive.notna())
-        values = class_sizes(classes[stated], codes(records.sensitive)[stated]) if len(stated) else np.zeros(0, int)
-        diversity = int(values.min()) if len(values) else None
+        if len(stated):
+            diversity = int(class_sizes(classes[stated], codes(records.sensitive)[stated]).min())
     return Anonymity(
-        int(sizes.min()),
-        float((sizes == 1).mean()),
-        1 / int(sizes.min()),
-        journalist,
-        float((1 / sizes).mean()),
-        diversity,
+        k_anonymity=int(sizes.min()),
+        unique_share=float((sizes == 1).mean()),
+        prosecutor=1 / int(sizes.min()),
+        journalist=journalist,
+        marketer=float((1 / sizes).mean()),
+        l_diversity=diversity,
     )
 
 
 def spatial_k(masked: Positions, reach_m: Array | float, addresses: Positions) -> Array:
-    """How many addresses lie as close to each masked point as `reach_m`: its displacement, where that is known."""
+    """Return how many addresses lie within `reach_m` of each masked point: its displacement, where that is known."""
     tree = KDTree(addresses.xyz, balanced_tree=False, compact_nodes=False)
     return np.asarray(tree.query_ball_point(masked.xyz, reach_m + 1e-6, return_length=True, workers=CORES))
 
 
 def hiding_places(release: PointRelease, addresses: Positions) -> pd.DataFrame:
-    """Each published record's `row` in the file and its `spatial_k`, lowest first.
+    """Return each published record's `row` in the file and its `spatial_k`, lowest first.
 
     With source data, that counts the addresses as close to the masked point as the true one is. For a finished
     release it counts all within the mask's reach.
     """
-    masked, source = release.table.positions, release.source
-    found = around = spatial_k(masked, release.blur.reach_m, addresses)
+    masked = release.table.positions
+    source = release.source
+    within_reach = spatial_k(masked, release.blur.reach_m, addresses)
+    as_close = within_reach
     if not source.finished:
-        found = spatial_k(masked, masked.distance_m(source.table.positions[release.rows]), addresses)
-    table = pd.DataFrame({"row": release.table.rows, "spatial_k": np.maximum(found, 1), "within_reach": around})
+        as_close = spatial_k(masked, masked.distance_m(source.table.positions[release.rows]), addresses)
+    table = pd.DataFrame(
+        {"row": release.table.rows, "spatial_k": np.maximum(as_close, 1), "within_reach": within_reach}
+    )
     return table.sort_values(["within_reach", "spatial_k"], kind="stable")

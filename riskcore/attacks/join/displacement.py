@@ -19,10 +19,11 @@ FEWEST_AT_EDGE = 0.1  # of the targets. A disc puts 0.28 of those who are in the
 
 def radius_from_truth_m(records: Points, targets: Points, truth: Array, blur: Blur) -> float | None:
     """Return the radius that the distances to people's own records show, or None if most lie out of reach."""
-    own = pd.DataFrame({"id": codes(records.ids), "record": np.arange(len(records))})
-    pairs = own[own["id"] >= 0].merge(pd.DataFrame({"id": truth, "target": np.arange(len(truth))}))
-    record, target = pairs["record"].to_numpy(), pairs["target"].to_numpy()
-    distances_m = _in_own_radii(targets.positions[target].distance_m(records.positions[record]), targets, target)
+    identities = pd.DataFrame({"id": codes(records.ids), "record": np.arange(len(records))})
+    pairs = identities[identities["id"] >= 0].merge(pd.DataFrame({"id": truth, "target": np.arange(len(truth))}))
+    record = pairs["record"].to_numpy()
+    target = pairs["target"].to_numpy()
+    distances_m = _unstretched_m(targets.positions[target].distance_m(records.positions[record]), targets, target)
     near_m = distances_m[distances_m <= blur.reach_m + GEOCODING_M]
     return radius_of_offsets_m(near_m, blur) if 2 * len(near_m) >= len(distances_m) else None
 
@@ -35,11 +36,11 @@ def reaches_its_edge(records: Points, targets: Points, attributes: Sequence[str]
     """
     if not attributes:
         return False
-    search = Matcher(records, targets, attributes, BEYOND * blur.reach_m)
+    matcher = Matcher(records, targets, attributes, BEYOND * blur.reach_m)
     order = generator(0).permutation(len(targets))
-    tried = order[np.cumsum(search.count(None).candidates[order, 0]) <= MOST_PAIRS]
-    pairs = search.listed(tried, 0)
-    distances_m = _in_own_radii(pairs["distance_m"].to_numpy(), targets, pairs["target"].to_numpy())
+    tried = order[np.cumsum(matcher.count(None).candidates[order, 0]) <= MOST_PAIRS]
+    pairs = matcher.listed(tried, 0)
+    distances_m = _unstretched_m(pairs["distance_m"].to_numpy(), targets, pairs["target"].to_numpy())
     agree = pairs["depth"].to_numpy() == len(attributes)
     inside = agree[(distances_m > SMALLER * blur.reach_m) & (distances_m <= blur.reach_m)]
     outside = agree[distances_m > blur.reach_m]
@@ -52,6 +53,6 @@ def reaches_its_edge(records: Points, targets: Points, attributes: Sequence[str]
     return bool(excess > max(3 * error, FEWEST_AT_EDGE * (1 - chance) * present))
 
 
-def _in_own_radii(distances_m: Array, targets: Points, target: Array) -> Array:
+def _unstretched_m(distances_m: Array, targets: Points, target: Array) -> Array:
     """Return the distances as they would be at the stated radius, where the mask adapts."""
     return distances_m if targets.stretch is None else np.asarray(distances_m / targets.stretch[target])

@@ -1,28 +1,23 @@
 """A sensitive value that the candidates give away, though nobody is picked out."""
 
-import shlex
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from riskcore.attacks.join.curve import knowledge
-from riskcore.attacks.outcome import Measures
-from riskcore.attacks.questions import harmless_question
-from riskcore.core.stats import Array, in_100, share
+from riskcore.attacks.join.tables import JoinTables
+from riskcore.core.stats import Array, share
 from riskcore.core.table import numbers
-from riskcore.core.verdict import Line
 from riskcore.kinds.points.table import Points
 
-if TYPE_CHECKING:
-    from riskcore.attacks.join.outcome import Join
-
-NEARLY_ALL, HALF, TIMES_USUAL = 0.9, 0.5, 5
+NEARLY_ALL = 0.9
+HALF = 0.5
+TIMES_USUAL = 5
 FEWEST_HOLDERS = 30
 BANDS = 10
-SECRET, BLANK = "\0secret", "\0blank"  # a heading and a value that no file has
+SECRET = "\0secret"  # a heading that no file has
+BLANK = "\0blank"  # a value that no file has
 
 
 @dataclass(frozen=True)
@@ -38,7 +33,7 @@ class Secret:
         return share(self.given_away, self.holders)
 
 
-def secrets_of(join: "Join") -> list[Secret]:
+def secrets_of(join: JoinTables) -> list[Secret]:
     """Return each value with how many of its holders are given away, the commonest first and the rare ones last.
 
     The join's targets must have their own values. A holder with no candidate tells nothing, and is left out.
@@ -46,7 +41,8 @@ def secrets_of(join: "Join") -> list[Secret]:
     published, held = _banded(join.records, join.targets)
     usual = held.map(published.value_counts(normalize=True)).to_numpy(float, na_value=0)
     stated = pd.Series(np.where(published == BLANK, BLANK, "stated"))
-    sharing, stating = _matching(join, published, held), _matching(join, stated, pd.Series("stated", held.index))
+    sharing = _matching(join, published, held)
+    stating = _matching(join, stated, pd.Series("stated", held.index))
     everyone = np.array([counts.candidates for counts in join.counts_by_file(join.known)])
     weight = sharing / np.maximum(everyone, 1)
     # Blanks can't dilute a value for long: it is given away if it holds half of all, and nearly all that is stated.
@@ -56,38 +52,23 @@ def secrets_of(join: "Join") -> list[Secret]:
     counted = pd.Series(given_away[tried]).groupby(held[tried].to_numpy()).agg(["size", "sum"])
     counted = counted.sort_values("size", ascending=False, kind="stable")
     is_rare = counted["size"] < FEWEST_HOLDERS
-    found = [Secret(value, int(holders), int(exposed)) for value, holders, exposed in counted[~is_rare].itertuples()]
+    secrets = [Secret(value, int(holders), int(exposed)) for value, holders, exposed in counted[~is_rare].itertuples()]
     rare = counted[is_rare & ~counted.index.isin(harmless_values(join))]
-    return [*found, Secret(None, int(rare["size"].sum()), int(rare["sum"].sum()))] if len(rare) else found
+    if len(rare):
+        secrets.append(Secret(None, int(rare["size"].sum()), int(rare["sum"].sum())))
+    return secrets
 
 
-def harmless_values(join: "Join") -> set[str]:
+def harmless_values(join: JoinTables) -> set[str]:
     """Return the values that the reviewer has named harmless, folded as the column's own are."""
     named = (key.partition("=") for key in join.confirmed)
     return {value.strip().casefold() for kind, _, value in named if kind == "harmless"}
 
 
-def inference_lines(join: "Join") -> Measures:
-    """Yield a line for each secret, the worst first. The commonest value is often no secret, so there it asks."""
-    limit, harmless = join.knowledge.budget.pi_unique, harmless_values(join)
-    for secret in sorted(join.secrets, key=lambda one: -one.inferred):
-        whose = "a rare sensitive value" if secret.value is None else f"the sensitive value '{secret.value}'"
-        sentence = f"{join.who.name} who knows {knowledge(join.known)} learns {whose} of {in_100(secret.inferred)}"
-        line = Line("Inferred", secret.inferred, limit, f"{sentence} people who have it.", secret.holders, surely=True)
-        if secret.value is None:
-            yield line
-        elif secret.value in harmless:
-            yield harmless_question(secret.value).answered()
-        elif secret is join.secrets[0] and line.interval(line.value)[0] > limit:
-            yield harmless_question(secret.value).asked(line.sentence)
-        else:
-            flag = f"--confirm {shlex.quote(harmless_question(secret.value).key)}"
-            yield replace(line, sentence=f"{line.sentence} If that is no secret, name it harmless ({flag}).")
-
-
 def _banded(records: Points, targets: Points) -> tuple[pd.Series, pd.Series]:
     """Return both tables' sensitive values as text. Numbers of many values are put in bands of a tenth each."""
-    published, held = pd.Series(records.sensitive), pd.Series(targets.sensitive)
+    published = pd.Series(records.sensitive)
+    held = pd.Series(targets.sensitive)
     amounts = numbers(held)
     if held.nunique() <= BANDS or np.isfinite(amounts).sum() < NEARLY_ALL * held.notna().sum():
         return published.astype("str").fillna(BLANK), held.astype("str").fillna(BLANK)
@@ -102,10 +83,12 @@ def _banded(records: Points, targets: Points) -> tuple[pd.Series, pd.Series]:
     return in_bands(published), in_bands(held)
 
 
-def _matching(join: "Join", of_records: pd.Series, of_targets: pd.Series) -> Array:
+def _matching(join: JoinTables, of_records: pd.Series, of_targets: pd.Series) -> Array:
     """Return, by file, target and step, how many candidates also have the target's value in these columns."""
     records, targets = (
         replace(table, sensitive=None, attributes=table.attributes.assign(**{SECRET: pd.Categorical(column)}))
         for table, column in ((join.records, of_records), (join.targets, of_targets))
     )
-    return np.array([one.candidates[:, 1:] for one in join.counts_by_file([SECRET, *join.known], records, targets)])
+    return np.array(
+        [counts.candidates[:, 1:] for counts in join.counts_by_file([SECRET, *join.known], records, targets)]
+    )

@@ -18,12 +18,14 @@ GEOCODING_M = 25
 MOST_REPEATS = 10  # more rows than this at the usual spot make it an address or a grid point
 MOST_PAIRS = 2_000_000
 DENSER = 1.5  # how much closer together matches must lie than the stated mask allows
-BLANK = -1e15
+BLANK_TIME = -1e15
+BLANK_LABEL = "\0"
+FEWEST_SPOTS = 20
 
 
 @dataclass(frozen=True, eq=False)
 class Strategy:
-    """One that rests on an estimate is not `proven` without the truth."""
+    """One way of counting, with its result. One that rests on an estimate is not `proven` without the truth."""
 
     name: str
     counts: Candidates
@@ -35,48 +37,58 @@ class Strategy:
 def preferring_agreement(
     records: Points, targets: Points, known: Sequence[str], count: Callable[[Points, Points], Candidates]
 ) -> Candidates | None:
-    """Take the records that really agree. Only where there are none, take those with ever more blanks."""
+    """Count the records that really agree or, only where there are none, those with ever more blanks.
+
+    Return None if no record has a blank.
+    """
     names = [name for name in known if records.attributes[name].notna().any()]
     blanks = records.attributes[names].isna().sum(axis=1).to_numpy()
     if not blanks.any():
         return None
 
     def filled(table: Points, rows: Array | bool) -> Points:
-        """In these rows a blank is a value of its own."""
+        """Return the table with a blank as a value of its own in these rows, so that it matches no other."""
         columns = {}
         for name, column in table.attributes[names].items():
-            value = BLANK if table.is_time(name) else "\0"
-            column = column if table.is_time(name) else column.cat.add_categories(value)
-            columns[name] = column.mask(column.isna() & rows, value)
+            if table.is_time(name):
+                columns[name] = column.mask(column.isna() & rows, BLANK_TIME)
+            else:
+                columns[name] = column.cat.add_categories(BLANK_LABEL).mask(column.isna() & rows, BLANK_LABEL)
         return replace(table, attributes=table.attributes.assign(**columns))
 
     best = count(filled(records, True), filled(targets, True))
     for most in sorted({0, 1, 2, blanks.max()} & {0, *blanks}):
-        other, none = count(filled(records, blanks > most), targets), best.candidates == 0
-        best = Candidates(
-            *(np.where(none, new, old) for old, new in zip(vars(best).values(), vars(other).values(), strict=True))
-        )
+        looser = count(filled(records, blanks > most), targets)
+        best = best.replaced(best.candidates == 0, looser)
     return best
 
 
 def random_spots(records: Points, blur: Blur) -> Array | None:
     """Number the records' positions, if some repeat although a random mask never lands twice on one spot."""
-    x, y = records.positions.x, records.positions.y
+    x = records.positions.x
+    y = records.positions.y
     if not blur.radius_m or not MASKS[blur.mask].scatter or not len(records):
         return None
     spot = class_ids(x, y)
-    rows = np.bincount(spot)
-    on_a_lattice = min(len(pd.unique(x)), len(pd.unique(y))) < min(len(rows) / 2, 10 * np.sqrt(len(rows)))
-    return None if len(rows) in (len(spot), *range(20)) or on_a_lattice or np.median(rows) > MOST_REPEATS else spot
+    rows_at_spot = np.bincount(spot)
+    on_a_lattice = min(len(pd.unique(x)), len(pd.unique(y))) < min(
+        len(rows_at_spot) / 2, 10 * np.sqrt(len(rows_at_spot))
+    )
+    none_repeats = len(rows_at_spot) == len(spot)
+    if none_repeats or len(rows_at_spot) < FEWEST_SPOTS or on_a_lattice or np.median(rows_at_spot) > MOST_REPEATS:
+        return None
+    return spot
 
 
 def one_person_each(records: Points, people: Array) -> Points:
+    """Return the records with these numbers as their pseudonyms."""
     return replace(records, pseudonyms=pd.Categorical.from_codes(people, pd.RangeIndex(people.max() + 1)))
 
 
 def without_repeats(records: Points, blur: Blur) -> Points:
-    """Rows that repeat one another at a randomly masked spot are one record, unless they name different people."""
-    if records.pseudonyms is not None or (spot := random_spots(records, blur)) is None:
+    """Return the records with rows that repeat at a randomly masked spot as one, unless they name different people."""
+    spot = random_spots(records, blur) if records.pseudonyms is None else None
+    if spot is None:
         return records
     people = class_ids(spot, *(column.factorize()[0] for _, column in records.attributes.items()))
     return one_person_each(records, people) if np.bincount(people).max() <= 100 * MOST_REPEATS else records
@@ -85,11 +97,13 @@ def without_repeats(records: Points, blur: Blur) -> Points:
 def real_reach_m(
     records: Points, targets: Points, attributes: Sequence[str], blur: Blur, truth: Array | None
 ) -> float | None:
-    """How far records really lie from their targets, if that is clearly less than the stated mask would put them."""
-    mask, reach_m = MASKS[blur.mask], blur.reach_m + GEOCODING_M
+    """Return how far records really lie from their targets, if that is clearly less than the stated mask allows."""
+    mask = MASKS[blur.mask]
+    reach_m = blur.reach_m + GEOCODING_M
     stated_m = abs(mask.samples[0]) * blur.radius_m if blur.radius_m >= GEOCODING_M else np.full(1, np.inf)
     own_m = np.zeros(0) if truth is None else _own_distances_m(records, targets, truth)
-    if len(near_m := own_m[own_m <= reach_m]) >= max(30, len(own_m) / 2):
+    near_m = own_m[own_m <= reach_m]
+    if len(near_m) >= max(30, len(own_m) / 2):
         smaller = (stated_m > np.quantile(near_m, 0.9) / SMALLER).mean() > 0.1
         return float(np.quantile(near_m, 0.99)) + 0.01 if smaller else None
     if mask.scatter or blur.radius_m < GEOCODING_M:
@@ -99,19 +113,24 @@ def real_reach_m(
 
 
 def _own_distances_m(records: Points, targets: Points, truth: Array) -> Array:
-    """From each target to its own record, where it has just one."""
+    """Return the distance from each target to its own record, where it has just one."""
     rows = pd.Series(np.arange(len(records)), codes(records.ids))
     rows = rows[~rows.index.duplicated(keep=False) & (rows.index >= 0)].reindex(truth).to_numpy()
     present = ~np.isnan(rows)
     return targets.positions[present].distance_m(records.positions[rows[present].astype(int)])
 
 
-def _reach_from_matches_m(search: Matcher, reach_m: float, stated_m: Array) -> float | None:
-    """An honest mask puts no more matches near a target than an even spread would, or than its own offsets do."""
-    sizes, at = search.count(None).candidates[:, -1], search.targets.positions
-    order = np.random.default_rng(0).permutation(first_of_each(class_ids(at.x, at.y)))
-    matches = search.listed(order[np.cumsum(sizes[order]) <= MOST_PAIRS], search.steps - 1)
-    distance_m, radii_m = np.sort(matches["distance_m"]), np.geomspace(1, reach_m, 50)
+def _reach_from_matches_m(matcher: Matcher, reach_m: float, stated_m: Array) -> float | None:
+    """Return the distance at which the matches stop, if they lie closer than the stated mask would put them.
+
+    An honest mask puts no more matches near a target than an even spread would, or than its own offsets do.
+    """
+    sizes = matcher.count(None).candidates[:, -1]
+    positions = matcher.targets.positions
+    order = np.random.default_rng(0).permutation(first_of_each(class_ids(positions.x, positions.y)))
+    matches = matcher.listed(order[np.cumsum(sizes[order]) <= MOST_PAIRS], matcher.steps - 1)
+    distance_m = np.sort(matches["distance_m"])
+    radii_m = np.geomspace(1, reach_m, 50)
     within, twice_the_area = (np.searchsorted(distance_m, radii_m * wider, "right") for wider in (1, np.sqrt(2)))
     honest = np.maximum((radii_m / reach_m) ** 2, (stated_m[:, None] <= radii_m).mean(axis=0))
     allowed = DENSER * honest * len(distance_m)
@@ -125,11 +144,13 @@ def _reach_from_matches_m(search: Matcher, reach_m: float, stated_m: Array) -> f
 
 
 def unique_both_ways(strategy: Strategy, targets: Points, known: Sequence[str], unique: Array) -> float:
-    """The share of the release's people who are one target's only candidate, and fit no other target."""
-    search = Matcher(strategy.records, targets, known, strategy.reach_m)
-    if not len(rows := search.listed(np.flatnonzero(unique), len(known))["record"].unique()):
+    """Return the share of the release's people who are one target's only candidate, and fit no other target."""
+    matcher = Matcher(strategy.records, targets, known, strategy.reach_m)
+    rows = matcher.listed(np.flatnonzero(unique), len(known))["record"].unique()
+    if not len(rows):
         return 0
     matched = strategy.records.take(rows)
     others = Matcher(replace(targets, pseudonyms=None, sensitive=None), matched, known, strategy.reach_m).count(None)
     people = strategy.records.people
-    return min(len(np.unique(people[rows[others.candidates[:, -1] == 1]])), int(unique.sum())) / len(np.unique(people))
+    named = np.unique(people[rows[others.candidates[:, -1] == 1]])
+    return min(len(named), int(unique.sum())) / len(np.unique(people))

@@ -38,69 +38,83 @@ class Stronger:
 
 
 def scored(attack: str, named: Array, right: Array, has_truth: bool) -> Stronger:
+    """Return the result of an attack, given which targets it names and for which it would be right."""
     return Stronger(attack, float(named.mean()), float((named & right).mean()) if has_truth else None)
 
 
 def from_counts(attack: str, counts: Candidates, has_truth: bool) -> Stronger:
+    """Return the result of naming each target that has one candidate at the last step."""
     return scored(attack, counts.candidates[:, -1] == 1, counts.own[:, -1], has_truth)
 
 
 def attack_file(
     records: Points, targets: Points, known: Sequence[str], blur: Blur, truth: Array | None, sizes: Array | None
 ) -> list[Stronger]:
-    """`sizes` are the targets' numbers of candidates, if they have been counted."""
-    search = Matcher(records, targets, known, blur.reach_m)
-    sizes = search.count(truth).candidates[:, -1] if sizes is None else sizes
-    pairs = _pairs(search, np.flatnonzero((sizes > 0) & (sizes <= FEW_CANDIDATES)), blur, truth, np.ones(len(records)))
+    """Return the results on one file of ranking, of elimination and, where people repeat, of averaging.
+
+    `sizes` are the targets' numbers of candidates, if they have been counted.
+    """
+    matcher = Matcher(records, targets, known, blur.reach_m)
+    sizes = matcher.count(truth).candidates[:, -1] if sizes is None else sizes
+    pairs = _pairs(matcher, np.flatnonzero((sizes > 0) & (sizes <= FEW_CANDIDATES)), blur, truth, np.ones(len(records)))
     alone = sizes[pairs["target"]] == 1
     possible = pairs[pairs["likelihood"] > 0]
     forced = pairs.index.isin(possible.index[_forced(possible["target"].to_numpy(), possible["person"].to_numpy())])
-    found = [
+    results = [
         _claims("Ranking by likelihood", _confident(pairs), targets, truth),
         _claims("Elimination", pairs[forced | alone], targets, truth),
     ]
     if np.bincount(records.people).max(initial=0) > 1 and MASKS[blur.mask].scatter:
-        found.append(_averaging(records, targets, known, blur, truth))
-    return found
+        results.append(_averaging(records, targets, known, blur, truth))
+    return results
 
 
 def knowing_the_rule(
     rule: Density, records: Points, targets: Points, known: Sequence[str], blur: Blur, truth: Array | None
 ) -> Stronger:
-    """A lone house's wide mask reaches into town, but a record out in the fields can hardly be anyone else's."""
-    search = Matcher(records, targets, known, blur.reach_m)
-    sizes = search.count(truth).candidates[:, -1]
+    """Return the result of ranking by an adaptive mask's rule.
+
+    A lone house's wide mask reaches into town, but a record out in the fields can hardly be anyone else's.
+    """
+    matcher = Matcher(records, targets, known, blur.reach_m)
+    sizes = matcher.count(truth).candidates[:, -1]
     widest = np.argsort(-rule.stretch(targets.positions))
     crowding = rule.crowding(records.positions, blur.reach_m) + 0.5 / MOST**2
-    pairs = _pairs(search, widest[np.cumsum(sizes[widest]) <= MOST_PAIRS], blur, truth, 1 / crowding)
+    pairs = _pairs(matcher, widest[np.cumsum(sizes[widest]) <= MOST_PAIRS], blur, truth, 1 / crowding)
     return _claims("Ranking by who else could have put a record there", _confident(pairs), targets, truth)
 
 
-def _pairs(search: Matcher, targets: Array, blur: Blur, truth: Array | None, weight: Array) -> pd.DataFrame:
-    """Each `target` and `person` that match, whether that is its `own`, and the `likelihood` by the record's weight."""
-    matches, records = search.listed(targets, search.steps - 1), search.records
+def _pairs(matcher: Matcher, targets: Array, blur: Blur, truth: Array | None, weight: Array) -> pd.DataFrame:
+    """Return each `target` and `person` that match, whether that is its `own`, and the weighted `likelihood`."""
+    matches = matcher.listed(targets, matcher.steps - 1)
+    records = matcher.records
     matches["person"] = records.people[matches["record"]]
-    matches["own"] = False if truth is None else (codes(records.ids)[matches["record"]] == truth[matches["target"]])
+    matches["own"] = False
     if truth is not None:
-        matches["own"] &= truth[matches["target"]] >= 0
-    if search.targets.stretch is not None:
-        matches["distance_m"] /= search.targets.stretch[matches["target"]]
+        identity = truth[matches["target"]]
+        matches["own"] = (codes(records.ids)[matches["record"]] == identity) & (identity >= 0)
+    if matcher.targets.stretch is not None:
+        matches["distance_m"] /= matcher.targets.stretch[matches["target"]]
     matches["likelihood"] = _likelihood(matches, blur) * weight[matches["record"]]
     return matches.groupby(["target", "person"], as_index=False)[["own", "likelihood"]].max()
 
 
 def _confident(pairs: pd.DataFrame) -> pd.DataFrame:
+    """Return the pairs that hold most of their target's likelihood."""
     total = pairs.groupby("target")["likelihood"].transform("sum")
     return pairs[(total > 0) & (pairs["likelihood"] >= CONFIDENT * total)]
 
 
 def _claims(attack: str, chosen: pd.DataFrame, targets: Points, truth: Array | None) -> Stronger:
-    named, right = np.zeros((2, len(targets)), bool)
-    named[chosen["target"]], right[chosen["target"]] = True, chosen["own"]
+    named = np.zeros(len(targets), bool)
+    right = np.zeros(len(targets), bool)
+    named[chosen["target"]] = True
+    right[chosen["target"]] = chosen["own"]
     return scored(attack, named, right, truth is not None)
 
 
 def _likelihood(matches: pd.DataFrame, blur: Blur) -> Array:
+    """Return how likely the mask is to put each match's record where it is."""
     distance_m = matches["distance_m"].to_numpy()
     if MASKS[blur.mask].scatter:
         return MASKS[blur.mask].likelihood(distance_m / max(blur.radius_m, SAME_SPOT_M))
@@ -110,25 +124,30 @@ def _likelihood(matches: pd.DataFrame, blur: Blur) -> Array:
 
 
 def _largest_assignment(target: Array, person: Array) -> Array:
-    """Each target's person, or -1. As a flow, since scipy's own matching can take minutes on a town's links."""
-    targets, source = target.max() + 1, target.max() + person.max() + 2
+    """Return each target's person, or -1.
+
+    It is solved as a flow, since scipy's own matching can take minutes on a town's links.
+    """
+    targets = target.max() + 1
+    source = target.max() + person.max() + 2
     people = np.arange(targets, source)
     tails = np.concatenate([np.full(targets, source), target, people])
     heads = np.concatenate([np.arange(targets), targets + person, np.full(len(people), source + 1)])
     links = sparse.csr_array(
         (np.ones(len(tails), np.int32), (tails.astype(np.int32), heads.astype(np.int32))), shape=(source + 2,) * 2
     )
-    matched, to = (csgraph.maximum_flow(links, source, source + 1).flow[:targets, targets:source] > 0).nonzero()
+    matched, assigned = (csgraph.maximum_flow(links, source, source + 1).flow[:targets, targets:source] > 0).nonzero()
     match = np.full(targets, -1)
-    match[matched] = to
+    match[matched] = assigned
     return match
 
 
 def _forced(target: Array, person: Array) -> Array:
-    """Which (target, person) links are in every largest one-to-one assignment."""
+    """Return whether each (target, person) link is in every largest one-to-one assignment."""
     if not len(target):
         return np.zeros(0, bool)
-    target, person = class_ids(target), class_ids(person)
+    target = class_ids(target)
+    person = class_ids(person)
     match = _largest_assignment(target, person)
     outside = len(match)
     holder = np.full(person.max() + 1, outside)
@@ -144,7 +163,10 @@ def _forced(target: Array, person: Array) -> Array:
 
 
 def _averaging(records: Points, targets: Points, known: Sequence[str], blur: Blur, truth: Array | None) -> Stronger:
-    """The mean of a pseudonym's n points at its main place is √n times closer to the truth than one of them."""
+    """Return the result of matching on each pseudonym's mean position.
+
+    The mean of a pseudonym's n points at its main place is √n times closer to the truth than one of them.
+    """
     rows = np.flatnonzero(at_main_place(records.people, records.positions, blur.reach_m * 1.5 + 50))
     person = class_ids(records.people[rows])
     means = records.positions[rows].means(person)

@@ -1,6 +1,7 @@
 """The adversary's table: uploaded or simulated, and made as coarse as the release so that values can be compared."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -34,71 +35,118 @@ PRESETS: dict[Preset, Adversary] = {
 }
 
 
+class StatedMask(NamedTuple):
+    """The mask that a finished file is said to have."""
+
+    blur: Blur
+    adaptive: bool
+
+
+class RawTargets(NamedTuple):
+    """The adversary's table, with a number for who each of the source's records is and, as `truth`, each target.
+
+    A target who is nobody in the source has -1. `truth` is None if that holds for all, or if nothing says.
+    """
+
+    table: Points
+    record_identity: Array
+    truth: Array | None
+
+
+class Compared(NamedTuple):
+    records: Points
+    targets: Points
+
+
 def usual_knowledge(records: Points, preset: Preset | None) -> list[str]:
-    """A broker sells standing facts about people. Only someone close knows when they went out."""
-    names = [] if preset == "address-list" else list(records.attributes.columns)
-    return [name for name in names if preset != "broker" or not records.is_time(name)]
+    """Return the attributes that an adversary knows, unless told otherwise.
+
+    A broker sells standing facts about people. Only someone close knows when they went out.
+    """
+    if preset == "address-list":
+        return []
+    return [name for name in records.attributes.columns if preset != "broker" or not records.is_time(name)]
 
 
 @cached
-def raw_targets(
-    source: Source[Points], knowledge: Knowledge, stated: tuple[Blur, bool] | None
-) -> tuple[Points, Array, Array | None]:
-    """The targets, each record's identity, and each target's, or -1.
-
-    A finished release has the `stated` mask, and says whether that adapts.
-    """
-    records, rng, adversary = source.table, generator(knowledge.seed, 3), knowledge.adversary
-    given, addresses, marginals = map(knowledge.side_table, ("targets", "addresses", "marginals"))
-    given, addresses = (None if table is None else like(table, source) for table in (given, addresses))
-    if marginals is not None and addresses is None:
+def raw_targets(source: Source[Points], knowledge: Knowledge, stated: StatedMask | None) -> RawTargets:
+    """Return the uploaded targets, or else simulated ones. Only a finished release has a `stated` mask."""
+    records = source.table
+    rng = generator(knowledge.seed, 3)
+    uploaded, addresses, marginals = map(knowledge.side_table, ("targets", "addresses", "marginals"))
+    if uploaded is not None:
+        uploaded = like(uploaded, source)
+    if addresses is not None:
+        addresses = like(addresses, source)
+    elif marginals is not None:
         raise InputError("Marginals need address points to stand on. Add a file of addresses.")
-    identity, truth = records.people if records.ids is None else codes(records.ids), None
+    identity = records.people if records.ids is None else codes(records.ids)
     people = knowledge.origin.table if knowledge.origin else records
-    if given is not None:
-        pairs = (pair for part in knowledge.side_tables for pair in part.entry.paired.items())
-        paired = {own: name for name, its in pairs if (own := match_column(its, given.attributes.columns))}
-        targets = renamed(given, records, paired)
-        if records.ids is not None and given.ids is not None:
-            truth = np.append(spelling.locate(given.ids.categories, records.ids.categories), -1)[given.ids.codes]
+    truth = None
+    if uploaded is not None:
+        targets = renamed(uploaded, records, _paired_columns(uploaded, knowledge))
+        if records.ids is not None and uploaded.ids is not None:
+            truth = np.append(spelling.locate(uploaded.ids.categories, records.ids.categories), -1)[uploaded.ids.codes]
     elif addresses is not None:
-        targets = _from_marginals(people, addresses, marginals and marginals[1], adversary, rng)
+        targets = _from_marginals(people, addresses, marginals[1] if marginals else None, knowledge.adversary, rng)
     else:
-        unmasked = knowledge.origin is not None and not knowledge.origin.finished
-        if stated and stated[1] and not unmasked:
-            people = replace(people, stretch=density(source, stated[0].radius_m).stretch(people.positions))
-        targets, copied = _from_records(people, adversary, rng, stated[0] if stated and not unmasked else None)
-        truth = None if knowledge.origin else np.append(identity, -1)[copied]
-    return renamed(targets, records), identity, truth if truth is not None and (truth >= 0).any() else None
+        masked_by = None
+        if stated and (knowledge.origin is None or knowledge.origin.finished):
+            masked_by = stated.blur
+            if stated.adaptive:
+                people = replace(people, stretch=density(source, masked_by.radius_m).stretch(people.positions))
+        targets, copied_rows = _from_records(people, knowledge.adversary, rng, masked_by)
+        if not knowledge.origin:
+            truth = np.append(identity, -1)[copied_rows]
+    if truth is not None and (truth < 0).all():
+        truth = None
+    return RawTargets(renamed(targets, records), identity, truth)
+
+
+def _paired_columns(uploaded: Points, knowledge: Knowledge) -> dict[str, str]:
+    """Return the release's name for each of the uploaded columns that the reviewer has paired with one."""
+    paired = {}
+    for part in knowledge.side_tables:
+        for in_release, in_targets in part.entry.paired.items():
+            if column := match_column(in_targets, uploaded.attributes.columns):
+                paired[column] = in_release
+    return paired
+
+
+def _table_size(adversary: Adversary, people: int) -> int:
+    return min(max(round(adversary.coverage * people), 1), MOST_TARGETS)
 
 
 def _from_records(
     records: Points, adversary: Adversary, rng: np.random.Generator, masked_by: Blur | None
 ) -> tuple[Points, Array]:
-    """Targets copied from the data, one a person, and their rows. If it is masked, each lives a mask's offset away."""
+    """Return targets copied from the data, one a person, and their rows.
+
+    If it is masked, each lives a mask's offset away.
+    """
     shuffled = rng.permutation(len(records))
     people = shuffled[first_of_each(pd.factorize(records.people[shuffled])[0])]
-    weight, usual = np.ones(len(people)), usual_knowledge(records, "broker") if adversary.preset == "broker" else []
-    if adversary.skew and (
-        name := match_column(adversary.skew_by or next(iter(usual), ""), records.attributes.columns)
-    ):
+    weight = np.ones(len(people))
+    usual = usual_knowledge(records, "broker") if adversary.preset == "broker" else []
+    skew_by = adversary.skew_by or next(iter(usual), "")
+    name = match_column(skew_by, records.attributes.columns) if adversary.skew else None
+    if name:
         rank = records.attributes[name].astype("category").cat.codes.iloc[people].rank(pct=True).to_numpy()
         weight = 1 + adversary.skew * (2 * rank - 1) + 1e-9
-    size = min(max(round(adversary.coverage * len(people)), 1), MOST_TARGETS)
+    size = _table_size(adversary, len(people))
     rows = np.sort(people[np.argsort(rng.exponential(size=len(people)) / weight)[:size]])
 
     # Stale and absent targets live next door to someone else; absent ones are also strangers to the release.
     absent = rng.random(size) < adversary.absent_share
     elsewhere = absent | (rng.random(size) < adversary.stale_share)
-    others, targets = records.take(rng.integers(len(records), size=size)), records.take(rows)
-    other, own = (
-        mask(others.positions, Blur(radius_m=NEXT_DOOR_M if records.zones is None else 0), rng),
-        targets.positions,
-    )
+    others = records.take(rng.integers(len(records), size=size))
+    targets = records.take(rows)
+    next_door = mask(others.positions, Blur(radius_m=NEXT_DOOR_M if records.zones is None else 0), rng)
+    home = targets.positions
     if masked_by is not None:
         inside_a_cell = Blur(radius_m=0.69 * masked_by.radius_m)
-        own = mask(own, masked_by if MASKS[masked_by.mask].scatter else inside_a_cell, rng, targets.stretch)
-    positions = replace(own, x=np.where(elsewhere, other.x, own.x), y=np.where(elsewhere, other.y, own.y))
+        home = mask(home, masked_by if MASKS[masked_by.mask].scatter else inside_a_cell, rng, targets.stretch)
+    positions = replace(home, x=np.where(elsewhere, next_door.x, home.x), y=np.where(elsewhere, next_door.y, home.y))
     zones = None if records.zones is None else pd.Series(targets.zones).mask(elsewhere, pd.Series(others.zones)).array
     targets = replace(targets, intake=Intake("simulated targets", size), positions=positions, ids=None, zones=zones)
     return targets, np.where(absent, -1, rows)
@@ -107,19 +155,25 @@ def _from_records(
 def _from_marginals(
     records: Points, addresses: Points, marginals: pd.DataFrame | None, adversary: Adversary, rng: np.random.Generator
 ) -> Points:
-    """Targets at real addresses, each attribute drawn on its own: from `marginals`, or as common as in the data."""
-    size = min(max(round(adversary.coverage * len(addresses)), 1), MOST_TARGETS)
+    """Return targets at real addresses. Each attribute is drawn on its own: from `marginals`, or as in the data."""
+    size = _table_size(adversary, len(addresses))
     targets = addresses.take(np.sort(rng.permutation(len(addresses))[:size]))
     drawn: dict[str, pd.Categorical | Array] = {}
     for name, column in records.attributes.items():
         if marginals is None:
             drawn[name] = column.array[rng.integers(len(records), size=size)]
-        elif len(its := marginals[marginals["attribute"].astype(str).map(heading_key) == heading_key(name)]):
-            picked = its["value"].iloc[rng.choice(len(its), size, p=its["weight"] / its["weight"].sum())]
+            continue
+        marginal = marginals[marginals["attribute"].astype(str).map(heading_key) == heading_key(name)]
+        if len(marginal):
+            picked = marginal["value"].iloc[
+                rng.choice(len(marginal), size, p=marginal["weight"] / marginal["weight"].sum())
+            ]
             if name in records.clocks:
                 drawn[name] = clock_seconds(picked)
+            elif records.is_time(name):
+                drawn[name] = instants(picked, name, records.timezone, None)
             else:
-                drawn[name] = instants(picked, name, records.timezone, None) if records.is_time(name) else picked.array
+                drawn[name] = picked.array
     if marginals is not None and not drawn:
         raise InputError("The marginals name none of the release's attributes. Use its column names under 'attribute'.")
     return replace(targets, attributes=pd.DataFrame(drawn, index=pd.RangeIndex(size)), clocks=records.clocks)
@@ -128,7 +182,10 @@ def _from_marginals(
 @cached
 def compared(
     source: Source[Points], records: Points, targets: Points, controls: PointControls, window_min: int, copied: bool
-) -> tuple[Points, Points]:
-    """Both tables as the adversary compares them. Targets `copied` from the data already write values as it does."""
+) -> Compared:
+    """Return both tables as the adversary compares them.
+
+    Targets `copied` from the data already write values as it does.
+    """
     targets = generalise(targets, 0 if source.finished else window_min, controls.coarsen, like=records)
-    return aligned(records, targets, window_min, labels_too=not copied)
+    return Compared(*aligned(records, targets, window_min, labels_too=not copied))

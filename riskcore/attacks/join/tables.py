@@ -1,0 +1,147 @@
+"""The two tables of a join as its adversary compares them, and the counting of candidates between them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from riskcore.attacks.join import strategies
+from riskcore.attacks.join.candidates import Candidates, Matcher, best_per_target
+from riskcore.attacks.join.targets import Compared, RawTargets, StatedMask, compared, raw_targets, usual_knowledge
+from riskcore.attacks.outcome import Outcome
+from riskcore.core.cache import cached_property
+from riskcore.core.settings import Adversary, Blur
+from riskcore.core.stats import Array
+from riskcore.io.roles import find_column, match_column
+from riskcore.kinds.points.adaptive import Density, density
+from riskcore.kinds.points.release import PointRelease
+from riskcore.kinds.points.table import Points
+
+
+class JoinTables(Outcome[PointRelease]):
+    """What a join starts from: the published records, the adversary's targets, and what it knows of them."""
+
+    @property
+    def who(self) -> Adversary:
+        return self.knowledge.adversary
+
+    @cached_property
+    def assumed(self) -> Blur:
+        """The mask as the adversary believes it to be."""
+        if self.who.assumed_radius_m is None:
+            return self.release.blur
+        return self.release.blur.replace(radius_m=self.who.assumed_radius_m)
+
+    @property
+    def knows_the_radius(self) -> bool:
+        return self.assumed == self.release.blur
+
+    @property
+    def targets_are_uploaded(self) -> bool:
+        return self.knowledge.side_table("targets") is not None
+
+    @cached_property
+    def raw(self) -> RawTargets:
+        """The targets before they are made as coarse as the release."""
+        # These two settings don't bear on the table, so changing one does not draw it again.
+        adversary = self.who.replace(knows=None, assumed_radius_m=None)
+        stated = StatedMask(self.release.blur, self.release.adaptive) if self.source.finished else None
+        return raw_targets(self.source, replace(self.knowledge, adversary=adversary), stated)
+
+    @property
+    def truth(self) -> Array | None:
+        """Each target's identity, or -1. It only scores the attack."""
+        return self.raw.truth
+
+    @cached_property
+    def compared(self) -> Compared:
+        """All of the source's records and the targets, with their values written alike."""
+        controls = self.release.controls
+        rules = controls.replace(k=1, blur=Blur())
+        copied = not self.knowledge.side_tables
+        return compared(self.source, self.release.generalised, self.raw.table, rules, controls.blur.window_min, copied)
+
+    @cached_property
+    def rule(self) -> Density | None:
+        """The adaptive mask's rule, which the adversary knows. With no source at hand, the file shows the density."""
+        if not self.release.adaptive or not self.assumed.radius_m:
+            return None
+        return density(self.knowledge.origin or self.source, self.assumed.radius_m)
+
+    @cached_property
+    def targets(self) -> Points:
+        targets = self.compared.targets
+        return replace(targets, stretch=self.rule.stretch(targets.positions)) if self.rule else targets
+
+    @cached_property
+    def records(self) -> Points:
+        """The published records, with their identities as `ids`."""
+        identity = self.raw.record_identity
+        rows = self.release.rows
+        ids = pd.Categorical.from_codes(identity[rows], pd.RangeIndex(identity.max() + 1))
+        attributes = self.compared.records.attributes.iloc[rows].reset_index(drop=True)
+        records = replace(self.release.table, ids=ids, attributes=attributes)
+        return strategies.without_repeats(records, self.release.blur) if self.source.finished else records
+
+    @cached_property
+    def present(self) -> Array | None:
+        """Whether each target is in the release, where the truth is known."""
+        if self.truth is None:
+            return None
+        return (self.truth >= 0) & np.isin(self.truth, self.raw.record_identity[self.release.rows])
+
+    @cached_property
+    def known(self) -> list[str]:
+        """The attributes that the adversary knows, in order. One that is withheld for now is passed over."""
+        table = self.source.table
+        names = usual_knowledge(table, self.who.preset)
+        if self.who.knows is not None:
+            headings = [name for part in self.source.parts for name in part.cells.columns]
+            named = (find_column(name, headings, table.intake.name) for name in self.who.knows)
+            names = list(filter(None, (match_column(name, table.attributes.columns) for name in named)))
+        return [name for name in dict.fromkeys(names) if name in self.raw.table.attributes]
+
+    @cached_property
+    def attributes(self) -> list[str]:
+        """All the attributes that both tables have, with the adversary's first."""
+        shared = [name for name in self.source.table.attributes.columns if name in self.raw.table.attributes]
+        return list(dict.fromkeys(self.known + shared))
+
+    def each_file(self, records: Points) -> list[Points]:
+        """Return the records of each of the release's files."""
+        files = len(self.source.parts)
+        if files == 1:
+            return [records]
+        return [records.take(self.release.rows_of(number)) for number in range(files)]
+
+    def count(
+        self,
+        attributes: Sequence[str],
+        records: Points | None = None,
+        targets: Points | None = None,
+        reach_m: float | None = None,
+    ) -> Candidates:
+        """Return each target's candidates. Of several files that nothing links, each target's best one counts."""
+        return best_per_target(self.counts_by_file(attributes, records, targets, reach_m))
+
+    def counts_by_file(
+        self,
+        attributes: Sequence[str],
+        records: Points | None = None,
+        targets: Points | None = None,
+        reach_m: float | None = None,
+    ) -> list[Candidates]:
+        """Return each file's candidates. Files that pseudonyms link are intersected, and count as one."""
+        records = self.records if records is None else records
+        targets = targets or self.targets
+        reach_m = self.assumed.reach_m if reach_m is None else reach_m
+        if self.source.linked:
+            file_of_record = self.source.part_of[self.release.rows]
+            return [Matcher(records, targets, attributes, reach_m).count(self.truth, file_of_record)]
+        return [Matcher(file, targets, attributes, reach_m).count(self.truth) for file in self.each_file(records)]
+
+    @cached_property
+    def counts(self) -> Candidates:
+        """The plain count, with a step for each of the `attributes`."""
+        return self.count(self.attributes)
