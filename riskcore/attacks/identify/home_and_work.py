@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -19,41 +18,48 @@ from riskcore.kinds.traces.anchors import at_home_and_work, at_night, beside_sil
 from riskcore.kinds.traces.table import Traces
 from riskcore.protect.source import Source
 
-PLACE_M, APPROACH_M = 100, 300
+PLACE_M = 100
+APPROACH_M = 300
 FEWEST_DAYS = 2
-NEAREST, CHUNK = 32, 50
-MOST_PAIRS, FEWEST_PEOPLE = 8_000_000, 300  # among very many pseudonyms, fewer people are tried
+NEAREST = 32
+CHUNK = 50
+MOST_PAIRS = 8_000_000  # among very many pseudonyms, fewer people are tried
+FEWEST_PEOPLE = 300
 LONGEST_TIMED_MIN = 360  # longer windows don't tell night from day
 
 
 @dataclass(frozen=True)
-class Found:
-    """Shares of the `people` who have both addresses."""
+class Success:
+    """The shares of so many `people` who are singled out, and whose likeliest trace is their own."""
 
     people: int
     singled_out: float
     guessed: float
 
 
-def home_and_work(truth: Truth) -> Found | None:
-    """The best of several ways to score a trace, each at its best tolerance. None if nobody has both addresses."""
+def home_and_work(truth: Truth) -> Success | None:
+    """Return the best of several ways to score a trace, each at its best tolerance. None if nobody has both."""
     if truth.traces.window_names is not None:
         return None
     people, known = addresses(truth)
     if not len(people):
         return None
-    singled_out = guessed = 0.0
+    singled_out = 0.0
+    guessed = 0.0
     for view in truth.views:
         for own, rival in _ways(truth, view, people, known):
             # A tolerance singles out those whose own trace is within it, and nobody else's.
-            own, rival = np.sort(own[own < rival]), np.sort(rival[own < rival])
+            ahead = own < rival
+            own = np.sort(own[ahead])
+            rival = np.sort(rival[ahead])
             alone = np.searchsorted(own, own, "right") - np.searchsorted(rival, own, "right")
-            singled_out, guessed = max(singled_out, alone.max(initial=0)), max(guessed, len(own))
-    return Found(len(people), float(singled_out / len(people)), guessed / len(people))
+            singled_out = max(singled_out, alone.max(initial=0))
+            guessed = max(guessed, len(own))
+    return Success(len(people), float(singled_out / len(people)), guessed / len(people))
 
 
 def addresses(truth: Truth) -> tuple[Array, Array]:
-    """The people attacked who have both, and their home and workplace side by side.
+    """Return the people attacked who have both, and their home and workplace side by side.
 
     An address that was read off masked traces is moved by its likely error, or its own trace would fit exactly.
     """
@@ -66,14 +72,17 @@ def addresses(truth: Truth) -> tuple[Array, Array]:
 
 
 @cached
-def _addresses(_: Source[Any], traces: Traces, spread_m: float) -> tuple[Array, Array]:
+def _addresses(_: Source[Traces], traces: Traces, spread_m: float) -> tuple[Array, Array]:
+    """Return each subject's home and workplace, and how many events each coordinate rests on."""
     home, work = at_home_and_work(traces, spread_m, FEWEST_DAYS)
     return _means(traces, np.flatnonzero(home), np.flatnonzero(work))
 
 
 def _means(traces: Traces, home: Array, work: Array) -> tuple[Array, Array]:
-    """Each subject's mean position over two sets of rows, or NaN, and how many rows each coordinate rests on."""
-    subject, xyz, count = codes(traces.subjects), places_of(traces).xyz, len(traces.subjects.categories)
+    """Return each subject's mean position over two sets of rows, or NaN, and how many rows each coordinate rests on."""
+    subject = codes(traces.subjects)
+    xyz = places_of(traces).xyz
+    count = len(traces.subjects.categories)
     sums = [np.bincount(subject[rows], xyz[rows, axis], count) for rows in (home, work) for axis in range(3)]
     events = np.repeat([np.bincount(subject[rows], minlength=count) for rows in (home, work)], 3, axis=0)
     events = np.where(events > 0, events, np.nan)
@@ -81,8 +90,10 @@ def _means(traces: Traces, home: Array, work: Array) -> tuple[Array, Array]:
 
 
 def estimates(traces: Traces, reach_m: float, timed: bool) -> Array:
-    """Each subject's main place at night and in working hours or, unless `timed`, its two main places."""
-    subject, places, local_s = codes(traces.subjects), places_of(traces), on_local_clock(traces.time, traces.timezone)
+    """Return each subject's main place at night and in working hours or, unless `timed`, its two main places."""
+    subject = codes(traces.subjects)
+    places = places_of(traces)
+    local_s = on_local_clock(traces.time, traces.timezone)
 
     def main_place(during: Array) -> Array:
         rows = np.flatnonzero(during)
@@ -91,13 +102,18 @@ def estimates(traces: Traces, reach_m: float, timed: bool) -> Array:
     if timed:
         return _means(traces, main_place(at_night(local_s)), main_place(in_working_hours(local_s)))[0]
     elsewhere = np.ones(len(traces), bool)
-    elsewhere[first := main_place(elsewhere)] = False
+    first = main_place(elsewhere)
+    elsewhere[first] = False
     return _means(traces, first, main_place(elsewhere))[0]
 
 
 def _ways(truth: Truth, view: View, people: Array, known: Array) -> Iterator[tuple[Array, Array]]:
-    """For each way to score a trace, the best score of the person's own traces and of the others'. Lower is better."""
-    reach_m, timed = truth.release.reach_m, truth.release.controls.blur.window_min <= LONGEST_TIMED_MIN
+    """Yield, for each way to score a trace, the best score of the person's own traces and of the others'.
+
+    Lower is better.
+    """
+    reach_m = truth.release.reach_m
+    timed = truth.release.controls.blur.window_min <= LONGEST_TIMED_MIN
     yield _by_averages(view, people, known, reach_m, timed)
     yield from _by_visits(view, people, known, reach_m)
     ends = np.flatnonzero(beside_silence(view.traces))
@@ -106,30 +122,36 @@ def _ways(truth: Truth, view: View, people: Array, known: Array) -> Iterator[tup
 
 
 def _by_averages(view: View, people: Array, known: Array, reach_m: float, timed: bool) -> tuple[Array, Array]:
-    """By how far a trace's two averaged places are from the addresses."""
-    places, owner = estimates(view.traces, reach_m, timed), view.owner
+    """Score a trace by how far its two averaged places are from the addresses."""
+    places = estimates(view.traces, reach_m, timed)
+    owner = view.owner
     if not timed:
-        places, owner = np.vstack([places, np.roll(places, 3, axis=1)]), np.tile(owner, 2)
+        places = np.vstack([places, np.roll(places, 3, axis=1)])
+        owner = np.tile(owner, 2)
     both = ~np.isnan(places).any(axis=1)
-    away_m, found = KDTree(places[both]).query(known, NEAREST, distance_upper_bound=2 * (reach_m + APPROACH_M))
-    away_m, own = away_m.round(2), np.append(owner[both], -1)[found] == people[:, None]
+    away_m, nearest = KDTree(places[both]).query(known, NEAREST, distance_upper_bound=2 * (reach_m + APPROACH_M))
+    away_m = away_m.round(2)
+    own = np.append(owner[both], -1)[nearest] == people[:, None]
     return np.where(own, away_m, np.inf).min(axis=1), np.where(own, np.inf, away_m).min(axis=1)
 
 
 def _by_visits(view: View, people: Array, known: Array, mask_m: float) -> Iterator[tuple[Array, Array]]:
-    """By how much of a trace is near both addresses, and then by how well those events centre on them."""
-    subject, xyz, reach_m = codes(view.traces.subjects), places_of(view.traces).xyz, mask_m + APPROACH_M
-    axis, size = xyz[:: 1 + len(xyz) // 1000].std(axis=0).argsort()[1], np.bincount(subject)
+    """Score a trace by how much of it is near both addresses, and then by how well those events centre on them."""
+    subject = codes(view.traces.subjects)
+    xyz = places_of(view.traces).xyz
+    reach_m = mask_m + APPROACH_M
+    axis = xyz[:: 1 + len(xyz) // 1000].std(axis=0).argsort()[1]
+    events_of = np.bincount(subject)
     events = Events(subject, len(view.owner), xyz, xyz[:, axis] // reach_m, reach_m)  # its slots are bands of the map
     best = np.full((2, 2, len(people)), np.inf)
 
-    def score(some: Array) -> None:
-        for rows in np.array_split(some, 1 + len(some) // CHUNK):
+    def score(batch: Array) -> None:
+        for rows in np.array_split(batch, 1 + len(batch) // CHUNK):
             places = np.hsplit(known[rows], 2)
             home, work = (events.fitting(at, at[:, [axis]] // reach_m + [-1, 0, 1], _fading) for at in places)
             visits = home.weight.multiply(work.weight)
             centred = home.centred(mask_m).multiply(work.centred(mask_m)).multiply(visits)
-            visits.data /= size[visits.indices]
+            visits.data /= events_of[visits.indices]
             for way, both in enumerate((visits.tocoo(), centred.tocoo())):
                 rival = view.owner[both.col] != people[rows[both.row]]
                 np.minimum.at(best[way], (rival.astype(int), rows[both.row]), -np.log(both.data).round(9))
@@ -139,4 +161,5 @@ def _by_visits(view: View, people: Array, known: Array, mask_m: float) -> Iterat
 
 
 def _fading(share_of_reach: Array) -> Array:
+    """Return the weight of an event that lies so far from an address."""
     return np.exp(-2 * share_of_reach**2)

@@ -1,6 +1,7 @@
 """The true events that the adversary's knowledge is drawn from, and whose each pseudonym is."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,8 @@ from riskcore.kinds.traces.table import Traces
 from riskcore.protect.placing import like
 
 SAMPLED_PEOPLE = 1000
-PROBES, OWNED_SHARE = 10, 0.8  # of so many events, this share must fit
+PROBES = 10  # of so many events, this share must fit
+OWNED_SHARE = 0.8
 CHUNK = 2000
 NOBODY = -1
 FEWEST_EVENTS = 3  # fewer can fit a stranger's by chance
@@ -38,9 +40,20 @@ class View:
     doubtful: Array
 
 
+class Ownership(NamedTuple):
+    """Each pseudonym's owner, whether that is doubtful, and the people who may own any."""
+
+    owner: Array
+    doubtful: Array
+    possible_owners: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """Unless `exact`, the traces are masked ones, for want of better. `key` has each pseudonym's owner, if known."""
+    """A release beside the true traces.
+
+    Unless `exact`, those are masked ones, for want of better. `key` has each pseudonym's owner, if known.
+    """
 
     release: TraceRelease
     seed: int
@@ -54,13 +67,16 @@ class Truth:
 
         So times that are finer than stated are attacked as they are.
         """
-        true, published = self.traces, self.release.table
+        true = self.traces
+        published = self.release.table
         slot, stamps = pd.factorize(published.time, sort=True)
-        time, longest = true.time, max(60 * self.release.controls.blur.window_min, min(np.diff(stamps), default=1))
+        time = true.time
+        longest_window = max(60 * self.release.controls.blur.window_min, min(np.diff(stamps), default=1))
         if true.window_names is not None and published.window_names is not None:
-            time, longest = spelling.locate(true.window_names, published.window_names)[time], 1
+            time = spelling.locate(true.window_names, published.window_names)[time]
+            longest_window = 1
         true_slot = np.searchsorted(stamps, time, "right") - 1
-        true_slot[time - stamps[true_slot] >= longest] = -1
+        true_slot[time - stamps[true_slot] >= longest_window] = -1
         return self._events(true, true_slot), self._events(published, slot)
 
     def _events(self, traces: Traces, slot: Array) -> Events:
@@ -68,38 +84,44 @@ class Truth:
         return Events(codes(traces.subjects), subjects, places_of(traces).xyz, slot, self.release.reach_m)
 
     @cached_property
-    def _ownership(self) -> tuple[Array, Array, Array]:
-        """Each pseudonym's owner and whether that is doubtful, and the people who may own one."""
+    def _ownership(self) -> Ownership:
         true, published = self.events
         if self.key is not None:
-            return self.key, np.zeros(len(self.key), bool), self.key[published.subject]
+            return Ownership(self.key, np.zeros(len(self.key), bool), self.key[published.subject])
         # The true traces may hold only some of a person's events, and a pseudonym too, so either may fit the other.
-        forth, back = _best_fits(published, true), _best_fits(true, published).T
+        forth = _best_fits(published, true)
+        back = _best_fits(true, published).T
         score = (2 * forth + back).tocoo()
         best = score.data == score.max(axis=1).toarray()[score.row]
-        pseudonym, person = score.row[best], score.col[best]
-        owner, lot = np.full(published.subjects, NOBODY), generator(self.seed, 7, 1).permutation(len(person))
+        pseudonym = score.row[best]
+        person = score.col[best]
+        owner = np.full(published.subjects, NOBODY)
+        lot = generator(self.seed, 7, 1).permutation(len(person))
         owner[pseudonym[lot]] = person[lot]
-        return owner, np.bincount(pseudonym, minlength=len(owner)) != 1, person
+        return Ownership(owner, np.bincount(pseudonym, minlength=len(owner)) != 1, person)
 
     @cached_property
     def views(self) -> list[View]:
-        """A joined trace is the person's who has most events in it."""
+        """The release as published and, if its pseudonyms change, as relinked.
+
+        A joined trace is the person's who has most events in it.
+        """
         owner, doubtful, _ = self._ownership
-        table, trace_of = self.release.table, relinked(self.release)
+        table = self.release.table
+        trace_of = relinked(self.release)
         views = [View(table, np.arange(len(owner)), owner, doubtful)]
         if trace_of is not None:
             size = np.bincount(codes(table.subjects), minlength=len(owner))
             held = sparse.coo_array((size, (trace_of, owner + 1))).tocsr().tocoo()
-            most = np.lexsort((-held.data, held.row))
-            its_owner = held.col[most][first_of_each(held.row[most])] - 1
-            views.append(View(joined(table, trace_of), trace_of, its_owner, np.zeros(len(its_owner), bool)))
+            largest_first = np.lexsort((-held.data, held.row))
+            trace_owner = held.col[largest_first][first_of_each(held.row[largest_first])] - 1
+            views.append(View(joined(table, trace_of), trace_of, trace_owner, np.zeros(len(trace_owner), bool)))
         return views
 
     @cached_property
     def present(self) -> Array:
         """Whether each person is in the release. The absent would only dilute a share."""
-        return np.bincount(self._ownership[2], minlength=len(self.traces.subjects.categories)) > 0
+        return np.bincount(self._ownership.possible_owners, minlength=len(self.traces.subjects.categories)) > 0
 
     def offsets_m(self, still_m: float) -> Array:
         """Return how far published events lie from the truth, where it is plain whose they are and where that was.
@@ -108,7 +130,8 @@ class Truth:
         """
         true, published = self.events
         owner, doubtful, _ = self._ownership
-        keys, axes = ["person", "slot"], ["x", "y", "z"]
+        keys = ["person", "slot"]
+        axes = ["x", "y", "z"]
         places = pd.DataFrame(true.xyz, columns=axes).assign(person=true.subject, slot=true.slot).groupby(keys)
         still = places.mean()[np.linalg.norm(places.max() - places.min(), axis=1) <= still_m]
         plain = ~doubtful & (np.bincount(published.subject, minlength=len(owner)) >= FEWEST_EVENTS)
@@ -125,42 +148,49 @@ class Truth:
 
 
 def truth_of(release: TraceRelease, knowledge: Knowledge) -> Truth:
-    source, origin, true = release.source, knowledge.origin, knowledge.side_table("true_traces")
+    """Return the best truth at hand: uploaded traces, the source of an export, or the source itself."""
+    source = release.source
+    origin = knowledge.origin
+    true = knowledge.side_table("true_traces")
     exact = true is not None
     if true is None and origin is not None and origin is not source:
-        true, exact = origin.table, not origin.finished
+        true = origin.table
+        exact = not origin.finished
     if true is not None:
-        return Truth(
-            release, knowledge.seed, _in_cells_of(like(true, source), source.table), exact or not release.reach_m
-        )
+        true = _in_cells_of(like(true, source), source.table)
+        return Truth(release, knowledge.seed, true, exact or not release.reach_m)
     subject = codes(release.blurred.subjects)
-    key, exact = codes(source.table.subjects)[first_of_each(subject)], not (source.finished and release.reach_m)
+    key = codes(source.table.subjects)[first_of_each(subject)]
+    exact = not (source.finished and release.reach_m)
     # In a file whose pseudonyms rotate already, the joined traces are the nearest thing to people.
-    if release.controls.rotate == "never" and (trace_of := relinked(release)) is not None:
+    trace_of = relinked(release) if release.controls.rotate == "never" else None
+    if trace_of is not None:
         return Truth(release, knowledge.seed, joined(source.table, trace_of), exact, trace_of)
     return Truth(release, knowledge.seed, source.table, exact, key)
 
 
 def _in_cells_of(true: Traces, published: Traces) -> Traces:
+    """Return the true traces with their cells numbered as the published ones are."""
     if true.cells is None or published.cells is None:
         return true
-    cell, known = spelling.locate(true.cells.categories, published.cells.categories), len(published.cells.categories)
+    cell = spelling.locate(true.cells.categories, published.cells.categories)
+    known = len(published.cells.categories)
     cell = np.where(cell < 0, known + np.arange(len(cell)), cell)
     return replace(true, cells=pd.Categorical.from_codes(cell[codes(true.cells)], pd.RangeIndex(known + len(cell))))
 
 
 def _best_fits(these: Events, those: Events) -> sparse.csr_array:
-    """For each of these subjects, those that fit most of its events, with the share that they fit."""
-    starts, blocks = offsets(these.subject, these.subjects), []
+    """Return, for each of these subjects, those that fit most of its events, with the share that they fit."""
+    starts = offsets(these.subject, these.subjects)
+    blocks = []
     for first in range(0, these.subjects, CHUNK):
         size = np.diff(starts[first : first + CHUNK + 1])
         probes = np.minimum(size, PROBES)
         who, turn = np.nonzero(np.arange(PROBES) < probes[:, None])
         rows = starts[first + who] + turn * size[who] // probes[who]
         fits = those.fitting(these.xyz[rows], these.slot[rows]).weight.astype(bool)
-        counts = (
-            sparse.csr_array((np.ones(len(who)), (who, np.arange(len(who)))), (len(size), len(who))) @ fits
-        ).tocoo()
+        by_subject = sparse.csr_array((np.ones(len(who)), (who, np.arange(len(who)))), (len(size), len(who)))
+        counts = (by_subject @ fits).tocoo()
         best = counts.data >= np.maximum(counts.max(axis=1).toarray(), OWNED_SHARE * probes)[counts.row]
         row = counts.row[best]
         blocks.append(sparse.csr_array((counts.data[best] / probes[row], (row, counts.col[best])), counts.shape))
