@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from riskcore.attacks.colocation.habits import CLOSE, LAGGED, PLAIN, Model, build_model
+from riskcore.attacks.colocation.habits import CLOSE, LAGGED, PLAIN, TIERS, Model, build_model
 from riskcore.attacks.colocation.places import Places
 from riskcore.attacks.colocation.routines import excuses, shared_routines
 from riskcore.attacks.colocation.score import SCORES, encounters, score_pairs
@@ -22,16 +23,31 @@ from riskcore.core.table import codes
 from riskcore.kinds.traces.release import blur_traces
 from riskcore.kinds.traces.table import Traces
 
-FAMILY_WISE, FALSE_DISCOVERY = 0.01, 0.05
+FAMILY_WISE = 0.01
+FALSE_DISCOVERY = 0.05
 STRONG_EVIDENCE = 2.5
 PLANTED_MEETINGS = 12
+GOLDEN_STEP = 0.6180339887  # of a day: its multiples spread evenly over the hours
 NEARLY_ALL = 0.8
 LEADERS = 5000
 CLOSE_UP = 2.5  # how much finer the close cells are
-CLOSE_CELL_M, CLOSE_WINDOW_S = 300, 3600  # under these, looking closer finds no more
-EXPOSED, LIKELY, CHANCE = "exposed", "likely", "chance"
-CORESIDENTS, COHORT, NEIGHBOURS = "co-residents", "cohort", "neighbours"  # the last includes colleagues
+CLOSE_CELL_M = 300  # under these, looking closer finds no more
+CLOSE_WINDOW_S = 3600
+EXPOSED = "exposed"
+LIKELY = "likely"
+CHANCE = "chance"
+CORESIDENTS = "co-residents"  # the last includes colleagues
+COHORT = "cohort"
+NEIGHBOURS = "neighbours"
 STATUS = pd.CategoricalDtype([CHANCE, LIKELY, EXPOSED, CORESIDENTS, COHORT, NEIGHBOURS])
+
+
+class Nearness(NamedTuple):
+    """One way of being near: its number, its cells' side if not the usual one, and its reach in windows."""
+
+    number: int
+    side_m: float | None
+    reach: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,20 +67,22 @@ class Setup:
         return len(self.names) * (len(self.names) - 1) // 2
 
     @cached_property
-    def nearnesses(self) -> list[tuple[int, float | None, int]]:
-        """The ways of being near: each one's number, its cells' side if not the usual one, and its reach in windows.
+    def nearnesses(self) -> list[Nearness]:
+        """The ways of being near that are scored.
 
         Under heavy blur, all that might be an encounter is mostly chance, and would drown the true ones. Those fall
         closer together than the blur's full extent, so an adversary looks close up as well.
         """
-        window_s, reach = self.clock.window_s or 0, int(not self.labelled)
+        window_s = self.clock.window_s or 0
+        reach = 0 if self.labelled else 1
         side_m = (2 * self.blur.radius_m + self.meetings.distance_m) / CLOSE_UP
-        wide, long = side_m >= CLOSE_CELL_M, window_s >= CLOSE_WINDOW_S
-        nearnesses: list[tuple[int, float | None, int]] = [(PLAIN, None, reach)]
+        wide = side_m >= CLOSE_CELL_M
+        long = window_s >= CLOSE_WINDOW_S
+        nearnesses = [Nearness(PLAIN, None, reach)]
         if (wide or long) and not self.labelled:
-            nearnesses.append((CLOSE, side_m if wide else None, int(not long)))
+            nearnesses.append(Nearness(CLOSE, side_m if wide else None, 0 if long else 1))
         if self.meetings.lag_min and window_s:
-            nearnesses.append((LAGGED, None, reach + math.ceil(60 * self.meetings.lag_min / window_s)))
+            nearnesses.append(Nearness(LAGGED, None, reach + math.ceil(60 * self.meetings.lag_min / window_s)))
         return nearnesses
 
     @property
@@ -73,10 +91,11 @@ class Setup:
         return math.log10(max(self.pairs, 1) / FAMILY_WISE)
 
     def exposes(self, pairs: pd.DataFrame) -> Array:
+        """Return whether each pair's scores are over the threshold and beyond chance."""
         return np.asarray((pairs["ppi"] > self.threshold) & (pairs["evidence"] >= self.beyond_chance))
 
     def count_exposed(self, traces: Traces, pairs: Array) -> int:
-        """How many of these (a, b) rows the traces expose, on their scores alone."""
+        """Return how many of these (a, b) rows the traces expose, on their scores alone."""
         if not len(traces) or not len(pairs):
             return 0
         return int(self.exposes(score_pairs(self.models(traces), self.threshold, pairs).pairs).sum())
@@ -85,6 +104,7 @@ class Setup:
         return find_stays(traces, self.unit, self.clock, self.blur, self.meetings.distance_m)
 
     def models(self, traces: Traces, population: Stays | None = None) -> list[Model]:
+        """Return a model for each way of being near. `population` is everyone else, if the traces are a planted few."""
         stays = self.stays(traces)
         if population is not None:
             stays = replace(stays, calendar=population.calendar)
@@ -95,7 +115,7 @@ class Setup:
 
 
 def units_of(traces: Traces) -> tuple[Array, pd.Index]:
-    """Each subject's number in the attack, and the numbers' names. Subjects who share a household share one."""
+    """Return each subject's number in the attack, and the numbers' names. Subjects who share a household share one."""
     names = traces.subjects.categories
     if traces.households is None:
         return np.arange(len(names)), names
@@ -109,7 +129,7 @@ def units_of(traces: Traces) -> tuple[Array, pd.Index]:
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """`pairs` has a, b, the scores and a status, strongest evidence first. `cohort` is -1 for those in none.
+    """A release's scores. `pairs` has a, b, the scores and a status, strongest first. `cohort` is -1 for none.
 
     `traces` are what is left of the `events` once some are removed.
     """
@@ -125,7 +145,7 @@ class Scored:
 
     @cached_property
     def finds_planted_pair(self) -> bool:
-        """Plant two people who meet 12 times in an empty place, under the same mask and cloak, and look for them."""
+        """Whether two people who meet 12 times in an empty place, under the same mask and cloak, would be found."""
         population = self.models[0].stays if len(self.traces) == len(self.events) else self.setup.stays(self.events)
         planted = _planted(self.events, self.setup, population)
         setup = replace(self.setup, unit=np.arange(2))
@@ -144,19 +164,21 @@ class Scored:
 
     @property
     def is_near_the_line(self) -> bool:
+        """Whether a pair with no excuse is within a factor of ten of the evidence needed."""
         near = self.pairs["evidence"] > self.setup.beyond_chance - 1
         return bool(self.pairs["status"][near].isin([LIKELY, CHANCE]).any())
 
     def of(self, pairs: Array) -> pd.DataFrame:
-        """The plain scores of these (a, b) rows, in their order, whether or not they were worth listing."""
+        """Return the plain scores of these (a, b) rows, in their order, whether or not they were worth listing."""
         wanted = pd.DataFrame(np.sort(pairs, axis=1), columns=["a", "b"])
         if not self.models or not len(wanted):
             return wanted.assign(**dict.fromkeys(SCORES, 0))
-        found = wanted.merge(score_pairs(self.models, self.setup.threshold, pairs).pairs, how="left")
-        return found.fillna(0).astype({"observed": int, "level": int})
+        scores = wanted.merge(score_pairs(self.models, self.setup.threshold, pairs).pairs, how="left")
+        return scores.fillna(0).astype({"observed": int, "level": int})
 
 
 def score_release(events: Traces, traces: Traces, setup: Setup) -> Scored:
+    """Return the scored pairs of `traces`, which are what is left of the `events`."""
     if not len(traces):
         nothing = pd.DataFrame(columns=["a", "b", *SCORES], dtype=int).assign(status=pd.Categorical([], dtype=STATUS))
         return Scored(setup, events, traces, [], nothing, np.zeros((3, 2)), 0, np.full(len(setup.names), -1))
@@ -167,10 +189,13 @@ def score_release(events: Traces, traces: Traces, setup: Setup) -> Scored:
 
 
 def _explained(pairs: pd.DataFrame, models: Sequence[Model], setup: Setup) -> tuple[pd.DataFrame, Array]:
-    """The pairs with their statuses, scored again without the routines that they share, and each subject's cohort."""
-    ends, evidence, status = pairs[["a", "b"]].to_numpy(), pairs["evidence"].to_numpy(), graded(pairs, setup)
+    """Return the pairs with their statuses, scored again without their shared routines, and each subject's cohort."""
+    ends = pairs[["a", "b"]].to_numpy()
+    evidence = pairs["evidence"].to_numpy()
+    status = graded(pairs, setup)
     # Homes are rare places, so neighbours' chance encounters there can dilute their secret ones.
-    strong, rare = evidence >= STRONG_EVIDENCE, pairs["level"].to_numpy() % 3 > 0
+    strong = evidence >= STRONG_EVIDENCE
+    rare = pairs["level"].to_numpy() % TIERS > 0
     suspect = _notable(pairs, status, setup) | (strong & rare & (pairs["observed"].to_numpy() >= PLANTED_MEETINGS / 2))
     rows = np.flatnonzero(strong & np.isin(ends, ends[suspect]).any(axis=1))
     if not len(rows):
@@ -185,7 +210,8 @@ def _explained(pairs: pd.DataFrame, models: Sequence[Model], setup: Setup) -> tu
     grouped = excused["pair"][excused["crew"] | excused["cohort"]]
     status[excused["pair"]] = NEIGHBOURS
     status[grouped] = COHORT
-    if len(rows := excused["pair"].unique()):
+    rows = excused["pair"].unique()
+    if len(rows):
         again = score_pairs(models, setup.threshold, ends[rows], excuses(places, models, shared)).pairs
         again = again[again["evidence"] >= STRONG_EVIDENCE]
         again = pairs[["a", "b"]].iloc[rows].reset_index().merge(again).set_index("index")
@@ -202,41 +228,45 @@ def _explained(pairs: pd.DataFrame, models: Sequence[Model], setup: Setup) -> tu
 
 
 def unless_explained_apart(joined: Scored, apart: Scored, trace_of: pd.Series) -> Scored:
-    """A wrong join thins a habit, and so makes a coincidence of it. `trace_of` is indexed by pseudonym.
+    """Return the scores of joined traces, less what their pseudonyms' own habits explain.
+
+    A wrong join thins a habit, and so makes a coincidence of it. `trace_of` is indexed by pseudonym.
 
     Where two pseudonyms hold nearly all of a pair's meetings, and their own habits explain those, that score stands.
     """
 
     def by_trace(scored: Scored, pairs: pd.DataFrame) -> pd.DataFrame:
         ends = np.sort(trace_of[scored.setup.names].to_numpy()[pairs[["a", "b"]].to_numpy()], axis=1)
-        return pairs.assign(one=ends[:, 0], other=ends[:, 1])
+        return pairs.assign(trace_a=ends[:, 0], trace_b=ends[:, 1])
 
-    pairs, own = joined.pairs.copy(), apart.pairs
-    accused = by_trace(joined, pairs[pairs["status"].isin([EXPOSED, LIKELY])])[["one", "other", "observed"]]
-    own = (
-        by_trace(apart, own[own["observed"] > 1]).sort_values("observed").drop_duplicates(["one", "other"], keep="last")
-    )
-    own = accused.rename(columns={"observed": "in_all"}).reset_index().merge(own).set_index("index")
-    innocent = (own["ppi"] <= joined.setup.threshold) | own["status"].isin([COHORT, NEIGHBOURS])
-    own = own[innocent & (own["observed"] >= NEARLY_ALL * own["in_all"])]
-    pairs.loc[own.index, [*SCORES, "status"]] = own[[*SCORES, "status"]]
+    pairs = joined.pairs.copy()
+    unjoined = apart.pairs
+    accused = by_trace(joined, pairs[pairs["status"].isin([EXPOSED, LIKELY])])[["trace_a", "trace_b", "observed"]]
+    unjoined = by_trace(apart, unjoined[unjoined["observed"] > 1])
+    unjoined = unjoined.sort_values("observed").drop_duplicates(["trace_a", "trace_b"], keep="last")
+    unjoined = accused.rename(columns={"observed": "in_all"}).reset_index().merge(unjoined).set_index("index")
+    innocent = (unjoined["ppi"] <= joined.setup.threshold) | unjoined["status"].isin([COHORT, NEIGHBOURS])
+    unjoined = unjoined[innocent & (unjoined["observed"] >= NEARLY_ALL * unjoined["in_all"])]
+    pairs.loc[unjoined.index, [*SCORES, "status"]] = unjoined[[*SCORES, "status"]]
     return replace(joined, pairs=ranked(pairs))
 
 
 def _notable(pairs: pd.DataFrame, status: pd.Categorical, setup: Setup) -> Array:
+    """Return whether each pair is beyond chance, or near enough for its routines to matter."""
     return np.asarray((status != CHANCE) | (pairs["evidence"] >= setup.beyond_chance - STRONG_EVIDENCE))
 
 
 def _cohorts(pairs: Array, subjects: int) -> Array:
     """Number the groups that these pairs hold together. Others get -1."""
     links = sparse.coo_array((np.ones(len(pairs)), pairs.T), shape=(subjects, subjects))
-    cohort, members = np.full(subjects, -1), np.unique(pairs)
+    cohort = np.full(subjects, -1)
+    members = np.unique(pairs)
     cohort[members] = class_ids(connected_components(links, directed=False)[1][members])
     return cohort
 
 
 def ranked(pairs: pd.DataFrame) -> pd.DataFrame:
-    """By evidence, and then by PPI. Ties among the leaders go by the subjects' numbers."""
+    """Return the pairs by evidence, and then by PPI. Ties among the leaders go by the subjects' numbers."""
     a, b, ppi, evidence = (pairs[column].to_numpy() for column in ("a", "b", "ppi", "evidence"))
     order = np.argsort(np.where(evidence > 0, -evidence, 1 - ppi))
     leaders = order[: max(LEADERS, np.count_nonzero(evidence >= STRONG_EVIDENCE))]
@@ -245,8 +275,12 @@ def ranked(pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def graded(pairs: pd.DataFrame, setup: Setup) -> pd.Categorical:
-    """Exposed at a family-wise 1 %, likely at a 5 % false discovery rate (Benjamini–Hochberg), or chance."""
-    evidence, status = pairs["evidence"].to_numpy(), pd.Categorical.from_codes(np.zeros(len(pairs), "i1"), dtype=STATUS)
+    """Return each pair's status from its scores alone.
+
+    It is exposed at a family-wise 1 %, likely at a 5 % false discovery rate (Benjamini–Hochberg), or chance.
+    """
+    evidence = pairs["evidence"].to_numpy()
+    status = pd.Categorical.from_codes(np.zeros(len(pairs), "i1"), dtype=STATUS)
     over = np.flatnonzero((pairs["ppi"] > setup.threshold) & (evidence >= -math.log10(FALSE_DISCOVERY)))
     over = over[np.argsort(-evidence[over], kind="stable")]
     clears = evidence[over] >= np.log10(max(setup.pairs, 1) / FALSE_DISCOVERY / np.arange(1, len(over) + 1))
@@ -256,14 +290,19 @@ def graded(pairs: pd.DataFrame, setup: Setup) -> pd.Categorical:
 
 
 def _planted(traces: Traces, setup: Setup, population: Stays) -> Traces:
-    """Spread over the data's days, at all hours. Alone in their place, they need no copy of the other events."""
-    turn, calendar, day = np.arange(PLANTED_MEETINGS), population.calendar, setup.clock.day
+    """Return two people's meetings, spread over the data's days and over all hours.
+
+    Alone in their place, they need no copy of the other events.
+    """
+    turn = np.arange(PLANTED_MEETINGS)
+    calendar = population.calendar
+    day = setup.clock.day
     elapsed = np.cumsum(np.minimum(np.diff(calendar, prepend=calendar[0]), day))
     due = ((turn + 0.5) / PLANTED_MEETINGS * elapsed[-1]).astype(np.int64)
     before = np.searchsorted(elapsed, due, "right") - 1
     window = calendar[before] + due - elapsed[before]
     if population.day_windows > 1:
-        window = np.sort(window // day * day + (turn * 0.6180339887 % 1 * day).astype(np.int64))
+        window = np.sort(window // day * day + (turn * GOLDEN_STEP % 1 * day).astype(np.int64))
     time = window if setup.clock.numbers is not None else window * int(setup.clock.window_s or 1)
     count = 2 * PLANTED_MEETINGS
     pair = replace(

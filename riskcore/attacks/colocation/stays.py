@@ -40,38 +40,45 @@ class Clock:
         return max(int(DAY_S / (self.window_s or DAY_S) + 1e-9), 1)
 
     def windows(self, time: Array) -> Array:
+        """Return the number of the window that holds each time."""
         if self.numbers is not None:
             return np.asarray(self.numbers[time])
         return np.asarray(time // int(self.window_s or 1))
 
     def local_s(self, windows: Array) -> Array:
+        """Return when these windows start, on the local clock."""
         return on_local_clock(np.round(windows * (self.window_s or 0)).astype(np.int64), self.timezone)
 
     def spanning(self, seconds: int) -> int:
-        """How many windows apart two events can be and still be within so many seconds, or touch."""
+        """Return how many windows apart two events can be and still be within so many seconds, or touch."""
         if self.window_s is None or self.window_s > LONGEST_CHAINED_WINDOW_S:
             return 0
         return max(1, int(seconds // self.window_s))
 
 
 def clock_of(traces: Traces, window_min: int) -> Clock:
-    stated = 60 * window_min
+    """Return how the traces' times fall into windows, as stated or as the file shows."""
+    stated_s = 60 * window_min
     if traces.window_names is not None:
         if not traces.window_names.str.fullmatch(r"-?\d{1,15}").all():
             return Clock(None, np.arange(len(traces.window_names)))
         numbers = traces.window_names.astype(np.int64).to_numpy()
-        return Clock(stated or _window_from_routine(traces, numbers[traces.time]), numbers)
+        return Clock(stated_s or _window_from_routine(traces, numbers[traces.time]), numbers)
     if traces.cells is not None:
-        step = min(int(np.gcd.reduce(traces.time - traces.time[:1])), DAY_S)
-        stated = max(stated, step if step >= 300 else 0)
-    return Clock(stated or DEFAULT_WINDOW_S, None, traces.timezone)
+        step_s = min(int(np.gcd.reduce(traces.time - traces.time[:1])), DAY_S)
+        stated_s = max(stated_s, step_s if step_s >= 300 else 0)
+    return Clock(stated_s or DEFAULT_WINDOW_S, None, traces.timezone)
 
 
 def _window_from_routine(traces: Traces, window: Array) -> float | None:
-    """Numbered windows don't say how long a day is, but people who return to a cell each day do."""
+    """Return the length of numbered windows in seconds, if the data shows it.
+
+    Numbered windows don't say how long a day is, but people who return to a cell each day do.
+    """
     visit = class_ids(codes(traces.subjects), codes(traces.cells))
     order = np.lexsort((window, visit))
-    gap, again = np.diff(window[order]), np.diff(visit[order]) == 0
+    gap = np.diff(window[order])
+    again = np.diff(visit[order]) == 0
     again &= (gap >= 12) & (gap <= 1440)
     counts = np.bincount(gap[again], minlength=2000)
     day = int(counts.argmax())
@@ -83,7 +90,7 @@ def _window_from_routine(traces: Traces, window: Array) -> float | None:
 
 @dataclass(frozen=True, eq=False)
 class Stays:
-    """Sorted by subject and time. A stay covers windows `first` to `last`."""
+    """Spells of one subject at one place, sorted by subject and time. A stay covers windows `first` to `last`."""
 
     subjects: int
     subject: Array
@@ -103,7 +110,7 @@ class Stays:
 
     @cached_property
     def day_windows(self) -> int:
-        """1 where there is no time of day to go by."""
+        """The windows in a day, or 1 where there is no time of day to go by."""
         return self.clock.day if self.horizon >= ROUTINE_DAYS * self.clock.day else 1
 
     @cached_property
@@ -116,8 +123,8 @@ class Stays:
         """`first` on the local clock."""
         if self.clock.numbers is not None:
             return self.first
-        moment, one = self.moments
-        return np.asarray((self.clock.local_s(self.first[one]) * self.day_windows // DAY_S)[moment])
+        moment, stay_of_moment = self.moments
+        return np.asarray((self.clock.local_s(self.first[stay_of_moment]) * self.day_windows // DAY_S)[moment])
 
     @cached_property
     def packed(self) -> tuple[Array, Array]:
@@ -130,10 +137,12 @@ class Stays:
 
     @cached_property
     def starts(self) -> Array:
+        """Where each subject's stays start."""
         return offsets(self.subject, self.subjects)
 
     @cached_property
     def by_time(self) -> Array:
+        """The stays' rows in order of time."""
         since = self.first - self.first.min()
         return np.argsort(since.astype(np.min_scalar_type(since.max())), kind="stable")
 
@@ -156,14 +165,16 @@ class Stays:
     @cached_property
     def presence(self) -> Array:
         """When each subject is in the data: the share of its stays in each of the data's equally busy periods."""
-        moment, one = self.moments
-        period = (np.searchsorted(self.sorted_first, self.first[one]) * PERIODS // len(self))[moment]
+        moment, stay_of_moment = self.moments
+        period = (np.searchsorted(self.sorted_first, self.first[stay_of_moment]) * PERIODS // len(self))[moment]
         counts = np.bincount(self.subject * PERIODS + period, minlength=self.subjects * PERIODS).reshape(-1, PERIODS)
-        counts = (counts if self.day_windows > 1 else np.zeros_like(counts)) + 1  # so that a few stays say little
+        if self.day_windows == 1:
+            counts = np.zeros_like(counts)
+        counts += 1  # so that a few stays say little
         return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
     def on_grid(self, side_m: float) -> "Stays":
-        """The same stays in cells of another size. Labels have only the one."""
+        """Return the same stays in cells of another size. Labels have only the one."""
         if self.positions is None:
             return self
         grid = Grid(side_m, self.positions.geographic)
@@ -174,9 +185,14 @@ class Stays:
 
 
 def find_stays(traces: Traces, unit: Array, clock: Clock, blur: Blur, meeting_m: float) -> Stays:
-    """`unit` gives each of the traces' subjects its number in the attack: its own, or its household's."""
-    person, window = codes(traces.subjects), clock.windows(traces.time)
-    near_m, positions = 2 * blur.radius_m + meeting_m, traces.positions
+    """Return the traces' events joined into stays.
+
+    `unit` gives each of the traces' subjects its number in the attack: its own, or its household's.
+    """
+    person = codes(traces.subjects)
+    window = clock.windows(traces.time)
+    near_m = 2 * blur.radius_m + meeting_m
+    positions = traces.positions
     # Labels stand on a line, further apart than anything counts as near.
     places = positions or Positions(codes(traces.cells) * 2.0 * near_m, np.zeros(len(traces)), False)
     in_order = clock.numbers is None and not ((np.diff(window) < 0) & (np.diff(person) == 0)).any()
@@ -185,21 +201,27 @@ def find_stays(traces: Traces, unit: Array, clock: Clock, blur: Blur, meeting_m:
     event, x, y, last, follows = _chain(
         order, person, window, places.x, places.y, places.geographic, near_m, *gaps, clock.day
     )
-    subject, first = unit[person[event]], window[event]
+    subject = unit[person[event]]
+    first = window[event]
     if (np.diff(subject) < 0).any():
         moved = np.argsort(subject, kind="stable")
-        event, subject, first, x, y, last, follows = (v[moved] for v in (event, subject, first, x, y, last, follows))
+        event, subject, first, x, y, last, follows = (
+            column[moved] for column in (event, subject, first, x, y, last, follows)
+        )
 
     cell, keys = pd.factorize(np.zeros(len(event), int) if positions else codes(traces.cells)[event], sort=True)
     touching = sparse.eye_array(len(keys), dtype=bool, format="csr")
-    centres, calendar = positions and Positions(x, y, positions.geographic), _calendar(first, clock.day)
-    subjects, subject, cell = int(unit.max()) + 1, subject.astype(np.int32), cell.astype(np.int32)
+    centres = Positions(x, y, positions.geographic) if positions else None
+    calendar = _calendar(first, clock.day)
+    subjects = int(unit.max()) + 1
+    subject = subject.astype(np.int32)
+    cell = cell.astype(np.int32)
     stays = Stays(subjects, subject, cell, first, last, follows, touching, keys, clock, calendar, None, centres)
     return stays.on_grid(near_m)
 
 
 def _calendar(first: Array, day: int) -> Array:
-    """The windows in the run of days that holds the most stays, when each day spanned costs a thin day's worth.
+    """Return the windows in the run of days that holds the most stays, when each day spanned costs a thin day's worth.
 
     A few rows from a wrong clock don't pay for the days that they add. They are scored, but lengthen nothing.
     """
@@ -230,29 +252,41 @@ def _chain(
 ) -> tuple[Array, ...]:
     """Join each fix to the stay before it, if it is near that stay's mean. No stay or outing outlasts a day."""
     count = len(order)
-    event, last = np.empty(count, np.int64), np.empty(count, np.int64)
-    x, y, follows = np.empty(count), np.empty(count), np.zeros(count, np.bool_)
-    s, fixes, outing_from, before = -1, 0, 0, -1
-    for e in order:
-        gap = window[e] - last[s] if s >= 0 and person[e] == person[event[s]] else linger + 1
-        near, dx, dy = False, 0.0, 0.0
+    event = np.empty(count, np.int64)
+    last = np.empty(count, np.int64)
+    x = np.empty(count)
+    y = np.empty(count)
+    follows = np.zeros(count, np.bool_)
+    stay = -1
+    fixes = 0
+    outing_from = 0
+    before = -1
+    for fix in order:
+        gap = window[fix] - last[stay] if stay >= 0 and person[fix] == person[event[stay]] else linger + 1
+        near = False
+        dx = 0.0
+        dy = 0.0
         if gap <= linger:
-            dx, dy = east[e] - x[s], north[e] - y[s]
+            dx, dy = east[fix] - x[stay], north[fix] - y[stay]
             if geographic:
                 dx = (dx + 180) % 360 - 180
-                near = (dx * np.cos(np.radians(y[s]))) ** 2 + dy**2 <= (near_m / DEGREE_M) ** 2
+                near = (dx * np.cos(np.radians(y[stay]))) ** 2 + dy**2 <= (near_m / DEGREE_M) ** 2
             else:
                 near = dx**2 + dy**2 <= near_m**2
-        if near and gap <= pause and window[e] - window[event[s]] < longest:
-            if east[e] != east[before] or north[e] != north[before] or gap:  # a repeated row weighs nothing
+        if near and gap <= pause and window[fix] - window[event[stay]] < longest:
+            if east[fix] != east[before] or north[fix] != north[before] or gap:  # a repeated row weighs nothing
                 fixes += 1
-                x[s] += dx / fixes
-                y[s] += dy / fixes
+                x[stay] += dx / fixes
+                y[stay] += dy / fixes
         else:
-            s += 1
-            event[s], x[s], y[s], fixes = e, east[e], north[e], 1
-            follows[s] = (near or gap <= travel) and window[e] - outing_from < longest
-            if not follows[s]:
-                outing_from = window[e]
-        last[s], before = window[e], e
-    return event[: s + 1], x[: s + 1], y[: s + 1], last[: s + 1], follows[: s + 1]
+            stay += 1
+            event[stay] = fix
+            x[stay] = east[fix]
+            y[stay] = north[fix]
+            fixes = 1
+            follows[stay] = (near or gap <= travel) and window[fix] - outing_from < longest
+            if not follows[stay]:
+                outing_from = window[fix]
+        last[stay] = window[fix]
+        before = fix
+    return event[: stay + 1], x[: stay + 1], y[: stay + 1], last[: stay + 1], follows[: stay + 1]
