@@ -27,7 +27,10 @@ KNOWLEDGE = {
 
 @dataclass(frozen=True)
 class Round:
-    """Shares are of the whole ledger before any defence. `spend_share` is None where it has no amounts."""
+    """What one kind of `knowledge` exposes.
+
+    Shares are of the whole ledger before any defence. `spend_share` is None where it has no amounts.
+    """
 
     knowledge: str
     unique_suppliers: int
@@ -42,7 +45,7 @@ class Round:
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class Interpretation:
     """One way to read a release. `words` say which.
 
     Rhythm and totals are known to the `grain`. `contracts` tell payments apart as finely as is really `published`.
@@ -59,7 +62,8 @@ class Reading:
     @cached_property
     def fingerprints(self) -> dict[str, Array]:
         """For each round but the contract's, a number for what is known of each node."""
-        graph, ledger = self.seen.graph, self.seen.ledger
+        graph = self.seen.graph
+        ledger = self.seen.ledger
         period = graphs.periods(ledger, self.grain.period)
         rhythm = graphs.rhythm(graph, period, period.max(initial=0) + 1)
         total = band(np.bincount(graph.node, graphs.amounts(ledger)), self.grain.band_ratio)
@@ -77,7 +81,8 @@ class Reading:
 
         Nobody can say which of a supplier's contracts is known, so its rarest counts.
         """
-        graph, (node, contract) = self.seen.graph, self.held
+        graph = self.seen.graph
+        node, contract = self.held
         rarest = np.full(graph.suppliers, graph.suppliers)
         np.minimum.at(rarest, node, class_sizes(class_ids(graph.buyer_set[node], contract)))
         return _sizes(graph, self.fingerprints).assign(contract=rarest * graph.real)
@@ -85,15 +90,16 @@ class Reading:
     @cached_property
     def exposed(self) -> dict[str, Array]:
         """For each round, the payments that it puts a name to. Of totals, those of a supplier who is alone in one."""
-        graph, ledger, whole = self.seen.graph, self.seen.ledger, self.seen.whole
+        graph = self.seen.graph
+        ledger = self.seen.ledger
+        whole = self.seen.whole
         if self.grain.pseudonyms == "totals":
             alone = class_sizes(graphs.cells(ledger), graph.node) == 1
             return {name: alone & (name != "degree") for name in self.sets}
         exposed = {name: (size.to_numpy() == 1)[graph.node] for name, size in self.sets.items()}
         loose = np.flatnonzero(~graph.real[graph.node] | (self.grain.pseudonyms == "row"))
         owner = np.where(whole.real[graph.owner[loose]], graph.owner[loose], -1)
-        found = graphs.given_away(ledger.take(loose), owner, self.published, self.more_columns)
-        exposed["contract"][loose] = found
+        exposed["contract"][loose] = graphs.given_away(ledger.take(loose), owner, self.published, self.more_columns)
         return exposed
 
     @cached_property
@@ -101,29 +107,39 @@ class Reading:
         return {name: self.round_of(name, payments) for name, payments in self.exposed.items()}
 
     def round_of(self, knowledge: str, exposed: Array) -> Round:
-        graph, whole, rows = self.seen.graph, self.seen.whole, np.flatnonzero(exposed)
+        """Return the figures of a round that exposes the marked payments."""
+        graph = self.seen.graph
+        whole = self.seen.whole
+        rows = np.flatnonzero(exposed)
         suppliers, edges = (int(np.count_nonzero(np.bincount(ids[rows]))) for ids in (graph.owner, graph.edge))
         spend = min(share(graph.payment_worth[rows].sum(), whole.spend.sum()), 1) if self.has_spend else None
-        return Round(
-            knowledge, suppliers, share(suppliers, whole.suppliers), min(share(edges, len(whole.buyer)), 1), spend
-        )
+        edge_share = min(share(edges, len(whole.buyer)), 1)
+        return Round(knowledge, suppliers, share(suppliers, whole.suppliers), edge_share, spend)
 
 
 def real_ratio(ledger: Ledger, stated: float) -> float:
-    """The bands that a finished file's amounts are really in, where those are finer than stated."""
+    """Return the bands that a finished file's amounts are really in, where those are finer than stated."""
     sizes = np.unique(abs(graphs.amounts(ledger)))
     steps = np.diff(np.log(sizes[sizes > 0]))
-    if not len(steps) or (ratio := float(np.exp(np.median(steps)))) > 0.95 * stated:
+    if not len(steps):
+        return stated
+    ratio = float(np.exp(np.median(steps)))
+    if ratio > 0.95 * stated:
         return stated
     return round(ratio, 2) if ledger.amount_estimated else 1
 
 
 def structural_sets(graph: Graph) -> pd.DataFrame:
-    """The same for an adversary who can't name the buyers. One who can gains nothing: both follow from the set."""
+    """Return `Interpretation.sets` for an adversary who can't name the buyers.
+
+    One who can gains nothing from these rounds: both follow from the set of buyers.
+    """
     first = first_of_each(graph.buyer_set)
-    sets, twins = graph.matrix[first], np.bincount(graph.buyer_set)
+    sets = graph.matrix[first]
+    twins = np.bincount(graph.buyer_set)
     chunks = np.array_split(np.arange(len(first)), 1 + len(first) ** 2 // 20_000_000)
     overlap = np.concatenate([(sets[chunk] @ sets.T).astype(bool) @ twins for chunk in chunks])[graph.buyer_set] - 1
+    # Buyers are the negative nodes.
     network = nx.Graph(zip(graph.supplier.tolist(), (-1 - graph.buyer).tolist(), strict=True))
     core = pd.Series(nx.core_number(network)).reindex(range(graph.suppliers)).to_numpy()
     by_overlap = class_ids(graph.degree, overlap)
@@ -131,5 +147,6 @@ def structural_sets(graph: Graph) -> pd.DataFrame:
 
 
 def _sizes(graph: Graph, rounds: dict[str, Array]) -> pd.DataFrame:
+    """Return how many real suppliers share each node's fingerprint in each round, and 0 for the pool."""
     sizes = {name: class_sizes(np.where(graph.real, ids + 1, 0)) * graph.real for name, ids in rounds.items()}
     return pd.DataFrame(sizes)

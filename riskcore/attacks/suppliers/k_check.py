@@ -16,7 +16,10 @@ from riskcore.protect.source import Source
 
 @dataclass(frozen=True)
 class KCheck:
-    """`thin_pool_buyers` have fewer than k suppliers behind their payments to the pool."""
+    """The smallest set of look-alike suppliers and the size of the pool, against the claimed k.
+
+    `thin_pool_buyers` have fewer than k suppliers behind their payments to the pool.
+    """
 
     k: int
     smallest_set: int | None
@@ -29,6 +32,7 @@ class KCheck:
 
 
 def check_k(release: LedgerRelease, claim: LedgerControls) -> KCheck:
+    """Return what stands behind a claimed k, grouping suppliers by all that the claim covers."""
     known, behind_pool = _links(release.source, release.treated)
     if claim.k_covers != "buyers":
         table = release.table
@@ -37,10 +41,10 @@ def check_k(release: LedgerRelease, claim: LedgerControls) -> KCheck:
         if claim.k_covers == "contract":
             known = rows.drop_duplicates().join(known, on="supplier", how="inner").drop(columns="supplier")
         else:
-            its = rows.groupby("supplier").agg({"period": "nunique", "amount": "sum"}).loc[known.index]
+            by_supplier = rows.groupby("supplier").agg({"period": "nunique", "amount": "sum"}).loc[known.index]
             known = known.assign(
-                rhythm=np.ceil(RHYTHM_BUCKETS * its["period"] / max(rows["period"].nunique(), 1)),
-                total=band(its["amount"].to_numpy(), claim.band_ratio if claim.k_covers == "amount" else 0),
+                rhythm=np.ceil(RHYTHM_BUCKETS * by_supplier["period"] / max(rows["period"].nunique(), 1)),
+                total=band(by_supplier["amount"].to_numpy(), claim.band_ratio if claim.k_covers == "amount" else 0),
             )
     smallest = int(known.value_counts(dropna=False, sort=False).min()) if len(known) else None
     if behind_pool.empty or release.treated.whole.pool >= 0:  # a pool that came with the file can't be looked into
@@ -51,8 +55,9 @@ def check_k(release: LedgerRelease, claim: LedgerControls) -> KCheck:
 
 @cached
 def _links(source: Source[Ledger], treated: Treated) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A number for each pseudonym's set of buyers, and the pairs of buyer and real supplier in the pool."""
-    ledger, buyers = treated.ledger, defaultdict(set)
+    """Return a number for each pseudonym's set of buyers, and the pairs of buyer and real supplier in the pool."""
+    ledger = treated.ledger
+    buyers = defaultdict(set)
     rows = pd.DataFrame(
         {"supplier": ledger.suppliers.codes, "buyer": ledger.buyers.codes, "owner": treated.graph.owner}
     )

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import combinations, count
+from itertools import combinations
 from operator import and_
 
 import numpy as np
@@ -21,7 +21,7 @@ SUBSETS = 100  # a supplier with more ways to name j buyers is tried on this man
 
 
 def supplying(graph: Graph, names: Sequence[str]) -> Array:
-    """The real suppliers of at least these buyers. The pool is nobody in particular, so it is not among them."""
+    """Return the real suppliers of at least these buyers. The pool is nobody in particular, so it is not among them."""
     buyers = spelling.locate(pd.Index(names), graph.buyer_names)
     if (buyers < 0).any():
         raise InputError(
@@ -31,32 +31,36 @@ def supplying(graph: Graph, names: Sequence[str]) -> Array:
 
 
 def pinned(graph: Graph, rng: np.random.Generator, most: int = MOST_KNOWN) -> Array:
-    """For j = 1 to `most` and each node, the chance that j of its buyers, named at random, fit no other node.
+    """Return, for j = 1 to `most` and each node, the chance that j of its buyers, named at random, fit no other.
 
     A supplier with fewer than j buyers has them all named. Any that the pool also serves could be in the pool.
     """
-    first, twins = first_of_each(graph.buyer_set), np.bincount(graph.buyer_set)
+    first = first_of_each(graph.buyer_set)
+    twins = np.bincount(graph.buyer_set)
     columns = graph.matrix[first].tocsc()
     # One integer per buyer, of unlimited length, with a bit for each distinct set that holds the buyer.
+    # The sets that hold several buyers are then the `and` of their integers.
     holders = [sum(1 << row for row in rows.tolist()) for rows in np.split(columns.indices, columns.indptr[1:-1])]
     chance = np.zeros((most, graph.suppliers))
     for node in first[(twins == 1) & graph.real[first]]:
-        own = [holders[buyer] for buyer in graph.buyers_of(node)]
-        if reduce(and_, own).bit_count() > 1:
+        held = [holders[buyer] for buyer in graph.buyers_of(node)]
+        if reduce(and_, held).bit_count() > 1:
             continue
         for j in range(1, most + 1):
-            fits = [reduce(and_, named).bit_count() == 1 for named in _subsets(own, min(j, len(own)), rng)]
+            fits = [reduce(and_, named).bit_count() == 1 for named in _subsets(held, min(j, len(held)), rng)]
             chance[j - 1, node] = sum(fits) / len(fits)
     return chance
 
 
 def _subsets(items: list[int], size: int, rng: np.random.Generator) -> Iterable[Sequence[int]]:
+    """Return all subsets of this size or, if they are too many, a random sample."""
     if math.comb(len(items), size) <= SUBSETS:
         return combinations(items, size)
     return ([items[i] for i in row] for row in rng.random((SUBSETS, len(items))).argpartition(size)[:, :size].tolist())
 
 
 def pinned_shares(graph: Graph, source: Graph, rng: np.random.Generator) -> pd.DataFrame:
+    """Return the shares of suppliers and of spend that a press release naming 1 to 5 buyers would give away."""
     chance = pinned(graph, rng)
     return pd.DataFrame(
         {
@@ -95,15 +99,22 @@ class Planted:
 
 
 def plant(graph: Graph, k: int = 1) -> Planted:
-    """`graph` is the ledger before the threshold. To get past k it takes k - 1 accomplices with the same set."""
+    """Return what it takes for a planted supplier to find itself.
+
+    `graph` is the ledger before the threshold. To get past k it takes k - 1 accomplices with the same set.
+    """
     first = first_of_each(graph.buyer_set)
     taken = {tuple(graph.buyers_of(n).tolist()) for n in first[graph.real[first]]}
-    per_size, sizes = Counter(map(len, taken)), range(1, graph.buyers + 1)
+    per_size = Counter(map(len, taken))
+    sizes = range(1, graph.buyers + 1)
     size = next((j for j in sizes if per_size[j] < math.comb(graph.buyers, j)), None)
-    # At most one more set is looked at than there are suppliers.
-    free = next((s for s in combinations(range(graph.buyers), size) if s not in taken), ()) if size else ()
-    blind = next((j for j in sizes if 20 * per_size[j] <= math.comb(graph.buyers, j)), None)
-    unnamed = next(j for j in count(1) if not per_size[j])
+    free: tuple[int, ...] = ()
+    if size:  # at most one more set is looked at than there are suppliers
+        free = next(buyers for buyers in combinations(range(graph.buyers), size) if buyers not in taken)
     return Planted(
-        size, tuple(graph.buyer_names[list(free)]), blind, unnamed if unnamed <= graph.buyers else None, k - 1
+        invoices=size,
+        buyers=tuple(graph.buyer_names[list(free)]),
+        blind_invoices=next((j for j in sizes if 20 * per_size[j] <= math.comb(graph.buyers, j)), None),
+        unnamed_invoices=next((j for j in sizes if not per_size[j]), None),
+        accomplices=k - 1,
     )

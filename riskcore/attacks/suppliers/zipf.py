@@ -13,7 +13,10 @@ from riskcore.kinds.ledger.graph import RHYTHM_BUCKETS, Graph
 
 @dataclass(frozen=True, eq=False)
 class ZipfModel:
-    """`table` has a row per degree: `suppliers` expected, and their twins by degree, by buyers and with rhythm."""
+    """What the model expects of a ledger.
+
+    `table` has a row per degree: `suppliers` expected, and their twins by degree, by buyers and with rhythm.
+    """
 
     normaliser: float
     mean_degree: float
@@ -23,13 +26,13 @@ class ZipfModel:
     table: pd.DataFrame
 
     def in_range(self, least_degree: int) -> tuple[float, float]:
-        """The suppliers, and their edges, that have at least this many buyers."""
+        """Return the suppliers, and their edges, that have at least this many buyers."""
         broad = self.table[self.table["degree"] >= least_degree]
         return float(broad["suppliers"].sum()), float((broad["suppliers"] * broad["degree"]).sum())
 
 
 def zipf_model(suppliers: int, buyers: int, alpha: float) -> ZipfModel:
-    """The model for so many suppliers and buyers, with degrees Zipf(alpha) cut at the number of buyers."""
+    """Return the model for so many suppliers and buyers, with degrees Zipf(alpha) cut at the number of buyers."""
     if not (suppliers >= 1 and 1 <= buyers <= 1_000_000 and 0 < alpha <= 50):
         raise InputError("The model needs at least one supplier, 1 to 1,000,000 buyers and an exponent from 0 to 50.")
     degree = np.arange(1, buyers + 1)
@@ -55,7 +58,7 @@ def zipf_model(suppliers: int, buyers: int, alpha: float) -> ZipfModel:
 
 @dataclass(frozen=True, eq=False)
 class ZipfFit:
-    """`distance` is the share of suppliers that the model puts at the wrong degree."""
+    """The model that fits a ledger best. `distance` is the share of suppliers that it puts at the wrong degree."""
 
     alpha: float
     distance: float
@@ -70,31 +73,32 @@ class ZipfFit:
 
 
 def fit_zipf(graph: Graph) -> ZipfFit | None:
-    """The most likely exponent, and a χ² test of it over degree classes that each expect at least 5 suppliers."""
+    """Return the most likely exponent, with a χ² test over degree classes that each expect at least 5 suppliers."""
     if not graph.real.any():
         return None
-    degree, logs = graph.degree[graph.real], np.log(np.arange(1, graph.buyers + 1))
+    degree = graph.degree[graph.real]
+    logs = np.log(np.arange(1, graph.buyers + 1))
     mean_log = np.log(degree).mean()
     best = optimize.minimize_scalar(
-        lambda a: a * mean_log + special.logsumexp(-a * logs), bounds=(0.01, 20), method="bounded"
+        lambda alpha: alpha * mean_log + special.logsumexp(-alpha * logs), bounds=(0.01, 20), method="bounded"
     )
     model = zipf_model(len(degree), graph.buyers, best.x)
-    seen, due = np.bincount(degree, minlength=graph.buyers + 1)[1:], model.table["suppliers"].to_numpy()
+    measured = np.bincount(degree, minlength=graph.buyers + 1)[1:]
+    expected = model.table["suppliers"].to_numpy()
     alone = (np.bincount(graph.buyer_set)[graph.buyer_set] == 1)[graph.real]
     table = model.table.assign(
-        measured=seen, measured_unique=np.bincount(degree[alone], minlength=graph.buyers + 1)[1:]
+        measured=measured, measured_unique=np.bincount(degree[alone], minlength=graph.buyers + 1)[1:]
     )
-    return ZipfFit(
-        float(best.x),
-        float(abs(seen - due).sum() / 2 / len(degree)),
-        _p_value(seen, due),
-        int(alone.sum()),
-        model,
-        table,
-    )
+    distance = float(abs(measured - expected).sum() / 2 / len(degree))
+    return ZipfFit(float(best.x), distance, _p_value(measured, expected), int(alone.sum()), model, table)
 
 
-def _p_value(seen: Array, due: Array) -> float:
-    group = np.minimum(np.arange(len(due)), np.count_nonzero(due >= 5))
-    seen, due = np.bincount(group, seen), np.bincount(group, due)
-    return float(special.chdtrc(len(due) - 2, ((seen - due) ** 2 / due).sum())) if len(due) > 2 else 1.0
+def _p_value(measured: Array, expected: Array) -> float:
+    group = np.minimum(np.arange(len(expected)), np.count_nonzero(expected >= 5))
+    measured = np.bincount(group, measured)
+    expected = np.bincount(group, expected)
+    return (
+        float(special.chdtrc(len(expected) - 2, ((measured - expected) ** 2 / expected).sum()))
+        if len(expected) > 2
+        else 1.0
+    )
