@@ -15,7 +15,7 @@ from pages.parts.state import Session
 from riskcore.attacks.columns import revealing_columns
 from riskcore.attacks.details import holds_a_name
 from riskcore.attacks.join.outcome import Join
-from riskcore.attacks.personal import Reading, of_column, of_identifiers, of_labels
+from riskcore.attacks.personal import Disclosure, of_column, of_identifiers, of_labels
 from riskcore.attacks.trips.outcome import TripJoin
 
 GIVEN = "Anna Bruno Chloé Dmitri Eva Farah Gareth Hugo Imran Julia Kofi Lars Mei Nadia Omar Pooja".split()
@@ -59,7 +59,8 @@ def test_places_firms_and_categories_are_not_names(text):
 
 def test_a_finished_file_with_names_for_pseudonyms_fails(cli):
     points = riskcore.mask_points(people()[["id", "x", "y"]], 500, seed=0)
-    events, ledger = Village(40, 7).live().frame(), plain_ledger()
+    events = Village(40, 7).live().frame()
+    ledger = plain_ledger()
     runs = [
         cli(
             "join",
@@ -84,7 +85,7 @@ def test_a_finished_file_with_names_for_pseudonyms_fails(cli):
 
 @pytest.mark.parametrize("names", [UNLISTED, ["王小明", "李华", "张伟"], ["Acme Ltd", "Zenith Works", "s3"]])
 def test_words_in_place_of_pseudonyms_are_asked_about(names):
-    assert of_identifiers(texts(names)) == Reading(possible=("people's names",))
+    assert of_identifiers(texts(names)) == Disclosure(possible=("people's names",))
 
 
 def test_ordinary_pseudonyms_meet_no_question():
@@ -93,10 +94,10 @@ def test_ordinary_pseudonyms_meet_no_question():
         [digest[:16] for digest in digests],
         [digest[:32].upper() for digest in digests],
         [str(uuid.UUID(digest[:32])) for digest in digests],
-        [f"Supplier {one}{other}" for one in "ABC" for other in "ABC"],
+        [f"Supplier {letter}{other}" for letter in "ABC" for other in "ABC"],
         [*(f"v{number:07}" for number in range(50)), "other"],
     ]
-    assert [of_identifiers(texts(kind)) for kind in kinds] == [Reading()] * len(kinds)
+    assert [of_identifiers(texts(kind)) for kind in kinds] == [Disclosure()] * len(kinds)
 
 
 @pytest.mark.parametrize("case", [str.upper, str.lower])
@@ -112,7 +113,7 @@ def test_a_column_of_names_fails_in_any_case(cli, names, case):
     [("ANNA KOCH", "people's names"), ("call 07700 900123", "phone numbers"), ("at 3 Mill Lane", "street addresses")],
 )
 def test_one_personal_cell_in_a_column_is_asked_about(cell, detail):
-    assert of_column(texts(["ok", "late"] * 500 + [cell])) == Reading(possible=(detail,))
+    assert of_column(texts(["ok", "late"] * 500 + [cell])) == Disclosure(possible=(detail,))
 
 
 def test_zones_that_are_homes_fail(cli):
@@ -145,8 +146,8 @@ def test_one_buyer_that_is_an_email_address_fails(cli):
 
 def test_labels_are_sure_only_when_most_are_personal():
     assert of_labels(texts(NAMES[:12])).sure == "people's names"
-    assert of_labels(texts([*STATIONS, "900 W Harrison St"])) == Reading(possible=("street addresses",))
-    assert of_labels(texts(["17031081500", "17031081401", "8a2a1072b59ffff"])) == Reading()
+    assert of_labels(texts([*STATIONS, "900 W Harrison St"])) == Disclosure(possible=("street addresses",))
+    assert of_labels(texts(["17031081500", "17031081401", "8a2a1072b59ffff"])) == Disclosure()
 
 
 def test_a_label_that_is_a_name_is_kept_from_the_room():
@@ -169,7 +170,8 @@ def patients(count=600):
 @pytest.mark.parametrize("reveal", [False, True])
 def test_the_walk_through_hides_dates_and_peoples_own_numbers(reveal):
     made = draft({"points": patients()})
-    join, session = made.outcome(Join), Session(made.review, made.workspace)
+    join = made.outcome(Join)
+    session = Session(made.review, made.workspace)
     session.view = session.view.replace(reveal=reveal)
     shown = {
         name: join_walk.value(session, join, name, cells.iloc[0]) for name, cells in join.targets.attributes.items()

@@ -11,7 +11,7 @@ import pandas as pd
 
 from riskcore.attacks import personal
 from riskcore.attacks.details import ACCOUNTS, ADDRESSES, MOST_WORDS_IN_A_NAME, NAMES, PHONES, POSITIONS
-from riskcore.attacks.personal import Reading
+from riskcore.attacks.personal import Disclosure
 from riskcore.core import spelling
 from riskcore.core.cache import cached
 from riskcore.core.errors import MAX_RADIUS_M
@@ -57,7 +57,8 @@ HEADINGS = {
 
 def revealing_columns(release: Release[Any]) -> Iterator[Objection]:
     """Yield a fail for each column or set of labels that gives people away, and a question for each that may."""
-    source, blur = release.source, release.blur
+    source = release.source
+    blur = release.blur
     if source.placed and source.raw:
         blur = blur.replace(radius_m=_usual_radius_m(source))
 
@@ -73,87 +74,93 @@ def revealing_columns(release: Release[Any]) -> Iterator[Objection]:
         return []
 
     columns = [(part, name, role) for part in source.parts for name, role in release.published_columns(part).items()]
-    for found in in_turn(objections, columns, len(source.table)):
-        yield from found
+    for to_column in in_turn(objections, columns, len(source.table)):
+        yield from to_column
     yield from _objections(_zones(source), "The list of zones", "zones", "Rename those zones, or use larger ones.")
 
 
-def _objections(reading: Reading, where: str, about: str, fix: str, columns: tuple[str, ...] = ()) -> list[Objection]:
-    """Put a reading into words. `about` goes into a question's key, and withholding `columns` would answer it too."""
-    if reading.sure:
-        return [Objection("fail", f"{where} holds {reading.sure}. {fix}", columns)]
-    found = []
-    for detail in reading.possible:
+def _objections(
+    disclosure: Disclosure, where: str, about: str, fix: str, columns: tuple[str, ...] = ()
+) -> list[Objection]:
+    """Put a disclosure into words.
+
+    `about` goes into a question's key, and withholding `columns` would answer it too.
+    """
+    if disclosure.sure:
+        return [Objection("fail", f"{where} holds {disclosure.sure}. {fix}", columns)]
+    questions = []
+    for detail in disclosure.possible:
         key, denied = DENIALS[detail]
         question = Question(f"{key}={about}", f"no value in '{about}' is {denied}")
-        found.append(replace(question.asked(f"{where} may hold {detail}."), columns=columns))
-    return found
+        questions.append(replace(question.asked(f"{where} may hold {detail}."), columns=columns))
+    return questions
 
 
-def _copied(release: Release[Any], part: Part, name: str, role: Role, blur: Blur) -> Reading:
+def _copied(release: Release[Any], part: Part, name: str, role: Role, blur: Blur) -> Disclosure:
     """Judge a column that the release copies from the source, coarsened or not."""
     source = release.source
     # Among points, only attributes take rules, and only they are cloaked. Trips copy all such columns alike.
     among_trips = release.form == "trips"
     rule = release.coarsening(name) if role == "attribute" or among_trips else None
-    reading = _by_values(source, part, name, rule)
-    sure = reading.sure or _holds(source, part, name, rule) or _shared_place(source, part, name, rule, blur)
+    disclosure = _by_values(source, part, name, rule)
+    sure = disclosure.sure or _holds(source, part, name, rule) or _shared_place(source, part, name, rule, blur)
     if (role != "attribute" or among_trips) and blur.window_min:
         sure = sure or _finer_times(source, part, name, blur.window_min)
-    return Reading(sure) if sure else reading
+    return Disclosure(sure) if sure else disclosure
 
 
 @cached
 def _usual_radius_m(source: Source[Any]) -> float:
+    """Return the median radius of the source's zones."""
     radii_m = source.placed.radii_m(source.table.zone_names) if source.placed else np.zeros(1)
     return min(float(np.nanmedian(radii_m)), MAX_RADIUS_M)
 
 
 @cached
 def _cells(source: Source[Any], part: Part, name: str, rule: Coarsening | None) -> pd.Series:
-    """The column as it is published, for the rows in use."""
+    """Return the column as it is published, for the rows in use."""
     cells = part.cells[name].loc[part.table.rows]
     return spelling.text(pd.Series(coarsened(pd.Series(values.labels(cells)), rule)) if rule else cells)
 
 
 @cached
-def _identifiers(source: Source[Any], part: Part, name: str) -> Reading:
+def _identifiers(source: Source[Any], part: Part, name: str) -> Disclosure:
     return personal.of_identifiers(spelling.text(part.cells[name]))
 
 
 @cached
-def _buyers(source: Source[Any], part: Part, name: str) -> Reading:
+def _buyers(source: Source[Any], part: Part, name: str) -> Disclosure:
     return personal.of_labels(spelling.text(part.cells[name]) if source.finished else _cells(source, part, name, None))
 
 
 @cached
-def _zones(source: Source[Any]) -> Reading:
+def _zones(source: Source[Any]) -> Disclosure:
     """Judge the names of the zones, whether they come from the data or from the polygons."""
     names = [source.table.zone_names]
     if isinstance(source.placed, Polygons):
         names.append(source.placed.parents)
     if source.finished:  # rows set aside too
         names += [part.cells[name] for part in source.parts for role in ZONE_ROLES for name in part.layout.all(role)]
-    labels = [spelling.text(pd.Series(its)) for its in names if its is not None]
-    return personal.of_labels(pd.concat(labels, ignore_index=True)) if labels else Reading()
+    labels = [spelling.text(pd.Series(column)) for column in names if column is not None]
+    return personal.of_labels(pd.concat(labels, ignore_index=True)) if labels else Disclosure()
 
 
 @cached
-def _by_values(source: Source[Any], part: Part, name: str, rule: Coarsening | None) -> Reading:
+def _by_values(source: Source[Any], part: Part, name: str, rule: Coarsening | None) -> Disclosure:
     """Judge a column's texts. One that is the same in every row is about the publisher, and not about the rows."""
     whole = source.finished and rule is None  # rows set aside too
     cells = spelling.text(part.cells[name]) if whole else _cells(source, part, name, rule)
     if (cells == cells.iloc[0]).all():
-        return Reading()
-    reading = personal.of_column(cells)
+        return Disclosure()
+    disclosure = personal.of_column(cells)
     texts = pd.Series(cells.unique(), dtype="str")
-    if not reading.sure and not reading.possible and _is_varied(texts, part) and _may_be_names(texts):
-        return Reading(possible=(NAMES,))
-    return reading
+    if not disclosure.sure and not disclosure.possible and _is_varied(texts, part) and _may_be_names(texts):
+        return Disclosure(possible=(NAMES,))
+    return disclosure
 
 
 def _is_varied(texts: pd.Series, part: Part) -> bool:
-    """Whether there are about as many different texts as people."""
+    """Return whether there are about as many different texts as people."""
     return bool(len(texts) > max(part.table.contributors.max() / 2, 10))
 
 
@@ -164,7 +171,8 @@ def _may_be_names(texts: pd.Series) -> bool:
 @cached
 def _holds(source: Source[Any], part: Part, name: str, rule: Coarsening | None) -> str | None:
     """Say what a column gives away by its heading, or by how its values go with people and positions."""
-    cells, table = _cells(source, part, name, rule), part.table
+    cells = _cells(source, part, name, rule)
+    table = part.table
     texts = pd.Series(cells[cells != ""].unique(), dtype="str")
     if len(texts) < 2:
         return None
@@ -178,10 +186,10 @@ def _holds(source: Source[Any], part: Part, name: str, rule: Coarsening | None) 
             if texts.str.fullmatch(form).mean() > 0.5:
                 return what
         value = class_ids(cells.to_numpy())
-        own = (class_sizes(owner, value) == 1) & (class_sizes(value, owner) == 1) & (class_sizes(owner) > 1)
-        if own.mean() > 0.5:
+        one_to_one = (class_sizes(owner, value) == 1) & (class_sizes(value, owner) == 1) & (class_sizes(owner) > 1)
+        if one_to_one.mean() > 0.5:
             return "a second identifier, which undoes the pseudonyms"
-    return "a second position" if any(_is_coordinate(texts, its) for its in table.coordinates) else None
+    return "a second position" if any(_is_coordinate(texts, positions) for positions in table.coordinates) else None
 
 
 @cached
@@ -193,20 +201,27 @@ def _minutes_of_day(source: Source[Any], part: Part, name: str) -> pd.Series:
 
 @cached
 def _finer_times(source: Source[Any], part: Part, name: str, window_min: int) -> str | None:
-    """Only attributes and a trace's own time are cloaked, so any other moment is published as it is."""
+    """Say if a column holds times that are finer than the window.
+
+    Only attributes and a trace's own time are cloaked, so any other moment is published as it is.
+    """
     offsets = _minutes_of_day(source, part, name) % math.gcd(window_min, 1440)
     return "exact times, which undo the cloak" if offsets.notna().mean() > 0.5 and offsets.nunique() > 2 else None
 
 
 def _is_coordinate(texts: pd.Series, positions: Positions) -> bool:
-    """Numbers that lie where the file's own coordinates do, and about as widely. Small ones must be finely written."""
+    """Return whether the texts are numbers that lie where the file's coordinates do, and about as widely.
+
+    Small ones must be finely written.
+    """
     numbers = pd.to_numeric(texts.head(SAMPLE), errors="coerce").to_numpy(float, na_value=np.nan)
     if len(numbers) < 10 or np.isnan(numbers).mean() > 0.1:
         return False
     spread = np.nanpercentile(numbers, PERCENTILES)
     fine = np.mean(np.round(numbers, 2 if positions.geographic else 0) != numbers) > 0.5
     for axis in (np.percentile(positions.x, PERCENTILES), np.percentile(positions.y, PERCENTILES)):
-        width, off = np.ptp(axis), abs(spread - axis).max()
+        width = np.ptp(axis)
+        off = abs(spread - axis).max()
         far_from_zero = abs(axis).min() > 5 * width
         if (fine or (far_from_zero and not positions.geographic)) and off < (width if far_from_zero else width / 5):
             return True
@@ -215,24 +230,36 @@ def _is_coordinate(texts: pd.Series, positions: Positions) -> bool:
 
 @cached
 def _distances(source: Source[Any], part: Part, name: str, rule: Coarsening | None) -> list[list[float]]:
-    """For each place of a row: the median distance between two people's rows that share a value, and between any."""
-    cells, table, rng = _cells(source, part, name, rule), part.table, generator(0)
+    """Return, for each place of a row, the median distance between two people's rows that share a value, and any."""
+    cells = _cells(source, part, name, rule)
+    table = part.table
+    rng = generator(0)
     rows = rng.permutation(np.flatnonzero(cells != ""))
-    value, owner = pd.factorize(cells)[0], table.contributors
+    value = pd.factorize(cells)[0]
+    owner = table.contributors
     rows = rows[np.argsort(value[rows], kind="stable")]
     pairs = np.flatnonzero((np.diff(value[rows]) == 0) & (np.diff(owner[rows]) != 0))
     if len(pairs) < max(FEWEST_PAIRS, len(rows) / 10):
         return []
     pairs = rng.permutation(pairs)[:SAMPLE]
-    one, others = rows[pairs], (rows[pairs + 1], rng.choice(rows, len(pairs)))
-    return [[float(np.median(at[one].distance_m(at[other]))) for other in others] for at in table.coordinates]
+    sample = rows[pairs]
+    same_value = rows[pairs + 1]
+    any_value = rng.choice(rows, len(pairs))
+    return [
+        [float(np.median(positions[sample].distance_m(positions[other]))) for other in (same_value, any_value)]
+        for positions in table.coordinates
+    ]
 
 
 def _shared_place(source: Source[Any], part: Part, name: str, rule: Coarsening | None, blur: Blur) -> str | None:
-    """Rows that share a value and one true place can be averaged back to it, as a station's can."""
-    if not part.table.coordinates or not (found := _distances(source, part, name, rule)):
+    """Say if a column's values stand for places.
+
+    Rows that share a value and one true place can be averaged back to it, as a station's can.
+    """
+    distances_m = _distances(source, part, name, rule) if part.table.coordinates else []
+    if not distances_m:
         return None
     noise_m = MASKS[blur.mask].scatter * blur.radius_m if source.finished else 0
-    alike_m, anywhere_m = np.sqrt(np.maximum(np.square(found) - noise_m**2, 0)).T
+    alike_m, anywhere_m = np.sqrt(np.maximum(np.square(distances_m) - noise_m**2, 0)).T
     undoes = ((alike_m < blur.radius_m / 2) & (alike_m < anywhere_m / 3) & (anywhere_m > noise_m / 2)).any()
     return "values whose rows share one true place, which undoes the mask" if undoes else None

@@ -57,11 +57,11 @@ def details_in(texts: pd.Series) -> pd.DataFrame:
     """Return whether each text holds each of `DETAILS`, which are the columns."""
     unplain = ~texts.str.fullmatch(_PLAIN).to_numpy(bool)
     rest = texts[unplain]
-    found = np.zeros((len(texts), len(DETAILS)), bool)
-    found[unplain, :-1] = np.column_stack([rest.str.contains(form) for form in PATTERNS.values()])
+    holds = np.zeros((len(texts), len(DETAILS)), bool)
+    holds[unplain, :-1] = np.column_stack([rest.str.contains(form) for form in PATTERNS.values()])
     worded = np.flatnonzero(unplain)[rest.str.contains(_MAY_HOLD_A_NAME).to_numpy(bool)]
-    found[worded, -1] = [holds_a_name(text) for text in texts.iloc[worded].tolist()]
-    return pd.DataFrame(found, texts.index, DETAILS)
+    holds[worded, -1] = [holds_a_name(text) for text in texts.iloc[worded].tolist()]
+    return pd.DataFrame(holds, texts.index, DETAILS)
 
 
 def is_half_a_name(texts: pd.Series) -> pd.Series:
@@ -70,7 +70,10 @@ def is_half_a_name(texts: pd.Series) -> pd.Series:
 
 
 def holds_a_name(text: str) -> bool:
-    """Whether a text is or mentions a person's name, in any letter case. A street or firm named after one is not."""
+    """Return whether a text is or mentions a person's name, in any letter case.
+
+    A street or firm named after one is not.
+    """
     spelt = _words(text)
     words = [word.lower() for word in spelt]
     short = len(words) <= MOST_WORDS_IN_A_NAME and all(word.isalpha() for word in words)
@@ -93,20 +96,21 @@ def _words(text: str) -> list[str]:
 
 
 def _is_namesake(words: list[str], at: int) -> bool:
-    """Whether the two words at this position are part of the name of a place or a firm."""
-    before, after = words[max(at - 1, 0) : at], words[at + 1 : at + 4]
+    """Return whether the two words at this position are part of the name of a place or a firm."""
+    before = words[max(at - 1, 0) : at]
+    after = words[at + 1 : at + 4]
     return not BEFORE_A_NAMESAKE.isdisjoint(before) or not AFTER_A_NAMESAKE.isdisjoint(after)
 
 
 def _is_full_name(first: str, second: str) -> bool:
-    """Whether two words are a name wherever they stand: `alice smith`, `mrs smith`."""
+    """Return whether two words are a name wherever they stand: `alice smith`, `mrs smith`."""
     if first in TITLES:
         return first in ("mr", "mrs") or second in GIVEN or second in SURNAMES or len(second) == 1
     return second in SURNAMES and (first in GIVEN or (first in WORDLIKE and second not in PLACELIKE))
 
 
 def _is_listed_name(words: list[str]) -> bool:
-    """Whether the last words of a cell are a name as a list gives it: `smith alice`, `j smith`."""
+    """Return whether the last words of a cell are a name as a list gives it: `smith alice`, `j smith`."""
     first, second, *rest = words
     if first in SURNAMES:
         return second in GIVEN or second in WORDLIKE

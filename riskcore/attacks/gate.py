@@ -25,61 +25,71 @@ ACCEPT = "accept them by name (--accept, or on the Data or Suppliers page)"
 NEARLY_ALL = 0.9
 
 
-def finding(outcome: Outcome[Any], *more: Objection, exporting: bool = False, verdict_only: bool = False) -> Finding:
-    """An export leaves out what is withheld. Otherwise a finished file is judged by all that it holds."""
-    return _finding(outcome, more, outcome.source.finished and not exporting, verdict_only)
+def finding(outcome: Outcome[Any], *further: Objection, exporting: bool = False, verdict_only: bool = False) -> Finding:
+    """Return an attack's verdict, given these further objections.
+
+    An export leaves out what is withheld. Otherwise a finished file is judged by all that it holds.
+    """
+    return _finding(outcome, further, outcome.source.finished and not exporting, verdict_only)
 
 
 @cached_by_settings
-def _finding(outcome: Outcome[Any], more: tuple[Objection, ...], whole_file: bool, verdict_only: bool) -> Finding:
+def _finding(outcome: Outcome[Any], further: tuple[Objection, ...], whole_file: bool, verdict_only: bool) -> Finding:
     unread = outcome.source.kind.unread_share(outcome.source) if whole_file else 0
-    return outcome.judged(*more, *objections(outcome, whole_file), verdict_only=verdict_only, unread=unread)
+    return outcome.judged(*further, *objections(outcome, whole_file), verdict_only=verdict_only, unread=unread)
 
 
 @cached_by_settings
 def for_export(outcome: Outcome[Any]) -> tuple[Finding, bool]:
-    """Its brief finding, and whether a pass is marginal."""
-    found = finding(outcome, exporting=True, verdict_only=True)
-    return found, found.verdict != "fail" and outcome.marginal
+    """Return the brief finding on what an export would write, and whether a pass is marginal."""
+    brief = finding(outcome, exporting=True, verdict_only=True)
+    return brief, brief.verdict != "fail" and outcome.marginal
 
 
 def objections(outcome: Outcome[Any], whole_file: bool) -> list[Objection]:
     """Return all that stands against the release, apart from the attack's own measures."""
-    source, found = outcome.source, list[Objection]()
+    source = outcome.source
+    standing: list[Objection] = []
     side_tables = [
         part
         for part in outcome.knowledge.side_tables
         if part.entry.kind in (*source.kind.side_table_names, "earlier_counts")
     ]
     for part in (*source.parts, *side_tables, *filter(None, [source.zoning])):
-        found += _about_file(part, outcome.release.private)
-    found += _about_zones(outcome.release)
-    found += _about_mask(outcome)
-    found += outcome.questions()
-    found += revealing_columns(outcome.release)
+        standing += _about_file(part, outcome.release.private)
+    standing += _about_zones(outcome.release)
+    standing += _about_mask(outcome)
+    standing += outcome.questions()
+    standing += revealing_columns(outcome.release)
     for part in source.parts:
-        found += _about_columns(outcome, part)
+        standing += _about_columns(outcome, part)
         if whole_file:
-            found += _about_finished_file(part)
+            standing += _about_finished_file(part)
     if outcome.release.private:
-        found = [replace(one, discreet=INTERNAL) for one in found]
-    return found
+        standing = [replace(objection, discreet=INTERNAL) for objection in standing]
+    return standing
 
 
-def changed(part: Part) -> Iterator[Objection]:
+def _changed_since_saving(part: Part) -> Iterator[Objection]:
     if part.file.sha256 != part.entry.sha256:
         yield Objection("doubt", f"{part.name} has changed since the review was saved. Review it again.")
 
 
 def unattacked(outcome: Outcome[Any], part: Part) -> tuple[list[str], list[str]]:
-    """The published columns that no gated adversary uses: those that the reviewer has accepted, and the rest."""
+    """Return the published columns that no gated adversary uses: those that the reviewer has accepted, and the rest."""
     release = outcome.release
-    outcomes = [attack(release, kind, outcome.knowledge) for kind in ATTACKS if kind.form == outcome.form]
-    used = set().union(*(one.columns(part) for one in outcomes))
+    used = set().union(*(other.columns(part) for other in _attacks_beside(outcome)))
     columns = {name: role for name, role in release.published_columns(part).items() if name not in used}
     chosen = [name for name, role in columns.items() if role in ("publish", "sensitive")]
     accepted = [name for name in columns if name in chosen or match_column(name, part.entry.accepted)]
     return accepted, [name for name in columns if name not in accepted and _tells_rows_apart(part, name)]
+
+
+def _attacks_beside(outcome: Outcome[Any]) -> Iterator[Outcome[Any]]:
+    """Yield every attack on the same release, this one included."""
+    for kind in ATTACKS:
+        if kind.form == outcome.form:
+            yield attack(outcome.release, kind, outcome.knowledge)
 
 
 def _tells_rows_apart(part: Part, column: str) -> bool:
@@ -91,7 +101,7 @@ def _tells_rows_apart(part: Part, column: str) -> bool:
 
 
 def _about_file(part: Part, private: bool) -> Iterator[Objection]:
-    yield from changed(part)
+    yield from _changed_since_saving(part)
     intake = part.file.intake(part.entry.kind, part.entry.layout)
     for text in intake.doubts:
         if text in intake.questions:
@@ -102,7 +112,10 @@ def _about_file(part: Part, private: bool) -> Iterator[Objection]:
 
 
 def _about_zones(release: Release[Any]) -> Iterator[Objection]:
-    """Misread positions all land in one zone, where they hide each other and so pass any test."""
+    """Yield a note if any data lies in none of the zones, and a question if nearly all does.
+
+    Misread positions all land in one zone, where they hide each other and so pass any test.
+    """
     source = release.source
     if not source.placed or OUTSIDE not in source.table.zone_names:
         return
@@ -115,7 +128,8 @@ def _about_zones(release: Release[Any]) -> Iterator[Objection]:
 
 def _shares_outside(release: Release[Any]) -> dict[str, float]:
     """Return the share in no zone, of the positions or of each end of the trips."""
-    table, weights = release.source.table, None
+    table = release.source.table
+    weights = None
     if isinstance(release, CountRelease):  # the cells are of the whole, even where the source is read in pieces
         sides = [column for _, column in release.counted.keys.drop(columns="period").items()]
         weights = release.counted.values
@@ -126,18 +140,21 @@ def _shares_outside(release: Release[Any]) -> dict[str, float]:
 
 
 def _about_mask(outcome: Outcome[Any]) -> Iterator[Objection]:
-    """A finished file's mask is only a claim, unless Riskcore's own export applied it."""
-    source, release = outcome.source, outcome.release
+    """Yield what stands against a finished file's mask.
+
+    A finished file's mask is only a claim, unless Riskcore's own export applied it.
+    """
+    source = outcome.source
+    release = outcome.release
     if not source.finished or outcome.knowledge.exported:
         return
     if source.table.zone_names is None and release.blur.radius_m > UNMASKED_M and len(release.rows):
-        shown = (
-            attack(release, kind, outcome.knowledge).shown_radius_m for kind in ATTACKS if kind.form == outcome.form
-        )
+        shown = (other.shown_radius_m for other in _attacks_beside(outcome))
         yield from mask_objections(release.blur, next((radius_m for radius_m in shown if radius_m is not None), None))
 
 
 def _about_columns(outcome: Outcome[Any], part: Part) -> Iterator[Objection]:
+    """Yield what stands against the columns that are published and not attacked."""
     if unknown := [column for column in part.cells.columns if column not in part.layout.columns]:
         yield Objection("fail", f"{part.name} has columns that the review never classified: {listed(unknown)}.")
     accepted, rest = unattacked(outcome, part)
@@ -151,6 +168,7 @@ def _about_columns(outcome: Outcome[Any], part: Part) -> Iterator[Objection]:
 
 
 def _about_finished_file(part: Part) -> Iterator[Objection]:
+    """Yield what stands against all that a finished file holds and an export would leave out."""
     if held := [name for name in part.layout.all("withhold") if _tells_rows_apart(part, name)]:
         holds = f"{part.name} is a finished release, yet holds columns that no attack uses: {listed(held)}."
         yield Objection("fail", f"{holds} Remove them, or {ACCEPT}.")
@@ -160,6 +178,7 @@ def _about_finished_file(part: Part) -> Iterator[Objection]:
         )
     for cells in part.table.intake.unread_cells:
         yield Objection("doubt", f"{cells}, so no attack used them. Mend them, or export, which leaves them blank.")
-    if (truth := part.layout.one("id")) and _tells_rows_apart(part, truth):
+    truth = part.layout.one("id")
+    if truth and _tells_rows_apart(part, truth):
         holds = f"{part.name} holds the truth column '{truth}', which says who each record is."
         yield Objection("doubt", f"{holds} Export it, which leaves that out, or remove the column.")

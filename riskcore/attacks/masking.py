@@ -24,8 +24,8 @@ def mask_objections(blur: Blur, shown_m: float | None) -> Iterator[Objection]:
         why = f"Nothing shows that the file's positions were masked at {blur.radius_m:g} m, as the attack assumes."
         yield mask_question(blur.radius_m).asked(why)
     elif shown_m < SMALLER * blur.radius_m:
-        found = f"The file shows a mask of about {shown_m:,.0f} m, which is smaller than stated."
-        yield Objection("doubt", f"{found} State the radius and shape that it really has, or mask the source again.")
+        shown = f"The file shows a mask of about {shown_m:,.0f} m, which is smaller than stated."
+        yield Objection("doubt", f"{shown} State the radius and shape that it really has, or mask the source again.")
 
 
 def unit_offsets(blur: Blur, quantiles: Array | float) -> Array:

@@ -23,58 +23,59 @@ from riskcore.attacks.details import (
 # The share of a column's filled cells that settles it. One email address exposes somebody.
 MOST_CELLS = {EMAILS: 0, ACCOUNTS: 0.05, PHONES: 0.05, ADDRESSES: 0.2, POSITIONS: 0.05}
 MOST_NAMES = 0.2  # of its different values. It is low, as only the commoner names are known
-FEWEST_NAMES, FEWEST_ADDRESSES = 10, 3  # so few may be chance, whatever their share
+FEWEST_NAMES = 10  # so few may be chance, whatever their share
+FEWEST_ADDRESSES = 3
 _LETTERS = r"[^\x00-@\[-`{-\x7f]"
 TWO_WORDS = rf"{_LETTERS}{{2,}},?(?: {_LETTERS}\.?)? (?:{_LETTERS}|['-]){{2,}}"
 _WORDS_ONLY = rf"{_LETTERS}+(?:[ ,.&'()-]+{_LETTERS}+)+[.)]?|[^\x00-\x7f]{{2,}}"
 
 
 @dataclass(frozen=True)
-class Reading:
+class Disclosure:
     """The detail that the values surely hold, or else those that they may hold."""
 
     sure: str | None = None
     possible: tuple[str, ...] = ()
 
 
-def of_column(cells: pd.Series) -> Reading:
+def of_column(cells: pd.Series) -> Disclosure:
     """Judge the texts of a column that is published as it is."""
     counts = cells[cells != ""].value_counts()
     texts = counts.index.to_series()
-    found = details_in(texts)
-    often = found.assign(**{ADDRESSES: found[ADDRESSES] | texts.str.contains(NUMBER_AND_STREET)})
+    holds = details_in(texts)
+    often = holds.assign(**{ADDRESSES: holds[ADDRESSES] | texts.str.contains(NUMBER_AND_STREET)})
     for detail, most in MOST_CELLS.items():
         if counts[often[detail]].sum() > most * counts.sum():
-            return Reading(detail)
-    found[NAMES] |= _halves_of_names(texts)
-    if _many(found[NAMES], FEWEST_NAMES, MOST_NAMES):
-        return Reading(NAMES)
-    return Reading(possible=_present(found))
+            return Disclosure(detail)
+    holds[NAMES] |= _halves_of_names(texts)
+    if _many(holds[NAMES], FEWEST_NAMES, MOST_NAMES):
+        return Disclosure(NAMES)
+    return Disclosure(possible=_present(holds))
 
 
-def of_identifiers(cells: pd.Series) -> Reading:
+def of_identifiers(cells: pd.Series) -> Disclosure:
     """Judge the texts that a finished file gives as pseudonyms. Those are codes, so words may be anybody's name."""
-    reading = of_column(cells)
+    disclosure = of_column(cells)
     texts = pd.Series(cells[cells != ""].unique(), dtype="str")
     worded = texts[are_words(texts)]
     serial = worded.str.replace(r"[ -].*", "", regex=True).nunique() == 1  # Supplier AA, Supplier AB
-    if reading.sure or serial or len(worded) <= MOST_NAMES * len(texts):
-        return reading
-    return Reading(possible=tuple(dict.fromkeys([NAMES, *reading.possible])))
+    if disclosure.sure or serial or len(worded) <= MOST_NAMES * len(texts):
+        return disclosure
+    return Disclosure(possible=tuple(dict.fromkeys([NAMES, *disclosure.possible])))
 
 
-def of_labels(labels: pd.Series) -> Reading:
+def of_labels(labels: pd.Series) -> Disclosure:
     """Judge the names of zones or buyers. A public place has an address too, so it takes most of them to be sure."""
     texts = pd.Series(labels[labels != ""].unique(), dtype="str")
-    found = details_in(texts)
-    if found[EMAILS].any():
-        return Reading(EMAILS)
+    holds = details_in(texts)
+    if holds[EMAILS].any():
+        return Disclosure(EMAILS)
     fewest = {ACCOUNTS: 1, PHONES: 1, ADDRESSES: FEWEST_ADDRESSES, NAMES: FEWEST_NAMES}
     for detail in fewest:
-        if _many(found[detail], fewest[detail], 0.5):
-            return Reading(detail)
-    found[NAMES] |= _halves_of_names(texts)
-    return Reading(possible=_present(found))
+        if _many(holds[detail], fewest[detail], 0.5):
+            return Disclosure(detail)
+    holds[NAMES] |= _halves_of_names(texts)
+    return Disclosure(possible=_present(holds))
 
 
 def are_words(texts: pd.Series) -> pd.Series:
@@ -92,5 +93,6 @@ def _many(marked: pd.Series, fewest: int, most_share: float) -> bool:
     return bool(marked.sum() >= fewest and marked.mean() > most_share)
 
 
-def _present(found: pd.DataFrame) -> tuple[str, ...]:
-    return tuple(found.columns[found.any()])
+def _present(holds: pd.DataFrame) -> tuple[str, ...]:
+    """Return the details that any value holds."""
+    return tuple(holds.columns[holds.any()])

@@ -11,9 +11,22 @@ from riskcore.io.parts import Part
 from riskcore.protect.cells import FEWEST_IN_CELL
 
 # Each may be followed by `=` and what it is about.
-KEYS: tuple[str, ...] = ("mask", "outside", "values", "harmless", "coresidents", "routines")
-KEYS += ("pool", "unweighed", "differences", "not-names", "not-homes", "not-accounts")
-KEYS += ("not-a-person", "not-copies")
+KEYS = (
+    "mask",
+    "outside",
+    "values",
+    "harmless",
+    "coresidents",
+    "routines",
+    "pool",
+    "unweighed",
+    "differences",
+    "not-names",
+    "not-homes",
+    "not-accounts",
+    "not-a-person",
+    "not-copies",
+)
 
 OUTSIDE_THE_ZONES = Question("outside", "nearly all of the data really lies outside the zones")
 CORESIDENTS = Question("coresidents", "the release may show who shares a home")
@@ -23,7 +36,7 @@ UNWEIGHED = Question("unweighed", "the suppliers who stand out hold no more of t
 
 
 def mask_question(radius_m: float) -> Question:
-    """The radius is in the key, so that stating another one asks again."""
+    """Return the question whether the mask is real. The radius is in the key, so that stating another asks again."""
     return Question(f"mask={radius_m:g}", f"the positions really were masked at {radius_m:g} m")
 
 

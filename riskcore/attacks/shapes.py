@@ -21,7 +21,9 @@ GIVEN_NAMES = "given names"
 PROPER_NOUNS = "what may be names"
 
 # Any category may be as long as this, and any number.
-CATEGORY_WORDS, CATEGORY_CHARACTERS, NUMBER_DIGITS = 4, 40, 8
+CATEGORY_WORDS = 4
+CATEGORY_CHARACTERS = 40
+NUMBER_DIGITS = 8
 NEW_CATEGORIES = 20  # allowed beyond twice as many as were signed
 NEW_PROPER_NOUNS = 2  # likewise, such as "Mobile Wallet" beside "Cash"
 ROWS_PER_CATEGORY = 10  # on average, for a column to be a list of categories
@@ -95,8 +97,8 @@ def departure(signed: Shape, cells: pd.Series) -> str | None:
     words = texts[forms["words"]]
     for detail, count in _details(texts, words).items():
         if count > signed.most_details.get(detail, 0):
-            more = ", in many more values than were signed" if detail in signed.most_details else ""
-            return f"it now holds {detail}{more}"
+            how_many = ", in many more values than were signed" if detail in signed.most_details else ""
+            return f"it now holds {detail}{how_many}"
     if _most_digits(texts, forms) > signed.most_digits:
         return "it now holds long numbers, such as a phone's or an account's"
     if _most_words(words) > signed.most_words or _most(words.str.len()) > signed.most_characters:
@@ -136,8 +138,8 @@ def _forms(texts: pd.Series) -> pd.DataFrame:
 
 def _details(texts: pd.Series, words: pd.Series) -> dict[str, int]:
     """Count the texts that hold each kind of personal detail, the surest kinds first."""
-    found = details_in(texts).sum()
-    counts = {detail: int(found[detail]) for detail in DETAILS}
+    holders = details_in(texts).sum()
+    counts = {detail: int(holders[detail]) for detail in DETAILS}
     counts[GIVEN_NAMES] = int(words.str.lower().isin(GIVEN).sum())
     counts[PROPER_NOUNS] = int(words.str.fullmatch(_PROPER_NOUN).sum())
     return counts

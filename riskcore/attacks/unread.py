@@ -13,6 +13,6 @@ def with_unread(line: Line, unread: float) -> Line:
     if not unread or line.name not in SHARES_EXPOSED:
         return line
     value = unread + (1 - unread) * line.value
-    more = f" With the rows that could not be read, which count as exposed, that is {percent(value)}."
-    discreet = line.discreet and f"{line.discreet} Rows that could not be read count as exposed too."
-    return replace(line, value=value, sentence=line.sentence + more, discreet=discreet)
+    addition = f" With the rows that could not be read, which count as exposed, that is {percent(value)}."
+    discreet = f"{line.discreet} Rows that could not be read count as exposed too." if line.discreet else ""
+    return replace(line, value=value, sentence=line.sentence + addition, discreet=discreet)
