@@ -21,7 +21,8 @@ from riskcore.core.table import codes
 from riskcore.kinds.traces.anchors import at_home_and_work
 from riskcore.review.draft import Draft
 
-PEER_PEOPLE, PEER_TARGETS = 300, 10
+PEER_PEOPLE = 300
+PEER_TARGETS = 10
 
 
 def run(shared: Path) -> None:
@@ -42,23 +43,25 @@ def _figures(name: str, draft: Draft, radius_m: float, window_min: int, rotate: 
     start = time.perf_counter()
     shares = result.attacks.set_index("attack")["singled_out"]
     row = {"Data": name, "Setting": f"{radius_m} m, {window_min} min", "New pseudonyms": rotate}
-    found = {attack: shares.get(attack, "–") for attack in ("1 moment", "4 moments", "Home and work", "Relinked")}
-    return row | found | {"Seconds": time.perf_counter() - start}
+    by_attack = {attack: shares.get(attack, "–") for attack in ("1 moment", "4 moments", "Home and work", "Relinked")}
+    return row | by_attack | {"Seconds": time.perf_counter() - start}
 
 
 def _beside_peer(checkins: pd.DataFrame, python: str) -> None:
-    """Both are given the same known points, at exact positions and by the day."""
+    """Time Riskcore and scikit-mobility, given the same known points at exact positions and by the day."""
     sizes = checkins.groupby("user").size()
     events = checkins[checkins["user"].isin(sizes[sizes >= 30].sample(PEER_PEOPLE, random_state=0).index)]
     draft = source_data({"traces": [events]}).set(setting(0, 1440))
     ours_s = median_s(lambda seed: draft.set({"seed": seed}).outcome(Identify).known_points, range(6))
     result = draft.outcome(Identify)
-    traces, rows = result.source.table, known_points.drawn(result.truth)[:PEER_TARGETS, 0]
+    traces = result.source.table
+    rows = known_points.drawn(result.truth)[:PEER_TARGETS, 0]
     home_s = median_s(lambda _: at_home_and_work(traces, 100, 2), range(4))
     table = pd.DataFrame({"uid": codes(traces.subjects), "lat": traces.positions.y, "lng": traces.positions.x})
     table["datetime"] = pd.to_datetime(traces.time, unit="s")
     with tempfile.TemporaryDirectory() as folder:
-        table.assign(known=table.index.isin(rows)).to_csv(path := Path(folder, "events.csv"), index=False)
+        path = Path(folder, "events.csv")
+        table.assign(known=table.index.isin(rows)).to_csv(path, index=False)
         theirs = json.loads(
             subprocess.check_output([python, "-W", "ignore", Path(__file__).with_name("identify_worker.py"), path])
         )
@@ -81,7 +84,7 @@ def _beside_peer(checkins: pd.DataFrame, python: str) -> None:
             "Riskcore (s)": ours,
             "scikit-mobility (s)": peer,
             "Times faster": round(peer / ours),
-            "Agree": n,
+            "Agree": agree,
         }
-        for (task, (ours, peer)), n in zip(tasks.items(), agreement, strict=True)
+        for (task, (ours, peer)), agree in zip(tasks.items(), agreement, strict=True)
     )

@@ -29,7 +29,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
 def run(shared: Path) -> None:
     draft = source_data({"ledger": [shared / UK_LEDGER]})
     result = draft.outcome(Suppliers)
-    show(vars(found) for found in (*result.rounds, *follow_up.structural_rounds(result)))
+    show(vars(step) for step in (*result.rounds, *follow_up.structural_rounds(result)))
     largest = result.by_supplier()[["buyers", "contract"]] == 1
     show({"Largest": n, **largest.head(n).sum()} for n in (10, 100, 1000))
     if fit := fit_zipf(result.whole):
@@ -45,27 +45,28 @@ def run(shared: Path) -> None:
 
 
 def recurring(shared: Path) -> None:
-    """The year as a release each month, and what the first few give away once they are linked."""
+    """Show what a release each month gives away, alone and once the first few are linked."""
     year = pd.read_csv(shared / UK_LEDGER, dtype="str")
-    months = [source_data({"ledger": [its]}) for _, its in year.groupby(year["date"].str[:7])]
+    months = [source_data({"ledger": [payments]}) for _, payments in year.groupby(year["date"].str[:7])]
     rows = []
     for name in ("Pool to k = 2 on a contract", "Pool, no categories"):
         for k in (2, 5, 10):
             chosen = {"controls.ledger": SETTINGS[name] | {"k": k}}
             outcomes = [month.set(chosen).outcome(Suppliers) for month in months]
-            rows.append({"Setting": name, "k": k, "Alone": max(one.rounds[4].weight for one in outcomes)})
+            rows.append({"Setting": name, "k": k, "Alone": max(outcome.rounds[4].weight for outcome in outcomes)})
             rows[-1] |= {f"{n} months": lines_across(outcomes[:n])[0].value for n in (2, 3, 6, 12)}
     show(rows)
 
 
 def against_a_contract(draft: Draft, chosen: dict[str, Any]) -> dict[str, Any]:
-    """The verdict and the cost, and the time that a step of the band slider takes."""
+    """Return the verdict and the cost, and the time that a step of the band slider takes."""
 
-    def attacked(**more: float) -> Suppliers:
-        finding(result := draft.set({"controls.ledger": chosen | more}).outcome(Suppliers))
+    def attacked(**changes: float) -> Suppliers:
+        result = draft.set({"controls.ledger": chosen | changes}).outcome(Suppliers)
+        finding(result)
         return result
 
     result = attacked()
-    found = {"verdict": finding(result).verdict, "suppliers": result.rounds[4].unique_suppliers}
+    figures = {"verdict": finding(result).verdict, "suppliers": result.rounds[4].unique_suppliers}
     step_s = median_s(lambda ratio: attacked(band_ratio=ratio), (1.25, 1.5, 2, 3, 5, 100))
-    return found | {"exposed": result.rounds[4].weight, **result.release.cost.figures, "step_s": step_s}
+    return figures | {"exposed": result.rounds[4].weight, **result.release.cost.figures, "step_s": step_s}

@@ -41,7 +41,8 @@ def run(shared: Path) -> None:
     sample = houses.sample(10_000, random_state=0)
     ours_s = median_s(lambda seed: k_of(mask(positions(sample), DONUT, np.random.default_rng(seed))), range(8))
 
-    data, cases = source_data({"points": [houses[["x", "y", "wall", "stories"]]]}).set(setting(1000)), {}
+    data = source_data({"points": [houses[["x", "y", "wall", "stories"]]]}).set(setting(1000))
+    cases = {}
     for k in (1, 5, 20):
         result = data.set({"controls.points.k": k}).outcome(Join)
         cells = Grid(result.assumed.cell_m, False).cells(result.records.positions)

@@ -18,7 +18,7 @@ from sample_data import build
 
 
 def payments(rows: int) -> pd.DataFrame:
-    """A supplier for every 25 rows, with Zipf degrees over 300 buyers."""
+    """Return a supplier for every 25 rows, with Zipf degrees over 300 buyers."""
     rng = np.random.default_rng(0)
     supplier = rng.integers(rows // 25, size=rows)
     degree = np.minimum(rng.zipf(2.5, rows // 25), 300)[supplier]
@@ -39,6 +39,7 @@ def tables(shared: Path, dataset: str, times: int) -> dict[FileKind, pd.DataFram
 
 
 def measure(paths: dict[FileKind, Path]) -> tuple[float, float, str]:
+    """Return the seconds from the files to the verdict, the peak memory in GB, and the verdict."""
     riskcore.check_review(SAMPLE_REVIEW)  # loads the compiled loops
     start = time.perf_counter()
     data = source_data({kind: [path] for kind, path in paths.items()}).set(setting())

@@ -25,7 +25,10 @@ def row(work: str, ours_s: float, plain_s: float) -> dict[str, object]:
 
 
 def join_by_rows(records: Points, targets: Points, radius_m: float) -> list[float]:
-    tree, names, curve = KDTree(records.positions.xyz), list(records.attributes.columns), []
+    """Return the share picked out at each step, with a k-d tree and a filter for each target."""
+    tree = KDTree(records.positions.xyz)
+    names = list(records.attributes.columns)
+    curve = []
     for step in range(len(names) + 1):
         unique = 0
         for position, (_, target) in zip(targets.positions.xyz, targets.attributes.iterrows(), strict=True):
@@ -45,13 +48,16 @@ def join() -> dict[str, object]:
     ours_s = median_s(
         lambda radius_m: finding(data.set(setting(radius_m)).outcome(Join)), np.arange(3060, 2999, -1) / 10
     )
-    result, start = data.outcome(Join), time.perf_counter()
-    np.testing.assert_allclose(join_by_rows(result.records, result.targets, 300), [s.pi_unique for s in result.curve])
+    result = data.outcome(Join)
+    start = time.perf_counter()
+    np.testing.assert_allclose(
+        join_by_rows(result.records, result.targets, 300), [step.pi_unique for step in result.curve]
+    )
     return row("Escalation curve", ours_s, time.perf_counter() - start)
 
 
 def _cover(cell: Array, low: Array, high: Array, cycle: int, cells: sparse.csr_array) -> sparse.csr_array:
-    """A row for each interval, with a column for every (linked cell, window) that it covers."""
+    """Return a row for each interval, with a column for every (linked cell, window) that it covers."""
     size = high - low + 1
     rows = np.repeat(np.arange(len(low)), size)
     window = (low[rows] + np.arange(len(rows)) - np.repeat(np.cumsum(size) - size, size)) % cycle
@@ -62,9 +68,11 @@ def _cover(cell: Array, low: Array, high: Array, cycle: int, cells: sparse.csr_a
 
 
 def colocation_in_sparse(model: Model) -> list[tuple[sparse.csr_array, sparse.csr_array]]:
-    """Observed and expected from a toward b at each level. Stays, tiers and the population's rhythm come free."""
-    stays, n = model.stays, model.stays.subjects
-    first, last = stays.first - stays.first.min() + 1, stays.last - stays.first.min() + 1
+    """Return observed and expected from a toward b at each level. Stays, tiers and the rhythm come free."""
+    stays = model.stays
+    subjects = model.stays.subjects
+    first = stays.first - stays.first.min() + 1
+    last = stays.last - stays.first.min() + 1
     itself = sparse.eye_array(len(stays.cell_keys), dtype=bool, format="csr")
     owner = sparse.csr_array((np.ones(len(stays)), (np.arange(len(stays)), stays.subject)))
     horizon = int(last.max()) + 2
@@ -73,11 +81,11 @@ def colocation_in_sparse(model: Model) -> list[tuple[sparse.csr_array, sparse.cs
         @ _cover(stays.cell, first, last, horizon, itself).T
         @ owner
     )
-    keys, one, habit = np.unique(
+    keys, example, habit = np.unique(
         np.column_stack([stays.cell, first % 96, last - first]), axis=0, return_index=True, return_inverse=True
     )
     visits = (
-        _cover(keys[:, 0], first[one] - 1, last[one] + 1, 96, stays.touching)
+        _cover(keys[:, 0], first[example] - 1, last[example] + 1, 96, stays.touching)
         @ _cover(stays.cell, first, last, 96, itself).T
         @ owner
     )
@@ -87,22 +95,39 @@ def colocation_in_sparse(model: Model) -> list[tuple[sparse.csr_array, sparse.cs
         stays.subject[counted] * len(keys) + habit[counted], return_index=True, return_inverse=True
     )
     summed = sparse.csr_array((np.ones(len(counted)), (group, counted)), shape=(len(groups), len(stays)))
-    a, its_habit, tier = *np.divmod(groups, len(keys)), model.tier[counted[member]]
-    trials, rhythm, together, shared = summed.sum(axis=1), summed @ model.usual, summed @ near, visits[its_habit]
-    company, others = together.sum(axis=1) - together[np.arange(len(a)), a], shared.sum(axis=1) - visits[its_habit, a]
+    a, group_habit = np.divmod(groups, len(keys))
+    tier = model.tier[counted[member]]
+    trials = summed.sum(axis=1)
+    rhythm = summed @ model.usual
+    together = summed @ near
+    shared = visits[group_habit]
+    company = together.sum(axis=1) - together[np.arange(len(a)), a]
+    others = shared.sum(axis=1) - visits[group_habit, a]
+    # A complex sum lines up the entries of two sparse matrices.
     both = (shared + 1j * together).tocoo()
-    g, b, by_b, with_b = both.row, both.col, both.data.real, both.data.imag
-    local = (company[g] - with_b + trials[g]) / (others[g] - by_b + trials[g] / rhythm[g])
-    due = np.minimum(by_b * np.where(np.diff(shared.indptr)[g] >= 12, local, rhythm[g]), trials[g])
+    entry_group = both.row
+    b = both.col
+    by_b = both.data.real
+    with_b = both.data.imag
+    local = (company[entry_group] - with_b + trials[entry_group]) / (
+        others[entry_group] - by_b + trials[entry_group] / rhythm[entry_group]
+    )
+    due = np.minimum(
+        by_b * np.where(np.diff(shared.indptr)[entry_group] >= 12, local, rhythm[entry_group]), trials[entry_group]
+    )
 
-    presence, levels = stays.presence, []
-    observed = expected = sparse.csr_array((n, n))
+    presence = stays.presence
+    levels = []
+    observed = expected = sparse.csr_array((subjects, subjects))
     for level in (2, 1, 0):
-        these = tier[g] == level
-        sums = sparse.csr_array((due[these] + 1j * trials[g[these]], (a[g[these]], b[these])), shape=(n, n)).tocoo()
+        these = tier[entry_group] == level
+        sums = sparse.csr_array(
+            (due[these] + 1j * trials[entry_group[these]], (a[entry_group[these]], b[these])),
+            shape=(subjects, subjects),
+        ).tocoo()
         both_in = np.clip(8 * (presence[sums.row] * presence[sums.col]).sum(axis=1), 1 / 3, 3) if level < 2 else 1
         expected = expected + sparse.csr_array(
-            (np.minimum(sums.data.real * both_in, sums.data.imag), sums.coords), shape=(n, n)
+            (np.minimum(sums.data.real * both_in, sums.data.imag), sums.coords), shape=(subjects, subjects)
         )
         observed = observed + owner[model.tier == level].T @ near[model.tier == level].astype(bool)
         levels.insert(0, (observed, expected))
@@ -114,18 +139,22 @@ def colocation(shared: Path) -> dict[str, object]:
     ours_s = median_s(lambda radius_m: finding(data.set(setting(radius_m)).outcome(Colocation)), range(215, 199, -1))
     models = data.outcome(Colocation).before.models
     plain_s = median_s(colocation_in_sparse, models * 3)
-    levels, (pairs, pooled, _) = colocation_in_sparse(models[0]), score_pairs(models, 0.3)
-    np.testing.assert_allclose([[(m.sum() - m.trace()) / 2 for m in level] for level in levels], pooled)
-    for level, its in pairs.groupby("level"):
-        (observed, expected), a, b = levels[level], its["a"].to_numpy(), its["b"].to_numpy()
+    levels = colocation_in_sparse(models[0])
+    pairs, pooled, _ = score_pairs(models, 0.3)
+    np.testing.assert_allclose([[(matrix.sum() - matrix.trace()) / 2 for matrix in level] for level in levels], pooled)
+    for level, at_level in pairs.groupby("level"):
+        observed, expected = levels[level]
+        a = at_level["a"].to_numpy()
+        b = at_level["b"].to_numpy()
         np.testing.assert_allclose(
-            np.minimum(observed[a, b] / expected[a, b], observed[b, a] / expected[b, a]), its["lambda"]
+            np.minimum(observed[a, b] / expected[a, b], observed[b, a] / expected[b, a]), at_level["lambda"]
         )
     return row("Co-location", ours_s, plain_s)
 
 
 def suppliers(shared: Path) -> dict[str, object]:
-    frame, data = pd.read_csv(shared / UK_LEDGER), source_data({"ledger": [shared / UK_LEDGER]})
+    frame = pd.read_csv(shared / UK_LEDGER)
+    data = source_data({"ledger": [shared / UK_LEDGER]})
     ours_s = median_s(lambda k: data.set({"controls.ledger.k": k}).outcome(Suppliers).rounds, range(13, 0, -1))
 
     def unique_by_sets(_: object) -> int:

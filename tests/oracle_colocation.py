@@ -12,12 +12,18 @@ from itertools import combinations, combinations_with_replacement, pairwise, pro
 import numpy as np
 from scipy import stats
 
-MEETING_M, THRESHOLD, STRONG = 50, 15 / 7, 2.5
+MEETING_M = 50
+THRESHOLD = 15 / 7
+STRONG = 2.5
 
 
 class Stay:
     def __init__(self, who, point, window, follows):
-        self.who, self.points, self.first, self.last, self.follows = who, [point], window, window, follows
+        self.who = who
+        self.points = [point]
+        self.first = window
+        self.last = window
+        self.follows = follows
 
     @property
     def centre(self):
@@ -40,8 +46,11 @@ class Score:
 
 class Release:
     def __init__(self, traces, radius_m, window_min, lag_min):
-        self.labelled, self.radius_m, self.window_min = "cell" in traces, radius_m, window_min
-        self.near_m, day = 2 * radius_m + MEETING_M, 1440 // window_min
+        self.labelled = "cell" in traces
+        self.radius_m = radius_m
+        self.window_min = window_min
+        self.near_m = 2 * radius_m + MEETING_M
+        day = 1440 // window_min
         if self.labelled:
             traces = traces.assign(x=traces["cell"].rank(method="dense") * 1e6, y=0, timestamp=traces["window"])
         self.stays = self._stays(traces, day)
@@ -50,7 +59,9 @@ class Release:
         self.horizon = self._horizon(day)
         self.day = day if self.horizon >= 5 * day else 1
 
-        reach, wide, long = int(not self.labelled), self.near_m / 2.5 >= 300, window_min >= 60
+        reach = int(not self.labelled)
+        wide = self.near_m / 2.5 >= 300
+        long = window_min >= 60
         self.views = [View(self, 0, self.near_m, reach)]
         if (wide or long) and not self.labelled:
             self.views.append(View(self, 1, self.near_m / 2.5 if wide else self.near_m, int(not long)))
@@ -63,9 +74,11 @@ class Release:
 
     def _stays(self, traces, day):
         pause, travel, linger = (max(1, minutes // self.window_min) for minutes in (65, 20, 360))
-        stays, outing = [], 0
+        stays = []
+        outing = 0
         for row in traces.sort_values(["subject", "timestamp", "y", "x"]).itertuples():
-            window, point = int(row.timestamp.timestamp()) // (60 * self.window_min), (row.x, row.y)
+            window = int(row.timestamp.timestamp()) // (60 * self.window_min)
+            point = (row.x, row.y)
             before = stays[-1] if stays and stays[-1].who == row.subject else None
             gap = window - before.last if before else math.inf
             near = gap <= linger and math.dist(before.centre, point) <= self.near_m
@@ -91,10 +104,11 @@ class Release:
         return 1 + sum(min(b - a, 7 * day) for a, b in pairwise(windows))
 
     def score(self, a, b, excused=lambda e, other: False):
-        """The weaker direction at the strongest level, or None if they never met."""
-        both_in, levels = np.clip(8 * self.presence[a] @ self.presence[b], 1 / 3, 3), []
+        """Return the weaker direction at the strongest level, or None if they never met."""
+        both_in = np.clip(8 * self.presence[a] @ self.presence[b], 1 / 3, 3)
+        levels = []
         for view, tier in product(self.views, range(3)):
-            both = [view.toward(one, other, tier, both_in, excused) for one, other in ((a, b), (b, a))]
+            both = [view.toward(subject, other, tier, both_in, excused) for subject, other in ((a, b), (b, a))]
             if None not in both:
                 weaker = min(both, key=lambda score: (score.ratio, score.observed))
                 levels.append(replace(weaker, evidence=min(score.evidence for score in both)))
@@ -109,7 +123,10 @@ class View:
     """One way of being near. Matrices have a row and a column for each stay."""
 
     def __init__(self, release, nearness, side_m, reach):
-        self.release, self.nearness, self.reach, stays = release, nearness, reach, release.stays
+        self.release = release
+        self.nearness = nearness
+        self.reach = reach
+        stays = release.stays
         who, first, last = (np.array([getattr(stay, name) for stay in stays]) for name in ("who", "first", "last"))
         cell = np.array([stay.centre // side_m for stay in stays])
         self.cell = list(map(tuple, cell))
@@ -117,15 +134,18 @@ class View:
         now = (first <= last[:, None] + reach) & (last >= first[:, None] - reach)
         cycles = {key: self._cycle(np.flatnonzero(self.here[self.cell.index(key)])) for key in set(self.cell)}
 
-        self.near, self.visits, self.usual, self.tier, self.habit = [], [], [], [], []
+        self.near = []
+        self.visits = []
+        self.usual = []
+        self.tier = []
+        self.habit = []
         for e, stay in enumerate(stays):
-            cycle, width = cycles[self.cell[e]], stay.last - stay.first + 1 + 2 * reach
+            cycle = cycles[self.cell[e]]
+            width = stay.last - stay.first + 1 + 2 * reach
             slots = np.isin(np.arange(cycle), np.arange(stay.first - reach, stay.last + reach + 1) % cycle)
             that_time = np.any([slots[np.minimum(first + n, last) % cycle] for n in range(max(last - first) + 1)], 0)
-            near, visits = (
-                Counter(who[self.here[e] & now[e] & (who != stay.who)]),
-                Counter(who[self.here[e] & that_time]),
-            )
+            near = Counter(who[self.here[e] & now[e] & (who != stay.who)])
+            visits = Counter(who[self.here[e] & that_time])
             moments = max(release.horizon / max(width, cycle), 1)
             usual = min((now[e].sum() - near.total()) / ((that_time & ~self.here[e]).sum() + moments), 1)
             tier = (len(visits) <= 20) + (len(visits) <= 4)
@@ -137,39 +157,46 @@ class View:
             self.habit.append((self.cell[e], stay.first % cycle, width))
 
     def _cycle(self, around):
-        day, stays = self.release.day, sorted((self.release.stays[e] for e in around), key=lambda stay: stay.first)
+        day = self.release.day
+        stays = sorted((self.release.stays[e] for e in around), key=lambda stay: stay.first)
         at_once = Counter(stay.first for stay in stays)
         only_together = np.mean([at_once[stay.first] > 1 for stay in stays]) >= 0.8
         if self.release.labelled and len({stay.who for stay in stays}) <= 4 and only_together:
             return 1
-        weekdays, counted = defaultdict(lambda: np.zeros(7)), {}
+        weekdays = defaultdict(lambda: np.zeros(7))
+        counted = {}
         for stay in stays:
             if stay.first - counted.get(stay.who, -math.inf) >= day // 2:
                 weekdays[stay.who][stay.first // day % 7] += 1
                 counted[stay.who] = stay.first
         usual = sum(weekdays.values()) / sum(weekdays.values()).sum()
-        regulars, favourites = [own for own in weekdays.values() if own.sum() >= 6], np.zeros(7)
-        for own in regulars:
-            if (own > own.sum() / 20).sum() <= 3 and 2 * own.sum() * stats.entropy(own, usual) > 16.8:
-                favourites[own.argmax()] += 1
+        regulars = [visits for visits in weekdays.values() if visits.sum() >= 6]
+        favourites = np.zeros(7)
+        for visits in regulars:
+            if (visits > visits.sum() / 20).sum() <= 3 and 2 * visits.sum() * stats.entropy(visits, usual) > 16.8:
+                favourites[visits.argmax()] += 1
         return 7 * day if day > 1 and favourites.sum() - favourites.max() >= max(3, len(regulars) / 16) else day
 
     def toward(self, a, b, tier, both_in, excused):
+        """Return a's score toward b at a tier, or None if they never met there."""
         counted = [e for e in self.release.of[a] if self.tier[e] >= tier and not excused(e, b)]
         hits = [e for e in counted if b in self.near[e]]
         if not hits or (self.nearness == 2 and tier == 0):
             return None
-        habits, due, tried = defaultdict(list), Counter(), Counter()
+        habits = defaultdict(list)
+        due = Counter()
+        tried = Counter()
         for e in counted:
             if b in self.visits[e]:
                 habits[self.habit[e], self.tier[e]].append(e)
-        for (_, its_tier), trials in habits.items():
-            visits, share = self.visits[trials[0]], sum(self.usual[e] for e in trials)
+        for (_, habit_tier), trials in habits.items():
+            visits = self.visits[trials[0]]
+            share = sum(self.usual[e] for e in trials)
             if len(visits) - 2 >= 10:
                 others_that_day = sum(self.near[e].total() - self.near[e][b] + 1 for e in trials)
                 share = others_that_day / (visits.total() - visits[a] - visits[b] + len(trials) / share)
-            due[its_tier] += min(visits[b] * share, len(trials))
-            tried[its_tier] += len(trials)
+            due[habit_tier] += min(visits[b] * share, len(trials))
+            tried[habit_tier] += len(trials)
         expected = sum(min(due[level] * (both_in if level < 2 else 1), tried[level]) for level in due)
         met = sum(not (self.release.stays[e].follows and e - 1 in hits) for e in hits)
         tail = stats.binom.logsf(met - 1, max(round(tried.total() * met / len(hits)), met), expected / tried.total())
@@ -178,7 +205,9 @@ class View:
 
 class Place:
     def __init__(self, release, who, members):
-        self.who, self.members, self.stays = who, members, [release.stays[e] for e in members]
+        self.who = who
+        self.members = members
+        self.stays = [release.stays[e] for e in members]
         minutes = [(stay.first * release.window_min, stay.last * release.window_min) for stay in self.stays]
         self.days = {(begin - 360) // 1440 for begin, _ in minutes}
         at_night = [
@@ -193,8 +222,12 @@ class Place:
 
 
 def _places(release, who):
-    cell, own, tried, seed_of = release.views[0].cell, release.of[who], set(), {}
-    count, at = Counter(cell[e] for e in own), {e: release.stays[e].centre for e in own}
+    cell = release.views[0].cell
+    own = release.of[who]
+    tried = set()
+    seed_of = {}
+    count = Counter(cell[e] for e in own)
+    at = {e: release.stays[e].centre for e in own}
     away = dict.fromkeys(own, release.radius_m + 2 * MEETING_M)
     for seed in sorted(own, key=lambda e: -count[cell[e]]):
         if seed not in seed_of and count[cell[seed]] > 1 and cell[seed] not in tried:
@@ -203,8 +236,11 @@ def _places(release, who):
             for _ in range(3):
                 centre = np.mean([at[e] for e in members], axis=0) if members else [math.inf] * 2
                 members = [e for e in own if math.dist(at[e], centre) < away[e]]
-            for e in members if len(members) >= 5 else []:
-                seed_of[e], away[e] = seed, math.dist(at[e], centre)
+            if len(members) < 5:
+                continue
+            for e in members:
+                seed_of[e] = seed
+                away[e] = math.dist(at[e], centre)
     places = [Place(release, who, [e for e in own if seed_of.get(e) == seed]) for seed in set(seed_of.values())]
     for place in places:
         place.only = len(places) == 1
@@ -214,25 +250,29 @@ def _places(release, who):
     return places
 
 
-def _gap(one, other, days=(0,), day=0):
-    """The windows between two stays, when the second is moved by the best of so many days."""
-    return min(max(other.first + n * day - one.last, one.first - other.last - n * day) for n in days)
+def _gap(stay, other, days=(0,), day=0):
+    """Return the windows between two stays, when the second is moved by the best of so many days."""
+    return min(max(other.first + n * day - stay.last, stay.first - other.last - n * day) for n in days)
 
 
-def _clock_gap(one, other, day):
-    same_day = (one.first - other.first) // day
-    return _gap(one, other, (same_day, same_day + 1), day)
+def _clock_gap(stay, other, day):
+    same_day = (stay.first - other.first) // day
+    return _gap(stay, other, (same_day, same_day + 1), day)
 
 
 class Link:
     """A regular place of each of a pair's, and how their stays there compare."""
 
     def __init__(self, release, p, q):
-        self.p, self.q, self.pair = p, q, (p.who, q.who)
+        self.p = p
+        self.q = q
+        self.pair = (p.who, q.who)
         fine, wide = (extreme(view.reach for view in release.views) for extreme in (min, max))
-        shift, at_once, expected = max(180 // release.window_min, 2), 0, 0
-        for one, other in ((p, q), (q, p)):
-            for e in one.stays:
+        shift = max(180 // release.window_min, 2)
+        at_once = 0
+        expected = 0
+        for place, other in ((p, q), (q, p)):
+            for e in place.stays:
                 at_once += any(_gap(e, f) <= fine for f in other.stays)
                 on_shift = sum(_gap(e, f) <= shift for f in other.stays)
                 by_clock = np.array([_clock_gap(e, f, release.day) for f in other.stays])
@@ -240,8 +280,10 @@ class Link:
         near = [(e, f) for e, f in product(p.stays, q.stays) if _gap(e, f) <= wide]
         close = [(e, f) for e, f in near if math.dist(e.centre, f.centre) <= release.near_m]
         met, met_close = (min(len({e for e, _ in both}), len({f for _, f in both})) for both in (near, close))
-        self.in_step, self.as_usual = met >= 5 and release.day > 1, at_once <= 2 * expected
-        self.met, self.apart = min(met_close, at_once), self.in_step
+        self.in_step = met >= 5 and release.day > 1
+        self.as_usual = at_once <= 2 * expected
+        self.met = min(met_close, at_once)
+        self.apart = self.in_step
         if self.in_step and met_close >= 5:
             offsets = np.array([e.centre - f.centre for e, f in close])
             error_m = math.sqrt(offsets.var(axis=0).mean() / (met_close - 1))
@@ -255,7 +297,8 @@ class Link:
 
 
 def _shared_routines(release, pairs):
-    places, here = {who: _places(release, who) for who in release.people}, release.views[0].here
+    places = {who: _places(release, who) for who in release.people}
+    here = release.views[0].here
     ends = [(p, q) for a, b in pairs for p, q in product(places[a], places[b])]
     links = [Link(release, p, q) for p, q in ends if here[np.ix_(p.members, q.members)].any()]
     for link in links:
@@ -285,10 +328,11 @@ def _shared_routines(release, pairs):
 
 
 def _excused(release, links):
-    fine, excused = min(view.reach for view in release.views), set()
+    fine = min(view.reach for view in release.views)
+    excused = set()
     for place in {end for link in links for end in (link.p, link.q)}:
-        its = [link for link in links if place in (link.p, link.q)]
-        deciding = max(its, key=lambda link: (link.one_home, link.cohort, link.met, -len(link.excuses)))
+        place_links = [link for link in links if place in (link.p, link.q)]
+        deciding = max(place_links, key=lambda link: (link.one_home, link.cohort, link.met, -len(link.excuses)))
         for e, stay in zip(place.members, place.stays, strict=True):
             kind = "secluded" if release.views[0].tier[e] == 2 else "in company"
             if sum(_clock_gap(stay, other, release.day) <= fine for other in place.stays) < 4:
@@ -307,11 +351,11 @@ def _graded(scores, pairs):
 
 
 def colocation(traces, radius_m, window_min=15, lag_min=0):
-    """The score and status of each pair (a, b) that met."""
+    """Return the score and status of each pair (a, b) that met."""
     release = Release(traces, radius_m, window_min, lag_min)
     pairs = math.comb(len(release.people), 2)
-    scores = {pair: score for pair in combinations(release.people, 2) if (score := release.score(*pair))}
-    scores = _graded(scores, pairs)
+    scores = {pair: release.score(*pair) for pair in combinations(release.people, 2)}
+    scores = _graded({pair: score for pair, score in scores.items() if score}, pairs)
 
     def notable(score):
         return score.status != "chance" or score.evidence >= math.log10(pairs / 0.01) - STRONG
@@ -319,15 +363,16 @@ def colocation(traces, radius_m, window_min=15, lag_min=0):
     strong = [pair for pair, score in scores.items() if score.evidence >= STRONG]
     suspects = {pair for pair, score in scores.items() if notable(score)}
     suspects |= {pair for pair in strong if scores[pair].tier and scores[pair].observed >= 6}
-    people, links = {who for pair in suspects for who in pair}, defaultdict(list)
+    people = {who for pair in suspects for who in pair}
+    links = defaultdict(list)
     for link in _shared_routines(release, [pair for pair in strong if people & set(pair)]):
         if link.cohort or link.pair in suspects:
             links[link.pair].append(link)
 
     innocent = {}
-    for pair, its in links.items():
-        if excusing := [link for link in its if link.excuses]:
-            again = release.score(*pair, _excused(release, its))
+    for pair, pair_links in links.items():
+        if excusing := [link for link in pair_links if link.excuses]:
+            again = release.score(*pair, _excused(release, pair_links))
             if again and again.evidence >= STRONG:
                 scores[pair] = again
             else:
@@ -335,10 +380,11 @@ def colocation(traces, radius_m, window_min=15, lag_min=0):
                 innocent[pair] = replace(scores.pop(pair), status="cohort" if group else "neighbours")
     scores = _graded(scores, pairs)
 
-    for (a, b), its in links.items():
-        if (score := scores.get((a, b))) and notable(score):
+    for (a, b), pair_links in links.items():
+        score = scores.get((a, b))
+        if score and notable(score):
             view = next(view for view in release.views if view.nearness == score.nearness)
-            at_home = [e for link in its if link.one_home for e in link.p.members]
+            at_home = [e for link in pair_links if link.one_home for e in link.p.members]
             if any(view.tier[e] >= score.tier and b in view.near[e] for e in at_home):
                 scores[a, b] = replace(score, status="co-residents")
     return scores | innocent

@@ -7,7 +7,10 @@ import pandas as pd
 
 
 def join(releases, targets, qids, radius_m):
-    """Each release has id, x, y. A candidate is an id that matches in every release that holds it."""
+    """Return the join's figures.
+
+    Each release has id, x, y. A candidate is an id that matches in every release that holds it.
+    """
     unique = correct = marketer = guess = none = 0
     sizes = []
     for target in targets.to_dict("records"):
@@ -21,15 +24,11 @@ def join(releases, targets, qids, radius_m):
             }
             candidates -= set(release["id"]) - matching
         own = target["id"] in candidates
-        unique, correct, none = (
-            unique + (len(candidates) == 1),
-            correct + (len(candidates) == 1 and own),
-            none + (not candidates),
-        )
-        marketer, guess = (
-            marketer + (1 / len(candidates) if candidates else 0),
-            guess + (1 / len(candidates) if own else 0),
-        )
+        unique += len(candidates) == 1
+        correct += len(candidates) == 1 and own
+        none += not candidates
+        marketer += 1 / len(candidates) if candidates else 0
+        guess += 1 / len(candidates) if own else 0
         sizes.append(len(candidates))
     shares = {"pi_unique": unique, "pi_correct": correct, "pi_marketer": marketer, "pi_guess": guess}
     return {name: count / len(targets) for name, count in shares.items()} | {
@@ -39,23 +38,25 @@ def join(releases, targets, qids, radius_m):
 
 
 def fits(release, targets, qids, radius_m):
-    """Targets by records: within the radius, and equal or blank on every attribute."""
+    """Return, for each target and record, whether they are within the radius, and equal or blank on every attribute."""
     near = (
         np.hypot(*(np.subtract.outer(targets[axis].to_numpy(), release[axis].to_numpy()) for axis in "xy")) <= radius_m
     )
     for name in qids:
         target, record = np.nonzero(near)
-        theirs, ours = targets[name].to_numpy(object)[target], release[name].to_numpy(object)[record]
+        theirs = targets[name].to_numpy(object)[target]
+        ours = release[name].to_numpy(object)[record]
         near[target, record] = (theirs == ours) | pd.isna(theirs) | pd.isna(ours)
     return near
 
 
 def preferring_agreement(release, targets, qids, radius_m):
-    """Each target's candidates: those that are the same blank for blank, or else those with the fewest blanks."""
+    """Return each target's candidates: the same blank for blank, or else those with the fewest blanks."""
     same = fits(
         *(table.astype(dict.fromkeys(qids, object)).fillna("blank") for table in (release, targets)), qids, radius_m
     )
-    blanks, sizes = release[qids].isna().sum(axis=1).to_numpy(), []
+    blanks = release[qids].isna().sum(axis=1).to_numpy()
+    sizes = []
     for row, possible in enumerate(fits(release, targets, qids, radius_m)):
         lacks = targets[qids].iloc[row].isna().to_numpy()
         hidden = (release[qids].isna().to_numpy() & ~lacks).any(axis=1)  # blank where the adversary knows a value
@@ -70,15 +71,17 @@ def unique_both_ways(release, targets, qids, radius_m):
 
 
 def given_away(release, people, qids, column, radius_m):
-    """For each sensitive value, its holders and how many the candidates give away. Rare values are under None."""
+    """Return, for each sensitive value, its holders and how many are given away. Rare values are under None."""
     steps = [fits(release, people, qids[:step], radius_m) for step in range(len(qids) + 1)]
-    found = {}
+    by_value = {}
     for row, value in people[column].dropna().items():
-        usual, exposed = (release[column] == value).mean(), False
+        usual = (release[column] == value).mean()
+        exposed = False
         for candidates in (release[column][step[row]] for step in steps):
-            weight, of_stated = (candidates == value).mean(), (candidates.dropna() == value).mean()
+            weight = (candidates == value).mean()
+            of_stated = (candidates.dropna() == value).mean()
             exposed |= weight >= 0.5 and (of_stated >= 0.9 or weight >= 5 * usual)
         key = value if (people[column] == value).sum() >= 30 else None
-        holders, given = found.get(key, (0, 0))
-        found[key] = holders + 1, given + exposed
-    return found
+        holders, given = by_value.get(key, (0, 0))
+        by_value[key] = holders + 1, given + exposed
+    return by_value

@@ -18,8 +18,8 @@ def colocate(cli, *releases, flags=(), radius_m=200, window_min=15, apply=True):
     return cli("colocate", *frames, *blur, "--json", *(["--apply"] if apply else ["--confirm", "mask"]), *flags).json
 
 
-def exposed(found):
-    return {frozenset((pair["subject_a"], pair["subject_b"])) for pair in found["worst_pairs"] if pair["exposed"]}
+def exposed(figures):
+    return {frozenset((pair["subject_a"], pair["subject_b"])) for pair in figures["worst_pairs"] if pair["exposed"]}
 
 
 def test_ppi_values():
@@ -36,9 +36,9 @@ def test_the_binomial_tail(hits, trials, chance):
 
 @pytest.mark.parametrize("weekly", [False, True])
 def test_rejection_a_secret_pair_is_exposed_and_ranked_first(cli, weekly):
-    found = colocate(cli, Village().live().meet(0, 1, weekly=weekly))
-    assert (found["verdict"], exposed(found), found["worst_pairs"][0]["observed"]) == ("fail", PAIR, 12)
-    assert found["pairs"] == 300 * 299 // 2
+    figures = colocate(cli, Village().live().meet(0, 1, weekly=weekly))
+    assert (figures["verdict"], exposed(figures), figures["worst_pairs"][0]["observed"]) == ("fail", PAIR, 12)
+    assert figures["pairs"] == 300 * 299 // 2
 
 
 def part_timers(village):
@@ -101,15 +101,15 @@ HABITS = [
 def test_control_shared_habits_expose_nobody_and_hide_nobody(cli, habits, radius_m, window_min):
     village = habits(Village())
     routines = ["--confirm", "routines"] if habits in (shifts, short_stayers) else []
-    found = colocate(cli, village, flags=routines, radius_m=radius_m, window_min=window_min)
-    assert (found["verdict"], found["exposed_pairs"]) == ("pass", 0)
-    assert 0.8 < found["null_lambda"] < 1.25
+    figures = colocate(cli, village, flags=routines, radius_m=radius_m, window_min=window_min)
+    assert (figures["verdict"], figures["exposed_pairs"]) == ("pass", 0)
+    assert 0.8 < figures["null_lambda"] < 1.25
     assert exposed(colocate(cli, village.meet(0, 1), radius_m=radius_m, window_min=window_min)) == PAIR
 
 
 def test_cohorts_and_crowds_are_reported_and_two_of_a_shift_can_still_meet(cli):
-    found = colocate(cli, shifts(Village()).meet(0, 4))
-    assert (found["cohort_sizes"], exposed(found)) == ([20] * 4, {frozenset({"p0", "p4"})})
+    figures = colocate(cli, shifts(Village()).meet(0, 4))
+    assert (figures["cohort_sizes"], exposed(figures)) == ([20] * 4, {frozenset({"p0", "p4"})})
     assert colocate(cli, a_class_and_concerts(Village()))["crowd_sizes"] == pytest.approx([120] * 9, abs=2)
 
 
@@ -133,16 +133,16 @@ def test_a_dead_drop_needs_the_lag(cli):
 def couples():
     village = Village()
     village.homes[11:30:2] = village.homes[10:30:2]
-    for one in range(10, 30, 2):
+    for first in range(10, 30, 2):
         late = np.flatnonzero(village.rng.random(village.days) < 0.45) * 1440 + 1400.0
         late += village.rng.normal(0, 25, len(late))
-        village.add(one, village.homes[one], late).add(one + 1, village.homes[one], late)
+        village.add(first, village.homes[first], late).add(first + 1, village.homes[first], late)
     return village.live()
 
 
 def test_coresidents_are_inconclusive_until_accepted_or_declared(cli):
-    found = colocate(cli, couples())
-    assert (found["verdict"], found["coresident_pairs"], found["exposed_pairs"]) == ("inconclusive", 10, 0)
+    figures = colocate(cli, couples())
+    assert (figures["verdict"], figures["coresident_pairs"], figures["exposed_pairs"]) == ("inconclusive", 10, 0)
     assert colocate(cli, couples(), flags=["--confirm", "coresidents"])["verdict"] == "pass"
     events = couples().frame()
     number = events["subject"].str[1:].astype(int)
@@ -151,16 +151,16 @@ def test_coresidents_are_inconclusive_until_accepted_or_declared(cli):
 
 
 def test_a_secret_pair_among_couples_is_not_taken_for_one(cli):
-    found = colocate(cli, couples().meet(0, 1, weekly=True))
-    assert (found["verdict"], exposed(found)) == ("fail", PAIR)
-    assert {pair["subject_a"] for pair in found["coresidents"]} <= {f"p{n}" for n in range(10, 30, 2)}
-    assert found["coresident_pairs"] >= 9
+    figures = colocate(cli, couples().meet(0, 1, weekly=True))
+    assert (figures["verdict"], exposed(figures)) == ("fail", PAIR)
+    assert {pair["subject_a"] for pair in figures["coresidents"]} <= {f"p{n}" for n in range(10, 30, 2)}
+    assert figures["coresident_pairs"] >= 9
 
 
 def test_removing_anchors_removes_homes_and_work_but_no_meeting(cli):
-    found = colocate(cli, couples().meet(0, 1, times=9), flags=["--remove-anchors"])
-    assert (found["coresident_pairs"], exposed(found)) == (0, PAIR)
-    assert found["kept"] == pytest.approx(0.2 / (0.2 + 0.6 + 0.75 * 5 / 7), abs=0.03)
+    figures = colocate(cli, couples().meet(0, 1, times=9), flags=["--remove-anchors"])
+    assert (figures["coresident_pairs"], exposed(figures)) == (0, PAIR)
+    assert figures["kept"] == pytest.approx(0.2 / (0.2 + 0.6 + 0.75 * 5 / 7), abs=0.03)
 
 
 CHANGES = {
@@ -179,8 +179,8 @@ CHANGES = {
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_the_same_pair_is_found_with_the_same_count(cli, change):
-    found = colocate(cli, CHANGES[change](Village().live().meet(0, 1).frame()))
-    assert (exposed(found), found["worst_pairs"][0]["observed"]) == (PAIR, 12)
+    figures = colocate(cli, CHANGES[change](Village().live().meet(0, 1).frame()))
+    assert (exposed(figures), figures["worst_pairs"][0]["observed"]) == (PAIR, 12)
 
 
 def test_renaming_subjects_renames_the_pair(cli):
@@ -248,25 +248,25 @@ def test_opaque_labels_work_with_a_warning(cli):
         }
     )
     pair = pd.DataFrame({"subject": [0, 1] * 12, "cell": 99, "window": np.repeat(np.arange(12) * 30, 2)})
-    found = colocate(
+    figures = colocate(
         cli, pd.concat([noise, pair]).assign(window=lambda t: "w" + t["window"].astype(str)), radius_m=None, apply=False
     )
-    assert exposed(found) == {frozenset({"0", "1"})}
-    assert any("time of day" in warning for warning in found["warnings"])
+    assert exposed(figures) == {frozenset({"0", "1"})}
+    assert any("time of day" in warning for warning in figures["warnings"])
 
 
 def test_a_lag_that_could_not_be_tested_is_no_pass(cli):
     subject, cell, window = np.random.default_rng(0).integers([60, 30, 400], size=(3000, 3)).T
     taps = pd.DataFrame({"subject": subject, "cell": cell, "window": [f"w{number}" for number in window]})
     assert colocate(cli, taps, radius_m=None, apply=False)["verdict"] == "pass"
-    found = colocate(cli, taps, flags=["--lag-min", 60], radius_m=None, apply=False)
-    assert (found["verdict"], "lag was not tested" in found["reason"]) == ("inconclusive", True)
+    figures = colocate(cli, taps, flags=["--lag-min", 60], radius_m=None, apply=False)
+    assert (figures["verdict"], "lag was not tested" in figures["reason"]) == ("inconclusive", True)
 
 
 def test_five_thousand_people_in_one_window(cli):
     village = Village(100).live().meet(0, 1).add(np.arange(1000, 6000), [-5000, 0], 20_000)
-    found = colocate(cli, village)
-    assert (found["subjects"], found["crowd_sizes"], exposed(found)) == (5100, [5000], PAIR)
+    figures = colocate(cli, village)
+    assert (figures["subjects"], figures["crowd_sizes"], exposed(figures)) == (5100, [5000], PAIR)
 
 
 def test_pairs_too_many_to_list_are_counted(cli, monkeypatch):
@@ -287,5 +287,5 @@ def test_too_many_encounters_are_refused(cli, monkeypatch, limit):
 
 
 def test_an_attack_that_could_not_find_a_pair_is_inconclusive(cli):
-    found = colocate(cli, Village(days=14).live(), window_min=1440)
-    assert (found["verdict"], found["self_check"]) == ("inconclusive", False)
+    figures = colocate(cli, Village(days=14).live(), window_min=1440)
+    assert (figures["verdict"], figures["self_check"]) == ("inconclusive", False)

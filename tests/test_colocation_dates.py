@@ -27,14 +27,15 @@ def wanderers(seed, days, people=20, fixes=150):
 
 def with_strays(events, days):
     """Copies of some rows, so many days before the first event or after the last."""
-    first, last = events["timestamp"].min(), events["timestamp"].max()
+    first = events["timestamp"].min()
+    last = events["timestamp"].max()
     dates = [(first if day < 0 else last) + pd.Timedelta(days=day) for day in days]
     return pd.concat([events, events.sample(len(days), random_state=0).assign(timestamp=dates)])
 
 
 def outcome(events, window_min=15, **options):
-    found = riskcore.coloc_gate(events, radius_m=100, window_min=window_min, confirm="mask", **options)
-    return found.verdict, found.figures["self_check"], found.figures["exposed_pairs"]
+    result = riskcore.coloc_gate(events, radius_m=100, window_min=window_min, confirm="mask", **options)
+    return result.verdict, result.figures["self_check"], result.figures["exposed_pairs"]
 
 
 @pytest.mark.parametrize("strays", STRAYS)

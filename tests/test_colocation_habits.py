@@ -9,8 +9,10 @@ import riskcore
 
 pytestmark = pytest.mark.usefixtures("colocation_alone")
 DAY = np.arange(84)
-TWICE_A_WEEK, TWO_IN_EIGHT = np.isin(DAY % 7, [1, 4]), DAY // 2 % 4 == 0
-YARD, IN_TOWN = [-5000, 0], [4000, 4000]
+TWICE_A_WEEK = np.isin(DAY % 7, [1, 4])
+TWO_IN_EIGHT = DAY // 2 % 4 == 0
+YARD = [-5000, 0]
+IN_TOWN = [4000, 4000]
 
 
 def statuses(events, radius_m=200, window_min=15):
@@ -18,8 +20,11 @@ def statuses(events, radius_m=200, window_min=15):
     events = riskcore.mask_points(events.frame() if isinstance(events, Village) else events, radius_m, seed=0)
     pairs = riskcore.encounter_strength(events, radius_m=radius_m, window_min=window_min).query("status != 'chance'")
     return {
-        status: {tuple(sorted((int(a[1:]), int(b[1:])))) for a, b in zip(its.subject_a, its.subject_b, strict=True)}
-        for status, its in pairs.groupby("status")
+        status: {
+            tuple(sorted((int(a[1:]), int(b[1:]))))
+            for a, b in zip(of_status.subject_a, of_status.subject_b, strict=True)
+        }
+        for status, of_status in pairs.groupby("status")
     }
 
 

@@ -22,7 +22,8 @@ def busy_days(seed, days=10):
 
 def routines(seed):
     """A shift, a crew, a weekly crew, colleagues, neighbours, a couple, a gym's weekly regulars, and some secrets."""
-    village, day = Village(60, 70, seed, side_m=20_000), np.arange(70)
+    village = Village(60, 70, seed, side_m=20_000)
+    day = np.arange(70)
     village.habit(np.arange(13), [0, -3000], 5, 0.9 * (day // 2 % 6 == 0), 4)
     village.habit(np.arange(13, 26), [0, -3000], 5, 0.9 * (day // 2 % 6 == 3), 4)
     village.habit(np.arange(26, 30), [4000, -3000], 7, 0.9 * (day // 2 % 4 == 1), 4)
@@ -65,10 +66,12 @@ def test_the_fast_score_equals_the_oracle(seed, days, radius_m, window_min, lag_
 
 
 def test_habits_score_the_same_from_lists_as_from_a_table(monkeypatch):
-    events, rows = riskcore.mask_points(busy_days(1).frame(), 400, seed=0), []
+    events = riskcore.mask_points(busy_days(1).frame(), 400, seed=0)
+    rows = []
     spread = habits._spread
     monkeypatch.setattr(habits, "_spread", lambda *given: (rows.extend(given[-1]), spread(*given)))
-    with_table, tabled = riskcore.encounter_strength(events, radius_m=400, window_min=60), len(rows)
+    with_table = riskcore.encounter_strength(events, radius_m=400, window_min=60)
+    tabled = len(rows)
     monkeypatch.setattr(habits, "WIDELY_SHARED", 1)
     pd.testing.assert_frame_equal(riskcore.encounter_strength(events, radius_m=400, window_min=60), with_table)
     assert len(rows) == tabled > 0

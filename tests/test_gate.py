@@ -85,10 +85,8 @@ def test_a_heading_is_enough(cli, heading):
 
 
 def test_a_lone_latitude_in_a_finished_file_is_not_taken_for_attacked(cli):
-    table, flags = (
-        riskcore.mask_points(crowd().drop(columns="id"), 500, seed=0),
-        ["--radius-m", 500, "--confirm", "mask"],
-    )
+    table = riskcore.mask_points(crowd().drop(columns="id"), 500, seed=0)
+    flags = ["--radius-m", 500, "--confirm", "mask"]
     assert cli("join", table, *flags).status == 0
     assert "no attack uses: lat" in cli("join", table.assign(lat=table.index / 1e4), *flags).out
 
@@ -98,7 +96,8 @@ def test_control_ordinary_columns_are_accepted_by_name(cli):
         price=RNG.lognormal(7, 1, 2000).round(2), kind=RNG.choice(["Legal Services", "Road Works"], 2000)
     )
     table = table.assign(side=np.where(table["x"] < 1500, "west", "east"), mobile=RNG.choice(["yes", "no"], 2000))
-    names, finished = ["price", "kind", "side", "mobile"], riskcore.mask_points(table, 500, seed=0)
+    names = ["price", "kind", "side", "mobile"]
+    finished = riskcore.mask_points(table, 500, seed=0)
     words = ["join", finished.drop(columns="id"), "--radius-m", 500, "--qids", "sex", "--confirm", "mask", "--json"]
     assert cli(*words).status == 1
     run = cli(*words, *(word for name in names for word in ("--accept", name)))
@@ -115,7 +114,7 @@ def test_a_second_identifier_undoes_a_ledger_s_pseudonyms():
 def test_an_attribute_beyond_the_adversary_needs_accepting(cli):
     words = ["join", people(), "--radius-m", 500, "--apply", "--knows", "sex", "--json"]
     assert "no attack uses: age" in cli(*words).json["reason"]
-    assert [cli(*words, *more).status for more in ([], ["--accept", "age"])] == [3, 0]
+    assert [cli(*words, *extra).status for extra in ([], ["--accept", "age"])] == [3, 0]
 
 
 def totals_review(folder, ledger, k=1, **tables):
@@ -138,7 +137,7 @@ def test_exported_totals_are_checked_through_their_source(cli, tmp_path):
     assert cli("check", out / "review.toml").status == 0
     alone = shutil.copytree(out, tmp_path / "far" / "away")
     assert "without their source" in cli("check", alone / "review.toml").out
-    assert [cli("check", alone / "review.toml", *more).status for more in ([], ["--inputs", tmp_path])] == [3, 0]
+    assert [cli("check", alone / "review.toml", *extra).status for extra in ([], ["--inputs", tmp_path])] == [3, 0]
     (out / "ledger_totals.csv").write_text("buyer,total\nb0,1\n")
     assert cli("check", out / "review.toml").status == 3
 
@@ -176,8 +175,10 @@ def test_the_export_s_report_tells_the_truth_from_source_to_release(cli, tmp_pat
     controls["ledger"]["k_covers"] = "contract"
     roles = {"secret": "withhold", "price": "publish"}
     path = make_review(tmp_path, {"points": points, "ledger": payments()}, roles, controls=controls)
-    run, out = cli("export", path, "--out", tmp_path / "out", "--json"), tmp_path / "out"
-    rows, report = len(pd.read_csv(out / "points_release.csv")), report_of(out)
+    run = cli("export", path, "--out", tmp_path / "out", "--json")
+    out = tmp_path / "out"
+    rows = len(pd.read_csv(out / "points_release.csv"))
+    report = report_of(out)
     assert run.json["join"]["kept"] == rows / 2000 < 0.9
     assert f"2,000 read; 100 set aside as unusable; {1900 - rows} removed" in report
     assert "200 m disc mask, 15 min windows, k = 12" in report
@@ -272,7 +273,8 @@ def test_points_and_targets_with_one_name_are_both_found(cli, tmp_path):
 @pytest.mark.parametrize("adversary", [PRESETS["broker"], PRESETS["broker"].replace(knows=["age", "sex"])])
 def test_an_adversary_follows_the_data(adversary):
     made = draft({"points": people()}, adversary=adversary)
-    session, entry = Session(made.review, made.workspace), made.review.inputs[0]
+    session = Session(made.review, made.workspace)
+    entry = made.review.inputs[0]
     without = entry.put("layout.columns", entry.layout.columns | {"age": "withhold"})
     uploads.replace_input(session, entry, without)
     assert (session.outcome(Join).known, session.assessment().verdict) == (["sex"], "pass")

@@ -70,23 +70,29 @@ def logged(routes, days, step_min=3):
 
 
 def gps_commuters(size=40, days=5):
-    rng, hours = np.random.default_rng(0), (24 * np.arange(days)[:, None] + [7.5, 8.5, 17, 18]).ravel()
+    rng = np.random.default_rng(0)
+    hours = (24 * np.arange(days)[:, None] + [7.5, 8.5, 17, 18]).ravel()
     places = rng.uniform(0, 4000, (size, 2, 2)) + np.array([[0, 0], [5000, 0]])
-    routes = [(60 * hours + rng.normal(0, 20), its[[0, 1, 1, 0] * days]) for its in places]
+    routes = [(60 * hours + rng.normal(0, 20), stops[[0, 1, 1, 0] * days]) for stops in places]
     return logged(routes, days), places
 
 
 def test_a_few_known_points_single_out_a_trace(cli):
-    found = identify(cli, VILLAGE, "--apply", radius_m=300, window_min=240)
-    assert shares(found) == sorted(shares(found))
-    assert shares(found)[0] < 0.6 < 0.9 < shares(found)[3]
-    assert (found["verdict"], found["subjects"], found["relinked"], found["what_if"]) == ("fail", 100, None, True)
+    figures = identify(cli, VILLAGE, "--apply", radius_m=300, window_min=240)
+    assert shares(figures) == sorted(shares(figures))
+    assert shares(figures)[0] < 0.6 < 0.9 < shares(figures)[3]
+    assert (figures["verdict"], figures["subjects"], figures["relinked"], figures["what_if"]) == (
+        "fail",
+        100,
+        None,
+        True,
+    )
 
 
 def test_nobody_is_singled_out_of_a_crowd_that_lives_as_one(cli):
-    found = identify(cli, commuters(homes=np.zeros(2), spread_min=0), "--apply")
-    assert (found["verdict"], max(shares(found))) == ("pass", 0)
-    assert found["home_and_work"] < 0.02
+    figures = identify(cli, commuters(homes=np.zeros(2), spread_min=0), "--apply")
+    assert (figures["verdict"], max(shares(figures))) == ("pass", 0)
+    assert figures["home_and_work"] < 0.02
 
 
 def test_twins_are_never_alone_but_a_guess_finds_half():
@@ -100,7 +106,9 @@ def test_twins_are_never_alone_but_a_guess_finds_half():
 @pytest.mark.parametrize("controls", [{}, {"k": 2}, {"rotate": "week"}, {"rotate": "outing", "k": 2}])
 def test_known_points_equal_the_oracle(controls):
     result = attack(Village(40, 14, side_m=2500).live().frame(), 500, 240, **controls)
-    truth, true, expected = result.truth, frame(result.source.table), np.zeros(5)
+    truth = result.truth
+    true = frame(result.source.table)
+    expected = np.zeros(5)
     views = [frame(view.traces, view.owner[codes(view.traces.subjects)]) for view in truth.views]
     assert (views[0]["person"] == true["subject"].to_numpy()[result.release.rows]).all()
     for person, rows in zip(truth.people, known_points.drawn(truth), strict=True):
@@ -142,7 +150,8 @@ def test_weekly_pseudonyms_are_relinked_unless_people_have_no_habits():
 @pytest.mark.parametrize("window_min", [15, 240, 1440])
 def test_a_wide_mask_is_relinked_as_well_as_by_a_plain_cosine_of_smoothed_visits(window_min):
     result = attack(Village(200, 28).live().frame(), 2000, window_min, rotate="week")
-    events, owner = frame(result.release.table), result.truth.views[0].owner
+    events = frame(result.release.table)
+    owner = result.truth.views[0].owner
     grid = np.indices((16, 16)).reshape(2, -1).T * 1500 - 4000
     near = pd.DataFrame(np.exp(-cdist(events[["x", "y"]], grid, "sqeuclidean") / 2e6))
     visits = near.groupby([events["subject"], events["second"] % 86_400 // 7200]).sum().unstack(fill_value=0) ** 0.5
@@ -159,8 +168,8 @@ def test_relinking_that_is_cut_short_is_no_pass(monkeypatch):
     loose = {"budget.singled_out": 0.99, "budget.pi_guess": 0.99}
     assert review(shuffled, 5000, 1440, rotate="week").set(loose).outcome(Identify).judged().verdict == "pass"
     monkeypatch.setattr(relinking, "COMPARISONS", 1)
-    found = review(shuffled, 5001, 1440, rotate="week").set(loose).outcome(Identify).judged()
-    assert (found.verdict, found.reason[:19]) == ("inconclusive", "Too many pseudonyms")
+    finding = review(shuffled, 5001, 1440, rotate="week").set(loose).outcome(Identify).judged()
+    assert (finding.verdict, finding.reason[:19]) == ("inconclusive", "Too many pseudonyms")
 
 
 def test_a_trace_is_followed_through_a_thousand_pseudonyms():
@@ -170,12 +179,15 @@ def test_a_trace_is_followed_through_a_thousand_pseudonyms():
 @pytest.mark.parametrize(("seed", "window_min"), [(0, 240), (1, 15), (2, 60)])
 def test_relinking_equals_the_oracle(seed, window_min):
     release = attack(Village(12, 70, seed, side_m=900).live().frame(), 400, window_min, rotate="week").release
-    found = {frozenset(members) for members in pd.Series(relinked(release)).groupby(relinked(release)).groups.values()}
-    assert found == oracle_identify.relink_weeks(frame(release.table), 400)
+    measured = {
+        frozenset(members) for members in pd.Series(relinked(release)).groupby(relinked(release)).groups.values()
+    }
+    assert measured == oracle_identify.relink_weeks(frame(release.table), 400)
 
 
 def test_vehicles_with_no_habits_are_relinked_where_one_pseudonym_ends():
-    rng, at = np.random.default_rng(0), np.arange(0, 3 * 1440 + 1, 60)
+    rng = np.random.default_rng(0)
+    at = np.arange(0, 3 * 1440 + 1, 60)
     events = logged([(at, rng.uniform(0, 5000, (len(at), 2))) for _ in range(30)], 3)
     assert attack(events, 50, 0, rotate="day").figures()["relinked"] > 0.8
 
@@ -198,14 +210,15 @@ def test_a_dense_log_is_averaged_through_a_mask_that_everyone_fits():
 
 
 def test_each_outing_has_a_pseudonym_and_they_are_chained_again():
-    found = attack(gps_commuters()[0], rotate="outing").figures()
-    assert (found["pseudonyms"], found["relinked"] > 0.9) == (40 * 11, True)
+    figures = attack(gps_commuters()[0], rotate="outing").figures()
+    assert (figures["pseudonyms"], figures["relinked"] > 0.9) == (40 * 11, True)
 
 
 @pytest.mark.parametrize(("rotate", "period"), [("week", "W"), ("day", "D")])
 def test_an_export_rotates_subjects_and_households_and_its_audit_agrees(cli, rotate, period):
     made = review(VILLAGE.assign(household=VILLAGE["subject"].str[:2]), rotate=rotate)
-    (written, figures), what_if = exported(made), made.outcome(Identify).figures()
+    written, figures = exported(made)
+    what_if = made.outcome(Identify).figures()
     periods = pd.to_datetime(written["timestamp"]).dt.to_period(period)
     assert [periods.groupby(written[name]).nunique().max() for name in ("subject", "household")] == [1, 1]
     assert written["subject"].nunique() == what_if["pseudonyms"]
@@ -268,11 +281,11 @@ def test_labels(cli, window):
     cell = (VILLAGE["x"] // 500).astype(str) + "/" + (VILLAGE["y"] // 500).astype(str)
     true = pd.DataFrame({"subject": VILLAGE["subject"], "cell": cell, "window": window(VILLAGE["timestamp"])})
     alone = true.groupby(["cell", "window"])["subject"].transform("nunique") == 1
-    found = cli("identify", true, "--json").json
-    assert shares(found)[0] == pytest.approx(alone.mean(), abs=0.1)
+    figures = cli("identify", true, "--json").json
+    assert shares(figures)[0] == pytest.approx(alone.mean(), abs=0.1)
     weekly = true.assign(subject=true["subject"] + VILLAGE["timestamp"].dt.strftime(" %W"))
     audit = cli("identify", weekly, "--aux", true, "--json").json
-    assert (shares(audit)[0], audit["relinked"] > 0.95) == (shares(found)[0], True)
+    assert (shares(audit)[0], audit["relinked"] > 0.95) == (shares(figures)[0], True)
 
 
 def test_a_small_sample_cannot_pass():
@@ -281,15 +294,16 @@ def test_a_small_sample_cannot_pass():
 
 def test_the_search_tries_the_new_controls():
     made = review(VILLAGE)
-    source, now = made.workspace.source(made.review, "traces"), made.review.controls.traces
-    tried = [one for ladder in source.kind.ladders(source, now, "rotated", made.review.budget) for one in ladder]
-    assert {one.rotate for one in tried} == {"never", "week", "day", "outing"}
-    assert any(one.remove_stays for one in tried)
+    source = made.workspace.source(made.review, "traces")
+    now = made.review.controls.traces
+    tried = [rung for ladder in source.kind.ladders(source, now, "rotated", made.review.budget) for rung in ladder]
+    assert {rung.rotate for rung in tried} == {"never", "week", "day", "outing"}
+    assert any(rung.remove_stays for rung in tried)
 
 
 def test_a_saved_review_agrees_and_colocate_keeps_its_known_points(cli, tmp_path):
-    found = identify(cli, VILLAGE, "--apply", "--known-points", 2, "--save", tmp_path / "review.toml")
-    assert riskcore.check_review(tmp_path / "review.toml").figures["identify"]["reason"] == found["reason"]
+    figures = identify(cli, VILLAGE, "--apply", "--known-points", 2, "--save", tmp_path / "review.toml")
+    assert riskcore.check_review(tmp_path / "review.toml").figures["identify"]["reason"] == figures["reason"]
     rows = cli("colocate", VILLAGE, "--radius-m", 200, "--window-min", 15, "--apply", "--details", "--json").json
     assert [list(row) for row in rows["known_points"]] == [["points", "share", "low", "high"]] * 5
-    assert [row["share"] for row in rows["known_points"]] == shares(found)
+    assert [row["share"] for row in rows["known_points"]] == shares(figures)

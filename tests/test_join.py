@@ -45,7 +45,8 @@ def test_the_fast_join_equals_the_oracle(cli, seed):
         return frame.assign(**{q: frame[q].mask(rng.random(count) < 0.15) for q in ("age", "sex")})
 
     releases = [table(90, rng.integers(60, size=90) if seed % 3 else np.arange(90)) for _ in range(1 + seed % 2)]
-    targets, radius_m = table(40, np.arange(30, 70)), rng.uniform(30, 250)
+    targets = table(40, np.arange(30, 70))
+    radius_m = rng.uniform(30, 250)
     for step in join(cli, releases, targets, radius_m, "--qids", "age,sex").json["curve"]:
         slow = oracle_join.join(releases, targets, step["attributes"], radius_m)
         assert {name: step[name] for name in slow} == pytest.approx(slow)
@@ -59,8 +60,8 @@ def test_under_a_bounded_mask_every_single_match_is_right(cli, mask):
 
 def test_degrees_are_ground_metres():
     records = pd.DataFrame({"id": ["east", "north"], "lat": [51.5, 51.501], "lon": [0.001, 0]})
-    found = riskcore.simulate_join(records, pd.DataFrame({"id": ["east"], "lat": [51.5], "lon": [0]}), JoinSpec(100))
-    assert (found.pi_unique, found.pi_correct) == (1, 1)
+    result = riskcore.simulate_join(records, pd.DataFrame({"id": ["east"], "lat": [51.5], "lon": [0]}), JoinSpec(100))
+    assert (result.pi_unique, result.pi_correct) == (1, 1)
 
 
 def test_web_mercator_is_ground_metres():
@@ -132,10 +133,10 @@ def test_a_test_that_proves_nothing_is_no_pass(cli, change, flags, reason):
 def test_a_pass_bought_by_suppression_says_so():
     tables = dict.fromkeys(("points", "targets"), people().drop(columns="age"))
     result = draft(tables, controls__points__k=45, budget={"pi_unique": 0.2, "pi_guess": 0.3}).outcome(Join)
-    found = gate.finding(result)
-    assert (found.verdict, 0 < result.release.cost.kept < 0.5) == ("pass", True)
+    finding = gate.finding(result)
+    assert (finding.verdict, 0 < result.release.cost.kept < 0.5) == ("pass", True)
     assert result.anonymity.k_anonymity >= 45
-    assert any("Deleting data passes any test" in warning for warning in found.warnings)
+    assert any("Deleting data passes any test" in warning for warning in finding.warnings)
 
 
 def test_times_are_cloaked_on_both_sides_and_a_release_s_window_is_found(cli):

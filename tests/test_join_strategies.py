@@ -23,8 +23,8 @@ def join(cli, release, targets, *flags, radius_m=250):
     return cli("join", release, "--aux", targets, "--radius-m", radius_m, "--json", "--confirm", "mask", *flags).json
 
 
-def picked(found):
-    return found["curve"][-1]["pi_unique"]
+def picked(figures):
+    return figures["curve"][-1]["pi_unique"]
 
 
 def blanked(table):
@@ -32,8 +32,8 @@ def blanked(table):
 
 
 def test_blank_rows_hide_nobody(cli):
-    found = join(cli, blanked(RELEASE), TOWN)
-    assert (picked(found) < 0.02, found["verdict"], "really agree" in found["reason"]) == (True, "fail", True)
+    figures = join(cli, blanked(RELEASE), TOWN)
+    assert (picked(figures) < 0.02, figures["verdict"], "really agree" in figures["reason"]) == (True, "fail", True)
     assert join(cli, blanked(RELEASE[[*PLACES, "sex"]]), TOWN)["verdict"] == "pass"
 
 
@@ -42,9 +42,11 @@ def test_each_strategy_equals_the_oracle(seed):
     rng = np.random.default_rng(seed)
     town = people(150, 500, seed).assign(age=lambda t: t["age"] // 15)
     town = town.assign(**{name: town[name].mask(rng.random(150) < 0.15) for name in ("age", "sex")})
-    release, targets = mask_points(town.head(100), 80, seed=seed), town.tail(120)
+    release = mask_points(town.head(100), 80, seed=seed)
+    targets = town.tail(120)
     made = draft({"points": release, "targets": targets}, finished=["points"], blur__radius_m=80)
-    result, known = made.outcome(Join), ["age", "sex"]
+    result = made.outcome(Join)
+    known = ["age", "sex"]
     _, agreeing, geocoded = result.strategies
     assert list(agreeing.counts.candidates[:, -1]) == oracle_join.preferring_agreement(release, targets, known, 80)
     assert list(geocoded.counts.candidates[:, -1]) == oracle_join.preferring_agreement(release, targets, known, 105)
@@ -56,8 +58,8 @@ def test_each_strategy_equals_the_oracle(seed):
 @pytest.mark.parametrize("ids", [False, True])
 def test_rows_repeated_at_one_masked_spot_are_one_record(cli, ids):
     twice = pd.concat([RELEASE] * 2)
-    found = join(cli, twice.assign(pseudonym=range(5000)) if ids else twice, TOWN)
-    assert (found["verdict"], picked(found)) == ("fail", 0 if ids else picked(join(cli, RELEASE, TOWN)))
+    figures = join(cli, twice.assign(pseudonym=range(5000)) if ids else twice, TOWN)
+    assert (figures["verdict"], picked(figures)) == ("fail", 0 if ids else picked(join(cli, RELEASE, TOWN)))
 
 
 def test_control_people_who_share_a_grid_point_are_not_one_record(cli):
@@ -94,9 +96,9 @@ COARSE |= {
 def test_an_exact_value_fits_what_holds_it(cli, form, coarse_side):
     coarse, exact = COARSE[form]
     mine, theirs = (coarse, exact) if coarse_side == "release" else (exact, coarse)
-    found = join(cli, RELEASE.assign(age=mine), TOWN.assign(age=theirs), "--timezone", "Europe/London")
+    figures = join(cli, RELEASE.assign(age=mine), TOWN.assign(age=theirs), "--timezone", "Europe/London")
     slow = oracle_join.fits(RELEASE.assign(age=coarse), TOWN.assign(age=coarse), ["age", "sex", "job"], 250)
-    assert picked(found) == (slow.sum(axis=1) == 1).mean()
+    assert picked(figures) == (slow.sum(axis=1) == 1).mean()
 
 
 def test_control_values_that_a_small_release_merely_lacks_are_not_bands(cli):
@@ -108,15 +110,15 @@ def test_control_values_that_a_small_release_merely_lacks_are_not_bands(cli):
 
 def test_targets_in_other_towns_protect_nobody(cli):
     nation = pd.concat([TOWN.assign(x=TOWN["x"] + 3000 * step) for step in range(13)])
-    found = join(cli, RELEASE, nation)
-    assert (picked(found) < 0.09, found["verdict"]) == (True, "fail")
+    figures = join(cli, RELEASE, nation)
+    assert (picked(figures) < 0.09, figures["verdict"]) == (True, "fail")
     assert join(cli, RELEASE[[*PLACES, "sex"]], nation)["verdict"] == "pass"
 
 
 def test_neighbours_who_are_not_in_a_small_release_protect_nobody(cli):
     code = RNG.integers(5000, size=2500)
-    found = join(cli, RELEASE[PLACES].assign(code=code).head(150), TOWN.assign(code=code))
-    assert (picked(found) < 0.09, found["verdict"], "in the release" in found["reason"]) == (True, "fail", True)
+    figures = join(cli, RELEASE[PLACES].assign(code=code).head(150), TOWN.assign(code=code))
+    assert (picked(figures) < 0.09, figures["verdict"], "in the release" in figures["reason"]) == (True, "fail", True)
 
 
 @pytest.mark.parametrize("truth", [False, True])
@@ -139,8 +141,8 @@ def test_control_an_honest_mask_is_believed_however_people_cluster(cli, mask, sp
     rng = np.random.default_rng(spread_m)
     at = rng.uniform(0, 8000, (40, 2))[rng.integers(40, size=3000)] + rng.normal(0, spread_m, (3000, 2))
     town = pd.DataFrame(at, columns=PLACES)
-    found = join(cli, mask_points(town, 300, mask=mask, seed=0), town, "--mask", mask, radius_m=300)
-    assert not [one for one in found["stronger"] if "really has" in one["attack"] or "Exact" in one["attack"]]
+    figures = join(cli, mask_points(town, 300, mask=mask, seed=0), town, "--mask", mask, radius_m=300)
+    assert not [row for row in figures["stronger"] if "really has" in row["attack"] or "Exact" in row["attack"]]
 
 
 def test_a_grid_is_attacked_at_the_size_that_it_really_has(cli):
@@ -151,15 +153,16 @@ def test_a_grid_is_attacked_at_the_size_that_it_really_has(cli):
 
 def test_a_geocoder_s_error_is_allowed_for_with_no_mask(cli):
     town = people(1000, 3000)[PLACES]
-    found = join(cli, town, mask_points(town, 20, seed=0), radius_m=0)
-    assert (picked(found), found["verdict"]) == (0, "fail")
+    figures = join(cli, town, mask_points(town, 20, seed=0), radius_m=0)
+    assert (picked(figures), figures["verdict"]) == (0, "fail")
 
 
 @pytest.mark.parametrize("flags", [[], ["--apply"]])
 def test_columns_under_other_headings_stop_a_pass_until_they_are_paired(cli, flags):
-    release, theirs = TOWN if flags else RELEASE, TOWN.rename(columns={"age": "years", "sex": "gender"})
-    found = join(cli, release, theirs, *flags)
-    assert (found["verdict"], "age, sex" in found["reason"]) == ("inconclusive", True)
+    release = TOWN if flags else RELEASE
+    theirs = TOWN.rename(columns={"age": "years", "sex": "gender"})
+    figures = join(cli, release, theirs, *flags)
+    assert (figures["verdict"], "age, sex" in figures["reason"]) == ("inconclusive", True)
     paired = join(cli, release, theirs, "--pair", "age=years", "--pair", "Sex=Gender", *flags)
     assert paired["curve"] == join(cli, release, TOWN, *flags)["curve"]
 
@@ -167,42 +170,42 @@ def test_columns_under_other_headings_stop_a_pass_until_they_are_paired(cli, fla
 def test_the_outskirts_fail_and_are_named(cli):
     farms = pd.DataFrame({"x": RNG.uniform(8000, 16_000, 150), "y": RNG.uniform(0, 8000, 150)})
     town = pd.concat([TOWN[PLACES], farms])
-    found = join(cli, town, town, "--apply")
-    assert (picked(found) < 0.09, found["verdict"]) == (True, "fail")
-    assert ("east" in found["reason"], found["areas"][0]["pi_unique"] > 0.4) == (True, True)
+    figures = join(cli, town, town, "--apply")
+    assert (picked(figures) < 0.09, figures["verdict"]) == (True, "fail")
+    assert ("east" in figures["reason"], figures["areas"][0]["pi_unique"] > 0.4) == (True, True)
     assert join(cli, TOWN[PLACES], TOWN, "--apply")["verdict"] == "pass"
 
 
 def test_every_target_is_in_one_area_of_at_least_a_hundred():
     x, y = RNG.exponential(2000, (2, 3000))
-    found = areas.rates(areas.areas_of(Positions(x, y, False), None, None), np.flatnonzero(x > 5000), np.arange(0))
-    assert (found["targets"].sum(), (found["targets"] * found["pi_unique"]).sum()) == (
+    result = areas.rates(areas.areas_of(Positions(x, y, False), None, None), np.flatnonzero(x > 5000), np.arange(0))
+    assert (result["targets"].sum(), (result["targets"] * result["pi_unique"]).sum()) == (
         3000,
         pytest.approx((x > 5000).sum()),
     )
-    assert (found["targets"] < 100).sum() <= 1 < len(found)
+    assert (result["targets"] < 100).sum() <= 1 < len(result)
 
 
 def test_the_small_hours_fail(cli):
     hour = np.where(np.arange(2500) < 120, RNG.integers(6, size=2500), 9)
-    town = TOWN[PLACES].assign(left=[f"{one:02}:00" for one in hour])
-    found = join(cli, town, town, "--apply", radius_m=150)
-    assert (picked(found) < 0.09, found["verdict"], "hours 00:00 to 0" in found["reason"]) == (True, "fail", True)
+    town = TOWN[PLACES].assign(left=[f"{leaves:02}:00" for leaves in hour])
+    figures = join(cli, town, town, "--apply", radius_m=150)
+    assert (picked(figures) < 0.09, figures["verdict"], "hours 00:00 to 0" in figures["reason"]) == (True, "fail", True)
 
 
 def test_a_guess_between_two_fails(cli):
     pairs = pd.concat([people(400, 40_000)[PLACES]] * 2).assign(id=range(800))
-    found = join(cli, pairs, pairs, "--apply", radius_m=100)
-    assert (picked(found), found["verdict"], "guesses" in found["reason"]) == (0, "fail", True)
+    figures = join(cli, pairs, pairs, "--apply", radius_m=100)
+    assert (picked(figures), figures["verdict"], "guesses" in figures["reason"]) == (0, "fail", True)
 
 
 def test_an_exact_sensitive_value_is_shown_as_a_last_step(cli):
     town = TOWN[PLACES].assign(price=RNG.integers(5000, size=2500))
-    for found in (
+    for figures in (
         join(cli, town, town, "--apply", "--sensitive", "price", "--qids", ""),
         cli("join", town, "--radius-m", 250, "--apply", "--sensitive", "price", "--json").json,
     ):
-        assert (found["verdict"], found["with_sensitive_value"]["pi_unique"] > 0.9) == ("pass", True)
+        assert (figures["verdict"], figures["with_sensitive_value"]["pi_unique"] > 0.9) == ("pass", True)
 
 
 def test_the_search_tries_bands_before_it_withholds(cli, tmp_path):

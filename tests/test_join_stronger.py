@@ -20,8 +20,8 @@ CASES = {
 
 
 def attack(cli, releases, radius_m, flags, targets=EVERYONE):
-    found = cli("join", *releases, "--aux", targets, "--radius-m", radius_m, "--json", *flags).json
-    return found, {one["attack"]: one["correct"] for one in found["stronger"]}
+    figures = cli("join", *releases, "--aux", targets, "--radius-m", radius_m, "--json", *flags).json
+    return figures, {row["attack"]: row["correct"] for row in figures["stronger"]}
 
 
 def shuffled():
@@ -30,8 +30,8 @@ def shuffled():
 
 @pytest.mark.parametrize("name", CASES)
 def test_it_beats_the_plain_count(cli, name):
-    found, stronger = attack(cli, *CASES[name])
-    assert stronger[name] > found["curve"][0]["pi_correct"] + 0.15
+    figures, stronger = attack(cli, *CASES[name])
+    assert stronger[name] > figures["curve"][0]["pi_correct"] + 0.15
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -41,10 +41,10 @@ def test_it_is_no_better_than_chance_on_shuffled_truth(cli, name):
 
 @pytest.mark.parametrize("name", ["Averaging repeated points", "Exact positions"])
 def test_a_release_that_only_a_stronger_attack_breaks_is_no_pass(cli, name):
-    found, _ = attack(cli, *CASES[name])
-    assert found["curve"][0]["pi_unique"] < 0.01
-    assert found["verdict"] == "fail"
-    assert name.lower() in found["reason"]
+    figures, _ = attack(cli, *CASES[name])
+    assert figures["curve"][0]["pi_unique"] < 0.01
+    assert figures["verdict"] == "fail"
+    assert name.lower() in figures["reason"]
 
 
 def test_without_the_truth_it_is_inconclusive(cli):
@@ -66,5 +66,5 @@ def test_forced_links_are_those_in_every_largest_assignment(seed):
     assignments = [{(t, p) for t, p in enumerate(order) if links[t, p]} for order in permutations(range(5))]
     largest = max(map(len, assignments))
     pairs = np.argwhere(links)
-    found = {tuple(pair) for pair in pairs[_forced(*pairs.T)]}
-    assert found == set.intersection(*(one for one in assignments if len(one) == largest))
+    measured = {tuple(pair) for pair in pairs[_forced(*pairs.T)]}
+    assert measured == set.intersection(*(assignment for assignment in assignments if len(assignment) == largest))

@@ -27,8 +27,10 @@ def finished(tables, radius_m=300, mask="disc"):
 
 def about_the_mask(made, kind):
     """What an export of the finished file would be told: to confirm the mask, that it is smaller, or nothing."""
-    texts = " ".join(one.text for one in gate.objections(made.outcome(kind), whole_file=False))
-    return "asked" if "--confirm mask=" in texts else "smaller" if "smaller than stated" in texts else "shown"
+    texts = " ".join(objection.text for objection in gate.objections(made.outcome(kind), whole_file=False))
+    if "--confirm mask=" in texts:
+        return "asked"
+    return "smaller" if "smaller than stated" in texts else "shown"
 
 
 def masked_trips(trips, radius_m, mask="disc"):
@@ -46,12 +48,12 @@ def masked_trips(trips, radius_m, mask="disc"):
 )
 def test_a_file_that_was_never_masked_passes_only_on_the_reviewer_s_word(tables, kind, exporting):
     made = finished(tables)
-    found = gate.finding(made.outcome(kind), exporting=exporting)
-    assert (found.verdict, found.objections[0].question.key) == ("inconclusive", "mask=300")
+    finding = gate.finding(made.outcome(kind), exporting=exporting)
+    assert (finding.verdict, finding.objections[0].question.key) == ("inconclusive", "mask=300")
     made.confirm(["mask"])
-    found = gate.finding(made.outcome(kind), exporting=exporting)
-    assert found.verdict == "pass"
-    assert "The reviewer confirms that the positions really were masked at 300 m." in found.warnings
+    finding = gate.finding(made.outcome(kind), exporting=exporting)
+    assert finding.verdict == "pass"
+    assert "The reviewer confirms that the positions really were masked at 300 m." in finding.warnings
     assert gate.finding(made.set({f"controls.{kind.form}.blur.radius_m": 250}).outcome(kind)).verdict == "inconclusive"
 
 
@@ -89,8 +91,8 @@ def test_the_truth_shows_the_radius(mask, real_m, expected):
 def test_a_smaller_mask_is_no_pass_though_it_is_confirmed_and_hides_everyone():
     made = finished({"points": mask_points(HOMES, 200, seed=0), "targets": HOMES})
     made.confirm(["mask"])
-    found = gate.finding(made.outcome(Join), exporting=True)
-    assert (found.verdict, "smaller than stated" in found.reason) == ("inconclusive", True)
+    finding = gate.finding(made.outcome(Join), exporting=True)
+    assert (finding.verdict, "smaller than stated" in finding.reason) == ("inconclusive", True)
     assert (
         gate.finding(made.set({"controls.points.blur.radius_m": 200}).outcome(Join), exporting=True).verdict == "pass"
     )

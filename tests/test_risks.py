@@ -23,10 +23,14 @@ def judged(made, kind, *confirmed, exporting=False):
     return gate.finding(made.outcome(kind), exporting=exporting)
 
 
-def asks(found):
+def asks(finding):
     """The keys of the questions that stand between a finding and a pass."""
-    assert found.verdict == "inconclusive"
-    return [one.question and one.question.key for one in found.objections if one.effect != "note"]
+    assert finding.verdict == "inconclusive"
+    return [
+        objection.question.key if objection.question else None
+        for objection in finding.objections
+        if objection.effect != "note"
+    ]
 
 
 def with_roles(made, **roles):
@@ -36,16 +40,16 @@ def with_roles(made, **roles):
 
 def test_a_finished_file_with_its_truth_column_is_no_pass_but_its_export_can_be():
     made = draft({"points": HOMES[["id", "x", "y"]]}, finished=["points"])
-    found = judged(made, Join, "mask")
-    assert (found.verdict, "truth column 'id'" in found.reason) == ("inconclusive", True)
+    finding = judged(made, Join, "mask")
+    assert (finding.verdict, "truth column 'id'" in finding.reason) == ("inconclusive", True)
     assert judged(made, Join, exporting=True).verdict == "pass"
 
 
 @pytest.mark.parametrize(("unread", "verdict"), [(0, "pass"), (40, "pass"), (600, "fail")])
 def test_unread_rows_of_finished_points_count_as_exposed(unread, verdict):
     made = draft({"points": PLACES.assign(y=PLACES["y"].mask(PLACES.index < unread))}, finished=["points"])
-    found = judged(made, Join, "mask")
-    assert (found.verdict, found.lines[0].value) == (verdict, pytest.approx(unread / 4000, abs=0.001))
+    finding = judged(made, Join, "mask")
+    assert (finding.verdict, finding.lines[0].value) == (verdict, pytest.approx(unread / 4000, abs=0.001))
     assert judged(made, Join, exporting=True).verdict == "pass"
 
 
@@ -68,8 +72,8 @@ def test_an_unread_payment_is_exposed_by_its_amount_and_a_total_is_no_payment(la
 def test_a_column_that_is_empty_in_the_adversary_s_table_tested_nothing(filled, verdict):
     points = HOMES[["x", "y", "age"]]
     targets = points.assign(age=points["age"].astype(str).where(points.index < filled, "#N/A"))
-    found = judged(draft({"points": points, "targets": targets}, blur__radius_m=150), Join)
-    assert (found.verdict, "targets.csv, column 'age' is empty" in found.reason) == (verdict, filled < 4000)
+    finding = judged(draft({"points": points, "targets": targets}, blur__radius_m=150), Join)
+    assert (finding.verdict, "targets.csv, column 'age' is empty" in finding.reason) == (verdict, filled < 4000)
 
 
 def test_control_a_column_that_is_as_empty_in_the_release_passes():
@@ -97,8 +101,8 @@ BY_STREET = np.where(HOMES["y"] < 500, "Positive", "Negative")
 def test_a_diagnosis_that_a_street_shares_is_given_away(tables, exceptions):
     diagnosis = np.where(np.random.default_rng(0).random(4000) < exceptions, "Negative", BY_STREET)
     made = diagnosed(diagnosis, **tables)
-    found = judged(made, Join, "harmless=negative")
-    assert (found.verdict, found.lines[-1].name, "'positive'" in found.reason) == ("fail", "Inferred", True)
+    finding = judged(made, Join, "harmless=negative")
+    assert (finding.verdict, finding.lines[-1].name, "'positive'" in finding.reason) == ("fail", "Inferred", True)
     assert judged(made, Join, "harmless=Positive").verdict == "pass"
 
 
@@ -123,15 +127,16 @@ def test_a_number_is_given_away_by_its_band():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_inference_equals_the_oracle(seed):
-    town, rng = people(600, 700, seed)[["x", "y", "sex"]], np.random.default_rng(seed)
+    town = people(600, 700, seed)[["x", "y", "sex"]]
+    rng = np.random.default_rng(seed)
     value = pd.Series(np.select([town["x"] < 60, town["y"] < 250], ["a", "b"], "c"))
     value = value.mask(rng.random(600) < 0.06, rng.choice(["d", "e", "f"], 600)).mask(rng.random(600) < 0.1)
     town = town.assign(diagnosis=value)
     join = with_roles(draft({"points": town}, blur__radius_m=70), diagnosis="sensitive").outcome(Join)
     published = town.assign(x=join.records.positions.x, y=join.records.positions.y)
-    found = {one.value: (one.holders, one.given_away) for one in join.secrets}
-    assert found == oracle_join.given_away(published, town, ["sex"], "diagnosis", 70)
-    assert 0 < found["b"][1] < found["b"][0]
+    measured = {secret.value: (secret.holders, secret.given_away) for secret in join.secrets}
+    assert measured == oracle_join.given_away(published, town, ["sex"], "diagnosis", 70)
+    assert 0 < measured["b"][1] < measured["b"][0]
 
 
 def between_zones(start, end):
@@ -146,8 +151,8 @@ def between_zones(start, end):
     ids=["one way", "nearly one way", "round trips"],
 )
 def test_a_trip_s_other_end_is_given_away_where_nearly_all_candidates_share_it(from_the_clinic, verdict):
-    found = judged(between_zones(["a", "b"] * 400 + ["clinic"] * 200, [*"aabb" * 200, *from_the_clinic]), TripJoin)
-    assert (found.verdict, found.lines[-1].name) == (verdict, "Inferred")
+    finding = judged(between_zones(["a", "b"] * 400 + ["clinic"] * 200, [*"aabb" * 200, *from_the_clinic]), TripJoin)
+    assert (finding.verdict, finding.lines[-1].name) == (verdict, "Inferred")
 
 
 @pytest.mark.parametrize("radius_m", [300, 900])
@@ -172,9 +177,10 @@ def test_trips_whose_ends_are_outside_the_zones_were_probably_misread(form):
         chosen = {"places": "zones", "k": 10, "form": form, "counts": {"zones": True, "k": 10}}
         return draft({"trips": trips, "zones": districts(2)}, controls__trips=chosen)
 
-    kind, trips = TripJoin if form == "rows" else Counts, rides(8000)
-    found = judged(made(trips.assign(end_x=-trips["end_x"])), kind)
-    assert (asks(found), "100 % of the trips' ends" in found.reason) == (["outside"], True)
+    kind = TripJoin if form == "rows" else Counts
+    trips = rides(8000)
+    finding = judged(made(trips.assign(end_x=-trips["end_x"])), kind)
+    assert (asks(finding), "100 % of the trips' ends" in finding.reason) == (["outside"], True)
     assert judged(made(trips.assign(end_x=trips["end_x"] - 1500)), kind).verdict == "pass"
 
 
@@ -213,8 +219,8 @@ def test_a_supplier_that_is_all_of_a_buyer_s_pool_is_exposed():
         table = ledger(*rows).assign(category=lambda t: np.where(t["buyer"] == "x", 0, t.index))
         return judged(draft({"ledger": table}, controls__ledger__k=2), Suppliers)
 
-    found = pooled(("a", "y", 500), ("a", "y", 500), ("b", "z", 10))
-    assert (found.verdict, "behind 'other'" in found.reason) == ("fail", True)
+    finding = pooled(("a", "y", 500), ("a", "y", 500), ("b", "z", 10))
+    assert (finding.verdict, "behind 'other'" in finding.reason) == ("fail", True)
     assert pooled(("a", "y", 500), ("a", "y", 500), ("b", "z", 10), ("b", "y", 10)).verdict == "pass"
 
 
@@ -237,9 +243,11 @@ def test_a_total_that_differs_from_a_public_one_is_asked_about_for_those_files_a
 def test_no_sentence_that_circulates_with_private_counts_depends_on_one_row():
     def circulating(table):
         outcome = counting(table, epsilon=1, cap=1, period="week").outcome(Counts)
-        found = gate.finding(outcome)
-        sentences = [one.discreet or one.text for one in found.objections if one.discreet != INTERNAL]
-        return found.verdict, found.discreet_reason, outcome.adversary, sentences, found.warnings
+        finding = gate.finding(outcome)
+        sentences = [
+            objection.discreet or objection.text for objection in finding.objections if objection.discreet != INTERNAL
+        ]
+        return finding.verdict, finding.discreet_reason, outcome.adversary, sentences, finding.warnings
 
     table = visits(3000, 3).astype({"timestamp": str})
     *plain, warned = circulating(table)

@@ -72,7 +72,8 @@ def test_ordinary_changes_keep_the_shape(case):
 
 @pytest.mark.parametrize("cell", GAINS)
 def test_one_personal_cell_among_categories_departs_in_any_slice_that_holds_it(cell):
-    signed, later = shape_of(NOTES), NOTES.mask(NOTES.index == 700, cell)
+    signed = shape_of(NOTES)
+    later = NOTES.mask(NOTES.index == 700, cell)
     for rows in (later, later[700:701], later[650:900]):
         assert GAINS[cell] in departure(signed, rows)
     assert departure(signed, later[:700]) is None

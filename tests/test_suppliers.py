@@ -51,22 +51,22 @@ def test_rejection_an_undefended_ledger_fails(cli):
 
 def test_control_suppliers_with_twins_pass(cli):
     run = cli("graph", ledger_of(a="xy", b="xy", c="z", d="z"), "--json")
-    assert (run.status, [found["unique_suppliers"] for found in run.json["rounds"]]) == (0, [0] * 5)
+    assert (run.status, [step["unique_suppliers"] for step in run.json["rounds"]]) == (0, [0] * 5)
 
 
 @pytest.mark.parametrize(("seed", "buyers"), [(0, 3), (1, 12), (2, 12), (3, 400)])
 def test_the_fast_rounds_equal_the_oracle(seed, buyers):
     ledger = payments(200, buyers, 1.5, seed).assign(category=lambda t: t.index % (1 + seed))
-    rounds = [dict(found) for found in attacked(ledger).figures()["rounds"]]
-    assert [found.pop("knowledge") for found in rounds] == ["degree", "buyers", "rhythm", "amount", "contract"]
-    assert np.array([list(found.values()) for found in rounds]) == pytest.approx(
+    rounds = [dict(step) for step in attacked(ledger).figures()["rounds"]]
+    assert [step.pop("knowledge") for step in rounds] == ["degree", "buyers", "rhythm", "amount", "contract"]
+    assert np.array([list(step.values()) for step in rounds]) == pytest.approx(
         np.array(oracle_suppliers.supplier_rounds(ledger))
     )
 
 
 def test_fifty_payments_are_one_edge_and_a_shared_name_is_two_nodes(cli):
-    found = cli("graph", ledger_of(a="a" * 50), "--json").json
-    assert [found[name] for name in ("payments", "suppliers", "buyers", "edges")] == [50, 1, 1, 1]
+    figures = cli("graph", ledger_of(a="a" * 50), "--json").json
+    assert [figures[name] for name in ("payments", "suppliers", "buyers", "edges")] == [50, 1, 1, 1]
 
 
 def test_finished_releases_are_audited_on_what_they_have(cli):
@@ -109,23 +109,24 @@ def test_the_press_release_question(cli):
 
 def test_a_planted_supplier_finds_itself():
     ledger = payments(300, 6)
-    found = partial.plant(attacked(ledger).whole)
-    planted = attacked(pd.concat([ledger, ledger_of(zz=found.buyers)]))
+    result = partial.plant(attacked(ledger).whole)
+    planted = attacked(pd.concat([ledger, ledger_of(zz=result.buyers)]))
     assert planted.reading.sets["buyers"].iloc[-1] == 1
-    assert len(found.buyers) == found.invoices > 1
+    assert len(result.buyers) == result.invoices > 1
     assert partial.plant(attacked(ledger_of(a="x", b="y", c="xy")).whole).invoices is None
 
 
 def test_hundreds_of_buyers(cli):
-    found = cli("graph", payments(500, 600, 1.3), "--details", "--json").json
-    assert found["buyers"] > 550
-    assert found["partial_knowledge"][-1]["spend_share"] > found["partial_knowledge"][0]["spend_share"]
-    assert 0 < found["zipf"]["model_unique"] <= 500
-    assert all(row["k_holds"] for row in found["defences"] if "k =" in row["defence"])
+    figures = cli("graph", payments(500, 600, 1.3), "--details", "--json").json
+    assert figures["buyers"] > 550
+    assert figures["partial_knowledge"][-1]["spend_share"] > figures["partial_knowledge"][0]["spend_share"]
+    assert 0 < figures["zipf"]["model_unique"] <= 500
+    assert all(row["k_holds"] for row in figures["defences"] if "k =" in row["defence"])
 
 
 def test_seed_and_extend_recovers_an_exact_copy():
-    result = attacked(ledger := payments(600, 25), public=ledger)
+    ledger = payments(600, 25)
+    result = attacked(ledger, public=ledger)
     last = follow_up.extended(result, Extension(margin=0)).iloc[-1]
     assert last["claimed"] == last["correct"] == result.rounds[1].unique_suppliers > 100
     assert last["buyers_correct"] == 25
@@ -178,7 +179,8 @@ def test_dropping_edges_drops_the_least_valuable():
 
 def test_every_defence_is_attacked_again():
     table = follow_up.compare_defences(attacked(payments()), 30).set_index("defence")
-    exposed, plain = table["exposed"], table["exposed"]["No defence"]
+    exposed = table["exposed"]
+    plain = table["exposed"]["No defence"]
     assert exposed["Column k-anonymity, k = 5"] == exposed["Yearly dates, 100× bands"] == plain > 0.3
     assert exposed["Randomised response, ε = 30"] == pytest.approx(plain)
     assert exposed["Merge all but 4 buyers"] < plain

@@ -55,7 +55,7 @@ def test_control_twins_with_the_same_contract_pass(cli):
 def test_every_round_within_the_adversary_s_knowledge_is_gated():
     ledger = pd.concat([twins(), twins().head(1).assign(date="2024-02-15")])
     lines = {knows: finding(attacked(ledger, knows)) for knows in ("buyers", "rhythm", "amount")}
-    assert [found.verdict for found in lines.values()] == ["inconclusive", "fail", "fail"]
+    assert [judgement.verdict for judgement in lines.values()] == ["inconclusive", "fail", "fail"]
     assert [finding(attacked(twins(amount=2000), knows)).verdict for knows in ("rhythm", "amount")] == [
         "inconclusive",
         "fail",
@@ -89,12 +89,13 @@ def test_a_finished_file_s_months_are_attacked_though_it_states_years(cli):
 @pytest.mark.parametrize("exact", [False, True])
 def test_a_pseudonym_per_row_equals_the_oracle(exact):
     ledger = categorised(80, categories=25)
-    found = attacked(ledger, pseudonyms="row", band_ratio=1 if exact else 10).rounds[4].spend_share
-    assert 0 < found == pytest.approx(oracle_suppliers.unlinked_spend(ledger, exact))
+    measured = attacked(ledger, pseudonyms="row", band_ratio=1 if exact else 10).rounds[4].spend_share
+    assert 0 < measured == pytest.approx(oracle_suppliers.unlinked_spend(ledger, exact))
 
 
 def test_a_pseudonym_per_row_fails_only_where_a_contract_leads_to_more(cli, tmp_path):
-    ledger, per_row = twins(date="2024-02-15"), ["--pseudonyms", "row", *APPLY]
+    ledger = twins(date="2024-02-15")
+    per_row = ["--pseudonyms", "row", *APPLY]
     assert cli("graph", ledger, *per_row, "--save", tmp_path / "r.toml").status == 0
     assert cli("export", tmp_path / "r.toml", "--out", tmp_path / "out").status == 0
     assert cli("graph", ledger, *per_row, "--band-ratio", 1).status == 1
@@ -129,7 +130,8 @@ def test_a_pool_does_not_hide_a_firm_that_has_a_category_to_itself():
     ],
 )
 def test_defences_reach_k_on_each_fingerprint(covers, k, seed, treatment, pseudonyms):
-    ledger, chosen = categorised(seed=seed), {"k": k, "treatment": treatment, "pseudonyms": pseudonyms}
+    ledger = categorised(seed=seed)
+    chosen = {"k": k, "treatment": treatment, "pseudonyms": pseudonyms}
     result = attacked(ledger, covers, k_covers=covers, **chosen)
     assert result.reading.sets[covers][result.graph.real].min() >= k
     rounds = [line for line in finding(result).lines if line.sentence.startswith("Knowing")]
@@ -157,7 +159,8 @@ def test_buyers_lost_and_thinned_are_counted():
 
 
 def test_the_recommendation_is_exported_and_withstands_the_oracle(cli, tmp_path):
-    review, best = tmp_path / "review.toml", tmp_path / "best.toml"
+    review = tmp_path / "review.toml"
+    best = tmp_path / "best.toml"
     assert cli("graph", categorised(), *APPLY, "--save", review).status == 1
     assert cli("recommend", review, "--save", best).status == 0
     assert cli("export", best, "--out", tmp_path / "out").status == 0
@@ -166,9 +169,9 @@ def test_the_recommendation_is_exported_and_withstands_the_oracle(cli, tmp_path)
 
 def test_the_search_brings_nothing_back_and_counts_what_it_coarsens():
     result = attacked(categorised(), band_ratio=0, period="quarter", withhold_categories=True)
-    rungs = [one for ladder in defence_ladders(result.source, result.release.controls) for one in ladder]
-    assert {(one.band_ratio, one.withhold_categories) for one in rungs} == {(0, True)}
-    assert {one.period for one in rungs} == {"quarter", "year", "none"}
+    rungs = [rung for ladder in defence_ladders(result.source, result.release.controls) for rung in ladder]
+    assert {(rung.band_ratio, rung.withhold_categories) for rung in rungs} == {(0, True)}
+    assert {rung.period for rung in rungs} == {"quarter", "year", "none"}
     totals = attacked(categorised(), band_ratio=0, withhold_categories=True, pseudonyms="totals")
     assert list(totals.release.files()[0].columns) == ["buyer", "payments"]
     full = answers.cost(attacked(categorised()).release, Analysis()).usefulness
@@ -253,6 +256,9 @@ def test_linking_releases_equals_the_slow_way(seed):
     ledgers = [whole.sample(frac=0.6, random_state=turn) for turn in range(3)]
     readings = [attacked(ledger).reading for ledger in ledgers]
     for name, named in named_across(readings, ["buyers", "contract"]).items():
-        found = [set(one.seen.names[one.seen.graph.owner[its]]) for one, its in zip(readings, named, strict=True)]
-        assert found == oracle_suppliers.named_across(ledgers, name == "contract")
+        measured = [
+            set(reading.seen.names[reading.seen.graph.owner[payments_named]])
+            for reading, payments_named in zip(readings, named, strict=True)
+        ]
+        assert measured == oracle_suppliers.named_across(ledgers, name == "contract")
         assert named[0].sum() > readings[0].exposed[name].sum()

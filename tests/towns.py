@@ -106,7 +106,8 @@ def logged_all_shift(seed, size=300):
     """Four watches of five at each of three stations, logged hourly through shifts of 8 hours."""
     village = Village(size, 84, seed, side_m=450 * size**0.5)
     village.live(working=village.everyone[:, None] >= 70)
-    staff, stations = np.arange(10, 70), village.spots(3)
+    staff = np.arange(10, 70)
+    stations = village.spots(3)
     turn = (np.arange(village.days) // 2 + staff[:, None]) % 4
     row, day = np.nonzero((turn < 2) & (village.rng.random(turn.shape) < 0.9))
     begins = day * 1440 + 360 + 480 * turn[row, day] + village.rng.normal(0, 10, len(row))
