@@ -15,6 +15,10 @@ from riskcore.core.stats import Array, offsets
 MOST_PASSES = 25  # on a county's houses, 15 come within half a point of 40
 SETTLED = 1e-3  # the most that any chance may still move in the last pass
 LEAST_DOUBT = 0.002  # no adversary is surer than this that every target is present, or every record a target's
+NEARLY_EVERYONE = 0.98  # with so many of the records a target's, the density of the others need not be measured
+PAIRS_PER_TARGET = 40  # on average. Past that, the targets with most candidates guess at random
+FEWEST_PAIRS = 200_000  # that are listed, however few the targets
+CONFIDENT = 2 / 3
 TIE = 1e-9
 
 
@@ -37,6 +41,39 @@ class Guesses:
     confidence: Array  # the chance, as the adversary sees it, that the guess is right
     presence: Array  # the chance, as the adversary sees it, that any of the candidates is the target's own
     right: Array  # the chance that the guess really is right. It is 0 without the truth
+
+    @property
+    def named(self) -> Array:
+        """Whether the adversary is sure enough of each guess to put a name to the record."""
+        return np.asarray(self.confidence >= CONFIDENT)
+
+    def at_random(self, marked: Array, sizes: Array, present_share: float, has_own: Array) -> "Guesses":
+        """Return the guesses, with each marked target taking any of its candidates. `sizes` says how many it has."""
+        chance = 1 / np.maximum(sizes, 1)
+        return Guesses(
+            np.where(marked, present_share * chance, self.confidence),
+            np.where(marked, present_share, self.presence),
+            np.where(marked, has_own * chance, self.right),
+        )
+
+    def or_surer(self, other: "Guesses") -> "Guesses":
+        """Return, for each target, whichever of two guesses the adversary is surer of."""
+        surer = other.confidence > self.confidence
+        return Guesses(
+            np.where(surer, other.confidence, self.confidence),
+            np.where(surer, other.presence, self.presence),
+            np.where(surer, other.right, self.right),
+        )
+
+
+def listed_among(sizes: Array) -> Array:
+    """Mark the targets whose candidates are worth listing: those with fewest, as far as time allows.
+
+    In a large crowd a guess is seldom right, however it is made. Targets with equally many are listed alike.
+    """
+    pairs_up_to = np.cumsum(np.bincount(sizes, sizes))
+    room = max(PAIRS_PER_TARGET * len(sizes), FEWEST_PAIRS)
+    return np.asarray((sizes > 0) & (pairs_up_to[sizes] <= room))
 
 
 def chances(pairs: Pairs, present_share: float, covered_share: float, crowd: Array, rivals: Array | int = 0) -> Array:

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+from riskcore.attacks.risk import NAMES, OF_EVERYONE
 from riskcore.core.stats import percent
 from riskcore.core.verdict import Line
 
-SHARES_EXPOSED = ("Picked out", "Won by guessing", "Known points", "Known points, by guessing", "Spend exposed")
+SHARES_EXPOSED = [NAMES[key] for key in OF_EVERYONE]
 
 
 def with_unread(line: Line, unread: float) -> Line:

@@ -31,6 +31,11 @@ class Mask:
         draws = [self.move(Positions(x, y, False), 1000, rng) for _ in range(2)]
         return np.array([moved.x - x + 1j * (moved.y - y) for moved in draws]) / 1000
 
+    def density(self, distance: Array) -> Array:
+        """Return the likelihood of each distance, in radii, scaled to a mean of 1 over the disc that is searched."""
+        evenly = self.reach * np.sqrt(np.linspace(0, 1, 1000))
+        return np.asarray(self.likelihood(distance) / self.likelihood(evenly).mean())
+
     @cached_property
     def spread(self) -> float:
         """An offset's standard deviation along one axis, in radii."""

@@ -34,6 +34,11 @@ class Line:
         return (value, value) if self.trials is None else wilson(min(value, 1), self.trials)
 
     @property
+    def is_over(self) -> bool:
+        """Whether the figure is surely over its budget."""
+        return self.interval(self.value)[0] > self.limit
+
+    @property
     def marginal(self) -> bool:
         """Whether another draw of the mask, a twentieth and two standard errors worse, would not be within budget."""
         if self.trials is None:

@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from riskcore.attacks.identify.home_and_work import Success, home_and_work
-from riskcore.attacks.identify.known_points import known_points
-from riskcore.attacks.identify.truth import Truth, truth_of
+from riskcore.attacks.identify.home_and_work import home_and_work
+from riskcore.attacks.identify.known_points import drawn, known_points
+from riskcore.attacks.identify.truth import Success, Truth, truth_of
 from riskcore.attacks.masking import radius_of_grid_m, radius_of_offsets_m
 from riskcore.attacks.outcome import Outcome
 from riskcore.attacks.relinking import lifetimes, relinked
+from riskcore.core import areas
 from riskcore.core.cache import cached_property
 from riskcore.core.masks import MASKS
 from riskcore.core.stats import Array, wilson
@@ -43,13 +44,27 @@ class IdentifyFigures(Outcome[TraceRelease]):
         return radius_of_offsets_m(self.truth.offsets_m(still_m=blur.radius_m / 5), blur)
 
     @cached_property
+    def by_known_points(self) -> list[Success]:
+        """The success with 1 known point, with 2, and so on."""
+        return known_points(self.truth) if self.tried else []
+
+    @cached_property
     def known_points(self) -> pd.DataFrame:
         """`points`, the shares `singled_out` and `guessed`, and the interval of the first from `low` to `high`."""
-        if not self.tried:
-            return pd.DataFrame(columns=["points", "singled_out", "guessed", "low", "high"])
-        shares = known_points(self.truth)
-        low, high = zip(*(wilson(share, len(self.truth.people)) for share in shares["singled_out"]), strict=True)
-        return shares.assign(low=low, high=high)
+        rows = [
+            (points, success.singled_out, success.guessed, *wilson(success.singled_out, len(success.people)))
+            for points, success in enumerate(self.by_known_points, 1)
+        ]
+        return pd.DataFrame(rows, columns=["points", "singled_out", "guessed", "low", "high"])
+
+    @cached_property
+    def groupings(self) -> list[areas.Groups]:
+        """Each person's area and hour: those of the first moment that the adversary knows of them."""
+        seen = self.truth.traces.take(drawn(self.truth)[:, 0])
+        groupings = areas.areas_of(seen.positions, seen.cells, self.source.zones)
+        if seen.window_names is None:
+            groupings.append(areas.hours_of(seen.time, seen.timezone))
+        return groupings
 
     @cached_property
     def home_and_work(self) -> Success | None:

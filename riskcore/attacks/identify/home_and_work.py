@@ -1,13 +1,13 @@
 """The adversary knows where a person lives and works, and looks for the trace that belongs to both addresses."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from riskcore.attacks.identify.fitting import Events
-from riskcore.attacks.identify.truth import Truth, View
+from riskcore.attacks.identify.truth import Success, Truth, View
 from riskcore.core.cache import cached
 from riskcore.core.clock import on_local_clock
 from riskcore.core.compiled import in_parallel
@@ -28,15 +28,6 @@ FEWEST_PEOPLE = 300
 LONGEST_TIMED_MIN = 360  # longer windows don't tell night from day
 
 
-@dataclass(frozen=True)
-class Success:
-    """The shares of so many `people` who are singled out, and whose likeliest trace is their own."""
-
-    people: int
-    singled_out: float
-    guessed: float
-
-
 def home_and_work(truth: Truth) -> Success | None:
     """Return the best of several ways to score a trace, each at its best tolerance. None if nobody has both."""
     if truth.traces.window_names is not None:
@@ -44,18 +35,23 @@ def home_and_work(truth: Truth) -> Success | None:
     people, known = addresses(truth)
     if not len(people):
         return None
-    singled_out = 0.0
-    guessed = 0.0
+    singled_out = guessed = np.zeros(len(people), bool)
     for view in truth.views:
         for own, rival in _ways(truth, view, people, known):
-            # A tolerance singles out those whose own trace is within it, and nobody else's.
-            ahead = own < rival
-            own = np.sort(own[ahead])
-            rival = np.sort(rival[ahead])
-            alone = np.searchsorted(own, own, "right") - np.searchsorted(rival, own, "right")
-            singled_out = max(singled_out, alone.max(initial=0))
-            guessed = max(guessed, len(own))
-    return Success(len(people), float(singled_out / len(people)), guessed / len(people))
+            singled_out = max(singled_out, _alone_at_best_tolerance(own, rival), key=np.count_nonzero)
+            guessed = max(guessed, own < rival, key=np.count_nonzero)
+    return Success(people, singled_out, guessed.astype(float))
+
+
+def _alone_at_best_tolerance(own: Array, rival: Array) -> Array:
+    """Mark those whose own trace is within the tolerance and nobody else's is, at the one that marks most."""
+    ahead = own < rival
+    if not ahead.any():
+        return ahead
+    tolerances = np.sort(own[ahead])
+    alone = np.searchsorted(tolerances, tolerances, "right") - np.searchsorted(np.sort(rival[ahead]), tolerances, "right")
+    best = tolerances[alone.argmax()]
+    return np.asarray((own <= best) & (best < rival))
 
 
 def addresses(truth: Truth) -> tuple[Array, Array]:

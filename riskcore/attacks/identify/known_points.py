@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from riskcore.attacks.identify.truth import Truth, View
+from riskcore.attacks.identify.truth import Success, Truth, View
 from riskcore.core.masks import MASKS
 from riskcore.core.stats import Array, generator, offsets
 from riskcore.core.table import codes
@@ -26,13 +26,6 @@ class KnownFits(NamedTuple):
     by_share: bool
 
 
-class AfterPoint(NamedTuple):
-    """Who is singled out so far, and how often the likeliest of the traces that fit most points is the person's."""
-
-    singled_out: Array
-    guessed: float
-
-
 def drawn(truth: Truth) -> Array:
     """Return the known events of each person attacked, as rows of the true traces. -1 where a person has no more."""
     starts = offsets(codes(truth.traces.subjects), len(truth.present))
@@ -47,19 +40,19 @@ def drawn(truth: Truth) -> Array:
     return np.where(np.arange(MOST_POINTS) < events[:, None], starts[truth.people, None] + chosen, -1)
 
 
-def known_points(truth: Truth) -> pd.DataFrame:
-    """Return, for 1 to 5 `points`, the share of people `singled_out`, and that whose likeliest trace is `guessed`.
+def known_points(truth: Truth) -> list[Success]:
+    """Return the adversary's success with each number of known points, from 1 to 5.
 
     A person is singled out if some trace of theirs, as published or as relinked, fits known points that nobody
     else's fits all of. So neither a point that was removed nor a change of pseudonym hides them.
     """
     attacks = [_attack(truth.people, view, fits) for fits in _ways(truth) for view in truth.views]
-    rows = []
-    for points, results in enumerate(zip(*attacks, strict=True), 1):
-        singled_out = float(np.any([result.singled_out for result in results], axis=0).mean())
-        guessed = max(singled_out, *(result.guessed for result in results))
-        rows.append({"points": points, "singled_out": singled_out, "guessed": guessed})
-    return pd.DataFrame(rows)
+    successes = []
+    for results in zip(*attacks, strict=True):
+        singled_out = np.any([result.is_singled_out for result in results], axis=0)
+        guessed = max(singled_out.astype(float), *(result.is_guessed for result in results), key=np.sum)
+        successes.append(Success(truth.people, singled_out, guessed))
+    return successes
 
 
 def _ways(truth: Truth) -> Iterator[KnownFits]:
@@ -89,7 +82,7 @@ def _ways(truth: Truth) -> Iterator[KnownFits]:
     yield KnownFits(fits.weight, by_share=True)
 
 
-def _attack(people: Array, view: View, fits: KnownFits) -> Iterator[AfterPoint]:
+def _attack(people: Array, view: View, fits: KnownFits) -> Iterator[Success]:
     """Yield the result after each known point."""
     events = np.bincount(codes(view.traces.subjects))
     pseudonyms = len(view.subject_of)
@@ -109,7 +102,7 @@ def _attack(people: Array, view: View, fits: KnownFits) -> Iterator[AfterPoint]:
         target = _row_of_entries(scores)
         own = view.owner[scores.indices] == people[target]
         singled_out = _singled_out(len(people), target, own, view.doubtful[scores.indices], sets.data)
-        yield AfterPoint(singled_out, _guessed(len(people), target, own, scores.data))
+        yield Success(people, singled_out, _guessed(len(people), target, own, scores.data))
 
 
 def _row_of_entries(matrix: sparse.csr_array) -> Array:
@@ -130,10 +123,10 @@ def _singled_out(people: int, target: Array, own: Array, doubtful: Array, fitted
     return np.bincount(target[alone], minlength=people) > 0
 
 
-def _guessed(people: int, target: Array, own: Array, score: Array) -> float:
-    """Return the share of people whose best-scoring trace is their own. A tie is settled by lot."""
+def _guessed(people: int, target: Array, own: Array, score: Array) -> Array:
+    """Return the chance that each person's best-scoring trace is their own. A tie is settled by lot."""
     top = np.zeros(people)
     np.maximum.at(top, target, score)
     best = np.flatnonzero(score > top[target] - 1e-9)
     right = own[best] / np.bincount(target[best])[target[best]]
-    return float(right.sum() / people)
+    return np.bincount(target[best], right, people)

@@ -1,11 +1,13 @@
 """Singling out in traces. Its adversary knows a few true events of a person, or their home and workplace."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
 from riskcore.attacks.identify.figures import IdentifyFigures
-from riskcore.attacks.identify.lines import budget_lines
+from riskcore.attacks.identify.rates import rates, relinking_line
+from riskcore.attacks.risk import Limits, Rate
 from riskcore.attacks.outcome import Chart, Listing, Measures
 from riskcore.attacks.relinking import joins, lifetimes
 from riskcore.core.cache import cached_property
@@ -39,10 +41,19 @@ class Identify(IdentifyFigures):
         if not self.tried:
             yield Objection("broken", NO_MATCH)
             return
-        yield from budget_lines(self)
+        yield from self.four_questions()
+        if len(self.rejoined):
+            yield relinking_line(self)
         joined = joins(self.release)
         if joined and not joined.thorough:
             yield Objection("doubt", TOO_CROWDED)
+
+    def rates(self) -> Iterator[Rate]:
+        return rates(self) if self.tried else iter(())
+
+    @property
+    def limits(self) -> Limits:
+        return Limits.following(self.knowledge.budget.singled_out, self.knowledge.budget)
 
     @property
     def adversary(self) -> str:
@@ -60,7 +71,7 @@ class Identify(IdentifyFigures):
             for row in self.known_points.itertuples()
         ]
         if anchored := self.home_and_work:
-            rows.append(("Home and work", anchored.singled_out, anchored.guessed, anchored.people))
+            rows.append(("Home and work", anchored.singled_out, anchored.guessed, len(anchored.people)))
         if len(self.rejoined) and not self.joins_are_unscored:
             rows.append(("Relinked", self.rejoined.mean(), None, len(self.rejoined)))
         return pd.DataFrame(rows, columns=["attack", "singled_out", "guessed", "tried"])
@@ -84,6 +95,6 @@ class Identify(IdentifyFigures):
             "known_points": self.known_points.to_dict("records"),
             "home_and_work": anchored.singled_out if anchored else None,
             "home_and_work_guessed": anchored.guessed if anchored else None,
-            "people_with_home_and_work": anchored.people if anchored else 0,
+            "people_with_home_and_work": len(anchored.people) if anchored else 0,
             "relinked": float(self.rejoined.mean()) if len(self.rejoined) and not self.joins_are_unscored else None,
         }

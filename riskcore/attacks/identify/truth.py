@@ -40,6 +40,23 @@ class View:
     doubtful: Array
 
 
+@dataclass(frozen=True, eq=False)
+class Success:
+    """For each of the `people` tried: whether they are singled out, and the chance that the likeliest trace is theirs."""
+
+    people: Array
+    is_singled_out: Array
+    is_guessed: Array
+
+    @property
+    def singled_out(self) -> float:
+        return float(self.is_singled_out.mean())
+
+    @property
+    def guessed(self) -> float:
+        return float(self.is_guessed.mean())
+
+
 class Ownership(NamedTuple):
     """Each pseudonym's owner, whether that is doubtful, and the people who may own any."""
 

@@ -1,6 +1,6 @@
 """The join's figures: its curve, its other ways to attack, and who is worst off. Nothing here is put into words."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, Self, TypedDict
@@ -126,28 +126,69 @@ class JoinFigures(JoinTables):
         return max(self.strategies, key=lambda strategy: best_step(strategy.counts.candidates)[1].sum())
 
     @cached_property
-    def stronger(self) -> list[stronger.Stronger]:
-        """Attacks that do more than count, each with its best result on any one file."""
-        sizes = self.counts.candidates[:, len(self.known)] if len(self.source.parts) == 1 else None
+    def recounts(self) -> dict[str, Candidates]:
+        """The candidates of adversaries who take the release apart first, by the name of each attack."""
         files = [file for file in self.each_file(self.records) if len(file)]
-        results = []
-        for file in files:
-            results += stronger.attack_file(file, self.targets, self.known, self.assumed, self.truth, sizes)
-        if self.rule:
-            for file in files:
-                results.append(
-                    stronger.knowing_the_rule(self.rule, file, self.targets, self.known, self.assumed, self.truth)
-                )
+        recounts = {}
+        averaged = [
+            stronger.by_averaging(file, self.targets, self.known, self.assumed, self.truth)
+            for file in files
+            if stronger.can_average(file, self.assumed)
+        ]
+        if averaged:
+            recounts["Averaging repeated points"] = best_per_target(averaged)
         if self.source.linked and files:
             alone = [Matcher(file, self.targets, self.known, self.assumed.reach_m).count(self.truth) for file in files]
-            results.append(
-                stronger.from_counts("The best single release", best_per_target(alone), self.truth is not None)
-            )
-        best: dict[str, stronger.Stronger] = {}
-        for result in results:
-            if result.attack not in best or result.success > best[result.attack].success:
-                best[result.attack] = result
-        return list(best.values())
+            recounts["The best single release"] = best_per_target(alone)
+        return recounts
+
+    @cached_property
+    def stronger(self) -> list[stronger.Stronger]:
+        """The results of the attacks that do more than count."""
+        has_truth = self.truth is not None
+        guessed = stronger.scored(stronger.BEST_GUESS, self.guesses.named, self.guesses.right, has_truth)
+        return [guessed, *(stronger.from_counts(name, counts, has_truth) for name, counts in self.recounts.items())]
+
+    @cached_property
+    def groupings(self) -> list[areas.Groups]:
+        """The targets' areas, and the hours of each published time."""
+        targets = self.raw.table
+        return [*areas.areas_of(targets.positions, targets.zones, self.source.zones), *self._hours(targets)]
+
+    def _hours(self, targets: Points) -> list[areas.Groups]:
+        hours = []
+        for name in filter(targets.is_time, self.known):
+            timezone = targets.zone_of(name)
+            label = f" of '{name}' ({zone_name(timezone)})"
+            hours.append(areas.hours_of(targets.attributes[name].to_numpy(), timezone, label))
+        return hours
+
+    @cached_property
+    def published_values(self) -> dict[str, pd.Series]:
+        """Each target's value in each published column that is no time.
+
+        Where the adversary's table lacks a column, only the truth can say whose value is whose.
+        """
+        columns = {name: column for name, column in self.targets.attributes.items() if not self.targets.is_time(name)}
+        if self.truth is None:
+            return columns
+        identity = pd.Series(self.raw.record_identity).drop_duplicates()
+        identity = identity[identity >= 0]
+        own_row = pd.Series(identity.index, identity.to_numpy()).reindex(self.truth, fill_value=-1).to_numpy()
+        for name, column in self._other_columns(columns).items():
+            columns[name] = pd.Series(column.array.take(own_row, allow_fill=True))
+        return columns
+
+    def _other_columns(self, have: Collection[str]) -> dict[str, pd.Series]:
+        """Return the published columns of labels, other than these, with a value for each row of the source."""
+        table = self.release.generalised
+        columns = {name: table.attributes[name] for name in table.attributes.columns if not table.is_time(name)}
+        first = self.source.parts[0]
+        for name, role in self.release.published_columns(first).items():
+            if role in ("publish", "sensitive") and all(name in part.cells.columns for part in self.source.parts):
+                cells = pd.concat([part.cells[name].loc[part.table.rows] for part in self.source.parts])
+                columns[name] = pd.Series(pd.Categorical(values.labels(cells)))
+        return {name: column for name, column in columns.items() if name not in have}
 
     @cached_property
     def secrets(self) -> list[inference.Secret]:
@@ -208,12 +249,7 @@ class JoinFigures(JoinTables):
         in_area = [pd.Series(rows).groupby(grouping.number).indices for grouping in places]
         members = [rows[in_area[grouping][number]] for grouping, number in by_place[["grouping", "number"]].to_numpy()]
 
-        hours = []
-        for name in filter(targets.is_time, self.known):
-            timezone = targets.zone_of(name)
-            label = f" of '{name}' ({zone_name(timezone)})"
-            hours.append(areas.hours_of(targets.attributes[name].to_numpy(), timezone, label))
-        return AreaRates(by_place.assign(members=members), areas.rates(hours, picked, nobody))
+        return AreaRates(by_place.assign(members=members), areas.rates(self._hours(targets), picked, nobody))
 
     @cached_property
     def worst_subgroup(self) -> Subgroup | None:

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from riskcore.attacks.join.guessing import BestGuess
 from riskcore.attacks.join.tables import JoinTables
 from riskcore.core.stats import Array, share
 from riskcore.core.table import numbers
@@ -22,11 +23,15 @@ BLANK = "\0blank"  # a value that no file has
 
 @dataclass(frozen=True)
 class Secret:
-    """One sensitive value or, where `value` is None, the rare ones together."""
+    """One sensitive value or, where `value` is None, the rare ones together.
+
+    `if_held_out` counts the holders who would be given away even if they were not in the release, by their neighbours.
+    """
 
     value: str | None
     holders: int
     given_away: int
+    if_held_out: int
 
     @property
     def inferred(self) -> float:
@@ -43,20 +48,45 @@ def secrets_of(join: JoinTables) -> list[Secret]:
     stated = pd.Series(np.where(published == BLANK, BLANK, "stated"))
     sharing = _matching(join, published, held)
     stating = _matching(join, stated, pd.Series("stated", held.index))
-    everyone = np.array([counts.candidates for counts in join.counts_by_file(join.known)])
-    weight = sharing / np.maximum(everyone, 1)
-    # Blanks can't dilute a value for long: it is given away if it holds half of all, and nearly all that is stated.
-    telling = (sharing >= NEARLY_ALL * stating) | (weight >= TIMES_USUAL * usual[:, None])
-    given_away = ((weight >= HALF) & telling).any(axis=(0, 2))
+    by_file = join.counts_by_file(join.known)
+    everyone = np.array([counts.candidates for counts in by_file])
+    own = np.array([counts.own for counts in by_file])
+    given_away = _tells(sharing, stating, everyone, usual[:, None]).any(axis=(0, 2))
+    if_held_out = _tells(sharing - own, stating - own, everyone - own, usual[:, None]).any(axis=(0, 2))
+    for best in join.best_guesses:
+        given_away |= _tells(*_weighed(best, published, held), usual)
+
     tried = (held != BLANK).to_numpy() & everyone.any(axis=(0, 2))
-    counted = pd.Series(given_away[tried]).groupby(held[tried].to_numpy()).agg(["size", "sum"])
-    counted = counted.sort_values("size", ascending=False, kind="stable")
-    is_rare = counted["size"] < FEWEST_HOLDERS
-    secrets = [Secret(value, int(holders), int(exposed)) for value, holders, exposed in counted[~is_rare].itertuples()]
+    marks = pd.DataFrame({"holders": 1, "given_away": given_away, "if_held_out": if_held_out})
+    counted = marks[tried].groupby(held[tried].to_numpy()).sum()
+    counted = counted.sort_values("holders", ascending=False, kind="stable")
+    is_rare = counted["holders"] < FEWEST_HOLDERS
+    secrets = [Secret(value, *map(int, sums)) for value, *sums in counted[~is_rare].itertuples()]
     rare = counted[is_rare & ~counted.index.isin(harmless_values(join))]
     if len(rare):
-        secrets.append(Secret(None, int(rare["size"].sum()), int(rare["sum"].sum())))
+        secrets.append(Secret(None, *map(int, rare.sum())))
     return secrets
+
+
+def _tells(sharing: Array, stating: Array, everyone: Array, usual: Array) -> Array:
+    """Return whether the candidates give a target's value away.
+
+    The arrays weigh the candidates that share it, those that state any value, and all. Blanks can't dilute a value for
+    long: it is given away if it holds half of all, and nearly all that is stated or many times its `usual` share.
+    """
+    weight = sharing / np.where(everyone > 0, everyone, 1)
+    return np.asarray((weight >= HALF) & ((sharing >= NEARLY_ALL * stating) | (weight >= TIMES_USUAL * usual)))
+
+
+def _weighed(best: BestGuess, published: pd.Series, held: pd.Series) -> tuple[Array, Array, Array]:
+    """Return what `_tells` takes, with each candidate weighed by its chance of being the target's own record."""
+    value, names = pd.factorize(pd.concat([published, held]))
+    of_record = value[: len(published)][best.record]
+    of_target = value[len(published) :][best.target]
+    is_stated = (names != BLANK)[of_record]
+    sharing = np.bincount(best.target, best.chance * (of_record == of_target), len(held))
+    stating = np.bincount(best.target, best.chance * is_stated, len(held))
+    return sharing, stating, np.bincount(best.target, best.chance, len(held))
 
 
 def harmless_values(join: JoinTables) -> set[str]:

@@ -1,13 +1,16 @@
 """The join. Its adversary holds named targets with a position and some attributes, and knows the mask.
 
-`tables` has what is compared and `figures` what comes of it. `objections`, `lines` and `wording` put that into words.
+`tables` has what is compared and `figures` what comes of it. `objections`, `rates` and `wording` put that into words.
 """
 
 from collections.abc import Iterator
 from typing import Any
 
-from riskcore.attacks.join import lines, objections, wording
+from riskcore.attacks.join import objections, rates, wording
 from riskcore.attacks.join.figures import JoinFigures
+from riskcore.attacks.join.inference import harmless_values
+from riskcore.attacks.questions import harmless_question
+from riskcore.attacks.risk import Rate
 from riskcore.attacks.outcome import Chart, Listing, Measures
 from riskcore.core.verdict import Objection
 from riskcore.io.parts import Part
@@ -21,7 +24,7 @@ class Join(JoinFigures):
     title = "Join"
     question = "Who can be named?"
     form = "points"
-    tests = ("Singling out", "Linkability")
+    tests = ("Singling out", "Linkability", "Inference")
 
     @property
     def what_if(self) -> bool:
@@ -36,10 +39,16 @@ class Join(JoinFigures):
     def measures(self) -> Measures:
         yield from objections.to_the_tables(self)
         yield from objections.to_the_attack(self)
-        yield from lines.budget_lines(self)
-        yield from lines.inference_lines(self)
+        if not self.knows_the_radius:
+            yield from objections.to_the_attack(self.informed)
+        for value in sorted(harmless_values(self)):
+            yield harmless_question(value).answered()
+        yield from self.four_questions()
+
+    def rates(self) -> Iterator[Rate]:
+        yield from rates.rates(self)
         if not self.knows_the_radius:  # a wrong guess protects nobody from an adversary who knows
-            yield from self.informed.measures()
+            yield from rates.rates(self.informed)
 
     @property
     def adversary(self) -> str:

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
+from riskcore.attacks.assignment import Guesses
 from riskcore.attacks.join import strategies
+from riskcore.attacks.join.guessing import BestGuess, Guesser
 from riskcore.attacks.join.candidates import Candidates, Matcher, best_per_target
 from riskcore.attacks.join.targets import Compared, RawTargets, StatedMask, compared, raw_targets, usual_knowledge
 from riskcore.attacks.outcome import Outcome
@@ -145,3 +148,26 @@ class JoinTables(Outcome[PointRelease]):
     def counts(self) -> Candidates:
         """The plain count, with a step for each of the `attributes`."""
         return self.count(self.attributes)
+
+    @cached_property
+    def best_guesses(self) -> list[BestGuess]:
+        """The best guess in each file that has records. Files that pseudonyms link count as one."""
+        guesser = Guesser(self.targets, self.known, self.assumed, self.rule, self.truth)
+        if not len(self.records):
+            return []
+        if len(self.source.parts) == 1 or self.source.linked:
+            sizes = self.counts.candidates[:, len(self.known)]
+            return [guesser.best_guess(self.records, sizes, self.source.part_of[self.release.rows])]
+        in_each = []
+        for number, counts in enumerate(self.counts_by_file(self.known)):
+            rows = self.release.rows_of(number)
+            if len(rows):
+                guess = guesser.best_guess(self.records.take(rows), counts.candidates[:, -1])
+                in_each.append(replace(guess, record=rows[guess.record]))
+        return in_each
+
+    @cached_property
+    def guesses(self) -> Guesses:
+        """Each target's best guess, in whichever file the adversary is surest."""
+        nothing = Guesses(*np.zeros((3, len(self.targets))))
+        return reduce(Guesses.or_surer, (best.guesses for best in self.best_guesses), nothing)

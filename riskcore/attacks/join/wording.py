@@ -16,7 +16,7 @@ CURVE = {
     "pi_unique": "Picked out %",
     "interval": "95 % interval of it",
     "pi_correct": "Rightly %",
-    "pi_guess": "Won by guessing %",
+    "pi_guess": "Guessed at random %",
     "median_candidates": "Median candidates",
     "targets_with_no_candidate": "With no candidate",
 }

@@ -7,7 +7,7 @@ import pandas as pd
 
 from riskcore.attacks.cells.table import TableAttack
 from riskcore.attacks.outcome import Outcome
-from riskcore.attacks.suppliers.fingerprints import KNOWLEDGE, Interpretation, Round, real_ratio
+from riskcore.attacks.suppliers.fingerprints import KNOWLEDGE, MORE_CONTRACTS, Interpretation, Round, real_ratio
 from riskcore.attacks.suppliers.k_check import KCheck, check_k
 from riskcore.core.cache import cached_property
 from riskcore.core.stats import Array, class_ids, class_sizes
@@ -22,12 +22,13 @@ WITHIN = {
     "rhythm": ["rhythm", "buyers"],
     "amount": ["amount", "rhythm", "buyers"],
     "contract": ["contract", "buyers"],
+    **{name: [name, "buyers"] for name in MORE_CONTRACTS},
 }
 
 
 def worst(readings: list[Interpretation], name: str) -> Interpretation:
     """Return the reading under which a round exposes most."""
-    return max(readings, key=lambda reading: reading.rounds[name].weight)
+    return max(readings, key=lambda reading: reading.round(name).weight)
 
 
 class SupplierFigures(Outcome[LedgerRelease]):
@@ -84,7 +85,7 @@ class SupplierFigures(Outcome[LedgerRelease]):
     @cached_property
     def reading(self) -> Interpretation:
         """The worse of the `readings`, for the pictures and the questions that follow."""
-        return max(self.readings, key=lambda reading: [reading.rounds[name].weight for name in (self.gated, "buyers")])
+        return max(self.readings, key=lambda reading: [reading.round(name).weight for name in (self.gated, "buyers")])
 
     @property
     def graph(self) -> Graph:
@@ -100,6 +101,12 @@ class SupplierFigures(Outcome[LedgerRelease]):
     def rounds(self) -> tuple[Round, ...]:
         """Each round under its worse reading."""
         return tuple(worst(self.readings, name).rounds[name] for name in self.reading.rounds)
+
+    @cached_property
+    def rounds_with_more_contracts(self) -> tuple[Round, ...]:
+        """The rounds in which 2, 3 and 5 contracts are known. Totals have none."""
+        names = () if self.release.totals else MORE_CONTRACTS
+        return tuple(worst(self.readings, name).round(name) for name in names)
 
     @cached_property
     def k_check(self) -> KCheck | None:
@@ -127,18 +134,18 @@ class SupplierFigures(Outcome[LedgerRelease]):
 
     def share_with(self, reading: Interpretation, rows: Array) -> float:
         """Return the share that the gated rounds expose, if these payments are exposed too."""
-        exposed = np.any([reading.exposed[name] for name in WITHIN[self.gated]], axis=0)
+        exposed = np.any([reading.exposed_in(name) for name in WITHIN[self.gated]], axis=0)
         exposed[rows] = True
         return reading.round_of(self.gated, exposed).weight
 
     def falls(self, name: str) -> Array:
         """Return whether a round exposes each node. The pool is nobody in particular."""
-        return np.asarray((np.bincount(self.graph.node, self.reading.exposed[name]) > 0) & self.graph.real)
+        return np.asarray((np.bincount(self.graph.node, self.reading.exposed_in(name)) > 0) & self.graph.real)
 
     def by_supplier(self) -> pd.DataFrame:
         """Return the published suppliers, largest first, with the round in which each falls."""
         graph = self.graph
-        sets = self.reading.sets
+        sets = self.reading.sets.assign(**{self.gated: self.reading.set_sizes(self.gated)})
         alone = pd.DataFrame({name: self.falls(name) for name in sets})
         table = sets.assign(name=self.reading.seen.names[graph.origin], buyer_count=graph.degree, spend=graph.spend)
         table = table.assign(

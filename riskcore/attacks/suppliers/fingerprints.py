@@ -6,8 +6,10 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from riskcore.attacks.suppliers import payments
 from riskcore.core.cache import cached_property
 from riskcore.core.stats import Array, class_ids, class_sizes, first_of_each, share
+from riskcore.core.table import codes
 from riskcore.kinds.ledger import graph as graphs
 from riskcore.kinds.ledger.controls import LedgerControls
 from riskcore.kinds.ledger.graph import Graph, band
@@ -20,9 +22,13 @@ KNOWLEDGE = {
     "rhythm": "+ payment rhythm",
     "amount": "+ band of the total",
     "contract": "Buyers and one contract",
+    "2-contracts": "Buyers and 2 contracts",
+    "3-contracts": "Buyers and 3 contracts",
+    "5-contracts": "Buyers and 5 contracts",
     "overlap": "How many buyers + co-supply overlap",
     "core": "+ k-core number",
 }
+MORE_CONTRACTS = {"2-contracts": 2, "3-contracts": 3, "5-contracts": 5}
 
 
 @dataclass(frozen=True)
@@ -72,8 +78,8 @@ class Interpretation:
     @cached_property
     def held(self) -> tuple[Array, Array]:
         """Each node and contract that it holds, once."""
-        payments = max(len(self.contracts), 1)
-        return np.divmod(pd.unique(self.seen.graph.node * payments + self.contracts), payments)
+        rows = max(len(self.contracts), 1)
+        return np.divmod(pd.unique(self.seen.graph.node * rows + self.contracts), rows)
 
     @cached_property
     def sets(self) -> pd.DataFrame:
@@ -97,14 +103,60 @@ class Interpretation:
             alone = class_sizes(graphs.cells(ledger), graph.node) == 1
             return {name: alone & (name != "degree") for name in self.sets}
         exposed = {name: (size.to_numpy() == 1)[graph.node] for name, size in self.sets.items()}
-        loose = np.flatnonzero(~graph.real[graph.node] | (self.grain.pseudonyms == "row"))
+        loose = self.loose
         owner = np.where(whole.real[graph.owner[loose]], graph.owner[loose], -1)
         exposed["contract"][loose] = graphs.given_away(ledger.take(loose), owner, self.published, self.more_columns)
         return exposed
 
     @cached_property
+    def loose(self) -> Array:
+        """The payments that no pseudonym links: those in the pool, or all if each row has its own."""
+        graph = self.seen.graph
+        return np.flatnonzero(~graph.real[graph.node] | (self.grain.pseudonyms == "row"))
+
+    @cached_property
+    def _sets_by_contracts(self) -> Array:
+        graph = self.seen.graph
+        node, contract = self.held
+        sizes = payments.anonymity_sets(node, class_ids(graph.buyer_set[node], contract), graph.spend)
+        return np.asarray(sizes * graph.real[:, None])
+
+    def set_sizes(self, name: str) -> Array:
+        """Return a column of `sets`, or the same for one of the `MORE_CONTRACTS`."""
+        if name in MORE_CONTRACTS:
+            return self._sets_by_contracts[:, MORE_CONTRACTS[name] - 1]
+        return np.asarray(self.sets[name])
+
+    def exposed_in(self, name: str) -> Array:
+        """Return an entry of `exposed`, or the same for one of the `MORE_CONTRACTS`, which tell no more of loose rows."""
+        if name not in MORE_CONTRACTS:
+            return self.exposed[name]
+        exposed = np.array(self.exposed["contract"])
+        if self.grain.pseudonyms not in ("row", "totals"):
+            exposed |= (self.set_sizes(name) == 1)[self.seen.graph.node]
+        return exposed
+
+    def guessed_in(self, name: str) -> Array:
+        """Return the chance that a guess puts the right name to each payment.
+
+        A loose payment may be that of any firm that has such payments from its buyer and, where contracts are known,
+        in its category. The pool of a finished file says nothing of its firms, and is asked about.
+        """
+        graph = self.seen.graph
+        ledger = self.seen.ledger.take(self.loose)
+        chance = 1 / np.maximum(self.set_sizes(name), 1)[graph.node]
+        owner = graph.owner[self.loose]
+        alike = graphs.cells(ledger) if name in ("contract", *MORE_CONTRACTS) else codes(ledger.buyers)
+        chance[self.loose] = self.seen.whole.real[owner] / class_sizes(alike, owner)
+        return np.maximum(chance, self.exposed_in(name))
+
+    @cached_property
     def rounds(self) -> dict[str, Round]:
-        return {name: self.round_of(name, payments) for name, payments in self.exposed.items()}
+        return {name: self.round_of(name, exposed) for name, exposed in self.exposed.items()}
+
+    def round(self, name: str) -> Round:
+        """Return one of the `rounds`, or the round of one of the `MORE_CONTRACTS`."""
+        return self.round_of(name, self.exposed_in(name)) if name in MORE_CONTRACTS else self.rounds[name]
 
     def round_of(self, knowledge: str, exposed: Array) -> Round:
         """Return the figures of a round that exposes the marked payments."""

@@ -8,7 +8,7 @@ import pandas as pd
 from riskcore.attacks import questions
 from riskcore.attacks.outcome import Measures
 from riskcore.attacks.suppliers.figures import WITHIN, SupplierFigures, worst
-from riskcore.attacks.suppliers.wording import KNOWING
+from riskcore.attacks.suppliers.wording import measure
 from riskcore.core.stats import class_sizes, counted, percent
 from riskcore.core.table import codes
 from riskcore.core.verdict import Line, Objection
@@ -25,29 +25,9 @@ def budget_lines(result: SupplierFigures) -> Measures:
         yield _totals_line(result)
         yield from result.table.by_subtraction(result.source.parts)
     else:
-        for name in WITHIN[result.gated]:
-            yield _round_line(result, name)
-        yield from _with_thin_pool(result)
+        yield from result.four_questions()
         if not result.knowledge.exported:  # its source was asked
             yield from _unknown_spend(result)
-
-
-def _measure(result: SupplierFigures) -> str:
-    return "spend" if result.reading.has_spend else "all suppliers"
-
-
-def _round_line(result: SupplierFigures, name: str) -> Line:
-    """Return the line of one round, under the worst reading."""
-    limit = result.knowledge.budget.spend_share
-    reading = worst(result.readings, name)
-    if reading.rounds[name].weight <= limit and (result.release.altered or name in ("rhythm", "amount")):
-        reading = worst([reading, *result.file_readings], name)
-    exposed = reading.rounds[name]
-    picks = f"Knowing {KNOWING[name]} picks out {counted(exposed.unique_suppliers, 'supplier')}"
-    measure = "all suppliers" if exposed.spend_share is None else "spend"
-    sentence = f"{picks}: {percent(exposed.weight)} of {measure}{reading.words}."
-    discreet = f"{picks}." if 0 < exposed.unique_suppliers < 5 else ""
-    return Line("Spend exposed", exposed.weight, limit, sentence, discreet=discreet)
 
 
 def _totals_line(result: SupplierFigures) -> Line:
@@ -63,25 +43,6 @@ def _totals_line(result: SupplierFigures) -> Line:
     return Line("Totals that give a supplier away", telling_totals, 0, sentence)
 
 
-def _with_thin_pool(result: SupplierFigures) -> Iterator[Line]:
-    """Yield a line that also counts the suppliers who are all of a buyer's pool.
-
-    Where one supplier is all of a buyer's pool, 'other' ties its payments together as a pseudonym would.
-    """
-    for reading in result.readings:
-        graph = reading.seen.graph
-        whole = reading.seen.whole
-        rows = np.flatnonzero(~graph.real[graph.node])
-        buyer = codes(reading.seen.ledger.buyers)[rows]
-        owner = graph.owner[rows]
-        alone = rows[(class_sizes(buyer, owner) == 1) & (class_sizes(buyer) > 1) & whole.real[owner]]
-        if len(alone):
-            sentence = "At some buyers, one supplier is all that stands behind 'other'."
-            share = result.share_with(reading, alone)
-            sentence += f" With those, {percent(share)} of {_measure(result)} is exposed{reading.words}."
-            yield Line("Spend exposed", share, result.knowledge.budget.spend_share, sentence)
-
-
 def _unknown_spend(result: SupplierFigures) -> Iterator[Objection]:
     """Ask where the budget holds only if something is as the file makes it look."""
     reading = result.reading
@@ -89,7 +50,7 @@ def _unknown_spend(result: SupplierFigures) -> Iterator[Objection]:
     pooled = np.flatnonzero(~result.whole.real[result.graph.owner])
     share = result.share_with(reading, pooled) if len(pooled) else 0
     if share > limit:
-        why = f"The supplier 'other' is taken for a pool. If it is not, {percent(share)} of {_measure(result)}"
+        why = f"The supplier 'other' is taken for a pool. If it is not, {percent(share)} of {measure(reading)}"
         yield questions.POOL.asked(f"{why} is exposed.")
     if reading.has_spend:
         return

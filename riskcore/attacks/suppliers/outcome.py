@@ -3,11 +3,14 @@
 `figures` has what the adversary achieves. `lines` and `wording` put that into words.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 from riskcore.attacks.cells.table import INTERNAL
 from riskcore.attacks.outcome import Chart, Listing, Measures
-from riskcore.attacks.suppliers import lines, wording
+from riskcore.attacks.suppliers import lines, rates, wording
+from riskcore.attacks.suppliers.fingerprints import MORE_CONTRACTS
+from riskcore.attacks.risk import Limits, Rate
 from riskcore.attacks.suppliers.figures import WITHIN, SupplierFigures
 from riskcore.attacks.suppliers.wording import SPELLINGS, SUPPLIERS, rounds_listing
 from riskcore.core.verdict import Objection
@@ -21,6 +24,7 @@ UNKNOWN = {
     "rhythm": ["amount", "category"],
     "amount": ["category"],
     "contract": [],
+    **{name: [] for name in MORE_CONTRACTS},
 }
 
 
@@ -44,6 +48,13 @@ class Suppliers(SupplierFigures):
         for text in wording.notes(self):
             yield Objection("note", text, discreet=INTERNAL if self.release.private else "")
         yield from lines.budget_lines(self)
+
+    def rates(self) -> Iterator[Rate]:
+        return iter(()) if self.release.totals else rates.rates(self)
+
+    @property
+    def limits(self) -> Limits:
+        return Limits.following(self.knowledge.budget.spend_share, self.knowledge.budget)
 
     @property
     def adversary(self) -> str:

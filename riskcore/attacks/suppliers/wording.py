@@ -7,7 +7,7 @@ import pandas as pd
 
 from riskcore.attacks.outcome import Chart, Listing
 from riskcore.attacks.suppliers.figures import WITHIN, SupplierFigures
-from riskcore.attacks.suppliers.fingerprints import KNOWLEDGE, Round
+from riskcore.attacks.suppliers.fingerprints import KNOWLEDGE, MORE_CONTRACTS, Interpretation, Round
 from riskcore.core.stats import class_sizes, counted, percent
 from riskcore.kinds.ledger.release import firms, spelt_twice, untreated
 
@@ -16,6 +16,7 @@ KNOWING = {
     "rhythm": "their buyers and payment rhythm",
     "amount": "their buyers, payment rhythm and the band of their total",
     "contract": "their buyers and one contract",
+    **{name: f"their buyers and {known} contracts" for name, known in MORE_CONTRACTS.items()},
 }
 ROUNDS = {
     "name": "The adversary knows",
@@ -35,6 +36,11 @@ LEDGER = {
 }
 
 
+def measure(reading: Interpretation) -> str:
+    """Return what a reading's shares are of."""
+    return "spend" if reading.has_spend else "all suppliers"
+
+
 def rounds_listing(rounds: Iterable[Round]) -> Listing:
     """Return a row for each round. It is private if a round picks out so few that their spend could be told."""
     rows = pd.DataFrame([vars(result) | {"name": KNOWLEDGE[result.knowledge]} for result in rounds])
@@ -51,7 +57,9 @@ def notes(result: SupplierFigures) -> Iterator[str]:
         yield f"{len(shared):,} supplier names look like spellings of {counted(len(set(shared)), 'firm')}. {done}"
     if result.real_grain.band_ratio != result.release.controls.band_ratio:
         yield "The file's amounts are finer than the stated bands, so a contract is matched on them as they are."
-    if result.k_check and result.gated not in WITHIN[result.release.controls.k_covers]:
+    if result.k_check and result.gated in MORE_CONTRACTS:
+        yield "The threshold counts one contract at a time, and the adversary knows more. It may take a higher one."
+    elif result.k_check and result.gated not in WITHIN[result.release.controls.k_covers]:
         yield "The threshold counts less than the adversary knows. Change it under “Rare by” (--k-covers)."
     if result.source.table.amount_estimated:
         yield "Spend is an estimate, from the middle of each amount's band."
@@ -72,11 +80,12 @@ def chart(result: SupplierFigures) -> Chart:
     if result.mechanism:
         measured = [result.table.membership.knowing_everyone_else]
         return Chart("Membership advantage", ["Knows all other suppliers"], measured, result.mechanism.most_advantage)
-    measure = "Suppliers exposed" if result.rounds[0].spend_share is None else "Spend exposed"
-    labels = [KNOWLEDGE[step.knowledge] for step in result.rounds]
-    values = [step.weight for step in result.rounds]
-    behind = [step.unique_suppliers for step in result.rounds]
-    return Chart(measure, labels, values, result.knowledge.budget.spend_share, behind=behind)
+    exposed = "Suppliers exposed" if result.rounds[0].spend_share is None else "Spend exposed"
+    steps = (*result.rounds, *result.rounds_with_more_contracts)
+    labels = [KNOWLEDGE[step.knowledge] for step in steps]
+    values = [step.weight for step in steps]
+    behind = [step.unique_suppliers for step in steps]
+    return Chart(exposed, labels, values, result.knowledge.budget.spend_share, behind=behind)
 
 
 def listings(result: SupplierFigures) -> list[Listing]:
@@ -87,7 +96,7 @@ def listings(result: SupplierFigures) -> list[Listing]:
         return [*result.table.listings(), whole]
     return [
         whole,
-        rounds_listing(result.rounds),
+        rounds_listing((*result.rounds, *result.rounds_with_more_contracts)),
         Listing("The largest exposed suppliers", largest, SUPPLIERS, private=True),
         Listing("Spellings taken for one firm", result.spellings(), SPELLINGS, private=True),
     ]
@@ -108,5 +117,6 @@ def as_json(result: SupplierFigures) -> dict[str, Any]:
         "budget": result.knowledge.budget.spend_share,
         "adversary_knows": result.knowledge.facts.of_suppliers,
         "rounds": [vars(step) for step in result.rounds],
+        "rounds_with_more_contracts": [vars(step) for step in result.rounds_with_more_contracts],
         "k_check": {**vars(check), "holds": check.holds} if check else None,
     } | (result.table.figures() if result.release.totals else {})
