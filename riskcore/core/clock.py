@@ -8,6 +8,7 @@ import pandas as pd
 from riskcore.core.stats import Array
 
 DAY_S = 86_400
+QUARTER_HOUR_S = 900  # clocks change on a quarter hour
 
 
 @dataclass(frozen=True)
@@ -22,22 +23,25 @@ TimeZone = str | Offsets | None  # a time zone by name, or None where times are 
 
 
 def on_local_clock(seconds: Array, timezone: TimeZone) -> Array:
-    """Return the same instants as the zone's wall clock shows them."""
+    """Return the same instants as the time zone's wall clock shows them."""
     if timezone in (None, "UTC") or not len(seconds):
         return seconds
     return np.asarray(seconds + ahead_of_utc_s(seconds, timezone)).astype(seconds.dtype)
 
 
-def zone_name(zone: TimeZone) -> str:
-    return "the file's own offsets" if isinstance(zone, Offsets) else zone or "as written"
+def zone_name(timezone: TimeZone) -> str:
+    """Return the time zone in words."""
+    if isinstance(timezone, Offsets):
+        return "the file's own offsets"
+    return timezone or "as written"
 
 
-def ahead_of_utc_s(seconds: Array, zone: TimeZone) -> Array:
+def ahead_of_utc_s(seconds: Array, timezone: TimeZone) -> Array:
     """Return how far the clock is ahead of UTC at each instant."""
-    if isinstance(zone, Offsets):
-        return np.array(zone.ahead_s)[np.searchsorted(zone.changes, seconds, "right")]
-    step, quarters = pd.factorize(seconds // 900, use_na_sentinel=False)  # clocks change on a quarter hour
-    utc = pd.Series(pd.to_datetime(quarters * 900, unit="s", utc=True))
-    local = utc.dt.tz_convert(zone).dt.tz_localize(None)
+    if isinstance(timezone, Offsets):
+        return np.array(timezone.ahead_s)[np.searchsorted(timezone.changes, seconds, "right")]
+    quarter, quarters = pd.factorize(seconds // QUARTER_HOUR_S, use_na_sentinel=False)
+    utc_s = quarters * QUARTER_HOUR_S
+    local = pd.Series(pd.to_datetime(utc_s, unit="s", utc=True)).dt.tz_convert(timezone).dt.tz_localize(None)
     local_s = (local - pd.Timestamp(0).as_unit("s")).dt.total_seconds().to_numpy()
-    return np.asarray(local_s - quarters * 900)[step]
+    return np.asarray(local_s - utc_s)[quarter]

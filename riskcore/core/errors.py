@@ -22,12 +22,13 @@ class InputError(ValueError):
 
 
 def check_limit(amount: float, limit: int, what: str, fix: str) -> None:
+    """Refuse an amount of `what` that is past its limit, and say how to `fix` that."""
     if amount > limit:
         raise InputError(f"Too many {what}: {amount:,.0f}, and the limit is {limit:,}. {fix}")
 
 
 def unexpected(error: BaseException) -> str:
-    """Where it broke, for a bug report. The error's own text is left out, as it may quote a cell."""
+    """Return where it broke, for a bug report. The error's own text is left out, as it may quote a cell."""
     if isinstance(error, MemoryError):
         fix = "Close other programs or meetings, or use a shorter period or a smaller mask."
         return f"There is not enough memory, so there is no verdict. {fix}"

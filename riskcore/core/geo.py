@@ -18,7 +18,7 @@ ORIGIN = 2**30  # keeps rows and columns positive
 
 
 def _degree_m(lat: Array) -> tuple[Array, Array]:
-    """Metres in a degree east and in a degree north, on the WGS 84 ellipsoid."""
+    """Return the metres in a degree east and in a degree north, on the WGS 84 ellipsoid."""
     cos = np.cos(np.radians(lat))
     squash = 1 - ECCENTRICITY_SQ * (1 - cos**2)
     across = np.radians(EQUATOR_M) / np.sqrt(squash)
@@ -41,7 +41,9 @@ class Positions:
 
     @staticmethod
     def joined(parts: Sequence["Positions"]) -> "Positions":
-        x, y = np.concatenate([p.x for p in parts]), np.concatenate([p.y for p in parts])
+        """Return the parts one after the other."""
+        x = np.concatenate([part.x for part in parts])
+        y = np.concatenate([part.y for part in parts])
         return Positions(x, y, parts[0].geographic)
 
     @cached_property
@@ -49,39 +51,44 @@ class Positions:
         """Cartesian metres. Up to 100 km, a straight line is within 0.001 % of the distance over the ground."""
         if not self.geographic:
             return np.column_stack([self.x, self.y, np.zeros(len(self))])
-        lon, lat = np.radians(self.x), np.radians(self.y)
+        lon = np.radians(self.x)
+        lat = np.radians(self.y)
         sin = np.sin(lat)
         normal = EQUATOR_M / np.sqrt(1 - ECCENTRICITY_SQ * sin**2)
         ring = normal * np.cos(lat)
         return np.column_stack([ring * np.cos(lon), ring * np.sin(lon), normal * (1 - ECCENTRICITY_SQ) * sin])
 
     def rounded(self) -> "Positions":
-        """To about a centimetre, as files are written."""
+        """Return the positions to about a centimetre, as files are written."""
         digits = 7 if self.geographic else 2
         return Positions(self.x.round(digits), self.y.round(digits), self.geographic)
 
     def distance_m(self, other: "Positions") -> Array:
+        """Return the straight distance to the other's position in the same row."""
         return np.asarray(np.linalg.norm(self.xyz - other.xyz, axis=1))
 
     def moved(self, east_m: Array, north_m: Array) -> "Positions":
+        """Return the positions moved over the ground. Longitudes wrap at 180°, and latitudes stop at a pole."""
         if not self.geographic:
             return Positions(self.x + east_m, self.y + north_m, False)
-        east, north = _degree_m(self.y + north_m / DEGREE_M / 2)
-        lon = self.x + east_m / east
-        return Positions(lon - 360 * np.floor((lon + 180) / 360), np.clip(self.y + north_m / north, -90, 90), True)
+        degree_east_m, degree_north_m = _degree_m(self.y + north_m / DEGREE_M / 2)
+        lon = self.x + east_m / degree_east_m
+        lat = self.y + north_m / degree_north_m
+        return Positions(lon - 360 * np.floor((lon + 180) / 360), np.clip(lat, -90, 90), True)
 
     def offset_m(self, origin: "Positions") -> tuple[Array, Array]:
-        """Metres east and north of `origin`: the inverse of `moved`."""
+        """Return the metres east and north of `origin`: the inverse of `moved`."""
         if not self.geographic:
             return self.x - origin.x, self.y - origin.y
-        east, north = _degree_m((self.y + origin.y) / 2)
-        return ((self.x - origin.x + 180) % 360 - 180) * east, (self.y - origin.y) * north
+        degree_east_m, degree_north_m = _degree_m((self.y + origin.y) / 2)
+        return ((self.x - origin.x + 180) % 360 - 180) * degree_east_m, (self.y - origin.y) * degree_north_m
 
     def means(self, group: Array) -> "Positions":
-        """The mean position of each group of nearby points."""
-        origin, size = self[first_of_each(group)], np.bincount(group)
-        east, north = self.offset_m(origin[group])
-        return origin.moved(np.bincount(group, east) / size, np.bincount(group, north) / size)
+        """Return the mean position of each group of nearby points."""
+        origin = self[first_of_each(group)]
+        size = np.bincount(group)
+        east_m, north_m = self.offset_m(origin[group])
+        return origin.moved(np.bincount(group, east_m) / size, np.bincount(group, north_m) / size)
 
 
 @dataclass(frozen=True)
@@ -99,44 +106,57 @@ class Grid:
         return self.side_m / 110_574  # the shortest degree of latitude
 
     def _columns(self, row: Array) -> Array:
+        """Return how many columns go round the globe in each of these rows."""
         band = np.minimum(np.abs(row + 0.5) * self._row_deg / BAND_DEG, 90 / BAND_DEG).astype(np.int64)
         poleward = np.minimum((np.arange(90 / BAND_DEG + 1) + 1) * BAND_DEG + self._row_deg, 90)
         return np.asarray(np.maximum(360 * _degree_m(poleward)[0] // self.side_m, 1).astype(np.int64)[band])
 
     def cells(self, positions: Positions) -> Array:
+        """Return the key of each position's cell."""
         if self.geographic:
             row = np.floor(positions.y / self._row_deg).astype(np.int64)
             columns = self._columns(row)
             column = ((positions.x + 180) / 360 * columns).astype(np.int64) % columns
         else:
-            row, column = (np.floor(v / self.side_m).astype(np.int64) for v in (positions.y, positions.x))
-        return (row + ORIGIN) * ROW + column + ORIGIN
+            row = np.floor(positions.y / self.side_m).astype(np.int64)
+            column = np.floor(positions.x / self.side_m).astype(np.int64)
+        return _key(row, column)
 
     def centres(self, cells: Array) -> Positions:
-        row, column = cells // ROW - ORIGIN, cells % ROW - ORIGIN
+        row, column = _row_and_column(cells)
         if self.geographic:
             return Positions((column + 0.5) / self._columns(row) * 360 - 180, (row + 0.5) * self._row_deg, True)
         return Positions((column + 0.5) * self.side_m, (row + 0.5) * self.side_m, False)
 
     def touching(self, cells: Array) -> sparse.csr_array:
-        """Which of these sorted, distinct cells touch. Each touches itself."""
-        row, column = cells // ROW - ORIGIN, cells % ROW - ORIGIN
-        here = self._columns(row) if self.geographic else np.full(len(cells), ROW)
+        """Return which of these sorted, distinct cells touch. Each touches itself."""
+        row, column = _row_and_column(cells)
+        columns_here = self._columns(row) if self.geographic else np.full(len(cells), ROW)
         links = []
         for step in (-1, 0, 1):
-            there = self._columns(row + step) if self.geographic else here
-            first, last = column - 1, column + 1
-            if self.geographic:
-                first, last = first * there // here, ((last + 1) * there - 1) // here
+            columns_there = self._columns(row + step) if self.geographic else columns_here
+            first = column - 1
+            last = column + 1
+            if self.geographic:  # the next row may have another number of columns
+                first = first * columns_there // columns_here
+                last = ((last + 1) * columns_there - 1) // columns_here
             for shift in range(int((last - first).max(initial=0)) + 1):
-                other = np.minimum(first + shift, last)
-                key = (row + step + ORIGIN) * ROW + (other % there if self.geographic else other) + ORIGIN
-                found = np.minimum(np.searchsorted(cells, key), len(cells) - 1)
-                hit = np.flatnonzero(cells[found] == key)
-                links.append([hit, found[hit]])
-        a, b = np.concatenate(links, axis=1)
-        one_way = sparse.csr_array((np.ones(len(a)), (a, b)), shape=(len(cells), len(cells)))
+                beside = np.minimum(first + shift, last)
+                key = _key(row + step, beside % columns_there if self.geographic else beside)
+                nearest = np.minimum(np.searchsorted(cells, key), len(cells) - 1)
+                hit = np.flatnonzero(cells[nearest] == key)
+                links.append([hit, nearest[hit]])
+        cell, neighbour = np.concatenate(links, axis=1)
+        one_way = sparse.csr_array((np.ones(len(cell)), (cell, neighbour)), shape=(len(cells), len(cells)))
         return (one_way + one_way.T).astype(bool).tocsr()
+
+
+def _key(row: Array, column: Array) -> Array:
+    return (row + ORIGIN) * ROW + column + ORIGIN
+
+
+def _row_and_column(cells: Array) -> tuple[Array, Array]:
+    return cells // ROW - ORIGIN, cells % ROW - ORIGIN
 
 
 def at_main_place(owner: Array, positions: Positions, spread_m: float) -> Array:
@@ -146,8 +166,12 @@ def at_main_place(owner: Array, positions: Positions, spread_m: float) -> Array:
     owner = class_ids(owner)
     grid = Grid(spread_m, positions.geographic)
     cells, cell = np.unique(grid.cells(positions), return_inverse=True)
-    own = sparse.csr_array((np.ones(len(owner)), (owner, cell)))
-    busiest = (own @ grid.touching(cells) + own / len(owner)).multiply(own.astype(bool)).tocsr()
-    order = np.lexsort((-busiest.data, np.repeat(np.arange(own.shape[0]), np.diff(busiest.indptr))))
-    core = cell == busiest.indices[order[busiest.indptr[:-1]]][owner]
-    return positions.distance_m(positions[core].means(owner[core])[owner]) <= spread_m
+    points = sparse.csr_array((np.ones(len(owner)), (owner, cell)))  # by owner and cell
+    around = points @ grid.touching(cells) + points / len(owner)  # a cell's own points break a tie
+    around = around.multiply(points.astype(bool)).tocsr()
+    owner_of_entry = np.repeat(np.arange(points.shape[0]), np.diff(around.indptr))
+    busiest_first = np.lexsort((-around.data, owner_of_entry))
+    main_cell = around.indices[busiest_first[around.indptr[:-1]]]
+    in_main_cell = cell == main_cell[owner]
+    centres = positions[in_main_cell].means(owner[in_main_cell])
+    return positions.distance_m(centres[owner]) <= spread_m

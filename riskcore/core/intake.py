@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from riskcore.core.stats import Array
 from riskcore.core.verdict import Question
+
+NOT_A_PAYMENT = "not a payment"  # how the reason ends for which a ledger's titles, notes and totals are set aside
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,20 +30,22 @@ class Intake:
     questions: Mapping[str, Question] = field(default_factory=dict)
     moot_under_noise: frozenset[str] = frozenset()
     unread_cells: tuple[str, ...] = ()
-    guessed: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    guessed: Mapping[str, Mapping[str, str | bool]] = field(default_factory=dict)
 
     @property
     def captions(self) -> Array:
         """The rows that were set aside as a ledger's titles, notes and totals."""
-        rows = [rows for reason, rows in self.set_aside.items() if reason.endswith("not a payment")]
+        rows = [rows for reason, rows in self.set_aside.items() if reason.endswith(NOT_A_PAYMENT)]
         return np.concatenate([np.zeros(0, np.int64), *rows])
 
     @property
     def read(self) -> int:
+        """The number of rows, whether they were used or set aside."""
         return self.used + sum(map(len, self.set_aside.values()))
 
 
 def joined_intake(intakes: Sequence[Intake]) -> Intake:
+    """Return one account of several files. It leaves out what goes by a file's own rows and columns."""
     return Intake(
         " + ".join(intake.name for intake in intakes),
         sum(intake.used for intake in intakes),

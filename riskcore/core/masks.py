@@ -16,7 +16,7 @@ Move = Callable[[Positions, float, Generator], Positions]
 
 @dataclass(frozen=True)
 class Mask:
-    """`reach` is how far an adversary searches, and `likelihood` weighs a distance. Both are in radii."""
+    """A way to move positions. An adversary searches as far as `reach`, and `likelihood` weighs a distance in radii."""
 
     label: str
     move: Move
@@ -46,6 +46,8 @@ MASKS: dict[str, Mask] = {}
 
 
 def mask(label: str, reach: float = 1, likelihood: Callable[[Array], Array] = np.ones_like) -> Callable[[Move], Move]:
+    """Return a decorator that lists a way to move positions, under its function's name."""
+
     def register(move: Move) -> Move:
         MASKS[move.__name__] = Mask(label, move, reach, likelihood)
         return move
@@ -54,6 +56,7 @@ def mask(label: str, reach: float = 1, likelihood: Callable[[Array], Array] = np
 
 
 def _in_ring(positions: Positions, radius_m: float, rng: Generator, inner: float) -> Positions:
+    """Move each position evenly over a ring, whose hole is the `inner` share of the radius."""
     length_m = np.sqrt(rng.uniform(inner**2, 1, len(positions))) * max(radius_m - ROUNDING_M, 0)
     bearing = rng.uniform(0, 2 * np.pi, len(positions))
     return positions.moved(length_m * np.sin(bearing), length_m * np.cos(bearing))
@@ -76,6 +79,9 @@ def gaussian(positions: Positions, radius_m: float, rng: Generator) -> Positions
 
 @mask("Snap to grid")
 def grid(positions: Positions, radius_m: float, rng: Generator) -> Positions:
-    """To the centre of a cell whose corners are within the radius. On the globe, cells run up to 2 % wide."""
-    cells = Grid(max(radius_m * np.sqrt(2) * (0.98 if positions.geographic else 1), 0.1), positions.geographic)
+    """Move each position to the centre of a cell whose corners are within the radius."""
+    side_m = radius_m * np.sqrt(2)
+    if positions.geographic:
+        side_m *= 0.98  # on the globe, cells run up to 2 % wide
+    cells = Grid(max(side_m, 0.1), positions.geographic)
     return cells.centres(cells.cells(positions))

@@ -21,6 +21,8 @@ ZONED = ("zones", "hexagons")
 
 
 class Settings(BaseModel):
+    """Values that can't be changed or be out of range. An unknown key is refused."""
+
     model_config = ConfigDict(frozen=True, validate_default=True, extra="forbid", allow_inf_nan=False)
 
     def replace(self, **changes: Any) -> Self:
@@ -81,7 +83,10 @@ NO_BLUR = Blur(radius_m=0, window_min=0)
 
 
 class Coarsening(Settings):
-    """Numbers to bands of `size`, or codes to their first `size` characters. A prefix of 0 withholds the column."""
+    """A column's rule: numbers go to bands of `size`, or codes to their first `size` characters.
+
+    A prefix of 0 withholds the column.
+    """
 
     column: str
     rule: Literal["bands", "prefix"]
@@ -89,7 +94,7 @@ class Coarsening(Settings):
 
 
 class Counting(Settings):
-    """Counts are in the review's polygons if `zones`, or else in hexagons. With no `epsilon` they are exact.
+    """How totals are made: in the review's polygons if `zones`, or else in hexagons. With no `epsilon` they are exact.
 
     Under noise, one person adds at most `cap` visits or trips, and one supplier at most `clip` to each of `cap` totals.
     """
@@ -141,6 +146,7 @@ class Budget(Settings):
 
     @property
     def has_more_releases(self) -> bool:
+        """Whether all exports together may spend more than the default allows."""
         return self.releases > Budget().releases
 
 

@@ -2,8 +2,8 @@
 
 import math
 import shlex
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from riskcore.core.stats import percent, wilson
@@ -31,6 +31,7 @@ class Line:
     discreet: str = ""  # the sentence for a report that circulates, where that has to say less
 
     def interval(self, value: float) -> tuple[float, float]:
+        """Return the 95 % interval around a value of this figure. With no `trials`, it has no width."""
         return (value, value) if self.trials is None else wilson(min(value, 1), self.trials)
 
     @property
@@ -55,12 +56,16 @@ class Question:
         return Objection("doubt", text, question=self)
 
     def answered(self) -> "Objection":
+        """Return the note that takes the doubt's place once the reviewer has confirmed the statement."""
         return Objection("note", f"The reviewer confirms that {self.statement}.", question=self)
 
 
 @dataclass(frozen=True)
 class Objection:
-    """`broken` means that the attack tested nothing. A `doubt` stops a pass, and a `note` stops nothing."""
+    """Something said against a release, or about it.
+
+    `broken` means that the attack tested nothing. A `doubt` stops a pass, and a `note` stops nothing.
+    """
 
     effect: Effect
     text: str
@@ -81,22 +86,37 @@ class Finding:
     lines: tuple[Line, ...]
     objections: tuple[Objection, ...]
 
-    def along_with(self, more: Iterable[Objection]) -> "Finding":
+    def along_with(self, further: Iterable[Objection]) -> "Finding":
         """Return the finding with further objections. The gravest gives the reason, if it worsens the verdict."""
-        objections = tuple(sorted(dict.fromkeys([*self.objections, *more]), key=_gravity))
-        verdict, reason, discreet = self.verdict, self.reason, self.discreet_reason
-        if objections and worst([verdict, VERDICT_OF[objections[0].effect]]) != verdict:
-            cause = objections[0]
-            verdict, reason, discreet = VERDICT_OF[cause.effect], cause.text, cause.discreet or cause.text
-        warnings = tuple(dict.fromkeys(one.text for one in objections if one.text != reason))
-        return Finding(verdict, reason, discreet, warnings, self.lines, objections)
+        objections = sorted(dict.fromkeys([*self.objections, *further]), key=_gravity)
+        if objections and worst([self.verdict, VERDICT_OF[objections[0].effect]]) != self.verdict:
+            return _finding(objections[0], self.lines, objections)
+        return replace(self, warnings=_warnings(objections, self.reason), objections=tuple(objections))
+
+
+def _finding(cause: Objection, lines: Sequence[Line], objections: Sequence[Objection]) -> Finding:
+    """Return the finding whose verdict and reason are those of its `cause`."""
+    return Finding(
+        verdict=VERDICT_OF[cause.effect],
+        reason=cause.text,
+        discreet_reason=cause.discreet or cause.text,
+        warnings=_warnings(objections, cause.text),
+        lines=tuple(lines),
+        objections=tuple(objections),
+    )
+
+
+def _warnings(objections: Iterable[Objection], reason: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(objection.text for objection in objections if objection.text != reason))
 
 
 def _gravity(objection: Objection) -> int:
+    """Return a key that sorts the gravest first."""
     return get_args(Effect).index(objection.effect)
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    """Return the worst of the verdicts. With none, nothing is known."""
     return max(verdicts, key=SEVERITY.index, default="inconclusive")
 
 
@@ -105,34 +125,35 @@ def judge(measures: Iterable[Line | Objection], *, kept: float | None = 1) -> Fi
 
     Measures are taken until a line fails, so the costly ones should come last. `kept` is None for totals.
     """
-    found: list[Objection] = []
+    if kept == 0:
+        measures = [Objection("broken", NOTHING_LEFT)]
+    objections: list[Objection] = []
     lines: list[Line] = []
-    for measure in [Objection("broken", NOTHING_LEFT)] if kept == 0 else measures:
+    for measure in measures:
         if isinstance(measure, Objection):
-            found.append(measure)
-        elif any(one.effect == "broken" for one in found):
+            objections.append(measure)
+            continue
+        if any(objection.effect == "broken" for objection in objections):
             break
-        else:
-            lines.append(measure)
-            breach = _breach(measure)
-            if breach and breach.effect == "fail":
-                found.insert(0, breach)
-                break
-            found += [breach] if breach else []
-    found.sort(key=_gravity)
-    if found and found[0].effect != "note":
-        cause = found[0]
-    else:
-        cause = Objection("note", lines[0].sentence, discreet=lines[0].discreet)
-        if kept is not None and kept < USEFUL_SHARE:
-            found.append(Objection("note", f"Only {percent(kept)} of the data is kept. Deleting data passes any test."))
-    warnings = tuple(dict.fromkeys(one.text for one in found if one.text != cause.text))
-    return Finding(
-        VERDICT_OF[cause.effect], cause.text, cause.discreet or cause.text, warnings, tuple(lines), tuple(found)
-    )
+        lines.append(measure)
+        breach = _breach(measure)
+        if breach and breach.effect == "fail":
+            objections.insert(0, breach)
+            break
+        if breach:
+            objections.append(breach)
+    objections.sort(key=_gravity)
+    if objections and objections[0].effect != "note":
+        return _finding(objections[0], lines, objections)
+    if kept is not None and kept < USEFUL_SHARE:
+        objections.append(
+            Objection("note", f"Only {percent(kept)} of the data is kept. Deleting data passes any test.")
+        )
+    return _finding(Objection("note", lines[0].sentence, discreet=lines[0].discreet), lines, objections)
 
 
 def _breach(line: Line) -> Objection | None:
+    """Return the objection to a figure that is over its budget, or may be."""
     low, high = line.interval(line.value)
     if low > line.limit:
         return Objection("fail" if line.proven else "doubt", line.sentence, discreet=line.discreet)
