@@ -10,43 +10,52 @@ from riskcore.io import times, values
 REFUND = r"refund(?:s|ed)?|credit ?(?:note|memo)s?|crn|avoir|gutschrift"
 CREDIT = rf"{REFUND}|credit|crdt|cr|c|h|-1?"
 DEBIT = r"debit|dbit|dr|db|d|s|\+1?|payment|invoice|inv|purchase|charge|facture|rechnung"
-YES, NO = r"yes|y|true|t|1|x", r"no|n|false|f|0|"
+YES = r"yes|y|true|t|1|x"
+NO = r"no|n|false|f|0|"
 _AXIS = r"[-+−]?\d+(?:\.\d+°?|°[\d.'\"\u2032\u2033]*)(?: ?[NSEW])?"
 
 
 def holds_days(column: pd.Series) -> bool:
+    """Return whether the column has dates with no time, or at midnight."""
     return values.mostly(column, rf"{times.DAY}(?:[ T]0?0:00(?::00)?)?")
 
 
 def holds_clock(column: pd.Series) -> bool:
-    span = re.search(r"(?i)duration|elapsed|length|dwell", str(column.name))
-    return not span and values.mostly(column, times.CLOCK)
+    """Return whether the column has times of day, and its heading doesn't call them durations."""
+    is_duration = re.search(r"(?i)duration|elapsed|length|dwell", str(column.name))
+    return not is_duration and values.mostly(column, times.CLOCK)
 
 
 def holds_moments(column: pd.Series) -> bool:
-    """Dates with or without a time, written out or counted since 1970."""
+    """Return whether the column has dates with or without a time, written out or counted since 1970."""
     return values.mostly(column, rf"{times.DATED}|\d{{9,}}(?:\.\d+)?") and not values.mostly(column, times.CLOCK)
 
 
 def counts_time(column: pd.Series) -> bool:
-    """Numbers that the heading says are dates: a spreadsheet's days, run-together dates or times since 1970."""
+    """Return whether the column has numbers that its heading says are dates.
+
+    They are a spreadsheet's days, run-together dates or times since 1970.
+    """
     heading = re.sub("(?<=[a-z])(?=[A-Z])|_", " ", str(column.name))
-    dated = re.search(r"(?i)\b(?:date|datetime|timestamp|dob|born)\b", heading)
-    timed = dated or re.search(r"(?i)\b(?:time|ts|at)$", heading)
-    forms = r"\d{5}(?:\.\d+)?|(?:19|20)\d{6}|\d{10,}(?:\.\d+)?" if dated else r"1\d{9,}(?:\.\d+)?|20\d{10,12}"
-    return bool(timed) and values.mostly(column, forms)
+    if re.search(r"(?i)\b(?:date|datetime|timestamp|dob|born)\b", heading):
+        return values.mostly(column, r"\d{5}(?:\.\d+)?|(?:19|20)\d{6}|\d{10,}(?:\.\d+)?")
+    if re.search(r"(?i)\b(?:time|ts|at)$", heading):
+        return values.mostly(column, r"1\d{9,}(?:\.\d+)?|20\d{10,12}")
+    return False
 
 
 def holds_positions(column: pd.Series) -> bool:
+    """Return whether each cell is a point in WKT or WKB, or a pair of coordinates."""
     pair = rf"[(\[]? ?{_AXIS}[,; ]+{_AXIS} ?[)\]]?"
     return values.mostly(column, rf"(?i)(?:srid=\d+;)?point[ zm]*\(.*|{pair}|0101000[0-9a-f]{{35,}}")
 
 
 def marks_refunds(column: pd.Series) -> bool:
-    """A few kinds of entry, one of them a refund; or nothing but debit and credit."""
+    """Return whether the column has a few kinds of entry, one of them a refund, or nothing but debit and credit."""
     kinds = spelling.text(column).drop_duplicates().str.lower().str.rstrip(".")
     if len(kinds) > 20 or re.search(r"(?i)card|method", str(column.name)):
         return False
-    debit, credit = kinds.str.fullmatch(DEBIT), kinds.str.fullmatch(CREDIT)
+    debit = kinds.str.fullmatch(DEBIT)
+    credit = kinds.str.fullmatch(CREDIT)
     both_sides = debit.any() and credit.any() and (debit | credit | (kinds == "")).all()
     return bool(both_sides or kinds.str.fullmatch(REFUND).any() or {"invoice", "credit"} <= set(kinds))

@@ -19,6 +19,7 @@ NOT_COPIES = Question("not-copies", "rows that are alike are different people's,
 
 
 def to_the_metre(positions: Positions) -> list[Array]:
+    """Return the two coordinates, rounded to about a metre."""
     digits = 5 if positions.geographic else 0
     return [positions.x.round(digits), positions.y.round(digits)]
 
@@ -49,7 +50,8 @@ def ask_about_copies(reading: Reading, where_and_when: Sequence[Array], position
             return
         if role in DESCRIBING:
             column = codes(spelling.identifiers(reading.sheet.cells[name][reading.keep]))
-            alike = alike if pd.Index(column).is_unique else class_ids(alike, column)
+            if not pd.Index(column).is_unique:
+                alike = class_ids(alike, column)
     sizes = np.bincount(alike)
     if len(sizes) < FEWEST_ROWS or not _nearly_all_recur(alike):
         return

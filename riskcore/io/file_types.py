@@ -2,16 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, NamedTuple
 
 import pandas as pd
 from pydantic import AfterValidator
 
+from riskcore.core.intake import Intake
 from riskcore.core.stats import listed
+from riskcore.core.table import Table
+from riskcore.core.zones import Polygons
 from riskcore.io.roles import Given, Layout, Role, guess_roles
 from riskcore.io.sheets import Sheet
 
-Reader = Callable[[Sheet, Layout], Any]
+
+class SideTable(NamedTuple):
+    """What is read from a file that holds no kind of data: the account of its rows, and those rows."""
+
+    intake: Intake
+    frame: pd.DataFrame
+
+
+Reader = Callable[[Sheet, Layout], Table | Polygons | SideTable]
 Guess = Callable[[str, pd.DataFrame, Given], dict[str, Role]]
 
 
@@ -19,7 +30,7 @@ Guess = Callable[[str, pd.DataFrame, Given], dict[str, Role]]
 class FileType:
     """A dataset, or a side table that goes with one. `label` and `hint` stand beside its place on the Data page.
 
-    `read` gives a table or, for a side table that is none, its account and a frame. `guess` gives each column a role.
+    `read` checks a sheet under its layout, and `guess` gives each column a role.
     """
 
     name: str
@@ -40,9 +51,20 @@ class FileType:
 FILE_TYPES: dict[str, FileType] = {}
 
 
-def file_type(name: str, label: str, hint: str, roles: tuple[Role, ...], read: Reader, **options: Any) -> FileType:
-    """Add a type of file to the list."""
-    FILE_TYPES[name] = FileType(name, label, hint, roles, read, **options)
+def file_type(
+    name: str,
+    label: str,
+    hint: str,
+    roles: tuple[Role, ...],
+    read: Reader,
+    *,
+    guess: Guess | None = None,
+    several: bool = False,
+    by_name: bool = False,
+    of_one_period: bool = False,
+) -> FileType:
+    """Add a type of file to the list, and return it."""
+    FILE_TYPES[name] = FileType(name, label, hint, roles, read, guess, several, by_name, of_one_period)
     return FILE_TYPES[name]
 
 

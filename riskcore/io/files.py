@@ -5,7 +5,7 @@ import hashlib
 import io
 import json
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -34,31 +34,40 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def read_bytes(path: Path) -> bytes:
+    """Return a file's content, if it can be read and is within the limit."""
     with _reading(path):
         check_limit(path.stat().st_size, errors.MAX_FILE_BYTES, f"bytes in {path.name}", SMALLER)
         return path.read_bytes()
 
 
 def sha256(path: Path) -> str:
-    """Of a file of any size, as a release's files may be past what `read_bytes` takes."""
+    """Return the hash of a file of any size, as a release's files may be past what `read_bytes` takes."""
     with _reading(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def check_not_an_input(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse to write at a path that is one of the inputs."""
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise InputError(f"{path} is one of the review's own files. Choose another name.")
+
+
 def decode(data: bytes, name: str) -> str:
+    """Return a file's text. UTF-8 is tried before Windows-1252, and a byte order mark before both."""
     if not data:
         return ""
-    found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
-    text = found.unicode_markup or ""
-    if "\0" in text or found.original_encoding not in ("utf-8", "cp1252", found.detector.sniffed_encoding):
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    text = decoded.unicode_markup or ""
+    if "\0" in text or decoded.original_encoding not in ("utf-8", "cp1252", decoded.detector.sniffed_encoding):
         raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252, or holds NULs. Save it as 'CSV UTF-8'.")
     return text
 
 
 def open_sheet(name: str, data: bytes, headings: Collection[str] = ()) -> Sheet:
-    """`headings` are column names that the user gave; they help to find the header row."""
+    """Return the table in a file. `headings` are column names that the user gave, which help to find its header."""
     check_limit(len(data), errors.MAX_FILE_BYTES, f"bytes in {name}", SMALLER)
-    wanted, suffix = set(map(heading_key, headings)), _suffix(name)
+    wanted = set(map(heading_key, headings))
+    suffix = _suffix(name)
     try:
         data = _unpacked(name, data)
         if suffix in (".xlsx", ".xls", ".ods"):
@@ -85,9 +94,10 @@ def open_sheet(name: str, data: bytes, headings: Collection[str] = ()) -> Sheet:
 
 
 def read_outline(name: str, data: bytes) -> dict[str, Any]:
-    """A map file's shapes, without their properties, to draw under the data."""
+    """Return a map file's shapes as GeoJSON, without their properties, to draw under the data."""
     try:
-        return json.loads(maps.in_degrees(_map(name, _unpacked(name, data))[0].geometry).simplify(1e-4).to_json())
+        frame, _ = _map(name, _unpacked(name, data))
+        return json.loads(maps.in_degrees(frame.geometry).simplify(1e-4).to_json())
     except InputError:
         raise
     except Exception as error:
@@ -100,9 +110,13 @@ def _suffix(name: str) -> str:
     return Path(name.lower().removesuffix(".gz")).suffix
 
 
-def _map(name: str, data: bytes) -> tuple[Any, list[str]]:
-    reader = {".zip": maps.shapefile, ".gpkg": maps.geopackage}.get(_suffix(name))
-    return reader(name, data) if reader else maps.geojson(json.loads(decode(data, name)))
+def _map(name: str, data: bytes) -> maps.Contents:
+    suffix = _suffix(name)
+    if suffix == ".zip":
+        return maps.shapefile(name, data)
+    if suffix == ".gpkg":
+        return maps.geopackage(name, data)
+    return maps.geojson(json.loads(decode(data, name)))
 
 
 def _check_unpacked(name: str, size: int) -> None:
@@ -110,6 +124,7 @@ def _check_unpacked(name: str, size: int) -> None:
 
 
 def _unpacked(name: str, data: bytes) -> bytes:
+    """Return a gzipped file's content, and any other as it is. Refuse an archive that would unpack past the limit."""
     if name.lower().endswith(".gz"):
         _check_unpacked(name, gzip.GzipFile(fileobj=io.BytesIO(data)).seek(errors.MAX_UNPACKED_BYTES + 1))
         data = gzip.GzipFile(fileobj=io.BytesIO(data)).read()
@@ -118,14 +133,15 @@ def _unpacked(name: str, data: bytes) -> bytes:
     return data
 
 
-def _parquet(name: str, data: bytes) -> tuple[pd.DataFrame, list[str]]:
+def _parquet(name: str, data: bytes) -> maps.Contents:
     meta = pq.read_metadata(io.BytesIO(data))
     _check_parquet(name, data, meta)
     if b"geo" in (meta.metadata or {}):
         frame, unread = maps.geoparquet(data, meta)
     else:
         table = pq.ParquetFile(io.BytesIO(data), coerce_int96_timestamp_unit="us").read()
-        frame, unread = table.to_pandas(**maps.FROM_ARROW), []
+        frame = table.to_pandas(**maps.FROM_ARROW)
+        unread = []
     if any(frame.index.names) or not frame.index.equals(pd.RangeIndex(len(frame))):
         frame = frame.reset_index(names=[level or "row index" for level in frame.index.names], allow_duplicates=True)
     for leaf in meta.schema:
@@ -134,8 +150,11 @@ def _parquet(name: str, data: bytes) -> tuple[pd.DataFrame, list[str]]:
     return frame, unread
 
 
-def _check_parquet(name: str, data: bytes, meta: Any) -> None:
-    """A text is stored once however often it occurs, so its copies are measured before they are made."""
+def _check_parquet(name: str, data: bytes, meta: pq.FileMetaData) -> None:
+    """Refuse a file that would unpack past the limits.
+
+    A text is stored once however often it occurs, so its copies are measured before they are made.
+    """
     check_size(name, meta.num_rows, meta.num_columns)
     groups = [meta.row_group(number) for number in range(meta.num_row_groups)]
     chunks = [(leaf, group.column(number)) for group in groups for number, leaf in enumerate(meta.schema)]
@@ -145,13 +164,16 @@ def _check_parquet(name: str, data: bytes, meta: Any) -> None:
     deltas = texts & {leaf.path for leaf, chunk in chunks if "DELTA" in " ".join(chunk.encodings)}
     file = pq.ParquetFile(io.BytesIO(data), read_dictionary=list(texts - deltas))
     for paths, rows in ((texts - deltas, 2**16), (deltas, 256)):  # deltas can only be measured by unpacking them
-        for batch in file.iter_batches(rows, columns=list(paths)) if paths else ():
+        if not paths:
+            continue
+        for batch in file.iter_batches(rows, columns=list(paths)):
             size += sum(map(_copied_bytes, batch.columns))
             _check_unpacked(name, size)
             batch.validate(full=True)  # the reader takes it on trust that text is UTF-8
 
 
-def _copied_bytes(array: Any) -> int:
+def _copied_bytes(array: pa.Array) -> int:
+    """Return the bytes that the array would take with each of its texts written out."""
     if pa.types.is_struct(array.type):
         return sum(map(_copied_bytes, array.flatten()))
     if pa.types.is_dictionary(array.type):

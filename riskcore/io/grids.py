@@ -8,7 +8,6 @@ import statistics
 import zipfile
 from collections.abc import Iterable
 from itertools import chain, compress, islice
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -22,7 +21,7 @@ from riskcore.io.roles import headings_in
 from riskcore.io.sheets import HEAD_ROWS, Sheet, check_size, sheet_from_grid
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,3})(\d+)["'][^<>/]*>""")
-# What a workbook may hold beside its cells: the name of the part, a pattern in it, and the words for it.
+# What a workbook may hold beside its cells: how the part's name begins, a pattern in it, and the words for it.
 _ATTACHMENTS = (
     ("xl/comments", rb"", "the comments on its cells"),
     ("xl/worksheets/", rb"<(?:\w+:)?f[ >]", "its formulas"),
@@ -34,6 +33,7 @@ _ATTACHMENTS = (
 
 
 def check_lines(name: str, data: bytes) -> None:
+    """Refuse text with a line that is past the limit."""
     step = errors.MAX_LINE_BYTES
     for start in range(0, len(data) - step, step):
         if all(data.find(end, start, start + step + 1) < 0 for end in b"\n\r"):
@@ -41,18 +41,30 @@ def check_lines(name: str, data: bytes) -> None:
 
 
 def delimited(name: str, text: str, wanted: set[str]) -> Sheet:
-    """Split on the separator that shows a header. Dialect sniffers go by the first rows, so a title misleads them."""
+    """Return the table in delimited text. `wanted` are the keys of headings known to be in it.
+
+    The separator is the one that shows a header. Dialect sniffers go by the first rows, so a title misleads them.
+    """
     lines = io.StringIO(text[:100_000] or "\n", newline=None).readlines()
     heads = {sep: list(islice(csv.reader(lines, delimiter=sep, skipinitialspace=True), HEAD_ROWS)) for sep in ",;\t|"}
-    sep = max(heads, key=lambda s: (_most_headings(heads[s], wanted), statistics.median(map(len, heads[s]))))
-    data, count = text.encode(), max(text.count("\n"), text.count("\r")) + (not text.endswith(("\n", "\r")))
-    check_size(name, count - HEAD_ROWS, 1)
-    grid = _regular_grid(data, sep, count, len(heads[sep][0]))
-    return sheet_from_grid(_ragged_grid(name, data, sep) if grid is None else grid, name, wanted)
+
+    def fit(sep: str) -> tuple[int, float]:
+        return _most_headings(heads[sep], wanted), statistics.median(map(len, heads[sep]))
+
+    sep = max(heads, key=fit)
+    line_count = max(text.count("\n"), text.count("\r"))
+    if not text.endswith(("\n", "\r")):
+        line_count += 1
+    check_size(name, line_count - HEAD_ROWS, 1)
+    data = text.encode()
+    grid = _regular_grid(data, sep, line_count, len(heads[sep][0]))
+    if grid is None:
+        grid = _ragged_grid(name, data, sep)
+    return sheet_from_grid(grid, name, wanted)
 
 
 def _regular_grid(data: bytes, sep: str, lines: int, width: int) -> pd.DataFrame | None:
-    """The fast way, for a file within the limits whose every line is one row of the same width."""
+    """Return the cells the fast way, or None unless the file is within the limits and each line is one full row."""
     if b' "' in data or not 1 < width <= errors.MAX_COLUMNS or lines * width > errors.MAX_CELLS:
         return None
     names = list(map(str, range(width)))
@@ -69,10 +81,12 @@ def _regular_grid(data: bytes, sep: str, lines: int, width: int) -> pd.DataFrame
 
 
 def _ragged_grid(name: str, data: bytes, sep: str) -> pd.DataFrame:
-    """Rows of any lengths as columns. They are taken a few at a time, so that few Python strings are alive at once."""
+    """Return the cells of rows of any lengths. They are taken a few at a time, to keep few Python strings alive."""
     lines = chain(io.TextIOWrapper(io.BytesIO(data), "utf-8"), ["\n"])  # only an open quote swallows this empty row
     rows = csv.reader(lines, delimiter=sep, skipinitialspace=True)
-    parts, count, width = [], 0, 0
+    parts = []
+    count = 0
+    width = 0
     while True:
         batch: list[list[str]] = []
         try:
@@ -81,16 +95,19 @@ def _ragged_grid(name: str, data: bytes, sep: str) -> pd.DataFrame:
             raise _open_quote(name, count + len(batch) + 1) from None
         if not batch:
             break
-        count, ended = count + len(batch), not batch[-1]
+        count += len(batch)
+        ends_with_empty_row = not batch[-1]
         if max(map(len, batch)) > errors.MAX_COLUMNS:  # a spreadsheet may save thousands of empty columns
-            batch = [row[: max(compress(range(1, len(row) + 1), row), default=0)] for row in batch]
+            batch = list(map(_up_to_last_filled, batch))
         width = max(width, *map(len, batch))
         check_size(name, max(count - HEAD_ROWS, 1), width)
         parts.append(pa.array(batch, pa.large_list(pa.large_string())))
-    if not ended:
+    if not ends_with_empty_row:
         raise _open_quote(name, count)
     whole = pa.concat_arrays(parts)
-    starts, ends = whole.offsets.to_numpy()[:-2], whole.offsets.to_numpy()[1:-1]
+    bounds = whole.offsets.to_numpy()[:-1]  # without the empty row that was added
+    starts = bounds[:-1]
+    ends = bounds[1:]
     columns = {n: whole.values.take(pa.array(starts + n, mask=starts + n >= ends)) for n in range(width)}
     grid = pd.DataFrame({n: column.to_pandas() for n, column in columns.items()})
     if rows.line_num > count:
@@ -98,15 +115,22 @@ def _ragged_grid(name: str, data: bytes, sep: str) -> pd.DataFrame:
     return grid
 
 
+def _up_to_last_filled(row: list[str]) -> list[str]:
+    return row[: max(compress(range(1, len(row) + 1), row), default=0)]
+
+
 def _check_quotes(name: str, grid: pd.DataFrame, sep: str) -> None:
-    """Between two stray quotes, whole rows become one cell. Each of its lines then has a row's separators."""
-    full, mark = int(grid.notna().sum(axis=1).loc[lambda cells: cells > 0].mode().max()) - 1, re.escape(sep)
+    """Refuse a cell whose lines each have a row's separators: between two stray quotes, whole rows become one cell."""
+    widths = grid.notna().sum(axis=1)
+    in_a_row = int(widths[widths > 0].mode().max()) - 1
+    separator = re.escape(sep)
     for number, (_, column) in enumerate(grid.items()):
         cells = column[column.str.contains("\n", regex=False)]
-        first_line = cells.str.replace(r"(?s)\n.*", "", regex=True).str.count(mark)
-        rows = (first_line >= full - number) & (cells.str.count(mark) >= cells.str.count("\n+") * max(full, 1))
-        if rows.any():
-            raise _open_quote(name, rows.idxmax() + 1)
+        in_first_line = cells.str.replace(r"(?s)\n.*", "", regex=True).str.count(separator)
+        ends_its_row = in_first_line >= in_a_row - number
+        holds_rows = ends_its_row & (cells.str.count(separator) >= cells.str.count("\n+") * max(in_a_row, 1))
+        if holds_rows.any():
+            raise _open_quote(name, holds_rows.idxmax() + 1)
 
 
 def _open_quote(name: str, row: int) -> InputError:
@@ -117,6 +141,7 @@ def _open_quote(name: str, row: int) -> InputError:
 
 
 def workbook(name: str, data: bytes, wanted: set[str]) -> Sheet:
+    """Return the table on the one sheet that ranks highest: by having a header, and then by being visible."""
     unread = _check_parts(name, zipfile.ZipFile(io.BytesIO(data))) if data.startswith(b"PK") else []
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     ranks = {}
@@ -135,29 +160,38 @@ def workbook(name: str, data: bytes, wanted: set[str]) -> Sheet:
 
 
 def _check_parts(name: str, archive: zipfile.ZipFile) -> list[str]:
-    """Name what is attached to the sheets. The reader fills in every cell up to the farthest, so measure that first."""
-    found = set()
+    """Check the extent of each sheet, and return words for what is attached to the sheets."""
+    attached = set()
     for member in archive.namelist():
         content = archive.read(member)
-        found |= {
-            its for part, form, its in _ATTACHMENTS if member.lower().startswith(part) and re.search(form, content)
-        }
-        letters, height, filled = {b"A"}, 0, 0
-        for cell in _FILLED_CELL.finditer(content if "calcChain" not in member else b""):
-            letters.add(cell[1])
-            height, filled = max(height, int(cell[2])), filled + 1
-        last = max(letters, key=lambda column: (len(column), column))
-        width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(last)))
-        if height * width > 500_000 + 20 * filled:
-            raise InputError(
-                f"{name} has a sheet that is nearly all empty, yet reaches row {height:,} and column {last.decode()}. "
-                "Delete the stray cells far from the table."
-            )
-    return sorted(found)
+        for prefix, pattern, words in _ATTACHMENTS:
+            if member.lower().startswith(prefix) and re.search(pattern, content):
+                attached.add(words)
+        if "calcChain" not in member:
+            _check_extent(name, content)
+    return sorted(attached)
 
 
-def _plain(cell: Any) -> Any:
-    """A workbook stores every number as a float, and midnight as a date."""
+def _check_extent(name: str, xml: bytes) -> None:
+    """Refuse a sheet that is nearly all empty. The reader would fill in every cell up to the farthest."""
+    letters = {b"A"}
+    height = 0
+    filled = 0
+    for cell in _FILLED_CELL.finditer(xml):
+        letters.add(cell[1])
+        height = max(height, int(cell[2]))
+        filled += 1
+    last = max(letters, key=lambda column: (len(column), column))
+    width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(last)))
+    if height * width > 500_000 + 20 * filled:
+        raise InputError(
+            f"{name} has a sheet that is nearly all empty, yet reaches row {height:,} and column {last.decode()}. "
+            "Delete the stray cells far from the table."
+        )
+
+
+def _plain(cell: object) -> object:
+    """Return a cell as it was typed. A workbook stores every number as a float, and midnight as a date."""
     if type(cell) is float and cell.is_integer() and abs(cell) < 1e15:
         return int(cell)
     return datetime.datetime.combine(cell, datetime.time()) if type(cell) is datetime.date else cell

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from riskcore.core.errors import InputError
 from riskcore.core.settings import Settings
+from riskcore.core.stats import Array
 
 Content = Literal["labels", "moments", "times of day", "durations"]
 Mark = Literal[".", ","]
@@ -53,7 +54,7 @@ class Guesses:
     column: pd.Series
     where: str
     stated: Notation = field(default_factory=Notation)
-    made: dict[str, Any] = field(default_factory=dict)
+    made: dict[str, str | bool] = field(default_factory=dict)
     owners: Callable[[], pd.Series] | None = None
 
     def holds(self, guess: Callable[[], Content]) -> Content:
@@ -70,7 +71,8 @@ class Guesses:
 
         Each owner has one vote, and a tie is refused. So adding one owner can't change how the others are read.
         """
-        if (stated := getattr(self.stated, name)) is not None:
+        stated = self.stated.get(name)
+        if stated is not None:
             return bool(stated)
         lead = len(yes) - len(no)
         if len(yes) and len(no):
@@ -89,8 +91,9 @@ class Guesses:
             rows = [self.rows_like(firsts) for firsts in rows]
         return self.vote(name, rows[0], rows[1], question)
 
-    def undecided(self, question: str, one: pd.Index, other: pd.Index) -> Ambiguous:
-        cause = f"{self.where}: {question} Rows {one[0]} and {other[0]} disagree."
+    def undecided(self, question: str, rows: pd.Index, other_rows: pd.Index) -> Ambiguous:
+        """Return the error for a question on which these two sets of rows disagree."""
+        cause = f"{self.where}: {question} Rows {rows[0]} and {other_rows[0]} disagree."
         return Ambiguous(cause, "Write the whole column in one way.")
 
     def rows_like(self, rows: pd.Index) -> pd.Index:
@@ -101,7 +104,7 @@ class Guesses:
     def count_owners(self, rows: pd.Index) -> int:
         return len(pd.unique(self._owners_of(rows)))
 
-    def _owners_of(self, rows: pd.Index) -> Any:
+    def _owners_of(self, rows: pd.Index) -> Array:
         return rows.to_numpy() if self.owners is None else self.owners().loc[rows].to_numpy()
 
     @staticmethod

@@ -13,8 +13,10 @@ from riskcore.core.intake import Intake
 from riskcore.core.settings import Settings
 from riskcore.io.file_types import FILE_TYPES, FileKind
 from riskcore.io.files import open_sheet
-from riskcore.io.roles import Given, Layout
+from riskcore.io.roles import Given, Layout, Role
 from riskcore.io.sheets import Sheet
+
+WAYS_TO_PLACE = ({"cell"}, {"zone"}, {"lat", "lon"}, {"x", "y"}, {"position"})  # in the order that readers try them
 
 
 class Named(Settings):
@@ -29,8 +31,9 @@ class Named(Settings):
 
 
 class Input(Named):
-    """`accepted` attributes may be published although no adversary knows them.
+    """A review's entry for a file: what it holds, and how it is read.
 
+    `accepted` attributes may be published although no adversary knows them.
     `confirmed` has the keys of the questions about it that the reviewer has answered.
     In a table of targets, `paired` gives its own column for each of the release's attributes that it names otherwise.
     An exported file is `made_from` another kind of dataset if traces were cut into its trips.
@@ -53,7 +56,8 @@ class File:
     """One file, known by the hash of all its bytes."""
 
     def __init__(self, sheet: Sheet, sha256: str = "") -> None:
-        self.sheet, self.sha256 = sheet, sha256
+        self.sheet = sheet
+        self.sha256 = sha256
         self._tables: dict[FileKind, tuple[Layout, Any]] = {}
 
     @classmethod
@@ -62,14 +66,16 @@ class File:
         return cls(open_sheet(name, data, headings), hashlib.sha256(data).hexdigest())
 
     def table(self, kind: FileKind, layout: Layout) -> Any:
-        held = self._tables.get(kind)
-        if held is None or held[0] != layout:
-            held = self._tables[kind] = layout, FILE_TYPES[kind].read(self.sheet, layout)
-        return held[1]
+        """Return what the reader of this kind of file gives. It is kept until the layout changes."""
+        last_layout, table = self._tables.get(kind, (None, None))
+        if last_layout != layout:
+            table = FILE_TYPES[kind].read(self.sheet, layout)
+            self._tables[kind] = layout, table
+        return table
 
     def intake(self, kind: FileKind, layout: Layout) -> Intake:
-        table = self.table(kind, layout)
-        return table[0] if isinstance(table, tuple) else table.intake
+        """Return the account of the file's rows, as it is read so."""
+        return self.table(kind, layout).intake
 
     def entry(self, kind: FileKind, named: Given | None = None, layout: Layout | None = None) -> Input:
         """Return this file as a review's input, with a guessed role for every column that isn't named."""
@@ -104,13 +110,20 @@ class Part:
     def layout(self) -> Layout:
         """The roles in force. One that the reader passes over, such as a lone latitude, is as good as withheld."""
         layout = self.entry.layout.over(self.cells.columns)
-        roles = set(layout.columns.values())
-        ways: list[set[str]] = [{"cell"}, {"zone"}, {"lat", "lon"}, {"x", "y"}, {"position"}]
-        idle = set().union(*ways) - next((way for way in ways if way <= roles), set())
-        for side in ("start", "end"):
-            own = [{f"{side}_{role}" for role in way} for way in ways]
-            idle |= set().union(*own) - next((way for way in own if way <= roles), set())
-        idle |= {"time"} if {"cell", "window"} <= roles else set() if "cell" in roles else {"window"}
-        return layout.replace(
-            columns={name: "withhold" if role in idle else role for name, role in layout.columns.items()}
-        )
+        unread = _passed_over(set(layout.columns.values()))
+        columns = {name: "withhold" if role in unread else role for name, role in layout.columns.items()}
+        return layout.replace(columns=columns)
+
+
+def _passed_over(roles: set[Role]) -> set[Role]:
+    """Return the roles that a reader leaves unread in a file that has these. It takes one way to give each place."""
+    unread: set[Role] = set()
+    for prefix in ("", "start_", "end_"):
+        ways = [{prefix + role for role in way} for way in WAYS_TO_PLACE]
+        taken = next((way for way in ways if way <= roles), set())
+        unread |= set().union(*ways) - taken
+    if "cell" not in roles:
+        unread.add("window")
+    elif "window" in roles:
+        unread.add("time")
+    return unread

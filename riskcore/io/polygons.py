@@ -1,7 +1,6 @@
 """A sheet of shapes to zones."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ from riskcore.core.zones import OUTSIDE, Polygons
 from riskcore.io import maps, values
 from riskcore.io.file_types import file_type
 from riskcore.io.reading import Reading
-from riskcore.io.roles import Given, Layout, Role, heading_key, named_columns
+from riskcore.io.roles import Given, Layout, Role, choose_by_heading, heading_key, named_columns, role_of_each
 from riskcore.io.sheets import Sheet
 
 ROLES = ("zone", "parent", "position", "withhold")
@@ -28,25 +27,26 @@ OVERLAP = 0.01  # of the smaller zone's area. Less is a sliver along a shared bo
 
 
 def guess_roles(file: str, cells: pd.DataFrame, named: Given) -> dict[str, Role]:
-    """With no usual heading, the name is the column that tells most shapes apart, and text before numbers."""
-    chosen, keys = named_columns(file, cells.columns, named), {heading_key(name): name for name in cells.columns[::-1]}
+    """Return a role for every column. With no usual heading, the name is the column that tells most shapes apart."""
+    chosen = named_columns(file, cells.columns, named)
     if shapes := [name for name in cells.columns if values.mostly(cells[name], r"(?is)(?:MULTI)?POLYGON.*")]:
         chosen.setdefault("position", shapes[0])
-    for role, headings in HEADINGS.items():
-        if found := [keys[key] for key in headings if key in keys and keys[key] not in chosen.values()]:
-            chosen.setdefault(role, found[0])
+    first_with_key = {heading_key(name): name for name in cells.columns[::-1]}
+    choose_by_heading(chosen, first_with_key.values(), HEADINGS)
     free = [name for name in cells.columns if name not in chosen.values() and spelling.text(cells[name]).ne("").any()]
     if "zone" not in chosen and free:
-        chosen["zone"] = max(
-            free,
-            key=lambda name: spelling.text(cells[name]).nunique() * (1 + values.mostly(cells[name], r".*[^\d.].*")),
-        )
-    roles: dict[str, Role] = dict.fromkeys(cells.columns, "withhold")
-    return roles | {column: role for role, column in chosen.items()}
+        chosen["zone"] = max(free, key=lambda name: _worth_as_name(cells[name]))
+    return role_of_each(cells.columns, chosen)
+
+
+def _worth_as_name(column: pd.Series) -> int:
+    """Return how many shapes the column tells apart. Text counts double, so that it goes before numbers."""
+    distinct = int(spelling.text(column).nunique())
+    return 2 * distinct if values.mostly(column, r".*[^\d.].*") else distinct
 
 
 def read_zones(sheet: Sheet, layout: Layout) -> Polygons:
-    """Shapes that share a name are one zone, as a reader of the release could not tell them apart."""
+    """Read polygons. Shapes that share a name are one zone, as a reader of the release could not tell them apart."""
     reading = Reading(replace(sheet, unread=()), layout, ROLES)
     drawn, geographic = _shapes(reading)
     if geographic:
@@ -63,22 +63,25 @@ def read_zones(sheet: Sheet, layout: Layout) -> Polygons:
     if overlaps := _overlaps(shapes):
         reading.notes.append(f"{sheet.name}: {counted(overlaps, 'pair')} of zones overlap. The smaller one counts.")
     parents = pd.Index(zones["parent"]) if reading.has("parent") else None
-    return Polygons(reading.finish()[0], pd.Index(zones.index, dtype="str"), shapes, parents, geographic)
+    intake, _ = reading.finish()
+    return Polygons(intake, pd.Index(zones.index, dtype="str"), shapes, parents, geographic)
 
 
 def _shapes(reading: Reading) -> tuple[Array, bool]:
-    """In degrees, or else in local metres. A coordinate system that the user states overrules the file's."""
+    """Return the shapes, and whether they are in degrees. A stated coordinate system overrules the file's."""
     import geopandas
 
-    name, crs = reading.sheet.name, reading.layout.crs
-    shapes: Any = reading.sheet.shapes
+    name = reading.sheet.name
+    crs = reading.layout.crs
+    shapes = reading.sheet.shapes
     if shapes is None and reading.has("position"):
         shapes = geopandas.GeoSeries.from_wkt(spelling.text(reading.column("position")), on_invalid="ignore")
         crs = crs or _guessed_crs(reading, shapes.total_bounds)
     if shapes is None:
         raise InputError(f"{name} holds no areas. Give polygons as GeoJSON, GeoPackage or a zipped shapefile.")
     try:
-        shapes = shapes.set_crs(None if crs.lower() == "local" else crs, allow_override=True) if crs else shapes
+        if crs:
+            shapes = shapes.set_crs(None if crs.lower() == "local" else crs, allow_override=True)
     except pyproj.exceptions.CRSError:
         raise InputError(f"{name}: '{crs}' is not a coordinate system. Give one like EPSG:27700.") from None
     if not maps.on_earth(shapes):
@@ -116,29 +119,32 @@ def _guessed_crs(reading: Reading, bounds: Array) -> str | None:
     guesses = reading.guesses(reading.column("position"))
     degrees = guesses.stated.degrees
     if degrees is None:
-        degrees = guesses.made["degrees"] = bool(abs(bounds).max() <= 180)
+        degrees = bool(abs(bounds).max() <= 180)
+        guesses.made["degrees"] = degrees
     return "EPSG:4326" if degrees else None
 
 
 def _named(reading: Reading) -> pd.DataFrame:
-    """A shape with no name goes by its row. A name that occurs in two parents says which it is in."""
+    """Return each shape's name and parent. One with no name goes by its row, and a name in two parents says which."""
     rows = reading.sheet.cells.index.to_series()
 
     def spelt(role: Role) -> pd.Series:
-        found = spelling.identifiers(reading.column(role)) if reading.has(role) else None
-        return pd.Series(found, rows.index).astype("str")
+        labels = spelling.identifiers(reading.column(role)) if reading.has(role) else None
+        return pd.Series(labels, rows.index).astype("str")
 
-    name, parent = spelt("zone"), spelt("parent").fillna("")
+    name = spelt("zone")
+    parent = spelt("parent").fillna("")
     name = name.mask(name.isna() | (spelling.fold(name.fillna("")) == OUTSIDE.lower()), "Zone " + rows.astype("str"))
     name = name.mask(parent.groupby(name).transform("nunique") > 1, name + " (" + parent + ")")
     return pd.DataFrame({"name": spelling.identifiers(name), "parent": parent})
 
 
 def _overlaps(shapes: Array) -> int:
-    a, b = shapely.STRtree(shapes).query(shapes, "intersects")
-    a, b = shapes[a[a < b]], shapes[b[a < b]]
-    shared = shapely.area(shapely.intersection(a, b))
-    return int(np.count_nonzero(shared > OVERLAP * np.minimum(shapely.area(a), shapely.area(b))))
+    """Return how many pairs of shapes overlap by more than a sliver."""
+    pairs = shapely.STRtree(shapes).query(shapes, "intersects")
+    first, second = shapes[pairs[:, pairs[0] < pairs[1]]]
+    shared = shapely.area(shapely.intersection(first, second))
+    return int(np.count_nonzero(shared > OVERLAP * np.minimum(shapely.area(first), shapely.area(second))))
 
 
 ZONES_FILE = file_type(

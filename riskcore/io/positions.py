@@ -1,5 +1,7 @@
 """Two columns, or one of WKT or pairs, to positions."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 import pyproj
@@ -17,41 +19,70 @@ _AXIS = r"[-+−–]?\d+(?:[.,]\d+)?(?:E[-+]?\d+)?(?: ?°(?: ?[\d.]+['\"\u2032\u
 _PAIR = rf"^[(\[]? *({_AXIS})[ ,;|/]+({_AXIS}) *[)\]]?$"
 POLAR = (-56, 72)  # hardly anyone lives beyond these latitudes
 _SHAPE = r"(?:SRID=\d+;)?(?:MULTI)?(?:POINT|LINESTRING|POLYGON)[ ZM]*\([-+\d.,E() ]*"
+DEGREES = "EPSG:4326"
+
+
+class _Coordinates(NamedTuple):
+    """Each row's numbers as the file has them, their coordinate system if it is known, and words for their columns."""
+
+    east: Array
+    north: Array
+    crs: str | None
+    names: str
 
 
 def read_positions(reading: Reading) -> Positions:
-    crs, name = reading.layout.crs, reading.sheet.name
-    degrees = reading.has("lat", "lon")
-    if degrees or reading.has("x", "y"):
-        east, north = reading.column("lon" if degrees else "x"), reading.column("lat" if degrees else "y")
-        crs = "EPSG:4326" if degrees else crs
-        grouped = str(crs).upper() != "EPSG:4326"  # degrees have no thousands
-        x, y = (values.coordinates(axis, _decimal_mark(reading, axis) if grouped else None) for axis in (east, north))
-        names = f"'{north.name}' and '{east.name}'" if degrees else f"'{east.name}' and '{north.name}'"
-    elif reading.has("position"):
-        x, y, crs = _one_cell(reading, column := reading.column("position"))
-        names = f"the two numbers of '{column.name}'"
-    else:
-        raise reading.missing("the position (lat and lon, x and y, or both in one cell)")
+    """Return each row's position, in degrees or else in local metres. Rows that have none are set aside."""
+    coordinates = _coordinates(reading)
+    x, y, crs, names = coordinates
     reading.drop(~np.isfinite(x + y), f"no usable position in {names}")
-    if crs is None or crs.lower() == "local":
-        reading.drop(np.maximum(abs(x), abs(y)) > 1e8, f"{names} are too large to be metres")
-        if crs is None and reading.keep.any():
-            _check_not_degrees(reading, names, x[reading.keep], y[reading.keep])
-        return Positions(x, y, False)
+    if crs is not None and crs.lower() != "local":
+        return _on_earth(reading, coordinates)
+    reading.drop(np.maximum(abs(x), abs(y)) > 1e8, f"{names} are too large to be metres")
+    if crs is None and reading.keep.any():
+        _check_not_degrees(reading, names, x[reading.keep], y[reading.keep])
+    return Positions(x, y, False)
+
+
+def _coordinates(reading: Reading) -> _Coordinates:
+    """Return the numbers in the first columns that give a position: lat and lon, x and y, or one of pairs."""
+    if reading.has("lat", "lon"):
+        lon = reading.column("lon")
+        lat = reading.column("lat")
+        names = f"'{lat.name}' and '{lon.name}'"
+        return _Coordinates(values.coordinates(lon), values.coordinates(lat), DEGREES, names)
+    if reading.has("x", "y"):
+        east = reading.column("x")
+        north = reading.column("y")
+        crs = reading.layout.crs
+        grouped = str(crs).upper() != DEGREES  # degrees have no thousands
+        x, y = (values.coordinates(axis, _decimal_mark(reading, axis) if grouped else None) for axis in (east, north))
+        return _Coordinates(x, y, crs, f"'{east.name}' and '{north.name}'")
+    if reading.has("position"):
+        return _one_cell(reading, reading.column("position"))
+    raise reading.missing("the position (lat and lon, x and y, or both in one cell)")
+
+
+def _on_earth(reading: Reading, coordinates: _Coordinates) -> Positions:
+    """Return the coordinates as longitudes and latitudes. If most fit only the other way round, they are swapped."""
+    x, y, crs, names = coordinates
+    file = reading.sheet.name
     reading.drop((x == 0) & (y == 0), f"{names} are (0, 0), which stands for unknown")
     try:
         pyproj.network.set_network_enabled(False)  # PROJ would fetch grids for the area that the data covers
-        x, y = pyproj.Transformer.from_crs(crs, 4326, always_xy=True).transform(x, y)
+        lon, lat = pyproj.Transformer.from_crs(crs, 4326, always_xy=True).transform(x, y)
     except pyproj.exceptions.ProjError:
-        raise InputError(f"{name}: '{crs}' is not a coordinate system. Give one like EPSG:27700.") from None
-    if reading.keep.any() and ((abs(y) > 90) & (abs(y) <= 180) & (abs(x) <= 90))[reading.keep].mean() > 0.5:
-        x, y, reading.swapped = y, x, True
-        reading.doubts.append(f"{name}: latitude and longitude look swapped. Swap {names} and try again.")
-    reading.drop(~((abs(y) <= 90) & (abs(x) <= 360)), f"{names} are not a place on Earth; check the coordinate system")
+        raise InputError(f"{file}: '{crs}' is not a coordinate system. Give one like EPSG:27700.") from None
+    fits_only_swapped = (abs(lat) > 90) & (abs(lat) <= 180) & (abs(lon) <= 90)
+    if reading.keep.any() and fits_only_swapped[reading.keep].mean() > 0.5:
+        lon, lat = lat, lon
+        reading.swapped = True
+        reading.doubts.append(f"{file}: latitude and longitude look swapped. Swap {names} and try again.")
+    in_range = (abs(lat) <= 90) & (abs(lon) <= 360)
+    reading.drop(~in_range, f"{names} are not a place on Earth; check the coordinate system")
     if reading.layout.crs is None and reading.keep.any():
-        _check_not_polar(reading, names, x[reading.keep], y[reading.keep])
-    return Positions(np.where(np.isfinite(x) & (x > 180), x - 360, x), y, True)
+        _check_not_polar(reading, names, lon[reading.keep], lat[reading.keep])
+    return Positions(np.where(np.isfinite(lon) & (lon > 180), lon - 360, lon), lat, True)
 
 
 def _check_not_polar(reading: Reading, names: str, lon: Array, lat: Array) -> None:
@@ -90,51 +121,72 @@ def _decimal_mark(reading: Reading, column: pd.Series) -> Mark | None:
     return decimal
 
 
-def _one_cell(reading: Reading, column: pd.Series) -> tuple[Array, Array, str | None]:
-    """East, north and their coordinate system. With none stated, numbers that can be degrees are degrees."""
+def _wkt_points(reading: Reading, column: pd.Series, wkt: pd.Series, row: Array) -> tuple[Array, Array]:
+    """Return the x and y of each distinct text that is one point, and doubt a column that holds more than that."""
     import shapely  # most files don't need it
 
-    row, texts = spelling.distinct(column)
-    texts, crs = texts.str.upper(), reading.layout.crs
-    is_shape = texts.str.fullmatch(_SHAPE)
-    wkt = texts.where(is_shape).str.replace(r"^SRID=\d+;", "", regex=True)
+    wkt = wkt.str.replace(r"^SRID=\d+;", "", regex=True)
     with np.errstate(over="ignore"):
         shapes = shapely.from_wkt(wkt.to_numpy(object, na_value=None), on_invalid="ignore")
     size = shapely.get_num_coordinates(shapes)
-    if more := int(((size > 1) | (abs(shapely.get_z(shapes)) > 0))[row].sum()):
-        left = f"lines, areas, further points and heights are not read, and are in {counted(more, 'row')}"
-        reading.doubt(column, f"{left}. Give one flat point to a row.")
+    holds_more = (size > 1) | (abs(shapely.get_z(shapes)) > 0)
+    if rows := int(holds_more[row].sum()):
+        unread = f"lines, areas, further points and heights are not read, and are in {counted(rows, 'row')}"
+        reading.doubt(column, f"{unread}. Give one flat point to a row.")
+    x, y = np.full((2, len(wkt)), np.nan)
+    x[size == 1], y[size == 1] = shapely.get_coordinates(shapes[size == 1]).T
+    return x, y
+
+
+def _crs_in_cells(reading: Reading, column: pd.Series, texts: pd.Series) -> str | None:
+    """Return the one coordinate system that the cells state with `SRID=`, if any does."""
     stated = set(texts[texts.str.startswith("SRID=")].str.extract(r"^SRID=([1-9]\d*)")[0].dropna())
     if len(stated) > 1:
         raise InputError(f"{reading.where(column)} mixes coordinate systems. Convert the points to one.")
-    own_crs = f"EPSG:{stated.pop()}" if stated else None
-    x, y = np.full((2, len(texts)), np.nan)
-    x[size == 1], y[size == 1] = shapely.get_coordinates(shapes[size == 1]).T
-    one_number = texts.str.fullmatch(r"-?\d+,\d+") & ((own_crs or crs) is None)  # or two: nothing says which
-    pairs = texts.mask(one_number | (texts.str.len() > 100))[~is_shape].str.extract(_PAIR).astype("str")
-    first, second = values.coordinates(pairs[0]), values.coordinates(pairs[1])
-    x[~is_shape], y[~is_shape] = first, second
-    bare = np.isfinite(x + y) & ~texts.str.match(r"SRID=[1-9]").to_numpy()
+    return f"EPSG:{stated.pop()}" if stated else None
+
+
+def _one_cell(reading: Reading, column: pd.Series) -> _Coordinates:
+    """Read a column of WKT or pairs. With no coordinate system stated, numbers that can be degrees are degrees."""
+    row, texts = spelling.distinct(column)
+    texts = texts.str.upper()
+    is_shape = texts.str.fullmatch(_SHAPE)
+    x, y = _wkt_points(reading, column, texts.where(is_shape), row)
+    crs_in_cells = _crs_in_cells(reading, column, texts)
+    crs = reading.layout.crs
+    no_pair = texts.str.len() > 100
+    if crs_in_cells is None and crs is None:
+        no_pair |= texts.str.fullmatch(r"-?\d+,\d+")  # one number or two: nothing says which
+    pairs = texts.mask(no_pair)[~is_shape].str.extract(_PAIR).astype("str")
+    first = values.coordinates(pairs[0])
+    second = values.coordinates(pairs[1])
+    x[~is_shape] = first
+    y[~is_shape] = second
+    lacks_crs = np.isfinite(x + y) & ~texts.str.match(r"SRID=[1-9]").to_numpy()
     in_range = pd.Series((abs(x) <= 180) & (abs(y) <= 180), texts.index)
     if crs is None:
         question = "are these degrees or metres?"
-        in_degrees = reading.guesses(column).vote_on_texts("degrees", bare & in_range, bare & ~in_range, question)
-        crs = "EPSG:4326" if in_degrees else None
+        in_degrees = reading.guesses(column).vote_on_texts(
+            "degrees", lacks_crs & in_range, lacks_crs & ~in_range, question
+        )
+        crs = DEGREES if in_degrees else None
     else:
         in_degrees = in_range.sum() > np.isfinite(x + y).sum() / 2 and crs.lower() != "local"
-    if own_crs and bare.any() and own_crs != str(crs).upper():
+    if crs_in_cells and lacks_crs.any() and crs_in_cells != str(crs).upper():
         raise Ambiguous(
-            f"{reading.where(column)}: only some of the points say that they are in {own_crs}.",
-            f"If all are, set the coordinate system (--crs {own_crs}).",
+            f"{reading.where(column)}: only some of the points say that they are in {crs_in_cells}.",
+            f"If all are, set the coordinate system (--crs {crs_in_cells}).",
         )
     if np.isfinite(first + second).any() and _north_first(reading, column, pairs, first, second, in_degrees):
-        x[~is_shape], y[~is_shape] = second, first
-    return x[row], y[row], own_crs or crs
+        x[~is_shape] = second
+        y[~is_shape] = first
+    return _Coordinates(x[row], y[row], crs_in_cells or crs, f"the two numbers of '{column.name}'")
 
 
 def _north_first(
     reading: Reading, column: pd.Series, pairs: pd.DataFrame, first: Array, second: Array, in_degrees: bool
 ) -> bool:
+    """Return whether the pairs have the latitude first: as stated, or by the heading, or by the numbers."""
     heading = heading_key(str(column.name)).replace("lng", "lon")
     guesses = reading.guesses(column)
     if guesses.stated.lat_first is not None:
@@ -143,13 +195,11 @@ def _north_first(
         return False
     if "lat" in heading and "lon" in heading:
         return heading.index("lat") < heading.index("lon")
-    north, east = (
-        bool(pairs[axis].str.contains("[NS]$").any() or np.nanmedian(abs(other)) > 90)
-        for axis, other in enumerate((second, first))
-    )
-    if north != east:
-        guesses.made["lat_first"] = north
-        return north
+    first_is_lat = bool(pairs[0].str.contains("[NS]$").any() or np.nanmedian(abs(second)) > 90)
+    second_is_lat = bool(pairs[1].str.contains("[NS]$").any() or np.nanmedian(abs(first)) > 90)
+    if first_is_lat != second_is_lat:
+        guesses.made["lat_first"] = first_is_lat
+        return first_is_lat
     lat_first = not values.mostly(column, r"\[.*")  # as people write a pair, and as GeoJSON does
     order = "latitude" if lat_first else "longitude"
     reading.doubt(column, f"read {order} first, but could be either. Confirm the order (--lat-first or --lon-first).")

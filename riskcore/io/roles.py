@@ -72,28 +72,29 @@ _DATE_AND_CLOCK = (("date", "time"), ("date", "hour"), ("date", "heure"), ("datu
 
 
 def heading_key(heading: str) -> str:
-    """A heading with its case, accents, spaces and punctuation taken away."""
+    """Return a heading without its case, accents, spaces and punctuation."""
     return "".join(_words(heading)) or heading
 
 
 def _words(heading: str) -> list[str]:
     if not heading.isascii():
-        heading = "".join(c for c in unicodedata.normalize("NFKD", heading) if not unicodedata.combining(c))
+        decomposed = unicodedata.normalize("NFKD", heading)
+        heading = "".join(character for character in decomposed if not unicodedata.combining(character))
     return re.findall(r"[^\W_]+", heading.casefold())
 
 
 def headings_in(row: Iterable[str], wanted: set[str]) -> int:
-    """How many of a row's cells are usual or wanted headings, if enough are to make it a header."""
+    """Return how many of a row's cells are usual or wanted headings, or 0 if too few are to make it a header."""
     keys = {heading_key(cell) for cell in set(row) if 0 < len(cell) < 500}
-    found = len(keys & _USUAL | keys & wanted)
-    return found if found > 1 else 0
+    known = len((keys & _USUAL) | (keys & wanted))
+    return known if known > 1 else 0
 
 
-_zones = cache(available_timezones)
+_timezones = cache(available_timezones)
 
 
 class Layout(Settings):
-    """How to read one file. Times with no zone of their own are in `timezone`, and habits follow its clock.
+    """How to read one file. Times with no offset of their own are in `timezone`, and habits follow its clock.
 
     `notations` fixes, column by column, what the reader would otherwise guess. The other settings overrule it.
     """
@@ -110,67 +111,106 @@ class Layout(Settings):
 
     @field_validator("timezone")
     @classmethod
-    def _known_zone(cls, zone: str | None) -> str | None:
-        if zone is not None and zone not in _zones():
-            raise ValueError(f"'{zone}' is not a time zone; give a name such as Europe/London")
-        return zone
+    def _known_timezone(cls, name: str | None) -> str | None:
+        if name is not None and name not in _timezones():
+            raise ValueError(f"'{name}' is not a time zone; give a name such as Europe/London")
+        return name
 
     def all(self, role: Role) -> list[str]:
-        return [column for column, its_role in self.columns.items() if its_role == role]
+        """Return the columns that have this role."""
+        return [column for column, given in self.columns.items() if given == role]
 
     def one(self, role: Role) -> str | None:
+        """Return the first column that has this role, if any has."""
         return next(iter(self.all(role)), None)
 
     def notation(self, column: str) -> Notation:
         """Return all that is stated about how a column is written."""
         notations = self.notations or {}
-        own = notations.get(match_column(column, notations) or column, Notation())
+        for_column = notations.get(match_column(column, notations) or column, Notation())
         for_all = {"day_first": self.day_first, "decimal": self.decimal, "lat_first": self.lat_first}
-        return own.replace(**{name: value for name, value in for_all.items() if value is not None})
+        return for_column.replace(**{name: value for name, value in for_all.items() if value is not None})
 
     def over(self, columns: Iterable[str]) -> "Layout":
-        """The same roles under a file's own spelling of the headings. A column that has gone is left out."""
-        exact = dict.fromkeys(columns)
-        alike = {heading_key(column): column for column in reversed(exact)}
-        found = ((name if name in exact else alike.get(heading_key(name)), role) for name, role in self.columns.items())
-        return self.replace(columns={column: role for column, role in found if column is not None})
+        """Return the same roles under a file's own spelling of the headings. A column that has gone is left out."""
+        headings = dict.fromkeys(columns)
+        first_with_key = {heading_key(heading): heading for heading in reversed(headings)}
+        roles = {}
+        for name, role in self.columns.items():
+            heading = name if name in headings else first_with_key.get(heading_key(name))
+            if heading is not None:
+                roles[heading] = role
+        return self.replace(columns=roles)
 
 
 def match_column(name: str, columns: Iterable[str]) -> str | None:
-    columns, key = list(columns), heading_key(name)
-    return name if name in columns else next((column for column in columns if heading_key(column) == key), None)
+    """Return the column of this name, or else the first that differs only in case, accents or punctuation."""
+    columns = list(columns)
+    if name in columns:
+        return name
+    key = heading_key(name)
+    return next((column for column in columns if heading_key(column) == key), None)
 
 
 def find_column(name: str, columns: Iterable[str], file: str) -> str:
-    """Among columns that are known to be headings."""
+    """Return the column that matches this name, or refuse it. The message lists them, so they must be headings."""
     columns = list(columns)
-    if (found := match_column(name, columns)) is None:
+    column = match_column(name, columns)
+    if column is None:
         raise InputError(f"{file} has no column '{name}' to use here. Choose from: {listed(columns, 30)}.")
-    return found
+    return column
 
 
 def choices(columns: Iterable[str]) -> str:
-    """A file's headings, for a message. If they may be its first row of data, they are not shown."""
+    """Return a sentence that lists a file's headings. If they may be its first row of data, they are not shown."""
     columns = list(columns)
-    words = (_words(re.sub("(?<=[a-z])(?=[A-Z])", " ", column)) for column in columns)
-    if sum("".join(its) in _USUAL or not _TELLING.isdisjoint(its) for its in words) > 1:
+    if sum(map(_looks_like_a_heading, columns)) > 1:
         return f"Its columns are: {listed(columns, 30)}."
     return "It may have no header: if so, add a first row that names each column."
 
 
+def _looks_like_a_heading(text: str) -> bool:
+    words = _words(re.sub("(?<=[a-z])(?=[A-Z])", " ", text))
+    return "".join(words) in _USUAL or not _TELLING.isdisjoint(words)
+
+
 def no_column(name: str, columns: Iterable[str], file: str) -> InputError:
+    """Return the error for a column that a file lacks."""
     return InputError(f"{file} has no column '{name}' to use here. {choices(columns)}")
 
 
 def named_columns(file: str, columns: Collection[str], named: Given) -> dict[Role, str]:
-    """Under the file's own spelling of the headings."""
+    """Return the column that the user named for each role, under the file's own spelling of the heading."""
     chosen: dict[Role, str] = {}
     for role, name in named.items():
-        if name and (found := match_column(name, columns)):
-            chosen[role] = found
-        elif name:
+        if not name:
+            continue
+        column = match_column(name, columns)
+        if not column:
             raise no_column(name, columns, file)
+        chosen[role] = column
     return chosen
+
+
+def choose_by_heading(chosen: dict[Role, str], columns: Iterable[str], usual: Mapping[Role, Sequence[str]]) -> None:
+    """Give each role that has no column yet the free one with the best of its `usual` headings."""
+    keys = {column: heading_key(column) for column in columns}
+    for role, headings in usual.items():
+        fits = [column for heading in headings for column, key in keys.items() if key == heading]
+        choose_first_free(chosen, role, fits)
+
+
+def choose_first_free(chosen: dict[Role, str], role: Role, columns: Iterable[str]) -> None:
+    """Give the role the first of these columns that no other has, unless it has one already."""
+    free = [column for column in columns if column not in chosen.values()]
+    if free:
+        chosen.setdefault(role, free[0])
+
+
+def role_of_each(columns: Iterable[str], chosen: Mapping[Role, str], attributes: Iterable[str] = ()) -> dict[str, Role]:
+    """Return every column's role: the one that it was chosen for, or else that of an attribute, or else withheld."""
+    roles = dict.fromkeys(columns, "withhold") | dict.fromkeys(attributes, "attribute")
+    return roles | {column: role for role, column in chosen.items()}
 
 
 def guess_roles(file: str, columns: Iterable[str], allowed: Sequence[Role], named: Given) -> dict[str, Role]:
@@ -183,50 +223,54 @@ def guess_roles(file: str, columns: Iterable[str], allowed: Sequence[Role], name
     keys = {column: heading_key(column) for column in cells.columns}
     chosen = named_columns(file, keys, named)
     given = set(chosen)
-    for loosely in (False, True):
-        for role in (role for role in allowed if role not in chosen):
-            free = [column for column in keys if column not in chosen.values()]
-            if loosely:
-                fits = [column for column in free if set(_words(column)) & set(WORDS.get(role, ()))]
-            else:
-                fits = [column for heading in HEADINGS.get(role, ()) for column in free if keys[column] == heading][:1]
-            if len(fits) == 1:
-                chosen[role] = fits[0]
+    choose_by_heading(chosen, keys, {role: HEADINGS.get(role, ()) for role in allowed})
+    _choose_by_word(chosen, keys, allowed)
     spare = _choose_place(chosen, given, cells) if "position" in allowed else []
     label: Role = "cell" if "cell" in allowed else "zone"
-    if label in allowed and chosen.keys().isdisjoint((*PLACE_ROLES, label)) and (zone := match_column("zone", keys)):
+    zone = match_column("zone", keys)
+    if zone and label in allowed and chosen.keys().isdisjoint((*PLACE_ROLES, label)):
         chosen[label] = zone
     if "clock" in allowed and "clock" not in given:
         _choose_clock(chosen, keys, cells)
     if "credit" in allowed:
         _choose_sides(chosen, given, keys, cells)
-    roles: dict[str, Role] = dict.fromkeys(keys, "withhold")
-    if "attribute" in allowed:
-        roles |= {name: "attribute" for name, key in keys.items() if key not in _NEVER_ATTRIBUTES and name not in spare}
-    return roles | {column: role for role, column in chosen.items()}
+    attributes = [name for name, key in keys.items() if key not in _NEVER_ATTRIBUTES and name not in spare]
+    return role_of_each(keys, chosen, attributes if "attribute" in allowed else ())
+
+
+def _choose_by_word(chosen: dict[Role, str], columns: Collection[str], allowed: Sequence[Role]) -> None:
+    """Give each role that has no column yet the free one with a telling word in its heading, if just one has."""
+    for role in allowed:
+        if role in chosen:
+            continue
+        free = [column for column in columns if column not in chosen.values()]
+        fits = [column for column in free if set(_words(column)) & set(WORDS.get(role, ()))]
+        if len(fits) == 1:
+            chosen[role] = fits[0]
 
 
 def _only(cells: pd.DataFrame, taken: Collection[str], fits: Callable[[pd.Series], bool]) -> str | None:
-    """The free column whose values fit, if there is just one."""
-    found = [name for name in cells.columns if name not in taken and fits(cells[name])]
-    return found[0] if len(found) == 1 else None
+    """Return the free column whose values fit, if there is just one."""
+    fitting = [name for name in cells.columns if name not in taken and fits(cells[name])]
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _choose_place(chosen: dict[Role, str], given: set[Role], cells: pd.DataFrame) -> list[str]:
     """Keep one way of giving the place: the one that the user named, or else the most exact. Return the others."""
     ways: list[set[Role]] = [{"x", "y"}, {"lat", "lon"}] if "geometry x" in cells else [{"lat", "lon"}, {"x", "y"}]
-    whole = [way for way in ways if way <= chosen.keys()]
+    complete = [way for way in ways if way <= chosen.keys()]
     column = None if "position" in given else chosen.get("position")
     if column and heading_key(column) not in HEADINGS["position"] and not clues.holds_positions(cells[column]):
         del chosen["position"]  # a "location" may be a place's name
-    placed = whole or {"position", "cell"} & chosen.keys()
-    if not placed and (column := _only(cells, chosen.values(), clues.holds_positions)):
-        chosen["position"] = column
+    if not complete and chosen.keys().isdisjoint(("position", "cell")):
+        column = _only(cells, chosen.values(), clues.holds_positions)
+        if column:
+            chosen["position"] = column
     if "position" in chosen:
-        whole.append({"position"})
-    if not whole:
+        complete.append({"position"})
+    if not complete:
         return []
-    way = max(whole, key=lambda way: bool(way & given))
+    way = max(complete, key=lambda way: bool(way & given))
     spare = set(PLACE_ROLES) - way
     if "cell" in given or ("cell" in chosen and way == {"position"} and "position" not in given):
         spare = {*PLACE_ROLES, "time"} if "window" in chosen else set(PLACE_ROLES)
@@ -242,20 +286,29 @@ def _choose_clock(chosen: dict[Role, str], keys: dict[str, str], cells: pd.DataF
         chosen.pop("clock", None)
         return
     taken = [column for role, column in chosen.items() if role not in ("time", "clock")]
-    free, key = {key: column for column, key in keys.items() if column not in taken}, keys.get(time or "", "")
-    pairs: list[tuple[str | None, str | None]] = []
-    for day, hour in _DATE_AND_CLOCK:
-        pairs += [(time, free.get(key.replace(day, hour))), (free.get(key.replace(hour, day)), time)]
-    days, clock = _only(cells, taken, clues.holds_days), _only(cells, taken, clues.holds_clock)
-    pairs.append((days, time) if time and clues.holds_clock(cells[time]) else (time or days, clock))
+    free = {key: column for column, key in keys.items() if column not in taken}
+    time_key = keys[time] if time else ""
+    pairs: list[tuple[str | None, str | None]] = []  # of a date and its time of day, the likeliest first
+    for date_word, clock_word in _DATE_AND_CLOCK:
+        pairs.append((time, free.get(time_key.replace(date_word, clock_word))))
+        pairs.append((free.get(time_key.replace(clock_word, date_word)), time))
+    days = _only(cells, taken, clues.holds_days)
+    if time and clues.holds_clock(cells[time]):
+        pairs.append((days, time))
+    else:
+        pairs.append((time or days, _only(cells, taken, clues.holds_clock)))
     for date, clock in pairs:
         if date and clock and date != clock:
-            chosen["time"], chosen["clock"] = date, clock
+            chosen["time"] = date
+            chosen["clock"] = clock
             return
 
 
 def _choose_sides(chosen: dict[Role, str], given: set[Role], keys: dict[str, str], cells: pd.DataFrame) -> None:
-    """An amount beside debit and credit columns is already net, and one that names its currency is converted."""
+    """Settle a ledger's columns of credits, refunds and currencies.
+
+    An amount beside debit and credit columns is already net, and one that names its currency is converted.
+    """
     if "amount" not in chosen:
         for role in (chosen.keys() - given).intersection(("refund", "currency")):
             del chosen[role]
@@ -267,5 +320,7 @@ def _choose_sides(chosen: dict[Role, str], given: set[Role], keys: dict[str, str
             chosen.setdefault("refund", credit)  # if it holds sums, the reader asks
     if amount.endswith(("gbp", "eur", "usd")) and "currency" not in given:
         chosen.pop("currency", None)
-    if not {"credit", "refund"} & chosen.keys() and (flag := _only(cells, chosen.values(), clues.marks_refunds)):
-        chosen["refund"] = flag
+    if chosen.keys().isdisjoint(("credit", "refund")):
+        flag = _only(cells, chosen.values(), clues.marks_refunds)
+        if flag:
+            chosen["refund"] = flag

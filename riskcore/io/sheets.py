@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,11 @@ from riskcore.core.stats import Array
 from riskcore.io import maps
 from riskcore.io.roles import headings_in
 
-HEAD_ROWS = 100
+if TYPE_CHECKING:
+    from geopandas import GeoSeries
+
+HEAD_ROWS = 100  # the header is looked for among so many
+ABOVE_HEADER = "above the header"
 SMALLER = "Split the file, or assess a shorter period or a smaller area."
 _DATA = re.compile(r"(?i)[-−+(£$€ ]*\d[\d.,:/ tz+°)-]*|point ?\(.*|\S+@\S+\.\S+")
 _YEAR = re.compile(r"(?:19|20)\d\d")
@@ -24,7 +27,7 @@ _YEAR = re.compile(r"(?:19|20)\d\d")
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """`cells` is indexed by the row's number in the file, counted from 1 as a spreadsheet does.
+    """A file's table. `cells` is indexed by the row's number in the file, counted from 1 as a spreadsheet does.
 
     `set_aside` gives, by reason, the rows that hold no data. `unread` names the file's parts that are not in `cells`.
     `shapes` is a map file's geometry, if it has any areas.
@@ -34,37 +37,39 @@ class Sheet:
     cells: pd.DataFrame
     set_aside: tuple[tuple[str, Array], ...] = ()
     unread: tuple[str, ...] = ()
-    shapes: Any = None
+    shapes: "GeoSeries | None" = None
 
 
 def check_size(name: str, rows: int, columns: int) -> None:
+    """Refuse a table that is past the limits."""
     check_limit(rows, errors.MAX_ROWS, f"rows in {name}", SMALLER)
     check_limit(columns, errors.MAX_COLUMNS, f"columns in {name}", "Keep only the columns that are to be published.")
     check_limit(rows * columns, errors.MAX_CELLS, f"cells (rows × columns) in {name}", SMALLER)
 
 
 def sheet_from_frame(frame: pd.DataFrame, name: str, unread: Sequence[str] = ()) -> Sheet:
-    """A table that already has its header. Each column of points becomes two columns."""
+    """Return a table that already has its header as a sheet. Each column of points becomes two, after the others."""
     check_size(name, *frame.shape)
-    plain, placed, unread = [], [], list(unread)
+    geometry = frame.active_geometry_name if maps.is_map(frame) else None
+    plain = []
+    placed = []
+    unread = list(unread)
     for heading, column in frame.reset_index(drop=True).items():
         if column.dtype.name == "geometry":
-            axes, left = maps.coordinates(column, heading == getattr(frame, "active_geometry_name", None))
+            axes, left_out = maps.coordinates(column, main=heading == geometry)
             placed += axes
-            unread += left
+            unread += left_out
         else:
             plain.append(_typed(column))
-    names = _distinct(column.name for column in (*placed, *plain))
+    names = _distinct(column.name for column in (*placed, *plain))  # where names clash, the points keep theirs
     cells = pd.DataFrame(dict(zip(names, (*placed, *plain), strict=True)), pd.RangeIndex(len(frame)))
-    cells = cells[names[len(placed) :] + names[: len(placed)]]
-    has_areas = getattr(frame, "active_geometry_name", None) in frame and frame.geom_type.str.contains("Polygon").any()
-    return Sheet(
-        name, cells.set_axis(np.arange(len(cells)) + 1), (), tuple(unread), frame.geometry if has_areas else None
-    )
+    cells = cells[names[len(placed) :] + names[: len(placed)]].set_axis(np.arange(len(cells)) + 1)
+    has_areas = geometry in frame and frame.geom_type.str.contains("Polygon").any()
+    return Sheet(name, cells, unread=tuple(unread), shapes=frame.geometry if has_areas else None)
 
 
 def _typed(column: pd.Series) -> pd.Series:
-    """The same values, in a type that the readers know."""
+    """Return the same values, in a type that the readers know."""
     if isinstance(column.dtype, pd.ArrowDtype):
         column = pa.array(column).to_pandas(**maps.FROM_ARROW).set_axis(column.index).rename(column.name)
     if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype != "str":
@@ -79,7 +84,7 @@ def _typed(column: pd.Series) -> pd.Series:
 
 
 def sheet_from_grid(grid: pd.DataFrame, name: str, wanted: set[str], unread: Sequence[str] = ()) -> Sheet:
-    """Find the header among titles and empty rows. `wanted` are the keys of headings known to be in it."""
+    """Return the table that stands among titles and empty rows. `wanted` are the keys of headings known to be in it."""
     grid = grid.set_axis(np.arange(len(grid)) + 1)
     texts = grid.apply(spelling.text)
     filled = texts != ""
@@ -88,7 +93,8 @@ def sheet_from_grid(grid: pd.DataFrame, name: str, wanted: set[str], unread: Seq
         raise InputError(f"{name} is empty. Give a file with a header row and at least one row of data.")
     top = _header_row(name, texts.loc[widths.index[widths > 0][:HEAD_ROWS]], wanted)
     header = texts.loc[top]
-    named, below = header.index[header != ""], grid.index > top
+    named = header.index[header != ""]
+    below = grid.index > top
     again = below & np.all([texts[column].str.lower() == header[column].lower() for column in named[:3]], axis=0)
     data = below & ~again & (widths > 0).to_numpy()
     # A separator inside an unquoted value shifts the rest of its row under the wrong headings.
@@ -102,14 +108,14 @@ def sheet_from_grid(grid: pd.DataFrame, name: str, wanted: set[str], unread: Seq
     cells = texts.loc[data, columns]
     for column in columns[grid.dtypes[columns] == np.dtype(object)]:
         cells[column] = _typed(grid.loc[data, column].where(filled.loc[data, column], None))
-    reasons = {"above the header": grid.index < top, "empty": below & (widths == 0), "repeats the header": again}
+    reasons = {ABOVE_HEADER: grid.index < top, "empty": below & (widths == 0), "repeats the header": again}
     set_aside = tuple((reason, grid.index[rows].to_numpy()) for reason, rows in reasons.items() if rows.any())
     names = _distinct(header[column] or f"column {column + 1}" for column in columns)
     return Sheet(name, cells.set_axis(names, axis=1), set_aside, tuple(unread))
 
 
 def _header_row(name: str, head: pd.DataFrame, wanted: set[str]) -> int:
-    """The row with the most known headings, or else the first full one, unless that holds data."""
+    """Return the row with the most known headings, or else the first full one, unless that holds data."""
     rows = head.to_numpy()
     figures = [sum(bool(_DATA.fullmatch(cell[:99])) and not cell.isdigit() for cell in row) for row in rows]
     known = pd.Series([headings_in(row, wanted) for row in rows], head.index)
@@ -122,8 +128,14 @@ def _header_row(name: str, head: pd.DataFrame, wanted: set[str]) -> int:
 
 
 def _distinct(names: Iterable[object]) -> list[str]:
-    seen: dict[str, None] = {}
-    for name in (" ".join(str(name).split()) for name in names):
-        copies = (f"{name} ({number})" if number > 1 else name for number in count(1))
-        seen[next(copy for copy in copies if copy not in seen)] = None
-    return list(seen)
+    """Return the names with single spaces, and with a number after each that repeats an earlier one."""
+    taken: dict[str, None] = {}
+    for name in names:
+        stem = " ".join(str(name).split())
+        heading = stem
+        number = 1
+        while heading in taken:
+            number += 1
+            heading = f"{stem} ({number})"
+        taken[heading] = None
+    return list(taken)

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,9 @@ from riskcore.core import errors
 from riskcore.core.errors import InputError
 from riskcore.io import maps
 from riskcore.io.files import read_outline
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
 
 MAX_BYTES = 100 * 2**20
 # The tags of OpenStreetMap, and of the Protomaps, OpenMapTiles and Shortbread tiles that are made from it.
@@ -33,14 +36,17 @@ TILE_LAYERS = "roads transportation streets water waterway water_lines water_pol
 
 @dataclass(frozen=True, eq=False)
 class Streets:
-    """`features` have a `kind` (water, main, minor, place or outline), a `name` and a `shape` in degrees."""
+    """A backdrop of `features`.
+
+    Each has a `kind` (water, main, minor, place or outline), a `name` and a `shape` in degrees.
+    """
 
     name: str
     features: pd.DataFrame
 
 
 def read_streets(name: str, data: bytes) -> Streets:
-    """An OpenStreetMap extract or PMTiles. Any other map file is an outline."""
+    """Read an OpenStreetMap extract or PMTiles. Any other map file is an outline."""
     if not name.lower().endswith((".pbf", ".pmtiles")):
         return _outline(name, data)
     errors.check_limit(
@@ -57,30 +63,29 @@ def read_streets(name: str, data: bytes) -> Streets:
 
 
 def _outline(name: str, data: bytes) -> Streets:
-    """Every shape of a GeoJSON, GeoPackage or zipped shapefile."""
+    """Read every shape of a GeoJSON, GeoPackage or zipped shapefile."""
     shapes = [shape(feature["geometry"]) for feature in read_outline(name, data)["features"] if feature["geometry"]]
     if not shapes:
         raise InputError(f"{name} holds no shapes to draw, or it is damaged.")
     return Streets(name, pd.DataFrame({"kind": "outline", "name": None, "shape": shapes}))
 
 
-def _layers(data: bytes) -> list[Any]:
-    """The layers that may hold streets, water or place names, each as a GeoDataFrame."""
+def _layers(data: bytes) -> list["GeoDataFrame"]:
+    """Return the layers that may hold streets, water or place names."""
     import pyogrio
 
     driver = maps.driver_of(data)
     if driver == "PMTiles":
-        layers: dict[str, Any] = {name: {} for name, _ in pyogrio.list_layers(data) if name in TILE_LAYERS}
-    elif driver == "OSM":
-        layers = OSM_LAYERS
-    else:
-        raise ValueError("another format")
-    return [pyogrio.read_dataframe(data, layer, on_invalid="ignore", **options) for layer, options in layers.items()]
+        names = [name for name, _ in pyogrio.list_layers(data) if name in TILE_LAYERS]
+        return [pyogrio.read_dataframe(data, name, on_invalid="ignore") for name in names]
+    if driver == "OSM":
+        return [pyogrio.read_dataframe(data, name, on_invalid="ignore", **query) for name, query in OSM_LAYERS.items()]
+    raise ValueError("another format")
 
 
-def tagged(layer: Any) -> pd.DataFrame:
-    """The features of a GeoDataFrame that help people to find their way."""
+def tagged(layer: "GeoDataFrame") -> pd.DataFrame:
+    """Return the features of a layer that help people to find their way."""
     kinds = layer.reindex(columns=TAGS).astype(object).map(KIND_OF.get).astype(object)
-    found = pd.DataFrame({"kind": kinds.bfill(axis=1).iloc[:, 0], "name": layer.get("name")})
-    found["shape"] = np.asarray(maps.in_degrees(layer.geometry))
-    return found.dropna(subset=["kind", "shape"])
+    features = pd.DataFrame({"kind": kinds.bfill(axis=1).iloc[:, 0], "name": layer.get("name")})
+    features["shape"] = np.asarray(maps.in_degrees(layer.geometry))
+    return features.dropna(subset=["kind", "shape"])

@@ -15,15 +15,15 @@ from riskcore.io.guesses import Ambiguous, Guesses, Notation
 from riskcore.io.values import typed_numbers
 
 SERIAL_1970 = 25_569  # a spreadsheet's number for 1 January 1970
-_ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
-_ZONE_HOURS |= {"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
-_ZONE = rf"(?:UTC|GMT)? ?[+-]\d\d?(?::?\d\d)?|{'|'.join(_ZONE_HOURS)}"
+_HOURS_AHEAD = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
+_HOURS_AHEAD |= {"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
+_OFFSET = rf"(?:UTC|GMT)? ?[+-]\d\d?(?::?\d\d)?|{'|'.join(_HOURS_AHEAD)}"
 _HALF = r"[AP]\.?M\.?"
 _NO_DAY = r"0 days |(?:1899-12-3[01]|19[07]0-01-01)[ T]"  # what some programs put before a time of day
-CLOCK = rf"(?i)(?:{_NO_DAY})?\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:{_HALF})? ?(?:{_ZONE})?"
+CLOCK = rf"(?i)(?:{_NO_DAY})?\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:{_HALF})? ?(?:{_OFFSET})?"
 _MOMENT = (
     r"^(?P<before>.*?)(?P<clock>(?:^|[ ,:_]+|T)\d\d?[:H]\d\d(?::\d\d)?|[ T]\d\d?\.\d\d(?:\.\d\d)?|T(?:\d\d){1,3})"
-    rf"(?:[.,]\d+)? ?(?P<half>{_HALF})? ?(?:(?P<zone>{_ZONE})(?: [A-Z]+T| UTC| ?[(\[].*[)\]])?)?"
+    rf"(?:[.,]\d+)? ?(?P<half>{_HALF})? ?(?:(?P<offset>{_OFFSET})(?: [A-Z]+T| UTC| ?[(\[].*[)\]])?)?"
     rf"(?P<after> .*\d{{4}})?$"
 )
 _COMPACT = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:(?:[0-2]\d|3[01])(?:(?:[01]\d|2[0-3])(?:[0-5]\d){0,2})?)?"
@@ -51,12 +51,12 @@ class AmbiguousDates(Ambiguous):
 
 
 def instants(column: pd.Series, where: str, timezone: TimeZone, day_first: bool | None) -> Array:
-    """Seconds since 1970, NaN where unreadable. A time with no zone of its own is in `timezone`, or else UTC."""
+    """Return seconds since 1970, NaN where unreadable. A time with no offset is in `timezone`, or else UTC."""
     return in_utc(*as_shown(Guesses(column, where, Notation(day_first=day_first))), timezone)
 
 
 def as_shown(guesses: Guesses) -> tuple[Array, Array]:
-    """Each cell's own clock as seconds since 1970, and how far that is ahead of UTC. Either is NaN if unknown."""
+    """Return each cell's own clock as seconds since 1970, and how far that is ahead of UTC. NaN is unknown."""
     column = guesses.column
     if pd.api.types.is_datetime64_any_dtype(column):
         shown = _seconds(column.dt.tz_localize(None))
@@ -71,11 +71,13 @@ def as_shown(guesses: Guesses) -> tuple[Array, Array]:
         if rest.any():
             typed = typed_numbers(column.iloc[first_of_each(row)[rest]])
             shown[rest], ahead[rest] = _any_form(composed(texts[rest]), typed, guesses)
-        shown, ahead = shown[row], ahead[row]
+        shown = shown[row]
+        ahead = ahead[row]
     return np.where((shown < -3e9) | (shown > 7e9), np.nan, shown), ahead  # 1875 to 2191; the rest stand for unknown
 
 
 def _any_form(texts: pd.Series, typed: Array, guesses: Guesses) -> tuple[Array, Array]:
+    """Return what `as_shown` does, for distinct texts in any form. `typed` has those that are stored as numbers."""
     texts = texts.str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
     is_count = texts.str.fullmatch(r"[0-9]+(?:[.,][0-9]+)?").to_numpy()
     count = np.where(np.isnan(typed), texts.where(is_count).str.replace(",", ".").astype(float), typed)
@@ -89,9 +91,11 @@ def _any_form(texts: pd.Series, typed: Array, guesses: Guesses) -> tuple[Array, 
     rest = texts[~counted].str.replace(r"^(\d{8})[ _-]?(\d\d)", r"\1T\2", regex=True)
     dates, clock, offset = _split(rest)
     shown, ahead = np.zeros((2, len(texts)))
-    shown[~counted], ahead[~counted] = _midnights(dates, guesses) + clock, offset
+    shown[~counted] = _midnights(dates, guesses) + clock
+    ahead[~counted] = offset
     count = count[counted]
-    rows, early = texts.index[counted], count < SERIAL_1970
+    rows = texts.index[counted]
+    early = count < SERIAL_1970
     since_1970 = _days_since_1970(rows[early], rows[~early & (count < 1e5)], guesses)
     days = np.round((count - np.where(early & since_1970, 0, SERIAL_1970)) * DAY_S)
     per_second = 1000.0 ** np.maximum(np.floor((np.log10(count) - 8) / 3), 0)  # seconds down to nanoseconds
@@ -121,19 +125,21 @@ def _days_since_1970(early: pd.Index, late: pd.Index, guesses: Guesses) -> bool:
 
 
 def _split(texts: pd.Series) -> tuple[pd.Series, Array, Array]:
-    """Each text's date, its seconds since midnight (0 if it has no time) and its seconds ahead of UTC."""
+    """Return each text's date, its seconds since midnight (0 if it has no time) and its seconds ahead of UTC."""
     texts = texts.str.upper().str.replace("−", "-").str.replace(" AT ", " ")
-    found = pc.extract_regex(pa.array(texts, pa.large_string()), _MOMENT).flatten()
-    before, clock, half, zone, after = (part.to_pandas().astype("str").set_axis(texts.index) for part in found)
+    parts = pc.extract_regex(pa.array(texts, pa.large_string()), _MOMENT).flatten()
+    before, clock, half, offset, after = (part.to_pandas().astype("str").set_axis(texts.index) for part in parts)
     row, clocks = distinct(clock)
     digits = clocks.str.replace(r"^\D*(\d)\D", r"0\1", regex=True).str.replace(r"\D", "", regex=True)
     number = digits.str.pad(6, "right", "0").astype(int).to_numpy()[row]
-    hour, minute, second = number // 10_000, number // 100 % 100, number % 100
+    hour = number // 10_000
+    minute = number // 100 % 100
+    second = number % 100
     hour[half.str.startswith("P") & (hour < 12)] += 12
     hour[half.str.startswith("A") & (hour == 12)] = 0
     seconds = np.where((number <= 240_000) & (minute < 60) & (second <= 60), hour * 3600 + minute * 60 + second, np.nan)
-    row, zones = distinct(zone)
-    ahead = np.array([_ahead_s(name) for name in zones], float)[row]
+    row, offsets = distinct(offset)
+    ahead = np.array([_ahead_s(name) for name in offsets], float)[row]
     seconds[abs(ahead) > 16 * 3600] = np.nan
     dates = texts[before.isna()]
     for period, first_day in _PERIODS.items():
@@ -141,35 +147,40 @@ def _split(texts: pd.Series) -> tuple[pd.Series, Array, Array]:
     return (before + after).fillna(dates), seconds, ahead
 
 
-def _ahead_s(zone: str) -> float:
-    digits = zone.lstrip("UTCGM +-").replace(":", "")
+def _ahead_s(offset: str) -> float:
+    """Return the seconds ahead of UTC that a text such as `+01:00` or `CET` stands for, or NaN."""
+    digits = offset.lstrip("UTCGM +-").replace(":", "")
     if not digits.isdigit():
-        return 3600 * _ZONE_HOURS.get(zone, np.nan)
+        return 3600 * _HOURS_AHEAD.get(offset, np.nan)
     hours, minutes = divmod(int(digits), 100) if len(digits) > 2 else (int(digits), 0)
-    return (-60 if "-" in zone else 60) * (hours * 60 + minutes)
+    return (-60 if "-" in offset else 60) * (hours * 60 + minutes)
 
 
 def _midnights(dates: pd.Series, guesses: Guesses) -> Array:
-    """Only whole dates go to pandas, which would fill in a missing part."""
+    """Return when each date begins. Only whole dates go to pandas, which would fill in a missing part."""
     row, texts = distinct(dates)
     texts = texts.str.replace(f"^{_WEEKDAY}", "", regex=True)
     seconds = _parsed(texts.where(texts.str.fullmatch(rf"{_YEAR_FIRST}|\d{{8}}")), "ISO8601")
-    spelt, numeric = texts.str.fullmatch(_SPELT).to_numpy(), texts.str.fullmatch(_YEAR_LAST).to_numpy()
+    spelt = texts.str.fullmatch(_SPELT).to_numpy()
+    numeric = texts.str.fullmatch(_YEAR_LAST).to_numpy()
     seconds[spelt] = _parsed(texts[spelt], "mixed")
     seconds[numeric] = _in_order(texts[numeric].str.replace("[/.]", "-", regex=True), guesses)
     return seconds[row]
 
 
 def _in_order(texts: pd.Series, guesses: Guesses) -> Array:
-    """Dates such as 13-04-2021, in the order given, or else in the one that reads them all."""
+    """Read dates such as 13-04-2021 in the order given, or else in the one that reads them all."""
     dmy, mdy = (np.fmax(_parsed(texts, f"{order}-%Y"), _parsed(texts, f"{order}-%y")) for order in ("%d-%m", "%m-%d"))
-    where, day_first = guesses.where, guesses.stated.day_first
+    where = guesses.where
+    day_first = guesses.stated.day_first
     if day_first is not None:
         return dmy if day_first else mdy
-    by_day, by_month = texts.index[np.isnan(mdy) & ~np.isnan(dmy)], texts.index[np.isnan(dmy) & ~np.isnan(mdy)]
+    by_day = texts.index[np.isnan(mdy) & ~np.isnan(dmy)]
+    by_month = texts.index[np.isnan(dmy) & ~np.isnan(mdy)]
     if len(by_day) and len(by_month):
         raise InputError(f"{where}: row {by_day[0]} has the day first and row {by_month[0]} the month. Use one order.")
-    if not len(by_day) and not len(by_month) and len(differ := texts.index[abs(dmy - mdy) > 0]):
+    differ = texts.index[abs(dmy - mdy) > 0]
+    if not len(by_day) and not len(by_month) and len(differ):
         raise AmbiguousDates(
             f"{where}, row {differ[0]}: is the date day first or month first? No day is over 12.",
             "Choose the date order (--day-first or --month-first).",
@@ -180,7 +191,7 @@ def _in_order(texts: pd.Series, guesses: Guesses) -> Array:
 
 
 def time_of_day(guesses: Guesses) -> tuple[Array, Array]:
-    """`08:15`, `8:15 pm`, `0815` or a share of a day, as seconds since midnight and seconds ahead of UTC."""
+    """Read `08:15`, `8:15 pm`, `0815` or a share of a day, as seconds since midnight and seconds ahead of UTC."""
     row, texts = distinct(guesses.column)
     is_share = texts.str.fullmatch(r"0\.[0-9]+")
     others = ~is_share & ~texts.isin(["", "0"])
@@ -206,52 +217,61 @@ def _padded(digits: pd.Series, guesses: Guesses) -> pd.Series:
 
 
 def clock_seconds(column: pd.Series) -> Array:
+    """Return a column of times of day as seconds since midnight."""
     return time_of_day(Guesses(column, f"Column '{column.name}'"))[0]
 
 
 def zone_shown(shown: Array, ahead: Array) -> tuple[TimeZone, bool]:
-    """The zone that the offsets trace, and whether one clock fits them all. If none does, the commonest offset."""
+    """Return the time zone that the offsets trace, and whether it fits them all. If none does, the commonest offset."""
     known = np.isfinite(shown + ahead)
     if not ahead[known].any():
-        return "UTC" if known.any() else None, True
+        return ("UTC" if known.any() else None), True
     order = np.argsort((shown - ahead)[known], kind="stable")
-    seconds, ahead = (shown - ahead)[known][order].astype(np.int64), ahead[known][order].astype(np.int64)
-    last = np.flatnonzero(np.diff(ahead))
-    if len(last) > 2 + np.ptp(seconds) / (30 * DAY_S) or (seconds[last] == seconds[last + 1]).any():
+    seconds = (shown - ahead)[known][order].astype(np.int64)
+    ahead = ahead[known][order].astype(np.int64)
+    before_change = np.flatnonzero(np.diff(ahead))
+    if (
+        len(before_change) > 2 + np.ptp(seconds) / (30 * DAY_S)
+        or (seconds[before_change] == seconds[before_change + 1]).any()
+    ):
         return Offsets((int(pd.Series(ahead).mode()[0]),)), False
-    changes = (seconds[last] + seconds[last + 1] + 1) // 2
-    return Offsets(tuple(ahead[[*last, -1]].tolist()), tuple(changes.tolist())), True
+    changes = (seconds[before_change] + seconds[before_change + 1] + 1) // 2
+    return Offsets(tuple(ahead[[*before_change, -1]].tolist()), tuple(changes.tolist())), True
 
 
-def in_utc(shown: Array, ahead: Array, zone: TimeZone, first_time: bool = True) -> Array:
-    """Return instants. A time with no offset is on the named zone's clock, and never takes another row's offset.
+def in_utc(shown: Array, ahead: Array, timezone: TimeZone, first_time: bool = True) -> Array:
+    """Return instants. A time with no offset is on the named time zone's clock, and never takes another row's offset.
 
     `first_time` says which is meant of an hour that comes twice.
     """
-    seconds, local = shown - np.nan_to_num(ahead), np.isnan(ahead) & ~np.isnan(shown)
-    if isinstance(zone, str):
+    seconds = shown - np.nan_to_num(ahead)
+    local = np.isnan(ahead) & ~np.isnan(shown)
+    if isinstance(timezone, str):
         naive = pd.Series(pd.to_datetime(shown[local], unit="s"))
-        zoned = naive.dt.tz_localize(zone, ambiguous=np.full(len(naive), first_time), nonexistent="shift_forward")
-        seconds[local] = _seconds(zoned.dt.tz_convert(None))
+        aware = naive.dt.tz_localize(timezone, ambiguous=np.full(len(naive), first_time), nonexistent="shift_forward")
+        seconds[local] = _seconds(aware.dt.tz_convert(None))
     return np.asarray(seconds)
 
 
 def window_shown(times: Array, stated_s: int) -> tuple[int, int]:
-    """The width of the windows that these times are the starts of, and where one starts."""
+    """Return the width of the windows that these times are the starts of, and where one starts."""
     seen = pd.unique(times[~np.isnan(times)]).astype(np.int64)
     if len(seen) >= 10:
-        step = int(np.gcd.reduce(seen - seen[0]))
+        width_s = int(np.gcd.reduce(seen - seen[0]))
+    elif stated_s and not (seen % stated_s).any():
+        width_s = stated_s
     else:
-        step = stated_s if stated_s and not (seen % stated_s).any() else int(np.gcd.reduce([*seen, DAY_S]))
-    return step, seen[0] % step if len(seen) else 0
+        width_s = int(np.gcd.reduce([*seen, DAY_S]))
+    start_s = seen[0] % width_s if len(seen) else 0
+    return width_s, start_s
 
 
-def written(seconds: Array, zone: TimeZone) -> Array:
-    """ISO text on the zone's clock, with its offset if there is a zone. Blank for NaN."""
+def written(seconds: Array, timezone: TimeZone) -> Array:
+    """Return ISO text on the time zone's clock, with its offset if there is a time zone. NaN is left blank."""
     row, moments = pd.factorize(np.floor(np.asarray(seconds, float)))
-    minutes = (on_local_clock(moments, zone) - moments).astype(np.int64) // 60
+    minutes = (on_local_clock(moments, timezone) - moments).astype(np.int64) // 60
     texts = np.datetime_as_string((moments.astype(np.int64) + 60 * minutes).astype("datetime64[s]"))
-    if zone is not None:
+    if timezone is not None:
         step, offsets = pd.factorize(minutes)
         names = [f"{'-' if offset < 0 else '+'}{abs(offset) // 60:02}:{abs(offset) % 60:02}" for offset in offsets]
         texts = np.char.add(texts, np.array(names, str)[step])

@@ -29,27 +29,27 @@ _SCALE = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "bn": 1e9}
 
 
 def mostly(column: pd.Series, pattern: str) -> bool:
-    """Whether most of the column's first values have this form."""
+    """Return whether most of the column's first values have this form."""
     cells = filter(None, (str(cell).strip()[:200] for cell in column.dropna().iloc[:2000]))
     fits = [bool(re.fullmatch(pattern, cell)) for cell in islice(cells, 200)]
     return sum(fits) > len(fits) / 2
 
 
 def labels(column: pd.Series) -> pd.Categorical:
-    """An attribute's values, folded."""
+    """Return an attribute's values, folded, and with one way to write each number."""
     row, texts = distinct(column)
     folded = fold(texts)
     is_number = folded.str.fullmatch(_MARKED_NUMBER).to_numpy()
     if is_number.any():
         numbers = folded[is_number]
         comma = numbers.str.contains(r",(?:\d\d?|\d{4,})$|^-?0,|\d{4},|\..*,")
-        found = np.where(comma, _signed(numbers, ","), _signed(numbers, "."))
-        folded[is_number] = [f"{number:.15g}" for number in found]
+        read = np.where(comma, _signed(numbers, ","), _signed(numbers, "."))
+        folded[is_number] = [f"{number:.15g}" for number in read]
     return pd.Categorical(folded.mask(folded.isin(("", *NO_VALUE))))[row]
 
 
 def typed_numbers(column: pd.Series) -> Array:
-    """The cells that the file stores as numbers, to which no separator applies. The rest are NaN."""
+    """Return the cells that the file stores as numbers, to which no separator applies. The rest are NaN."""
     if column.dtype == object:
         column = column.where(column.map(lambda cell: isinstance(cell, Real | Decimal))).astype(float)
     if not pd.api.types.is_numeric_dtype(column):
@@ -69,20 +69,21 @@ def coordinates(column: pd.Series, decimal: Mark | None = None) -> Array:
             if decimal == _OTHER_MARK[mark]:
                 groups |= cells.str.fullmatch(rf"\D?[1-9]\d{{0,2}}[{mark}]\d{{3}}")
             cells = cells.mask(groups, cells.str.replace(mark, ""))
-    found = _floats(cells)
-    if (marked := np.isnan(found)).any():
-        found[marked] = _marked_degrees(cells[marked].str.upper())
-    values[odd] = found
+    numbers = _floats(cells)
+    marked = np.isnan(numbers)
+    if marked.any():
+        numbers[marked] = _marked_degrees(cells[marked].str.upper())
+    values[odd] = numbers
     return values
 
 
 def _marked_degrees(cells: pd.Series) -> Array:
-    """Such as `−1.5`, `1,5° W` and `1°30'W`."""
+    """Read degrees such as `−1.5`, `1,5° W` and `1°30'W`."""
     bare = cells.str.replace("^[NSEW] ?| ?°? ?[NSEW]?$", "", regex=True).str.replace("^'?[−–-]", "-", regex=True)
     bare = bare.str.replace(r"^([^,]*),([^,]*)$", r"\1.\2", regex=True)
     degrees, minutes, seconds = (_floats(part.astype("str")) for _, part in bare.str.extract(_DEGREES).items())
-    found = np.where(np.isnan(degrees), _signed(bare, "."), degrees + minutes / 60 + np.nan_to_num(seconds) / 3600)
-    return np.where(cells.str.contains("^[SW]|[SW]$") | bare.str.startswith("-"), -abs(found), found)
+    angle = np.where(np.isnan(degrees), _signed(bare, "."), degrees + minutes / 60 + np.nan_to_num(seconds) / 3600)
+    return np.where(cells.str.contains("^[SW]|[SW]$") | bare.str.startswith("-"), -abs(angle), angle)
 
 
 def amounts(guesses: Guesses) -> tuple[Array, bool]:
@@ -101,21 +102,22 @@ def amounts(guesses: Guesses) -> tuple[Array, bool]:
     row, texts = distinct(cells)
     bare = texts.str.replace(f"(?i){_CURRENCY}", "", regex=True).str.strip()
     decimal = guesses.stated.decimal or _decimal_mark(bare, texts, guesses)
-    found = _in_either_notation(bare, decimal)
-    unread = np.isnan(found) & (bare.str.len() < 60).to_numpy()
-    found[unread] = [_band_middle(cell, decimal) for cell in bare[unread]]
-    values[written] = found[row]
-    return values, bool(np.isfinite(found[unread]).any())
+    numbers = _in_either_notation(bare, decimal)
+    unread = np.isnan(numbers) & (bare.str.len() < 60).to_numpy()
+    numbers[unread] = [_band_middle(cell, decimal) for cell in bare[unread]]
+    values[written] = numbers[row]
+    return values, bool(np.isfinite(numbers[unread]).any())
 
 
 def currencies(column: pd.Series) -> pd.Series:
-    """The currency sign or code in each cell that has one, as a code."""
+    """Return the currency sign or code in each cell that has one, as a code."""
     cells = text(column[np.isnan(typed_numbers(column))])
     signs = cells[cells.str.contains(f"(?i){_CURRENCY}")].drop_duplicates().str.lower()
     return signs.str.extract(f"({_CURRENCY})")[0].replace(_CURRENCIES)
 
 
 def _floats(cells: pd.Series) -> Array:
+    """Read numbers that have nothing but digits, a sign, a point and an exponent. The rest are NaN."""
     values = np.array(
         cells.where(cells.str.fullmatch(_PLAIN)).astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
     )
@@ -123,6 +125,7 @@ def _floats(cells: pd.Series) -> Array:
 
 
 def _signed(cells: pd.Series, decimal: str) -> Array:
+    """Read numbers with this decimal mark, any separators of thousands, and a sign as accountants write it."""
     cells = composed(cells).str.replace("[\\s'’]", "", regex=True).str.replace("^[−–]", "-", regex=True)
     negative = cells.str.fullmatch(r"(?i)\([^-]*\)|-.*|.*(?:-|cr)")
     digits = cells.str.replace(r"(?i)^[(+-]|(?:[)-]|[cd]r)$", "", regex=True)
@@ -133,11 +136,11 @@ def _signed(cells: pd.Series, decimal: str) -> Array:
 
 def _in_either_notation(cells: pd.Series, decimal: str) -> Array:
     """Read with this decimal mark, and with the other where that gives no number."""
-    found = _signed(cells, decimal)
-    unread = np.isnan(found)
+    numbers = _signed(cells, decimal)
+    unread = np.isnan(numbers)
     if unread.any():
-        found[unread] = _signed(cells[unread], _OTHER_MARK[decimal])
-    return found
+        numbers[unread] = _signed(cells[unread], _OTHER_MARK[decimal])
+    return numbers
 
 
 def _decimal_mark(bare: pd.Series, texts: pd.Series, guesses: Guesses) -> str:
@@ -167,7 +170,7 @@ def _decimal_mark(bare: pd.Series, texts: pd.Series, guesses: Guesses) -> str:
 
 
 def _band_middle(cell: str, decimal: str) -> float:
-    """A band's geometric middle. An open band counts as half its top, or twice its bottom."""
+    """Return a band's geometric middle. An open band counts as half its top, or twice its bottom."""
     number = r"(\d[\d,. ]*?) ?(k|m|bn?|)"
     forms = {
         rf"(-?)[\[(]?{number} ?(?:-|–|to) ?<?{number}[\])]?": 1.0,
@@ -176,8 +179,9 @@ def _band_middle(cell: str, decimal: str) -> float:
         rf"(-?){number} ?(?:\+|or more|and over)": 2.0,
         rf"(-?){number}": 1.0,
     }
+    band = re.sub(r"^minus ", "-", cell.lower()).removeprefix("'")
     for form, factor in forms.items():
-        if match := re.fullmatch(form, re.sub(r"^'|^minus ", lambda m: "" if m[0] == "'" else "-", cell.lower())):
+        if match := re.fullmatch(form, band):
             sign, *parts = match.groups()
             ends = _in_either_notation(pd.Series(parts[::2], dtype="str"), decimal)
             ends *= [_SCALE[unit] for unit in parts[1::2]]

@@ -5,12 +5,11 @@ import pandas as pd
 
 from riskcore.core import periods, spelling
 from riskcore.core.clock import DAY_S
-from riskcore.core.intake import Intake
 from riskcore.core.stats import Array
 from riskcore.io import values
-from riskcore.io.file_types import file_type
+from riskcore.io.file_types import SideTable, file_type
 from riskcore.io.reading import Reading
-from riskcore.io.roles import HEADINGS, Given, Layout, Role, heading_key, named_columns
+from riskcore.io.roles import HEADINGS, Given, Layout, Role, choose_by_heading, named_columns, role_of_each
 from riskcore.io.sheets import Sheet
 
 LABELS: tuple[Role, ...] = ("zone", "start_zone", "end_zone", "buyer", "category")
@@ -29,16 +28,13 @@ MONTH = r"\d{4}[-/]\d\d?|\d\d?[-/]\d{4}|[a-z]{3,9}\.?[ -]\d{4}"
 
 
 def guess_roles(file: str, cells: pd.DataFrame, named: Given) -> dict[str, Role]:
+    """Return a role for every column, by its heading. One that nothing claims is withheld."""
     chosen = named_columns(file, cells.columns, named)
-    for role, headings in USUAL.items():
-        fits = [name for heading in headings for name in cells.columns if heading_key(name) == heading]
-        if free := [name for name in fits if name not in chosen.values()]:
-            chosen.setdefault(role, free[0])
-    roles: dict[str, Role] = dict.fromkeys(cells.columns, "withhold")
-    return roles | {column: role for role, column in chosen.items()}
+    choose_by_heading(chosen, cells.columns, USUAL)
+    return role_of_each(cells.columns, chosen)
 
 
-def read_counts(sheet: Sheet, layout: Layout) -> tuple[Intake, pd.DataFrame]:
+def read_counts(sheet: Sheet, layout: Layout) -> SideTable:
     """Read folded labels, with "all" for a total over them, and each row's `value`, `period`, `span` and `start_s`.
 
     A period that is no time has an empty span. Times are taken on the clock that they are written in.
@@ -52,33 +48,41 @@ def read_counts(sheet: Sheet, layout: Layout) -> tuple[Intake, pd.DataFrame]:
     table = pd.DataFrame({role: _folded(reading.column(role)) for role in LABELS if reading.has(role)}, column.index)
     table = table.assign(value=value, period=periods.ALL, span=periods.ALL, start_s=0)
     if reading.has("window"):
-        table["period"] = _folded(when := reading.column("window"))
-        if (dated := (table["period"] != periods.ALL) & reading.keep).any():
+        when = reading.column("window")
+        table["period"] = _folded(when)
+        dated = (table["period"] != periods.ALL) & reading.keep
+        if dated.any():
             table.loc[dated, "start_s"], table.loc[dated, "span"] = _periods(reading, when[dated])
     if (table[reading.keep].drop(columns="value").duplicated()).any():
         reading.doubts.append(f"{sheet.name} has several rows for one cell. Mark its zones and its period.")
-    return reading.finish()[0], table[reading.keep]
+    intake, _ = reading.finish()
+    return SideTable(intake, table[reading.keep])
 
 
 def _folded(column: pd.Series) -> pd.Series:
+    """Return the labels as they are compared, with one label for every way to write a total."""
     labels = spelling.fold(spelling.text(column))
     return labels.mask(labels.str.fullmatch(EVERY), periods.ALL)
 
 
 def _periods(reading: Reading, column: pd.Series) -> tuple[Array, str]:
-    """The longest span that every row begins. One date alone is taken for a day, unless it is written as a month."""
+    """Return when each row's period starts, and the longest span that every row begins.
+
+    One date alone is taken for a day, unless it is written as a month.
+    """
     texts = spelling.text(column).str.lower()
     if texts.str.fullmatch(r"\d{1,3}|[^\d]*|[a-z_ ]+\d{1,3}").all():
         return np.zeros(len(column), np.int64), ""
-    shown = reading.shown(column)[0]
+    shown, _ = reading.shown(column)
     reading.drop(reading.sheet.cells.index.isin(column.index[np.isnan(shown)]), f"no usable date in '{column.name}'")
     if np.isnan(shown).any():
         reading.doubt(column, "some dates could not be read, so those public counts can't be subtracted. Mend them.")
-    start_s, known = np.nan_to_num(shown).astype(np.int64), np.unique(shown[~np.isnan(shown)])
+    start_s = np.nan_to_num(shown).astype(np.int64)
+    known = np.unique(shown[~np.isnan(shown)])
     if texts.str.fullmatch(MONTH).mean() > 0.5:
         return start_s, "month"
-    for span in ("month", "week") if len(known) > 1 else ():
-        if (periods.starts(known, span) == known).all():
+    for span in ("month", "week"):
+        if len(known) > 1 and (periods.starts(known, span) == known).all():
             return start_s, span
     return start_s, "hour" if (known % DAY_S).any() else "day"
 

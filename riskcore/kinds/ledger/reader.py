@@ -9,6 +9,7 @@ import pandas as pd
 
 from riskcore.core import spelling
 from riskcore.core.clock import DAY_S
+from riskcore.core.intake import NOT_A_PAYMENT
 from riskcore.core.stats import Array, class_ids, counted, percent, share
 from riskcore.io import clues, times, values
 from riskcore.io.file_types import file_type
@@ -26,27 +27,19 @@ GRAPH_ROLES = ("supplier", "buyer", "withhold")
 def read_ledger(sheet: Sheet, layout: Layout, roles: Sequence[Role] = ROLES) -> Ledger:
     """Read payments, with refunds netted off and rows of totals set aside."""
     reading = Reading(sheet, layout, roles, drops_total=False)
-    reading.column("supplier")
-    amount, estimated = None, False
+    reading.column("supplier")  # a file without one is refused for that, before anything else
+    amount = None
+    estimated = False
     if reading.has("amount"):
         amount, estimated = _amounts(reading)
     elif reading.has("credit") or reading.has("refund"):
         raise reading.missing("the amount paid, to net the refunds off")
-    elif "amount" in roles and sum(w in heading_key(c) for c in sheet.cells.columns for w in WORDS["amount"]) > 1:
+    elif "amount" in roles and _mentions_of_amounts(sheet) > 1:
         raise reading.missing("the amount that is clearly the one")
-    reading.drop(_totals(reading, amount), "a total, not a payment", unread=False)
-    reading.drop(_captions(reading), "a title or note, not a payment", unread=False)
+    reading.drop(_totals(reading, amount), f"a total, {NOT_A_PAYMENT}", unread=False)
+    reading.drop(_captions(reading), f"a title or note, {NOT_A_PAYMENT}", unread=False)
     suppliers = reading.identifiers("supplier")
-    if reading.has("buyer"):
-        buyers = reading.identifiers("buyer")
-    elif layout.one_buyer is False:
-        raise reading.missing("the buyer, and it is not marked as paid by one buyer (--one-buyer)")
-    else:
-        buyers = pd.Categorical.from_codes(np.zeros(len(suppliers), int), ["The only buyer"])
-        if layout.one_buyer is None:
-            reading.doubts.append(
-                f"{sheet.name} has no buyer column. Name it, or say that one buyer paid (--one-buyer)."
-            )
+    buyers = _buyers(reading)
     if amount is not None:
         reading.drop(np.isnan(amount), f"no usable amount in '{reading.layout.one('amount')}'")
         amount = _as_spend(reading, amount[reading.keep])
@@ -60,8 +53,27 @@ def read_ledger(sheet: Sheet, layout: Layout, roles: Sequence[Role] = ROLES) -> 
     return Ledger(intake, rows, suppliers, reading.kept(buyers), _month(day), amount, estimated, categories, day)
 
 
+def _mentions_of_amounts(sheet: Sheet) -> int:
+    return sum(word in heading_key(heading) for heading in sheet.cells.columns for word in WORDS["amount"])
+
+
+def _buyers(reading: Reading) -> pd.Categorical:
+    """Return each row's buyer. With no column for it, one buyer paid everything, if the layout allows that."""
+    if reading.has("buyer"):
+        return reading.identifiers("buyer")
+    if reading.layout.one_buyer is False:
+        raise reading.missing("the buyer, and it is not marked as paid by one buyer (--one-buyer)")
+    if reading.layout.one_buyer is None:
+        fix = "Name it, or say that one buyer paid (--one-buyer)."
+        reading.doubts.append(f"{reading.sheet.name} has no buyer column. {fix}")
+    return pd.Categorical.from_codes(np.zeros(len(reading.keep), int), ["The only buyer"])
+
+
 def _amounts(reading: Reading) -> tuple[Array, bool]:
-    """Debits less credits, whether the two sides are columns or a flag. A system may write either side negative."""
+    """Return debits less credits, and whether any was estimated from a band.
+
+    The two sides are columns or a flag, and a system may write either side negative.
+    """
     column = reading.column("amount")
     amount, estimated = values.amounts(reading.guesses(column))
     if reading.has("credit"):
@@ -69,9 +81,11 @@ def _amounts(reading: Reading) -> tuple[Array, bool]:
         credit, banded = values.amounts(reading.guesses(credits))
         no_debit, no_credit = (spelling.text(side).isin(["", "-", "–"]).to_numpy() for side in (column, credits))
         amount = np.where(no_debit & ~no_credit, 0, _mostly_positive(reading.guesses(column), amount))
-        return amount - np.where(no_credit, 0, _mostly_positive(reading.guesses(credits), credit)), estimated or banded
+        credit = np.where(no_credit, 0, _mostly_positive(reading.guesses(credits), credit))
+        return amount - credit, estimated or banded
     if reading.has("refund"):
-        refund = _refunds(reading, flag := reading.column("refund"))
+        flag = reading.column("refund")
+        refund = _refunds(reading, flag)
         amount[~refund] = _mostly_positive(reading.guesses(column[~refund]), amount[~refund])
         amount[refund] = -abs(amount[refund])
         if refund.any():
@@ -93,6 +107,7 @@ def _mostly_positive(guesses: Guesses, amount: Array) -> Array:
 
 
 def _refunds(reading: Reading, flag: pd.Series) -> Array:
+    """Mark the rows that the flag calls refunds."""
     kinds = spelling.fold(spelling.text(flag))
     refund = kinds.str.fullmatch(f"{clues.CREDIT}|{clues.YES}")
     unknown = ~refund & ~kinds.str.fullmatch(f"{clues.DEBIT}|{clues.NO}")
@@ -110,27 +125,28 @@ def _as_spend(reading: Reading, amount: Array) -> Array:
     The file has them the other way if four entries in five are negative, and so is the total. Each supplier's entries
     weigh the same in all, so that no one supplier turns the others' sign.
     """
-    column, chosen = reading.column("amount"), reading.layout.payments_negative
+    column = reading.column("amount")
+    chosen = reading.layout.payments_negative
     guesses = reading.guesses(column)
     two_sided = reading.has("credit") or reading.has("refund")
     name = "credits_are_payments" if two_sided else "negative"
-    share = _negative_share(reading, amount)
-    if two_sided and share <= 0.5 and chosen is not None:
+    negative_share = _negative_share(reading, amount)
+    if two_sided and negative_share <= 0.5 and chosen is not None:
         chosen = False  # the sides have settled it
     if chosen is not None:
         return 0 - amount if chosen else amount
-    shown = share > 0.5
-    clear = not shown or (share >= 0.8 and amount.sum() < 0)
-    negative = getattr(guesses.stated, name)
-    said = f"{percent(share)} of a supplier's amounts are negative, on average"
+    seems_negative = negative_share > 0.5
+    clear = not seems_negative or (negative_share >= 0.8 and amount.sum() < 0)
+    negative = guesses.stated.get(name)
+    said = f"{percent(negative_share)} of a supplier's amounts are negative, on average"
     fix = "Say which sign is a payment (--payments-negative or --payments-positive)."
     if negative is None and clear:
-        negative = shown
+        negative = seems_negative
         if amount.any():
             guesses.made[name] = negative
     if negative is None:
         reading.doubt(column, f"{said}, and were read as refunds. {fix}")
-    elif clear and negative != shown and amount.any():
+    elif clear and negative != seems_negative and amount.any():
         reading.doubt(column, f"{said}, unlike in the file that was reviewed. {fix}")
     elif negative:
         reading.note(column, f"{said}, and were read as the payments.")
@@ -146,8 +162,10 @@ def _negative_share(reading: Reading, amount: Array) -> float:
 
 
 def _check_currency(reading: Reading) -> None:
+    """Doubt amounts that are in several currencies, by their signs or by a column of their own."""
     sides = [reading.column(role)[reading.keep] for role in ("amount", "credit") if reading.has(role)]
-    column, count = sides[0], values.currencies(pd.concat(sides)).nunique()
+    column = sides[0]
+    count = values.currencies(pd.concat(sides)).nunique()
     if count < 2 and reading.has("currency"):
         column = reading.column("currency")
         count = len(values.labels(column[reading.keep]).categories)
@@ -159,7 +177,7 @@ def _check_currency(reading: Reading) -> None:
 
 
 def _totals(reading: Reading, amount: Array | None) -> Array:
-    """Rows labelled as a total. A firm may be called Total, so a full row must also hold the others' sum."""
+    """Mark the rows labelled as a total. A firm may be called Total, so a full row must also hold the others' sum."""
     columns = [spelling.distinct(reading.column(role)) for role in ("supplier", "buyer", "date") if reading.has(role)]
     sparse = np.any([(texts == "").to_numpy()[row] for row, texts in columns], axis=0)
     labelled = np.any([texts.str.fullmatch(values.TOTAL).to_numpy()[row] for row, texts in columns], axis=0)
@@ -170,20 +188,20 @@ def _totals(reading: Reading, amount: Array | None) -> Array:
 
 
 def _captions(reading: Reading) -> Array:
-    """Rows of a wide table with a single cell filled."""
+    """Mark the rows of a wide table that have a single cell filled."""
     filled = sum((spelling.text(column) != "").to_numpy(int) for _, column in reading.sheet.cells.items())
     return np.asarray((filled == 1) & (reading.sheet.cells.shape[1] > 2))
 
 
 def _month(day: Array) -> Array:
+    """Return each day's month, counted from 1970."""
     month = np.nan_to_num(day).astype("datetime64[D]").astype("datetime64[M]").astype(float)
     return np.where(np.isnan(day), np.nan, month)
 
 
 def _days(reading: Reading) -> Array:
-    """A payment with an unreadable date still links its supplier and buyer, so it stays."""
+    """Return each payment's day, or NaN. One with no usable date still links its parties, so it stays."""
     column = reading.column("date")[reading.keep]
-
     guesses = reading.guesses(column)
 
     def read(day_first: bool | None) -> Array:
@@ -194,11 +212,13 @@ def _days(reading: Reading) -> Array:
         day = read(guesses.stated.day_first)
     except times.AmbiguousDates:
         day = read(True)
-        month, other = _month(day), _month(read(False))
-        if not all(np.array_equal(class_ids(month // span), class_ids(other // span)) for span in (1, 3)):
+        month = _month(day)
+        month_if_swapped = _month(read(False))
+        if not all(np.array_equal(class_ids(month // span), class_ids(month_if_swapped // span)) for span in (1, 3)):
             raise
         reading.notes.append(f"{reading.where(column)} was read day first. Month first gives the same figures.")
-    if (unread := np.isnan(day)).any():
+    unread = np.isnan(day)
+    if unread.any():
         which = f"{counted(unread.sum(), 'payment')} with no usable date, first in row {column.index[unread][0]}"
         reading.unread_times(column, unread, f"{which}. They count everywhere but in the payment rhythm.")
     return day
@@ -223,10 +243,12 @@ PUBLIC_GRAPH = file_type(
 
 def unread_share_of_amounts(part: Part) -> float:
     """Return the unread payments' share of all amounts. Titles and totals are set aside too, but are no payments."""
-    if (name := part.layout.one("amount")) is None:
+    name = part.layout.one("amount")
+    if name is None:
         return 0
     column = part.cells[name]
-    sizes = np.nan_to_num(abs(values.amounts(Guesses(column, part.name, Notation(decimal=part.layout.decimal)))[0]))
-    unread = [rows for reason, rows in part.table.intake.set_aside.items() if not reason.endswith("not a payment")]
+    amounts, _ = values.amounts(Guesses(column, part.name, Notation(decimal=part.layout.decimal)))
+    sizes = np.nan_to_num(abs(amounts))
+    unread = [rows for reason, rows in part.table.intake.set_aside.items() if not reason.endswith(NOT_A_PAYMENT)]
     lost = sizes[column.index.isin(np.concatenate(unread))].sum()
     return share(lost, lost + sizes[column.index.isin(part.table.rows)].sum())

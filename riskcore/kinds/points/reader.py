@@ -1,9 +1,8 @@
 """Sheets to points, and to the side tables that go with them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,15 +11,15 @@ from riskcore.core import spelling
 from riskcore.core.clock import TimeZone
 from riskcore.core.errors import InputError
 from riskcore.core.geo import Positions
-from riskcore.core.intake import Intake
-from riskcore.core.stats import counted
-from riskcore.core.table import codes
+from riskcore.core.stats import Array, counted
+from riskcore.core.table import Place, codes
 from riskcore.io import clues, copies, people, times, values
-from riskcore.io.file_types import file_type
+from riskcore.io.file_types import SideTable, file_type
 from riskcore.io.guesses import Content
+from riskcore.io.parts import Input
 from riskcore.io.positions import read_positions
 from riskcore.io.reading import Reading
-from riskcore.io.roles import PLACE_ROLES, Layout, Role
+from riskcore.io.roles import PLACE_ROLES, Layout, Role, match_column
 from riskcore.io.sheets import Sheet
 from riskcore.kinds.points.table import Points
 
@@ -30,6 +29,19 @@ ADDRESS_ROLES = (*PLACE_ROLES, "withhold")
 MARGINAL_ROLES = ("name", "value", "weight", "withhold")
 
 
+AttributeColumns = dict[str, pd.Categorical | Array]  # labels, or seconds
+
+
+@dataclass
+class _Attributes:
+    """The attributes of the rows in use, with what `Points` has to know about their times."""
+
+    timezone: TimeZone
+    columns: AttributeColumns = field(default_factory=dict)
+    clocks: set[str] = field(default_factory=set)
+    without_timezone: set[str] = field(default_factory=set)
+
+
 def read_points(sheet: Sheet, layout: Layout, roles: Sequence[Role] = ROLES) -> Points:
     """Read records. With no pseudonym column, the truth column is what ties one person's records together."""
     reading = Reading(sheet, layout, roles)
@@ -37,28 +49,52 @@ def read_points(sheet: Sheet, layout: Layout, roles: Sequence[Role] = ROLES) -> 
     nowhere = np.zeros(len(sheet.cells))  # until the zones' polygons are at hand
     positions = read_positions(reading) if zones is None else Positions(nowhere, nowhere, False)
     pseudonyms = reading.identifiers("pseudonym") if reading.has("pseudonym") else None
-    attributes, clocks, as_written, zone = _attributes(reading)
+    attributes = _attributes(reading)
     if "publish" in roles:
-        attributes = _without_copies(reading, attributes, positions if zones is None else zones)
+        attributes.columns = _without_copies(reading, attributes.columns, positions if zones is None else zones)
         people.ask_who_is_one(reading, "--pseudonym COL, or in counts --column pseudonym=COL")
-    ids = reading.kept(spelling.identifiers(reading.column("id"))) if reading.has("id") else None
-    if ids is not None and len(ids) > 20 and len(ids.categories) < 2:
-        reading.notes.append(f"{reading.where(reading.column('id'))} tells nobody apart, so it is not used.")
-        ids = None
+    ids = _true_ids(reading)
     if pseudonyms is not None:
         pseudonyms = reading.kept(pseudonyms)
     elif ids is not None:
-        pseudonyms = ids
-        if ids.isna().any():  # a record with no identifier is a person of its own
-            pseudonyms = pd.Categorical(np.where(ids.isna(), [f"{sheet.name} {n}" for n in range(len(ids))], ids))
+        pseudonyms = _as_pseudonyms(ids, sheet.name)
     sensitive = values.labels(reading.column("sensitive"))[reading.keep] if reading.has("sensitive") else None
     intake, rows = reading.finish()
-    frame = pd.DataFrame(attributes, index=pd.RangeIndex(len(rows)))
-    positions, zones = positions[reading.keep], None if zones is None else reading.kept(zones)
-    return Points(intake, rows, positions, frame, clocks, ids, pseudonyms, sensitive, zone, as_written, zones)
+    return Points(
+        intake,
+        rows,
+        positions=positions[reading.keep],
+        attributes=pd.DataFrame(attributes.columns, index=pd.RangeIndex(len(rows))),
+        clocks=frozenset(attributes.clocks),
+        ids=ids,
+        pseudonyms=pseudonyms,
+        sensitive=sensitive,
+        timezone=attributes.timezone,
+        as_written=frozenset(attributes.without_timezone if attributes.timezone else ()),
+        zones=None if zones is None else reading.kept(zones),
+    )
 
 
-def _without_copies(reading: Reading, attributes: dict[str, Any], place: Positions | pd.Categorical) -> dict[str, Any]:
+def _true_ids(reading: Reading) -> pd.Categorical | None:
+    """Return the truth column of the rows in use, if there is one that tells them apart."""
+    if not reading.has("id"):
+        return None
+    column = reading.column("id")
+    ids = reading.kept(spelling.identifiers(column))
+    if len(ids) > 20 and len(ids.categories) < 2:
+        reading.notes.append(f"{reading.where(column)} tells nobody apart, so it is not used.")
+        return None
+    return ids
+
+
+def _as_pseudonyms(ids: pd.Categorical, file: str) -> pd.Categorical:
+    """Return the identifiers with none missing: a record that has none is a person of its own."""
+    if not ids.isna().any():
+        return ids
+    return pd.Categorical(np.where(ids.isna(), [f"{file} {row}" for row in range(len(ids))], ids))
+
+
+def _without_copies(reading: Reading, attributes: AttributeColumns, place: Place) -> AttributeColumns:
     """Set aside records that agree to the metre and the second, ask about other repeats, and return what is left.
 
     Records that share an identifier count as one person already. A column that differs on every row tells nothing.
@@ -68,7 +104,7 @@ def _without_copies(reading: Reading, attributes: dict[str, Any], place: Positio
     if not used.any() or (reading.owner and len(pd.unique(owners)) < people.ROW_NUMBER_SHARE * len(owners)):
         return attributes
     positions = place[used] if isinstance(place, Positions) else None
-    columns = [codes(place[used])] if isinstance(place, pd.Categorical) else copies.to_the_metre(place[used])
+    columns = [codes(place[used])] if positions is None else copies.to_the_metre(positions)
     moments = [column for column in attributes.values() if not isinstance(column, pd.Categorical)]
     columns += moments
     if reading.owner is None and positions is not None and any(map(copies.to_the_second, moments)):
@@ -79,33 +115,34 @@ def _without_copies(reading: Reading, attributes: dict[str, Any], place: Positio
     return {name: column[reading.keep[used]] for name, column in attributes.items()}
 
 
-def _attributes(reading: Reading) -> tuple[dict[str, Any], frozenset[str], frozenset[str], TimeZone]:
-    """Each attribute's labels or seconds, which are times of day, which dates have no zone, and the others' zone."""
-    attributes: dict[str, Any] = {}
-    clocks, as_written = set(), set()
-    zone: TimeZone = reading.layout.timezone
+def _attributes(reading: Reading) -> _Attributes:
+    """Read each attribute as labels or as seconds. The time zone is the stated one, or else the first one shown."""
+    attributes = _Attributes(reading.layout.timezone)
     for name in reading.layout.all("attribute"):
         column = reading.sheet.cells[name][reading.keep]
-        attributes[name] = labels = values.labels(column)
+        labels = values.labels(column)
         guesses = reading.guesses(column)
         content = guesses.holds(partial(_content, column[labels.notna()]))
         if content == "times of day":
-            seconds = times.time_of_day(guesses)[0]
-            clocks.add(name)
+            seconds, _ = times.time_of_day(guesses)
+            attributes.clocks.add(name)
         elif content == "moments":
             shown, ahead = times.as_shown(guesses)
-            seconds = times.in_utc(shown, ahead, own := reading.zone(column, shown, ahead))
-            if not own:
-                as_written.add(name)
-            zone = zone or own
+            timezone = reading.timezone(column, shown, ahead)
+            seconds = times.in_utc(shown, ahead, timezone)
+            if not timezone:
+                attributes.without_timezone.add(name)
+            attributes.timezone = attributes.timezone or timezone
         else:
+            attributes.columns[name] = labels
             continue
-        attributes[name] = seconds
-        if (unread := np.isnan(seconds) & labels.notna()).any():
+        attributes.columns[name] = seconds
+        unread = np.isnan(seconds) & labels.notna()
+        if unread.any():
             which = f"{counted(unread.sum(), 'value')} could not be read as a time"
             text = f"{which}, first in row {column.index[unread][0]}. They count as missing."
             reading.unread_times(column, unread, text)
-    return attributes, frozenset(clocks), frozenset(as_written if zone else ()), zone
+    return attributes
 
 
 def _content(column: pd.Series) -> Content:
@@ -115,10 +152,17 @@ def _content(column: pd.Series) -> Content:
     return "moments" if values.mostly(column, times.DATED) or clues.counts_time(column) else "labels"
 
 
-def read_marginals(sheet: Sheet, layout: Layout) -> tuple[Intake, pd.DataFrame]:
+def shared_attributes(release: Input, targets: Sequence[Input]) -> list[str]:
+    """Return the release's attributes that every table of targets has too, by that name or paired with another."""
+    known = [[*entry.layout.all("attribute"), *entry.paired] for entry in targets]
+    return [name for name in release.layout.all("attribute") if all(match_column(name, names) for names in known)]
+
+
+def read_marginals(sheet: Sheet, layout: Layout) -> SideTable:
     """Read how common each value of each attribute is: `attribute`, `value` and `weight`."""
     reading = Reading(sheet, layout, MARGINAL_ROLES)
-    names, labels = reading.identifiers("name"), values.labels(reading.column("value"))
+    names = reading.identifiers("name")
+    labels = values.labels(reading.column("value"))
     column = reading.column("weight")
     shares = column.map(lambda cell: cell.rstrip("% ") if isinstance(cell, str) else cell)
     comma = spelling.text(shares).str.fullmatch(r"0,\d+|\d+,(?:\d\d?|\d{4,})").any()
@@ -136,7 +180,8 @@ def read_marginals(sheet: Sheet, layout: Layout) -> tuple[Intake, pd.DataFrame]:
     reading.drop(spelling.text(reading.column("value")).str.fullmatch(values.TOTAL), "a total", unread=False)
     reading.drop(np.isnan(weight), f"no usable number in '{column.name}'")
     table = pd.DataFrame({"attribute": names, "value": labels, "weight": weight})[reading.keep]
-    return reading.finish()[0], table[table["weight"] > 0]
+    intake, _ = reading.finish()
+    return SideTable(intake, table[table["weight"] > 0])
 
 
 POINTS_FILE = file_type(

@@ -7,9 +7,9 @@ import pandas as pd
 
 from riskcore.core import spelling
 from riskcore.core.clock import TimeZone
-from riskcore.core.intake import Intake
+from riskcore.core.stats import Array
 from riskcore.io import people, times, values
-from riskcore.io.file_types import file_type
+from riskcore.io.file_types import SideTable, file_type
 from riskcore.io.moments import has_moments, moments
 from riskcore.io.positions import read_positions
 from riskcore.io.reading import Reading
@@ -26,23 +26,16 @@ def read_traces(sheet: Sheet, layout: Layout, to_publish: bool = True) -> Traces
     """Read events. Only traces that are `to_publish` are asked who is one person."""
     reading = Reading(sheet, layout, ROLES)
     subjects = reading.identifiers("subject")
-    positions = cells = window_names = None
-    if reading.has("cell"):
-        cells = reading.identifiers("cell")
-        column = reading.column("window" if reading.has("window") or not reading.has("time") else "time")
+    cells = reading.identifiers("cell") if reading.has("cell") else None
+    positions = read_positions(reading) if cells is None else None
+    by_window = cells is not None and (reading.has("window") or not reading.has("time"))
+    column = reading.column("window" if by_window else "time")
+    timezone: TimeZone = layout.timezone
+    window_names = None
+    if cells is None or _holds_times(reading, column):
+        time, timezone = moments(reading, column)
     else:
-        positions, column = read_positions(reading), reading.column("time")
-    zone: TimeZone = layout.timezone
-    if (
-        cells is None
-        or reading.has("clock")
-        or has_moments(reading, column, values.mostly(column, times.DATED), "labels")
-    ):
-        time, zone = moments(reading, column)
-    else:
-        windows = spelling.identifiers(column)
-        time, window_names = np.where(windows.isna(), np.nan, windows.codes), windows.categories
-        reading.drop(np.isnan(time), f"no usable date and time in '{column.name}'")
+        time, window_names = _window_labels(reading, column)
     if to_publish:
         people.ask_who_is_one(reading, "--subject COL, or in trips --column subject=COL")
     households = spelling.identifiers(reading.column("household"))[reading.keep] if reading.has("household") else None
@@ -50,28 +43,43 @@ def read_traces(sheet: Sheet, layout: Layout, to_publish: bool = True) -> Traces
     return Traces(
         intake,
         rows,
-        reading.kept(subjects),
-        time[reading.keep].astype(np.int64),
-        None if positions is None else positions[reading.keep],
-        None if cells is None else reading.kept(cells),
-        window_names,
-        households,
-        zone,
+        subjects=reading.kept(subjects),
+        time=time[reading.keep].astype(np.int64),
+        positions=None if positions is None else positions[reading.keep],
+        cells=None if cells is None else reading.kept(cells),
+        window_names=window_names,
+        households=households,
+        timezone=timezone,
     ).sorted()
 
 
-def read_known_pairs(sheet: Sheet, layout: Layout) -> tuple[Intake, pd.DataFrame]:
+def _holds_times(reading: Reading, windows: pd.Series) -> bool:
+    """Return whether a column of windows has times, and not labels."""
+    return reading.has("clock") or has_moments(reading, windows, values.mostly(windows, times.DATED), "labels")
+
+
+def _window_labels(reading: Reading, column: pd.Series) -> tuple[Array, pd.Index]:
+    """Return the number of each row's window, and the windows' names."""
+    windows = spelling.identifiers(column)
+    reading.drop(windows.isna(), f"no usable date and time in '{column.name}'")
+    return windows.codes, windows.categories
+
+
+def read_known_pairs(sheet: Sheet, layout: Layout) -> SideTable:
     """Read pairs with `subject_a`, `subject_b` and `related`. With no column to say, every pair is related."""
     reading = Reading(sheet, layout, PAIR_ROLES)
-    a, b = reading.identifiers("subject_a"), reading.identifiers("subject_b")
-    related = np.ones(len(a), bool)
+    first = reading.identifiers("subject_a")
+    second = reading.identifiers("subject_b")
+    related = np.ones(len(first), bool)
     if reading.has("related"):
-        answer = values.labels(column := reading.column("related"))
+        column = reading.column("related")
+        answer = values.labels(column)
         related = answer.isin(["yes", "y", "true", "1", "related"])
         unknown = ~related & ~answer.isin(["no", "n", "false", "0", "unrelated"])
         reading.drop(unknown, f"'{column.name}' is neither yes nor no")
-    pairs = pd.DataFrame({"subject_a": a, "subject_b": b, "related": related})[reading.keep]
-    return reading.finish()[0], pairs.astype({"subject_a": "str", "subject_b": "str"})
+    pairs = pd.DataFrame({"subject_a": first, "subject_b": second, "related": related})[reading.keep]
+    intake, _ = reading.finish()
+    return SideTable(intake, pairs.astype({"subject_a": "str", "subject_b": "str"}))
 
 
 TRACES_FILE = file_type(
