@@ -35,6 +35,7 @@ class Controls(_OfEachKind):
     """The controls of every kind of data, each under its name."""
 
     def of(self, dataset: Dataset) -> DatasetControls:
+        """Return one dataset's controls."""
         return cast(DatasetControls, self.get(dataset))
 
     def form(self, dataset: Dataset) -> Form:

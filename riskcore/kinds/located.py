@@ -36,7 +36,7 @@ FORMS = {"rows": "Rows", "trips": "Trips, with no pseudonym", "counts": "Counts"
 
 
 class LocatedKind(Kind[AnyRows, AnyLocated]):
-    """A kind of this sort is published as counts with no more code. To publish its rows, it names a `rows_type`."""
+    """A kind of data with places. It is published as counts with no more code, and as rows if it has a `rows_type`."""
 
     rows_type: ClassVar[type[Rows[Any]]]
     ways = COUNT_WAYS
@@ -84,25 +84,26 @@ class LocatedKind(Kind[AnyRows, AnyLocated]):
         return [*self.rows_in_words(controls), *map(_rule_in_words, controls.rules)]
 
     def rows_in_words(self, controls: AnyLocated) -> list[str]:
+        """Return a phrase for each setting that is in force where rows are published."""
         window_min = controls.blur.window_min
         times = f"{window_min} min windows" if window_min else "exact times"
         return [_places_in_words(controls), times, f"k = {controls.k}"]
 
-    def answers(self, release: Any, analysis: Analysis) -> Iterator[Answer]:
+    def answers(self, release: Release[Any], analysis: Analysis) -> Iterator[Answer]:
         true, shown = self.tallies(release)
         counts_people = release.totals and self.measure == "people"
         yield from by_area_and_time("People" if counts_people else self.noun, true, shown)
         yield from self.further_answers(release, analysis)
 
-    def further_answers(self, release: Any, analysis: Analysis) -> Iterator[Answer]:
+    def further_answers(self, release: Release[Any], analysis: Analysis) -> Iterator[Answer]:
         """Yield the answers to questions other than where and when."""
         yield from columns_kept(release)
         yield from chosen_column(release, analysis, *self.tallies(release))
 
-    def who_loses_most(self, release: Any) -> str:
+    def who_loses_most(self, release: Release[Any]) -> str:
         return area_that_loses(release, *self.tallies(release))
 
-    def tallies(self, release: Any) -> tuple[Tally, Tally]:
+    def tallies(self, release: Release[Any]) -> tuple[Tally, Tally]:
         return _tallies(release, self)
 
     def tally_of_rows(self, release: Any, true: Tally) -> Tally:
@@ -131,7 +132,7 @@ class LocatedKind(Kind[AnyRows, AnyLocated]):
         return [[plain.replace(k=k) for k in THRESHOLDS]]
 
     def blurs(self, source: Source[AnyRows], now: AnyLocated, way: str) -> list[AnyLocated]:
-        """A finished file has its blur already."""
+        """Return the controls under each blur that is worth trying. A finished file has its blur already."""
         if source.finished or self.ways[way].totals:
             return [now]
         pairs = self.radii_and_windows(source, now.blur, way)
@@ -139,8 +140,9 @@ class LocatedKind(Kind[AnyRows, AnyLocated]):
         return [now.replace(blur=blur) for blur in blurs]
 
     def radii_and_windows(self, source: Source[AnyRows], now: Blur, way: str) -> Iterable[tuple[float, int]]:
+        """Return each pair of a radius in metres and a window in minutes to try."""
         windows_min = [now.window_min] if self.is_undated(source) else WINDOWS_MIN
-        return product(radii_to_try(source, now, way == "zones"), windows_min)
+        return product(radii_to_try(source, now, zoned=way == "zones"), windows_min)
 
     def is_undated(self, source: Source[AnyRows]) -> bool:
         """Return whether the source has no time for a window to cloak."""
@@ -187,8 +189,6 @@ def _places_in_words(controls: LocatedControls) -> str:
 def _rule_in_words(rule: Coarsening) -> str:
     if not rule.size:
         return f"{rule.column} withheld"
-    return (
-        f"{rule.column} in bands of {rule.size}"
-        if rule.rule == "bands"
-        else f"{rule.column} cut to {rule.size} characters"
-    )
+    if rule.rule == "bands":
+        return f"{rule.column} in bands of {rule.size}"
+    return f"{rule.column} cut to {rule.size} characters"

@@ -11,6 +11,9 @@ from riskcore.protect.release import Release
 
 ENOUGH = 20  # rows behind a figure before its error is quoted
 VANISHED = 0.01  # of a true figure: spreading a neighbour over it leaves no more
+MANY_VANISH = 0.1  # from this share of the figures, those that vanish are told apart from the rest
+EXACT = 1e-9
+FAR_OFF = 0.25  # from this error in the worst tenth, the typical one is quoted instead
 
 
 @cached
@@ -25,10 +28,9 @@ def cost(release: Release[Any], analysis: Analysis) -> Cost:
         return release.cost.replace(usefulness=0)
     kind = release.source.kind
     answers = list(kind.answers(release, analysis))
-    scores = [one.score for one in answers if one.question in analysis.preserve] or [one.score for one in answers]
-    return release.cost.replace(
-        usefulness=float(np.mean(scores)), answers=answers, loses_most=kind.who_loses_most(release)
-    )
+    preserved = [answer for answer in answers if answer.question in analysis.preserve]
+    usefulness = float(np.mean([answer.score for answer in preserved or answers]))
+    return release.cost.replace(usefulness=usefulness, answers=answers, loses_most=kind.who_loses_most(release))
 
 
 def compared(
@@ -40,29 +42,44 @@ def compared(
     """
     if shown is None:
         return Answer(question=question, score=0, sentence=f"{what} can't be told.")
-    error, size = abs(shown - true), abs(true) if behind is None else behind
+    error = abs(shown - true)
+    size = abs(true) if behind is None else behind
     quoted = (size >= min(ENOUGH, size.max(initial=0))) & (true != 0)
     gone = quoted & (abs(shown) < VANISHED * abs(true))
     lost = share(gone.sum(), quoted.sum())
-    quoted &= ~gone | (lost < 0.1)
+    if lost >= MANY_VANISH:
+        quoted &= ~gone
     usual, most = np.quantile(error[quoted] / abs(true[quoted]), [0.5, 0.9]) if quoted.any() else (0, 0)
-    brief = "exact" if most < 1e-9 else f"within {_rounded(most)}" if most < 0.25 else f"{_rounded(usual)} off"
-    words = f"typically {brief}" if most >= 0.25 else f"{brief} for 9 {unit} in 10" if most >= 1e-9 else brief
-    if lost >= 0.1:
+    brief, words = _error_in_words(usual, most, unit)
+    if lost >= MANY_VANISH:
         brief = f"{_rounded(lost)} vanish"
-        words = f"missing for {_rounded(lost)} of {unit}" + (f", and otherwise {words}" if quoted.any() else "")
-    elif most < 1e-9 < error.max(initial=0):
+        otherwise = f", and otherwise {words}" if quoted.any() else ""
+        words = f"missing for {_rounded(lost)} of {unit}{otherwise}"
+    elif most < EXACT < error.max(initial=0):
         words = f"exact for 9 {unit} in 10"
     score = max(1 - share(error.sum(), abs(true).sum()), 0)
     return Answer(question=question, score=score, brief=brief, sentence=f"{what} are {words}.")
 
 
+def _error_in_words(usual: float, most: float, unit: str) -> tuple[str, str]:
+    """Return brief words and full ones for a median error, and for the `most` that 9 figures in 10 are off by."""
+    if most < EXACT:
+        return "exact", "exact"
+    if most < FAR_OFF:
+        return f"within {_rounded(most)}", f"within {_rounded(most)} for 9 {unit} in 10"
+    return f"{_rounded(usual)} off", f"typically {_rounded(usual)} off"
+
+
 def _rounded(error: float) -> str:
-    return percent(np.ceil(error * 1000) / 1000 if error < 0.01 else np.ceil(error * 100) / 100)
+    """Return an error as a percentage, rounded up."""
+    steps = 1000 if error < 0.01 else 100
+    return percent(np.ceil(error * steps) / steps)
 
 
 def loss_in_words(release: Release[Any], lost: float) -> str:
     """Return a share that was lost, in words. Beside exact totals, a close figure would give the hidden ones back."""
     if release.private or not release.totals:
         return _rounded(lost)
-    return "over half" if lost > 0.5 else "over a tenth" if lost > 0.1 else "a tenth or less"
+    if lost > 0.5:
+        return "over half"
+    return "over a tenth" if lost > 0.1 else "a tenth or less"

@@ -18,12 +18,12 @@ from riskcore.protect.cost import Analysis, Answer
 from riskcore.protect.release import Release
 from riskcore.protect.source import Source
 from riskcore.usefulness.answers import compared
-from riskcore.usefulness.located import area_word
 from riskcore.usefulness.tally import Tally
 
 
 @cached
 def _labels(source: Source[Any], name: str, rule: Coarsening | None) -> pd.Series:
+    """Return a column's labels in every row of the source, under its rule if it has one."""
     if rule:
         return pd.Series(coarsened(_labels(source, name, None), rule))
     attributes = source.kind.attributes(source)
@@ -35,7 +35,8 @@ def _labels(source: Source[Any], name: str, rule: Coarsening | None) -> pd.Serie
 
 @cached
 def _entropy(source: Source[Any], name: str, rule: Coarsening | None) -> float:
-    return float(entr(np.bincount(codes(_labels(source, name, rule).array) + 1) / len(source.table)).sum())
+    sizes = np.bincount(codes(_labels(source, name, rule).array) + 1)  # a missing label is one more value
+    return float(entr(sizes / len(source.table)).sum())
 
 
 def other_columns(source: Source[Any]) -> list[str]:
@@ -69,16 +70,19 @@ def columns_kept(release: Release[Any]) -> Iterator[Answer]:
 def chosen_column(release: Release[Any], analysis: Analysis, true: Tally, shown: Tally) -> Iterator[Answer]:
     """Yield how well the column that the reviewer chose can be summed up by area."""
     source = release.source.original
-    if not (name := match_column(analysis.column or "", other_columns(source))):
+    name = match_column(analysis.column or "", other_columns(source))
+    if not name:
         return
 
     def per_area(cells: Array, area: Array) -> Array:
-        found = pd.Series(cells).groupby(area).agg("sum" if analysis.statistic == "total" else "median")
-        return np.asarray(found.reindex(range(len(true.areas))).fillna(0))
+        figures = pd.Series(cells).groupby(area).agg("sum" if analysis.statistic == "total" else "median")
+        return np.asarray(figures.reindex(range(len(true.areas))).fillna(0))
 
-    area, before, after = area_word(true), per_area(numbers(_labels(source, name, None)), true.area), None
-    if name in _published(release, source):
-        after = per_area(numbers(_labels(source, name, release.coarsening(name)))[release.rows], shown.area)
     weight = 1 if analysis.statistic == "total" else true.by_area  # a quiet area's median counts for less
-    what, unit = f"{analysis.statistic.capitalize()}s of {name} per {area}", f"{area.split()[-1]}s"
-    yield compared("value", what, unit, before * weight, None if after is None else after * weight, true.by_area)
+    before = per_area(numbers(_labels(source, name, None)), true.area) * weight
+    after = None
+    if name in _published(release, source):
+        published = numbers(_labels(source, name, release.coarsening(name)))[release.rows]
+        after = per_area(published, shown.area) * weight
+    what = f"{analysis.statistic.capitalize()}s of {name} per {true.areas.noun}"
+    yield compared("value", what, true.areas.plural, before, after, true.by_area)

@@ -12,7 +12,7 @@ from riskcore.core.clock import DAY_S
 from riskcore.core.geo import Positions
 from riskcore.core.stats import Array
 from riskcore.core.table import Table
-from riskcore.core.zones import OUTSIDE, Hexagons, Squares, Zones
+from riskcore.core.zones import OUTSIDE, Squares, Zones
 from riskcore.protect.cost import Answer
 from riskcore.protect.placing import zoned
 from riskcore.protect.release import Release
@@ -27,7 +27,8 @@ BUSIEST = 20
 @cached
 def true_tally(source: Source[Table]) -> Tally:
     """Return the source counted in its own zones, or else in the review's, or else in squares."""
-    table, zones = source.table, source.placed
+    table = source.table
+    zones = source.placed
     if table.zone_names is None:
         positions = table.coordinates[0]
         if source.zones and _mostly_inside(positions, source.zones):
@@ -40,41 +41,40 @@ def true_tally(source: Source[Table]) -> Tally:
     local_s = table.time_of_day_s
     by_date = local_s is not None and not np.nansum(local_s % DAY_S)
     journey = (ends[0], ends[1], None) if len(ends) == 2 else None
-    if (between := source.kind.journeys(source)) and len(between[0]):
-        journey = (ends[0][between[0]], ends[0][between[1]], None)
-    return Tally(areas, zones, ends[0], local_s, DAY_S if by_date else 0, None, journey)
+    if between_rows := source.kind.journeys(source):
+        start, end = between_rows
+        if len(start):
+            journey = (ends[0][start], ends[0][end], None)
+    return Tally(areas, zones, ends[0], local_s, width_s=DAY_S if by_date else 0, journey=journey)
 
 
 def _mostly_inside(positions: Positions, zones: Zones) -> bool:
     if zones.geographic != positions.geographic:
         return False
-    some = positions[:: 1 + len(positions) // 1000]
-    return bool((zones.of(some) != OUTSIDE).mean() >= 0.5)
-
-
-def area_word(true: Tally) -> str:
-    zones = true.areas.zones
-    return (
-        f"{zones.size} square" if isinstance(zones, Squares) else "hexagon" if isinstance(zones, Hexagons) else "zone"
-    )
+    sample = positions[:: 1 + len(positions) // 1000]
+    return bool((zones.of(sample) != OUTSIDE).mean() >= 0.5)
 
 
 def by_area_and_time(rows: str, true: Tally, shown: Tally) -> Iterator[Answer]:
     """Yield an answer for each way in which the source can be counted. `rows` is the word for what is counted."""
-    area = area_word(true)
-    areas = compared("areas", f"{rows} per {area}", f"{area.split()[-1]}s", true.by_area, shown.by_area)
+    area = true.areas.noun
+    areas = compared("areas", f"{rows} per {area}", true.areas.plural, true.by_area, shown.by_area)
     yield areas.replace(sentence=areas.sentence + _still_busiest(true.by_area, shown.by_area))
     if true.by_quarter_hour is not None:
         yield compared("times", f"{rows} by time of day", "quarter hours", true.by_quarter_hour, shown.by_quarter_hour)
     if true.by_day is not None and np.count_nonzero(true.by_day) > 2:
-        before, after = (true.by_day, None) if shown.by_day is None else true.by_day.align(shown.by_day, fill_value=0)
-        yield compared(
-            "days", f"{rows} per day", "days", before.to_numpy(), None if after is None else after.to_numpy()
-        )
+        yield compared("days", f"{rows} per day", "days", *_on_the_same_days(true.by_day, shown.by_day))
     if true.flows is not None:
         cells = (true.flows if shown.flows is None else true.flows + abs(shown.flows)).nonzero()
         after = None if shown.flows is None else shown.flows.tocsr()[cells]
         yield compared("flows", f"Trips between {area}s", "flows", true.flows[cells], after)
+
+
+def _on_the_same_days(true: pd.Series, shown: pd.Series | None) -> tuple[Array, Array | None]:
+    if shown is None:
+        return true.to_numpy(), None
+    before, after = true.align(shown, fill_value=0)
+    return before.to_numpy(), after.to_numpy()
 
 
 def _still_busiest(true: Array, shown: Array) -> str:
@@ -87,11 +87,12 @@ def _still_busiest(true: Array, shown: Array) -> str:
 
 @cached
 def _regions(source: Source[Any]) -> Groups:
+    """Return the source's rows grouped into the finest areas that have names."""
     true = true_tally(source)
     labels = None if isinstance(true.zones, Squares) else true.place
     positions = next(iter(source.table.coordinates), None)
-    found = areas_of(positions, labels, source.zones)
-    return next((groups for groups in found if any(groups.names)), found[0])
+    groupings = areas_of(positions, labels, source.zones)
+    return next((groups for groups in groupings if any(groups.names)), groupings[0])
 
 
 def area_that_loses(release: Release[Any], true: Tally, shown: Tally) -> str:

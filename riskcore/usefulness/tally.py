@@ -1,7 +1,7 @@
 """Rows counted by area, time and flow, as an analyst would count them. A zone or a window is spread out evenly."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,24 @@ from riskcore.core.stats import Array
 from riskcore.core.table import Place, codes
 from riskcore.core.zones import Zones
 
-PROBES_ACROSS = 7
+PROBES_ACROSS = 7  # points across a zone, by which it is shared among the areas that it overlaps
+DAY_MIN = 1440
+WINDOW_KEY = 2**24  # a window's key is its start × this + its length, both in minutes
+
+
+class _Located(NamedTuple):
+    """Each row's area or, where there are `shares`, its own zone. They are each such zone's share of each area."""
+
+    number: Array
+    shares: sparse.csr_array | None = None
+
+
+class _Windows(NamedTuple):
+    """The distinct windows of some rows, and how many rows each has."""
+
+    start_min: Array
+    length_min: Array
+    rows: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,23 +46,39 @@ class Areas:
     def __len__(self) -> int:
         return len(self.names) + 1
 
-    def numbers(self, labels: pd.Categorical) -> Array:
-        same = labels.categories.equals(self.names)
-        return codes(labels) if same else (spelling.locate(labels.categories, self.names) % len(self))[codes(labels)]
+    @property
+    def noun(self) -> str:
+        """The word for one of them, with its size if it is a square."""
+        return "zone" if self.zones is None else self.zones.noun
 
-    def located(self, place: Place, zones: Zones | None) -> tuple[Array, Any]:
-        """Each row's area, and None; or else its own zone, and each such zone's share of each area."""
+    @property
+    def plural(self) -> str:
+        """The word for several, with no size."""
+        return f"{self.noun.split()[-1]}s"
+
+    def numbers(self, labels: pd.Categorical) -> Array:
+        """Return the area that each label names."""
+        if labels.categories.equals(self.names):
+            return codes(labels)
+        area = spelling.locate(labels.categories, self.names) % len(self)  # -1 becomes the number for everywhere else
+        return area[codes(labels)]
+
+    def located(self, place: Place, zones: Zones | None) -> _Located:
+        """Return where rows lie among the areas. If their place is a label, it names one of these `zones`."""
         if isinstance(place, Positions):
             assert self.zones is not None
-            return self.numbers(self.zones.of(place)), None
+            return _Located(self.numbers(self.zones.of(place)))
         if zones is None or self.zones is None or zones == self.zones:
-            return self.numbers(place), None
-        shapes, steps = zones.outlines(place.categories), (np.arange(PROBES_ACROSS) + 0.5) / PROBES_ACROSS
+            return _Located(self.numbers(place))
+        shapes = zones.outlines(place.categories)
+        steps = (np.arange(PROBES_ACROSS) + 0.5) / PROBES_ACROSS
         west, south, east, north = shapely.bounds(shapes).T[:, :, None]
-        x, y = west + (east - west) * np.repeat(steps, len(steps)), south + (north - south) * np.tile(steps, len(steps))
+        x = west + (east - west) * np.repeat(steps, len(steps))
+        y = south + (north - south) * np.tile(steps, len(steps))
         zone, probe = np.nonzero(shapely.intersects_xy(shapes[:, None], x, y))
         area = self.numbers(self.zones.of(Positions(x[zone, probe], y[zone, probe], zones.geographic)))
-        return codes(place), sparse.csr_array((1 / np.bincount(zone)[zone], (zone, area)), (len(shapes), len(self)))
+        shares = sparse.csr_array((1 / np.bincount(zone)[zone], (zone, area)), (len(shapes), len(self)))
+        return _Located(codes(place), shares)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +97,7 @@ class Tally:
     journey: tuple[Place, Place, Array | None] | None = None
 
     @cached_property
-    def _located(self) -> tuple[Array, Any]:
+    def _located(self) -> _Located:
         return self.areas.located(self.place, self.zones)
 
     @property
@@ -75,51 +108,58 @@ class Tally:
 
     @cached_property
     def by_area(self) -> Array:
+        """The rows in each area."""
         number, shares = self._located
         if shares is None:
             return np.bincount(number, self.weight, len(self.areas))
         return np.asarray(np.bincount(number, self.weight, shares.shape[0]) @ shares)
 
     @cached_property
-    def flows(self) -> Any:
+    def flows(self) -> sparse.sparray | None:
+        """The journeys from each area to each other."""
         if self.journey is None:
             return None
-        *ends, weight = self.journey
-        (a, out), (b, into) = (
-            self._located if end is self.place else self.areas.located(end, self.zones) for end in ends
+        *places, weight = self.journey
+        start, end = (
+            self._located if place is self.place else self.areas.located(place, self.zones) for place in places
         )
-        shape = [len(self.areas) if shares is None else shares.shape[0] for shares in (out, into)]
-        pair, pairs = pd.factorize(a * shape[1] + b)
-        flows = sparse.csr_array((np.bincount(pair, weight).astype(float), np.divmod(pairs, shape[1])), tuple(shape))
-        return flows if out is None else out.T @ flows @ into
+        starts, ends = (len(self.areas) if side.shares is None else side.shares.shape[0] for side in (start, end))
+        pair, pairs = pd.factorize(start.number * ends + end.number)
+        flows = sparse.csr_array((np.bincount(pair, weight).astype(float), np.divmod(pairs, ends)), (starts, ends))
+        return flows if start.shares is None else start.shares.T @ flows @ end.shares
 
     @cached_property
-    def _windows(self) -> tuple[Array, Array, Array]:
-        """The minute at which each distinct window starts, its minutes, and its rows."""
+    def _windows(self) -> _Windows:
         assert self.local_s is not None
         dated = slice(None) if np.isfinite(self.local_s).all() else np.isfinite(self.local_s)
-        minutes = np.maximum(np.broadcast_to(self.width_s, len(self.local_s))[dated] // 60, 1).astype(np.int64)
-        row, windows = pd.factorize(np.floor(self.local_s[dated] / 60).astype(np.int64) * 2**24 + minutes)
-        return windows // 2**24, windows % 2**24, np.bincount(row, None if self.weight is None else self.weight[dated])
+        start_min = np.floor(self.local_s[dated] / 60).astype(np.int64)
+        length_min = np.maximum(np.broadcast_to(self.width_s, len(self.local_s))[dated] // 60, 1).astype(np.int64)
+        window, keys = pd.factorize(start_min * WINDOW_KEY + length_min)
+        rows = np.bincount(window, None if self.weight is None else self.weight[dated])
+        return _Windows(keys // WINDOW_KEY, keys % WINDOW_KEY, rows)
 
     @cached_property
     def by_quarter_hour(self) -> Array | None:
+        """The rows in each quarter hour of the day, unless no window is shorter than a day."""
         if self.local_s is None or np.min(self.width_s, initial=DAY_S) >= DAY_S:
             return None
-        start, minutes, rows = self._windows
-        by_minute = _spread(start % 1440, np.minimum(minutes, 1440), rows, 2880)
-        return np.asarray(by_minute.reshape(2, 96, 15).sum(axis=(0, 2)))
+        start_min, length_min, rows = self._windows
+        over_two_days = _spread(start_min % DAY_MIN, np.minimum(length_min, DAY_MIN), rows, 2 * DAY_MIN)
+        return np.asarray(over_two_days.reshape(2, 96, 15).sum(axis=(0, 2)))
 
     @cached_property
     def by_day(self) -> pd.Series | None:
-        if self.local_s is None or not len(self._windows[0]):
+        """The rows on each day, counted from 1970. A window of up to a day counts on the day of its middle."""
+        if self.local_s is None or not len(self._windows.rows):
             return None
-        start, minutes, rows = self._windows
-        day, days = (start + np.minimum(minutes, 1440) // 2) // 1440, np.maximum(minutes // 1440, 1)
+        start_min, length_min, rows = self._windows
+        day = (start_min + np.minimum(length_min, DAY_MIN) // 2) // DAY_MIN
+        days = np.maximum(length_min // DAY_MIN, 1)
         sizes = _spread(day - day.min(), days, rows, np.ptp(day) + days.max())
         return pd.Series(sizes, day.min() + np.arange(len(sizes)))
 
 
 def _spread(first: Array, length: Array, weight: Array, size: int) -> Array:
+    """Return `size` bins, with each weight spread evenly over `length` of them from its `first`."""
     rises, falls = (np.bincount(at, weight / length, size + 1) for at in (first, first + length))
     return np.cumsum(rises - falls)[:size].round(6)

@@ -41,7 +41,7 @@ class LedgerKind(Kind[Ledger, LedgerControls]):
         return controls.pseudonyms not in ("row", "totals")
 
     def unread_share(self, source: Source[Ledger]) -> float:
-        """Of the rows or, if that is more, of the amounts."""
+        """Return the share of the rows that could not be read or, if that is more, of the amounts."""
         rows = super().unread_share(source)
         return max(rows, unread_share_of_amounts(source.parts[0])) if rows else 0
 

@@ -29,7 +29,7 @@ PSEUDONYMS = {
 
 
 class LedgerControls(DatasetControls):
-    """`band_ratio` is a band's top over its bottom: 1 keeps amounts exact, 0 withholds them.
+    """A ledger's defences. `band_ratio` is a band's top over its bottom: 1 keeps amounts exact, 0 withholds them.
 
     Of `counts`, only the noise applies: `epsilon`, `delta`, `cap` and `clip`.
     """
@@ -51,6 +51,7 @@ class LedgerControls(DatasetControls):
         return self.replace(pseudonyms="totals")
 
     def in_words(self) -> list[str]:
+        """Return a phrase for each setting that is in force."""
         words = self._totals_in_words() if self.is_totals else self._rows_in_words()
         if self.withhold_categories:
             words.append("no categories")

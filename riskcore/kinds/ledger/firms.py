@@ -17,6 +17,7 @@ PUNCTUATION = r"[ !-/:-@\[-`{-~\u2010-\u2015“”]"
 
 
 def _words(name: str) -> tuple[str, ...]:
+    """Return a name's words, with no case, accents, apostrophes or full stops."""
     name = unicodedata.normalize("NFKD", name.casefold()).replace("&", " and ")
     name = re.sub(r"[\u0300-\u036f'’]|(?<!\d)\.|\.(?!\d)", "", name)
     return tuple(re.sub(r"[(),;]|\s-\s", " ", name).split())
@@ -25,25 +26,35 @@ def _words(name: str) -> tuple[str, ...]:
 ENDINGS = {_words(term) for term in get_unique_terms()}
 
 
+def _ending_length(words: tuple[str, ...]) -> int:
+    """Return how many last words are a legal ending such as Ltd. A whole name never is one."""
+    return next((length for length in (4, 3, 2, 1) if length < len(words) and words[-length:] in ENDINGS), 0)
+
+
 def _stem(words: tuple[str, ...]) -> str:
-    """No legal ending, and no punctuation unless it may be a code's: A-12 is not A1-2, and 1-2 is never 12."""
-    while size := next((n for n in (4, 3, 2, 1) if n < len(words) and words[-n:] in ENDINGS), 0):
-        words = words[:-size]
+    """Return the name with no legal ending, and no punctuation unless it may be a code's.
+
+    A-12 is not A1-2, and 1-2 is never 12.
+    """
+    while length := _ending_length(words):
+        words = words[:-length]
     name = " ".join(words[1:] if len(words) > 1 and words[0] == "the" else words)
     ignored = PUNCTUATION if re.search(r"[^\W\d_]{4}", name) else " "
     return re.sub(rf"(?<!\d){ignored}|{ignored}(?!\d)", "", re.sub(rf"{ignored}+", " ", name))
 
 
 def firm_numbers(names: pd.Index) -> Array:
-    """Each name's firm. The pool is no firm, so nothing joins it."""
-    split = [_words(name) for name in names.astype("str").tolist()]
+    """Return a number for each name's firm. The pool is no firm, so nothing joins it."""
+    texts = names.astype("str").tolist()
+    split = [_words(name) for name in texts]
     serials = Counter((words[:-1], len(words[-1])) for words in split if words and words[-1:] not in ENDINGS)
 
-    def key(name: str, words: tuple[str, ...]) -> str:
+    def firm(name: str, words: tuple[str, ...]) -> str:
+        alone = f"\n{name}"  # no stem has a line break
         if not words or name.lower() == POOL_NAME:
-            return f"\n{name}"
+            return alone
         size = len(words[-1])
-        serial = words[-1:] in ENDINGS and serials[words[:-1], size] >= SERIES.get(size, np.inf)
-        return f"\n{name}" if serial else _stem(words)
+        is_serial = words[-1:] in ENDINGS and serials[words[:-1], size] >= SERIES.get(size, np.inf)
+        return alone if is_serial else _stem(words)
 
-    return class_ids(np.array(list(map(key, names.astype("str").tolist(), split)), object))
+    return class_ids(np.array(list(map(firm, texts, split)), object))

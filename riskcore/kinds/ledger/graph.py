@@ -21,7 +21,7 @@ NEARLY_ALL = 0.9
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Many payments between two parties are one edge. Edges are sorted by supplier, then buyer.
+    """Suppliers and buyers, with one edge for all payments between two. Edges are sorted by supplier, then buyer.
 
     Each payment has its `edge`, its `payment_worth` or part of the spend, and its `owner` or real supplier.
     `pool` is the node that stands for many suppliers, or -1.
@@ -57,6 +57,7 @@ class Graph:
 
     @cached_property
     def starts(self) -> Array:
+        """Where each node's edges start, and where the last one's end."""
         return offsets(self.supplier, self.suppliers)
 
     @cached_property
@@ -65,10 +66,12 @@ class Graph:
 
     @cached_property
     def worth(self) -> Array:
+        """Each edge's part of the spend."""
         return np.bincount(self.edge, self.payment_worth)
 
     @cached_property
     def spend(self) -> Array:
+        """Each node's part of the spend."""
         return np.bincount(self.supplier, self.worth, self.suppliers)
 
     @cached_property
@@ -78,18 +81,24 @@ class Graph:
 
     @cached_property
     def matrix(self) -> sparse.csr_array:
+        """A row for each node, with a 1 for each of its buyers."""
         shape = self.suppliers, self.buyers
         return sparse.csr_array((np.ones(len(self.buyer)), self.buyer, self.starts), shape=shape)
 
     @cached_property
     def buyer_set(self) -> Array:
         """A number for each node's set of buyers, refined one buyer at a time. The pool has one to itself."""
-        number, rows, step = self.degree.copy(), np.flatnonzero(self.degree), 0
-        fresh = int(self.degree.max(initial=0)) + 1
-        while len(rows):
-            split, found = pd.factorize(number[rows] * self.buyers + self.buyer[self.starts[rows] + step])
-            number[rows], fresh, step = fresh + split, fresh + len(found), step + 1
-            rows = rows[(self.degree[rows] > step) & (np.bincount(split)[split] > 1)]
+        number = self.degree.copy()
+        unused_number = int(self.degree.max(initial=0)) + 1
+        undecided = np.flatnonzero(self.degree)
+        step = 0
+        while len(undecided):
+            next_buyer = self.buyer[self.starts[undecided] + step]
+            group, groups = pd.factorize(number[undecided] * self.buyers + next_buyer)
+            number[undecided] = unused_number + group
+            unused_number += len(groups)
+            step += 1
+            undecided = undecided[(self.degree[undecided] > step) & (np.bincount(group)[group] > 1)]
         return np.asarray(pd.factorize(np.where(self.real, number, -1))[0])
 
     def buyers_of(self, node: int) -> Array:
@@ -97,34 +106,45 @@ class Graph:
 
 
 def has_spend(ledger: Ledger) -> bool:
+    """Return whether any supplier has a net total above 0."""
     return ledger.amount is not None and bool((np.bincount(codes(ledger.suppliers), ledger.amount) > 0).any())
 
 
 def payment_worth(ledger: Ledger) -> Array:
-    """Each supplier's net total, floored at 0, shared among its payments. With no spend, all suppliers weigh 1."""
+    """Return each payment's share of its supplier's net total, floored at 0. With no spend, each supplier weighs 1."""
     owner = codes(ledger.suppliers)
     if ledger.amount is None or not has_spend(ledger):
         return np.asarray(1 / np.bincount(owner)[owner])
-    gross, spend = np.maximum(ledger.amount, 0), np.maximum(np.bincount(owner, ledger.amount), 0)
+    gross = np.maximum(ledger.amount, 0)
+    spend = np.maximum(np.bincount(owner, ledger.amount), 0)
     return np.asarray(gross * (spend / np.maximum(np.bincount(owner, gross), 1e-300))[owner])
 
 
 def graph_of(ledger: Ledger, worth: Array | None = None, owner: Array | None = None) -> Graph:
-    """Given the key to a release, `worth` and `owner` are each payment's true worth and real supplier."""
-    buyers, named = ledger.buyers.categories, codes(ledger.suppliers)
-    edge, keys = pd.factorize(named * len(buyers) + codes(ledger.buyers), sort=True)
-    supplier, nodes = pd.factorize(keys // len(buyers))
+    """Return the ledger's graph. Given the key to a release, `worth` and `owner` are each payment's true ones."""
+    buyers = ledger.buyers.categories
+    named = codes(ledger.suppliers)
+    edge, pairs = pd.factorize(named * len(buyers) + codes(ledger.buyers), sort=True)
+    supplier, nodes = pd.factorize(pairs // len(buyers))
     pool = np.flatnonzero((ledger.suppliers.categories.astype("str").str.lower() == POOL_NAME)[nodes])
-    worth, owner = payment_worth(ledger) if worth is None else worth, named if owner is None else owner
-    return Graph(supplier, keys % len(buyers), edge, worth, owner, buyers, int(pool[0]) if len(pool) else -1)
+    return Graph(
+        supplier=supplier,
+        buyer=pairs % len(buyers),
+        edge=edge,
+        payment_worth=payment_worth(ledger) if worth is None else worth,
+        owner=named if owner is None else owner,
+        buyer_names=buyers,
+        pool=int(pool[0]) if len(pool) else -1,
+    )
 
 
 def amounts(ledger: Ledger) -> Array:
+    """Return each payment's amount, or 0 in a ledger that has none."""
     return np.zeros(len(ledger)) if ledger.amount is None else ledger.amount
 
 
 def band(amount: Array, ratio: float) -> Array:
-    """The lower end of each amount's band, with its sign. A ratio of 1 keeps the cents, and 0 keeps nothing."""
+    """Return the lower end of each amount's band, with its sign. A ratio of 1 keeps the cents, and 0 keeps nothing."""
     size = np.round(np.abs(amount), 2)
     if ratio <= 1:
         return np.asarray(np.sign(amount) * size) if ratio else np.zeros(len(amount))
@@ -133,45 +153,52 @@ def band(amount: Array, ratio: float) -> Array:
 
 
 def band_middle(amount: Array, ratio: float) -> Array:
+    """Return the geometric middle of each amount's band."""
     return np.asarray(band(amount, ratio) * np.sqrt(max(ratio, 1)))
 
 
 def periods(ledger: Ledger, period: Period) -> Array:
-    """Each payment's period, numbered from 0, or -1 where it has none."""
+    """Return each payment's period, numbered from 0, or -1 where it has none."""
     return np.asarray(pd.factorize(np.floor(ledger.month / MONTHS[period]))[0])
 
 
-def rhythm(graph: Graph, period: Array, in_all: int) -> Array:
-    """A number for each node's set of buyers together with the share of all periods in which it was paid."""
-    in_all = max(in_all, 1)
-    active = np.bincount(pd.unique((graph.node * in_all + period)[period >= 0]) // in_all, minlength=graph.suppliers)
-    return class_ids(graph.buyer_set, -(-RHYTHM_BUCKETS * active // in_all))
+def rhythm(graph: Graph, period: Array, period_count: int) -> Array:
+    """Return a number for each node's set of buyers together with the share of all periods in which it was paid."""
+    period_count = max(period_count, 1)
+    nodes_and_periods = pd.unique((graph.node * period_count + period)[period >= 0])
+    active = np.bincount(nodes_and_periods // period_count, minlength=graph.suppliers)
+    bucket = (RHYTHM_BUCKETS * active + period_count - 1) // period_count  # rounded up
+    return class_ids(graph.buyer_set, bucket)
 
 
 def cells(ledger: Ledger) -> Array:
-    """A number for each payment's buyer and category."""
-    buyers, categories = codes(ledger.buyers), ledger.categories
-    return class_ids(buyers if categories is None else buyers * (len(categories.categories) + 1) + codes(categories))
+    """Return a number for each payment's buyer and category."""
+    buyer = codes(ledger.buyers)
+    if ledger.categories is None:
+        return class_ids(buyer)
+    return class_ids(buyer * (len(ledger.categories.categories) + 1) + codes(ledger.categories))
 
 
 def contracts(ledger: Ledger, grain: LedgerControls) -> Array:
-    """A number for each payment's buyer, category, period and band: what an award notice says of it."""
-    period, size = periods(ledger, grain.period), class_ids(band(amounts(ledger), grain.band_ratio))
+    """Return a number for each payment's buyer, category, period and band: what an award notice says of it."""
+    period = periods(ledger, grain.period)
+    size = class_ids(band(amounts(ledger), grain.band_ratio))
     return class_ids((cells(ledger) * (period.max(initial=0) + 2) + period) * len(ledger) + size)
 
 
 def given_away(ledger: Ledger, owner: Array, grain: LedgerControls, more_columns: bool) -> Array:
-    """Of payments that no pseudonym links, those that one known contract still leads to.
+    """Mark, of payments that no pseudonym links, those that one known contract still leads to.
 
     Finding the contract itself gains nothing, unless its row tells more than the notice did. But where one `owner`
     has nearly all of a buyer's category, the other rows there are rightly put down to it. An owner of -1 is unknown.
     """
-    cell, size = cells(ledger), np.ones(len(ledger)) if ledger.amount is None else abs(ledger.amount)
-    its = class_ids(cell, owner)
-    found = (np.bincount(its, size)[its] > NEARLY_ALL * np.bincount(cell, size)[cell]) & (class_sizes(its) > 1)
-    found &= owner >= 0
+    cell = cells(ledger)
+    size = np.ones(len(ledger)) if ledger.amount is None else abs(ledger.amount)
+    holding = class_ids(cell, owner)
+    dominates = np.bincount(holding, size)[holding] > NEARLY_ALL * np.bincount(cell, size)[cell]
+    exposed = dominates & (class_sizes(holding) > 1) & (owner >= 0)
     if more_columns:
-        found |= class_sizes(contracts(ledger, grain)) == 1
+        exposed |= class_sizes(contracts(ledger, grain)) == 1
     elif ledger.amount is not None and 0 < grain.band_ratio < NOTICE_RATIO:
-        found |= class_sizes(contracts(ledger, grain.replace(band_ratio=NOTICE_RATIO))) == 1
-    return np.asarray(found)
+        exposed |= class_sizes(contracts(ledger, grain.replace(band_ratio=NOTICE_RATIO))) == 1
+    return np.asarray(exposed)

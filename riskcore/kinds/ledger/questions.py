@@ -16,6 +16,7 @@ from riskcore.usefulness.answers import compared, loss_in_words
 
 
 def _per_buyer(ledger: Ledger, weights: Array | None) -> pd.Series:
+    """Return each buyer's sum of the weights or, with none, its number of payments."""
     names = ledger.buyers.categories.astype("str")
     return pd.Series(np.bincount(codes(ledger.buyers), weights, len(names)), names)
 
@@ -31,13 +32,18 @@ def spend_by_buyer(release: LedgerRelease) -> pd.DataFrame:
     def summed(ledger: Ledger) -> pd.Series:
         return _per_buyer(ledger, np.nan_to_num(amounts(ledger)) if priced else np.ones(len(ledger)))
 
-    totals = release.summed.table if isinstance(release, LedgerTotals) else None
-    after = summed(release.table) if totals is None else totals.iloc[:, -1].groupby(totals.iloc[:, 0]).sum()
+    if isinstance(release, LedgerTotals):
+        totals = release.summed.table
+        after = totals.iloc[:, -1].groupby(totals.iloc[:, 0]).sum()
+    else:
+        after = summed(release.table)
     return pd.DataFrame({"before": summed(release.source.table), "after": after.rename(str)}).fillna(0)
 
 
 def answers(release: LedgerRelease) -> Iterator[Answer]:
-    source, chosen, spend = release.source, release.controls, spend_by_buyer(release)
+    """Yield how well the release tells each buyer's total, each supplier's spend, and single payments."""
+    source = release.source
+    spend = spend_by_buyer(release)
     priced = source.table.amount is not None
     after = None if priced and release.table.amount is None else spend["after"].to_numpy()
     what = f"Totals of {'spend' if priced else 'payments'} per buyer"
@@ -45,7 +51,7 @@ def answers(release: LedgerRelease) -> Iterator[Answer]:
     exact = release.cost.figures["spend_kept_exact"]
     told = f"{percent(exact)} of spend can be followed by supplier." if exact else "No supplier can be followed."
     yield Answer(question="suppliers", score=exact, brief=percent(exact) if exact else "", sentence=told)
-    grain = chosen.replace(period="none", band_ratio=0) if release.totals else chosen
+    grain = release.controls.replace(period="none", band_ratio=0) if release.totals else release.controls
     detail = detail_kept(source, grain) * release.cost.kept
     sentence = f"{percent(detail)} of the detail in single payments' dates, amounts and categories is left."
     yield Answer(question="columns", score=detail, brief=percent(detail), sentence=sentence)
@@ -53,16 +59,20 @@ def answers(release: LedgerRelease) -> Iterator[Answer]:
 
 def buyers_who_lose(release: LedgerRelease) -> str:
     """Say which buyer loses most. A buyer can be a person, so it goes by its rank, as on the screens."""
-    lost, thinned = (int(release.cost.figures[name]) for name in ("buyers_lost", "buyers_thinned"))
     spend = spend_by_buyer(release).sort_values("before", ascending=False, kind="stable")
-    had, left = (
-        _per_buyer(its, None).reindex(spend.index, fill_value=0) for its in (release.source.table, release.table)
-    )
-    had, left, what = (spend["before"], spend["after"], "total") if release.totals else (had, left, "rows")
-    short = (1 - left / had).where(had > 0, 0).clip(0, 1).round(6).to_numpy()
+    what = "total" if release.totals else "rows"
+    if release.totals:
+        before = spend["before"]
+        after = spend["after"]
+    else:
+        before = _per_buyer(release.source.table, None).reindex(spend.index, fill_value=0)
+        after = _per_buyer(release.table, None).reindex(spend.index, fill_value=0)
+    short = (1 - after / before).where(before > 0, 0).clip(0, 1).round(6).to_numpy()
     if not short.any():
         return f"No buyer loses any of its {what}."
     worst = f"Buyer {short.argmax() + 1}, by size, loses most: {loss_in_words(release, short.max())} of its {what}."
-    return (
-        f"{worst} Buyers who vanish: {lost:,}. Others who lose over a fifth: {thinned - lost:,}." if thinned else worst
-    )
+    lost = int(release.cost.figures["buyers_lost"])
+    thinned = int(release.cost.figures["buyers_thinned"])
+    if not thinned:
+        return worst
+    return f"{worst} Buyers who vanish: {lost:,}. Others who lose over a fifth: {thinned - lost:,}."

@@ -61,6 +61,6 @@ class Ledger(Table):
         return self
 
     def row_keys(self) -> list[Any]:
-        """A payment goes by its parties, day and amount."""
+        """Return what a payment goes by: its parties, day and amount."""
         parties = [spelling.fold(pd.Series(names, dtype="str")) for names in (self.suppliers, self.buyers)]
         return [*parties, *(np.round(column, 2) for column in (self.day, self.amount) if column is not None)]

@@ -49,8 +49,10 @@ def defence_ladders(source: Source[Ledger], now: LedgerControls) -> list[list[Le
 
 
 def _grains(ledger: Ledger, now: LedgerControls) -> Iterator[LedgerControls]:
-    """The present amounts, dates and categories, and each coarser choice. Only the user may withhold amounts."""
-    ratios, periods, withheld = [now.band_ratio], [now.period], [now.withhold_categories]
+    """Yield the present amounts, dates and categories, and each coarser choice. Only the user may withhold amounts."""
+    ratios = [now.band_ratio]
+    periods = [now.period]
+    withheld = [now.withhold_categories]
     if now.band_ratio and ledger.amount is not None:
         ratios += [ratio for ratio in WIDER_BANDS if ratio > now.band_ratio]
     if np.isfinite(ledger.month).any():

@@ -35,13 +35,13 @@ class PointKind(LocatedKind[Points, PointControls]):
     places = PLACES | {"adaptive": "A mask that grows where sparse"}
 
     def prepared(self, source: Source[Points], controls: PointControls) -> Source[Any]:
-        """Points that name their zones are put at those zones' centres, so that they can be joined."""
+        """Return the source to publish. Points that name their zones go to those zones' centres, to be joined there."""
         if source.table.zones is not None and not controls.is_totals:
             return zoned(source, source.placed)
         return super().prepared(source, controls)
 
     def tally_of_rows(self, release: PointRelease, true: Tally) -> Tally:
-        """Times are those of the source's first column of them, and no other takes its place if it is withheld."""
+        """Return the rows counted. Times are those of the source's first column of them, or none if it is withheld."""
         shown = super().tally_of_rows(release, true)
         same_column = release.table.time_columns[:1] == release.source.table.time_columns[:1]
         return shown if same_column else replace(shown, local_s=None)
@@ -53,7 +53,7 @@ class PointKind(LocatedKind[Points, PointControls]):
         return not source.table.time_columns
 
     def refinements(self, source: Source[Points], best: PointControls, way: str) -> list[PointControls]:
-        """Adaptive masks that are no wider for the median address than the best fixed one."""
+        """Return adaptive masks that are no wider for the median address than the best fixed one."""
         if source.finished or source.table.zones is not None or not MASKS[best.blur.mask].scatter:
             return []
         radii_m = [radius_m for radius_m in RADII_M if radius_m <= best.blur.radius_m]
@@ -63,7 +63,7 @@ class PointKind(LocatedKind[Points, PointControls]):
         return source.table.attributes
 
     def with_room_for_columns(self, source: Source[Points], bare: PointControls) -> list[PointControls]:
-        """The second radius up, and the fourth."""
+        """Return the controls with the second radius up, and with the fourth."""
         radii_m = [] if source.finished else radii_to_try(source, bare.blur, bare.places in ZONED)
         wider_m = [radius_m for radius_m in radii_m if radius_m > bare.blur.radius_m]
         return [bare.put("blur.radius_m", radius_m) for radius_m in wider_m[1:4:2]]

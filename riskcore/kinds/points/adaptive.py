@@ -13,14 +13,15 @@ from riskcore.core.stats import Array, generator
 from riskcore.kinds.points.table import Points
 from riskcore.protect.source import Source
 
-LEAST, MOST = 0.25, 10  # times the stated radius
+LEAST = 0.25  # the smallest radius, over the stated one
+MOST = 10  # and the largest
 MOST_NEIGHBOURS = 64  # where more lie within the radius, a sample of the addresses stands for them
-PROBES = 2000
+PROBES = 2000  # addresses at which the usual number of neighbours is measured
 
 
 @dataclass(frozen=True, eq=False)
 class Density:
-    """A point's radius reaches the `neighbours` nearest `addresses`. For the median address, that is `radius_m`."""
+    """How close the `addresses` lie. A point's radius reaches the nearest `neighbours`: `radius_m`, at the median."""
 
     addresses: Positions
     tree: KDTree
@@ -28,36 +29,39 @@ class Density:
     radius_m: float
 
     def stretch(self, positions: Positions) -> Array:
-        """Each point's own radius, over the stated one."""
-        reach_m = self.tree.query(positions.xyz, [self.neighbours], workers=CORES)[0][:, 0]
-        return np.asarray(np.clip(reach_m / self.radius_m, LEAST, MOST))
+        """Return each point's own radius, over the stated one."""
+        reach_m, _ = self.tree.query(positions.xyz, [self.neighbours], workers=CORES)
+        return np.asarray(np.clip(reach_m[:, 0] / self.radius_m, LEAST, MOST))
 
     @cached_property
-    def _own_stretch(self) -> Array:
+    def _stretch_of_addresses(self) -> Array:
         return self.stretch(self.addresses)
 
     def crowding(self, positions: Positions, reach_m: float) -> Array:
-        """How readily the addresses' own masks put a record at each position: 1 for each that has the stated radius."""
-        stretch = self._own_stretch
+        """Return how readily the addresses' masks put a record at each position. One of the stated radius adds 1."""
+        stretch = self._stretch_of_addresses
         reached = KDTree(positions.xyz).query_ball_point(
             self.addresses.xyz, stretch * reach_m, workers=CORES, return_sorted=False
         )
         sizes = list(map(len, reached))
-        found = np.fromiter(chain.from_iterable(reached), np.int64, sum(sizes))
-        return np.bincount(found, np.repeat(stretch**-2, sizes), len(positions))
+        position = np.fromiter(chain.from_iterable(reached), np.int64, sum(sizes))
+        return np.bincount(position, np.repeat(stretch**-2, sizes), len(positions))
 
 
 @cached
 def density(source: Source[Points], radius_m: float) -> Density:
-    """The data's own positions are the addresses, since it is the other records that hide one."""
-    at = source.table.positions
-    at = at[np.lexsort((at.y, at.x))[generator(0).permutation(len(at))]]  # whatever the order of the file's rows
-    usual = max(np.median(KDTree(at.xyz).query_ball_point(at.xyz[:PROBES], radius_m, return_length=True)), 2)
-    sampled = min(MOST_NEIGHBOURS / usual, 1)
-    at = at[: round(sampled * len(at))]
-    return Density(at, KDTree(at.xyz), min(round(sampled * usual), len(at)), radius_m)
+    """Return the density of the data's own positions, since it is the other records that hide one."""
+    positions = source.table.positions
+    by_place = np.lexsort((positions.y, positions.x))  # so that the order of the file's rows has no bearing
+    shuffled = positions[by_place[generator(0).permutation(len(positions))]]
+    neighbours = KDTree(shuffled.xyz).query_ball_point(shuffled.xyz[:PROBES], radius_m, return_length=True)
+    usual = max(np.median(neighbours), 2)
+    sampled_share = min(MOST_NEIGHBOURS / usual, 1)
+    addresses = shuffled[: round(sampled_share * len(shuffled))]
+    return Density(addresses, KDTree(addresses.xyz), min(round(sampled_share * usual), len(addresses)), radius_m)
 
 
 @cached
 def stretch_of(source: Source[Points], radius_m: float, positions: Positions) -> Array:
+    """Return the radius at each of these positions, over the stated one."""
     return density(source, radius_m).stretch(positions)

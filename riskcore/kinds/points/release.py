@@ -38,19 +38,21 @@ def generalise(points: Points, window_min: int, rules: tuple[Coarsening, ...], l
 
 
 def point_classes(points: Points, blur: Blur) -> Array:
-    """Records that share a zone or suppression cell, and every attribute."""
+    """Return a number for each set of records that share a zone or suppression cell, and every attribute."""
     grid = Grid(blur.cell_m, points.positions.geographic)
     cells = grid.cells(points.positions) if points.zones is None else codes(points.zones)
-    columns = (c.to_numpy() if points.is_time(n) else c.cat.codes.to_numpy() for n, c in points.attributes.items())
+    columns = [
+        column.to_numpy() if points.is_time(name) else column.cat.codes.to_numpy()
+        for name, column in points.attributes.items()
+    ]
     return class_ids(cells, *columns)
 
 
 @cached
 def _generalised(source: Source[Points], window_min: int, rules: tuple[Coarsening, ...]) -> Points:
-    for how in rules:
-        find_column(
-            how.column, [name for part in source.parts for name in part.cells.columns], source.table.intake.name
-        )
+    headings = [name for part in source.parts for name in part.cells.columns]
+    for rule in rules:
+        find_column(rule.column, headings, source.table.intake.name)
     return generalise(source.table, window_min, rules)
 
 
@@ -70,6 +72,7 @@ class PointRelease(Rows[Points]):
 
     @cached_property
     def blurred(self) -> Points:
+        """Every row as it would be published, before any is suppressed."""
         if self.source.finished:
             return self.generalised
         positions = self.generalised.positions
@@ -78,13 +81,14 @@ class PointRelease(Rows[Points]):
 
     @property
     def adaptive(self) -> bool:
+        """Whether the mask grows where addresses are sparse."""
         if self.controls.places == "adaptive" and not MASKS[self.blur.mask].scatter:
             raise InputError("A grid can't grow where addresses are sparse. Choose another shape of mask.")
         return bool(self.controls.places == "adaptive" and self.blur.radius_m)
 
     @cached_property
     def rows(self) -> Array:
-        """Each file is suppressed on its own."""
+        """The rows whose class has at least k people. Each file is suppressed on its own."""
         if self.controls.k == 1:
             return np.arange(len(self.source.table))
         classes = class_ids(point_classes(self.blurred, self.blur), self.source.part_of)
@@ -101,34 +105,43 @@ class PointRelease(Rows[Points]):
 
     @property
     def altered(self) -> bool:
-        """Bands that a finished file already has only tell the adversary how to band their own table."""
+        """Whether it differs from the files that were read.
+
+        Bands that a finished file already has only tell the adversary how to band their own table.
+        """
         stands = self.source.finished and self.controls.k == 1
-        withholds = any(not how.size for how in self.controls.coarsen)
+        withholds = any(not rule.size for rule in self.controls.coarsen)
         return not stands or withholds or not self.generalised.attributes.equals(self.source.table.attributes)
 
     def published_columns(self, part: Part) -> dict[str, Role]:
-        """The truth is published only as a new pseudonym, and only where there is no other."""
+        """Return the columns that reach the release. The truth does only as a pseudonym, where there is no other."""
         columns = super().published_columns(part).items()
         return {name: role for name, role in columns if not (role == "id" and part.layout.one("pseudonym"))}
 
     def files(self) -> list[Published]:
-        names, files = self.pseudonyms(self.table.people, "p"), []
+        pseudonyms = self.pseudonyms(self.table.people, "p")
+        files = []
         for number, part in enumerate(self.source.parts):
             rows = self.rows_of(number)
-            records, columns = self.table.take(rows), Columns()
-            if identifier := part.layout.one("pseudonym") or part.layout.one("id"):
-                columns[identifier if "pseudonym" in part.cells.columns else "pseudonym"] = "pseudonym", names[rows]
-            columns |= self.copied(part, records.rows, "attribute", "sensitive", "publish")
-            for name in [name for name, (role, _) in columns.items() if role == "attribute"]:
-                held = match_column(name, records.attributes.columns) or name
-                cells = records.attributes[held].to_numpy()
-                if held in records.clocks:
-                    columns[name] = "attribute", np.asarray(pd.to_datetime(cells, unit="s").strftime("%H:%M:%S"))
-                elif records.is_time(held):
-                    columns[name] = "attribute", times.written(cells, records.zone_of(held))
-                elif self.coarsening(name):
-                    columns[name] = "attribute", cells
-            if records.zones is not None:
-                columns[zone_heading(columns)] = "zone", np.asarray(records.zones)
-            files.append(Published(part, columns, records.positions if records.zones is None else None))
+            files.append(self._file(part, self.table.take(rows), pseudonyms[rows]))
         return files
+
+    def _file(self, part: Part, records: Points, pseudonyms: Array) -> Published:
+        columns: Columns = {}
+        if identifier := part.layout.one("pseudonym") or part.layout.one("id"):
+            heading = identifier if "pseudonym" in part.cells.columns else "pseudonym"
+            columns[heading] = "pseudonym", pseudonyms
+        columns |= self.copied(part, records.rows, "attribute", "sensitive", "publish")
+        for heading in [heading for heading, (role, _) in columns.items() if role == "attribute"]:
+            name = match_column(heading, records.attributes.columns) or heading
+            cells = records.attributes[name].to_numpy()
+            if name in records.clocks:
+                columns[heading] = "attribute", np.asarray(pd.to_datetime(cells, unit="s").strftime("%H:%M:%S"))
+            elif records.is_time(name):
+                columns[heading] = "attribute", times.written(cells, records.zone_of(name))
+            elif self.coarsening(heading):
+                columns[heading] = "attribute", cells
+        if records.zones is None:
+            return Published(part, columns, records.positions)
+        columns[zone_heading(columns)] = "zone", np.asarray(records.zones)
+        return Published(part, columns)

@@ -15,13 +15,15 @@ from riskcore.core.table import Place, Table, Times, codes, joined_labels, taken
 from riskcore.core.zones import Polygons, Zones
 from riskcore.io.roles import match_column
 
+NUDGES = 2**16  # the steps within a metre by which a zone's centre can be moved, on each axis
+
 
 @dataclass(frozen=True, eq=False)
 class Points(Table):
     """Records or targets. An attribute is a categorical of folded labels or, for a time, float seconds.
 
     `clocks` names the times that have no date. `ids` is the truth, which the adversary never sees.
-    `as_written` names the dates that have no zone, where `timezone` comes from another column's offsets.
+    `as_written` names the dates that have no time zone, where `timezone` comes from another column's offsets.
     Points in `zones` stand at the zones' centres. Under an adaptive mask, `stretch` scales each one's radius.
     """
 
@@ -73,7 +75,7 @@ class Points(Table):
 
     @classmethod
     def concat(cls, tables: Sequence[Self], linked: bool) -> Self:
-        """An attribute that one table lacks is missing there."""
+        """Return the tables' rows one below the other. An attribute that one table lacks is missing there."""
         aligned = [renamed(table, tables[0]) for table in tables]
         attributes = pd.concat([table.attributes for table in aligned], ignore_index=True)
         for name in attributes.columns:
@@ -93,12 +95,12 @@ class Points(Table):
         )
 
     def in_zones(self, zones: Zones) -> Self:
-        """A point then stands at its zone's centre."""
+        """Return the points in their zones. Each then stands at its zone's centre."""
         names = zones.of(self.positions).remove_unused_categories() if self.zones is None else self.zones
         return replace(self, zones=names, positions=_apart(zones, names.categories)[codes(names)])
 
     def row_keys(self) -> list[Any]:
-        """A point goes by its position or, in a zone, by whose it is."""
+        """Return what a point goes by: its position or, in a zone, whose it is."""
         if self.zones is None:
             return [self.positions.x.round(5), self.positions.y.round(5)]
         names = self.pseudonyms if self.ids is None else self.ids
@@ -115,6 +117,7 @@ class Points(Table):
         return bool(pd.api.types.is_float_dtype(self.attributes[attribute]))
 
     def zone_of(self, attribute: str) -> TimeZone:
+        """Return the time zone that an attribute's times are on, if they are on any."""
         return None if attribute in self.as_written | self.clocks else self.timezone
 
     @property
@@ -124,19 +127,30 @@ class Points(Table):
 
 
 def renamed(table: Points, like: Points, paired: Mapping[str, str] | None = None) -> Points:
-    """Return the table with its attributes named as the other spells them, or as they are `paired`."""
+    """Return the table with its attributes named as the other spells them, or as they are `paired`.
+
+    Of two that come to share a name, a paired one is kept.
+    """
+    paired = dict(paired or {})
     spelt = {name: match_column(name, like.attributes.columns) or name for name in table.attributes.columns}
-    names = spelt | dict(paired or {})
-    clocks, as_written = (frozenset(map(names.__getitem__, its)) for its in (table.clocks, table.as_written))
-    attributes = table.attributes[list(dict.fromkeys([*(paired or ()), *spelt]))].rename(columns=names)
-    attributes = attributes.loc[:, ~attributes.columns.duplicated()]
-    return replace(table, attributes=attributes, clocks=clocks, as_written=as_written)
+    new_names = spelt | paired
+    paired_first = list(paired | spelt)
+    attributes = table.attributes[paired_first].rename(columns=new_names)
+    return replace(
+        table,
+        attributes=attributes.loc[:, ~attributes.columns.duplicated()],
+        clocks=frozenset(new_names[name] for name in table.clocks),
+        as_written=frozenset(new_names[name] for name in table.as_written),
+    )
 
 
 def _apart(zones: Zones, names: pd.Index) -> Positions:
     """Return each zone's centre, nudged by its name so that no two coincide. Those with no shape stand apart."""
     centres = zones.centres(names)
     known = zones.centres(zones.names) if isinstance(zones, Polygons) else centres
-    x, y = np.nan_to_num(centres.x, nan=known.x.min()), np.nan_to_num(centres.y, nan=known.y.min())
+    x = np.nan_to_num(centres.x, nan=known.x.min())
+    y = np.nan_to_num(centres.y, nan=known.y.min())
     hashed = pd.util.hash_array(names.str.casefold().to_numpy(object))
-    return Positions(x, y, zones.geographic).moved(hashed % 2**16 / 2**16, hashed // 2**16 % 2**16 / 2**16)
+    east_m = hashed % NUDGES / NUDGES
+    north_m = hashed // NUDGES % NUDGES / NUDGES
+    return Positions(x, y, zones.geographic).moved(east_m, north_m)

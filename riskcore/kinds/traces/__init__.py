@@ -40,7 +40,7 @@ class TraceKind(LocatedKind[Traces, TraceControls]):
     own_widgets = OWN_WIDGETS
 
     def prepared(self, source: Source[Traces], controls: TraceControls) -> Source[Any]:
-        """An export's files of trips are cut already."""
+        """Return the source to publish, cut into trips if that is its form. An export's trips are cut already."""
         if controls.form == "trips" and isinstance(source.table, Traces):
             source = cutting.cut(source)
         return super().prepared(source, controls)
@@ -89,7 +89,9 @@ class TraceKind(LocatedKind[Traces, TraceControls]):
         ]
 
     def radii_and_windows(self, source: Source[Traces], now: Blur, way: str) -> Iterable[tuple[float, int]]:
-        return ROTATED_AT if way == "rotated" else product(radii_to_try(source, now, way == "trips"), WINDOWS_MIN)
+        if way == "rotated":
+            return ROTATED_AT
+        return product(radii_to_try(source, now, zoned=way == "trips"), WINDOWS_MIN)
 
     def advice(self, controls: TraceControls) -> list[str]:
         sentences = []

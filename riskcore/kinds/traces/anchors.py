@@ -11,14 +11,18 @@ from riskcore.core.stats import Array, class_sizes
 from riskcore.core.table import codes
 from riskcore.kinds.traces.table import Traces
 
-EVENING_S, MORNING_S = 18 * 3600, 6 * 3600
-ANCHOR_DAYS = 10
-STAY_S, SILENCE_S, SILENT_DAYS = 20 * 60, 3600, 3
+EVENING_S = 18 * 3600
+MORNING_S = 6 * 3600
+ANCHOR_DAYS = 10  # at a place, before it counts as a home or workplace
+STAY_S = 20 * 60
+SILENCE_S = 3600
+SILENT_DAYS = 3  # on which someone falls silent at a place, before it counts as one where they stay
+BREAK_S = 10 * SILENCE_S  # stands for any silence, and for the step from one owner to the next
 LABELS_APART_M = 100_000.0
 
 
 def places_of(traces: Traces) -> Positions:
-    """Labels stand on a line, further apart than anything counts as near."""
+    """Return each event's position. Labels stand on a line, further apart than anything counts as near."""
     if traces.positions is not None:
         return traces.positions
     return Positions(codes(traces.cells) * LABELS_APART_M, np.zeros(len(traces)), False)
@@ -38,22 +42,28 @@ def at_anchor(
     """Mark all points at each owner's main place during these hours, if the owner is there on enough days."""
     rows = np.flatnonzero(during)
     rows = rows[at_main_place(owner[rows], positions[rows], spread_m)]
-    rows = rows[class_sizes(owner[rows], day[rows]) >= days] if len(rows) else rows
+    if len(rows):
+        rows = rows[class_sizes(owner[rows], day[rows]) >= days]
     if not len(rows):
         return np.zeros(len(owner), bool)
     anchored, group = np.unique(owner[rows], return_inverse=True)
     anchor = np.minimum(np.searchsorted(anchored, owner), len(anchored) - 1)
-    return (anchored[anchor] == owner) & (positions.distance_m(positions[rows].means(group)[anchor]) <= spread_m)
+    centres = positions[rows].means(group)
+    return (anchored[anchor] == owner) & (positions.distance_m(centres[anchor]) <= spread_m)
 
 
 def at_home_and_work(traces: Traces, spread_m: float, days: int = ANCHOR_DAYS) -> tuple[Array, Array]:
     """Mark the events at home (the main place at night), and those at work (the main other one on weekdays)."""
-    owner, local_s, places = codes(traces.subjects), on_local_clock(traces.time, traces.timezone), places_of(traces)
-    home = at_anchor(owner, places, at_night(local_s), (local_s - MORNING_S) // DAY_S, spread_m, days)
+    owner = codes(traces.subjects)
+    local_s = on_local_clock(traces.time, traces.timezone)
+    places = places_of(traces)
+    night = (local_s - MORNING_S) // DAY_S
+    home = at_anchor(owner, places, at_night(local_s), night, spread_m, days)
     # Work is where the day is spent, which tells it from the station on the way there.
-    until_next = np.diff(local_s, append=0) * (np.diff(owner, append=-1) == 0)
-    settled = (until_next > 2 * 3600) | np.append(places[1:].distance_m(places[:-1]) <= spread_m, True)
-    return home, at_anchor(owner, places, in_working_hours(local_s) & ~home & settled, local_s // DAY_S, spread_m, days)
+    long_until_next = (np.diff(local_s, append=0) > 2 * 3600) & (np.diff(owner, append=-1) == 0)
+    next_is_near = np.append(places[1:].distance_m(places[:-1]) <= spread_m, True)
+    may_be_work = in_working_hours(local_s) & ~home & (long_until_next | next_is_near)
+    return home, at_anchor(owner, places, may_be_work, local_s // DAY_S, spread_m, days)
 
 
 def at_stay_places(traces: Traces, spread_m: float) -> Array:
@@ -61,25 +71,30 @@ def at_stay_places(traces: Traces, spread_m: float) -> Array:
 
     Whole cells are marked, as a circle would show its centre.
     """
-    owner, places = codes(traces.subjects), places_of(traces)
+    owner = codes(traces.subjects)
+    places = places_of(traces)
     grid = Grid(spread_m, places.geographic)
     cells, cell = np.unique(grid.cells(places), return_inverse=True)
 
     def around(rows: Array) -> Array:
+        """Return, for each event, how many of these rows are its owner's and lie in or beside its cell."""
         marked = sparse.csr_array((np.ones(len(rows)), (owner[rows], cell[rows])), (owner.max() + 1, len(cells)))
         return np.asarray((marked @ grid.touching(cells)).sorted_indices()[owner, cell])
 
     silent = np.flatnonzero(beside_silence(traces))
-    once_a_day = np.unique(np.column_stack([owner, cell, traces.time // DAY_S])[silent], axis=0, return_index=True)[1]
+    _, once_a_day = np.unique(np.column_stack([owner, cell, traces.time // DAY_S])[silent], axis=0, return_index=True)
     habitual = silent[around(silent[once_a_day])[silent] >= SILENT_DAYS]
     return around(np.union1d(habitual, np.flatnonzero(_lingers(traces, spread_m)))) > 0
 
 
 def outings(traces: Traces, spread_m: float) -> Array:
     """Number the outings. One begins after a silence, or as a stay draws to its end."""
-    lingers, resumes = _lingers(traces, spread_m), _after_silence(traces)
-    falls_silent = traces.time[np.roll(resumes, -1)][np.cumsum(resumes) - 1]
-    return np.cumsum(resumes | (np.roll(lingers, 1) & ~lingers & (falls_silent - traces.time >= STAY_S)))
+    lingers = _lingers(traces, spread_m)
+    resumes = _after_silence(traces)
+    stretch = np.cumsum(resumes) - 1  # a number for each run of events with no silence
+    falls_silent_s = traces.time[np.roll(resumes, -1)][stretch]
+    stay_ends = np.roll(lingers, 1) & ~lingers & (falls_silent_s - traces.time >= STAY_S)
+    return np.cumsum(resumes | stay_ends)
 
 
 def at_stops(traces: Traces, spread_m: float) -> Array:
@@ -90,18 +105,22 @@ def at_stops(traces: Traces, spread_m: float) -> Array:
 
 
 def beside_silence(traces: Traces) -> Array:
+    """Mark the last event before each silence, and the first after it."""
     resumes = _after_silence(traces)
     return np.asarray(resumes | np.roll(resumes, -1))
 
 
 def _after_silence(traces: Traces) -> Array:
+    """Mark each owner's first event, and each that follows a silence."""
     return (np.diff(codes(traces.subjects), prepend=-1) != 0) | (np.diff(traces.time, prepend=0) > SILENCE_S)
 
 
 def _lingers(traces: Traces, spread_m: float) -> Array:
-    """Whether the owner is still there 20 minutes later, and halfway to then."""
-    moment = np.cumsum(np.where(_after_silence(traces), 10 * SILENCE_S, np.diff(traces.time, prepend=0)))
-    later = np.minimum(np.searchsorted(moment, moment + STAY_S), len(moment) - 1)
-    halfway, places = (np.arange(len(later)) + later) // 2, places_of(traces)
-    there = np.maximum(places.distance_m(places[later]), places.distance_m(places[halfway])) <= spread_m
-    return np.asarray(there & (moment[later] - moment >= STAY_S) & (moment[later] - moment < 10 * SILENCE_S))
+    """Mark the events whose owner is still there 20 minutes later, and halfway to then."""
+    elapsed_s = np.cumsum(np.where(_after_silence(traces), BREAK_S, np.diff(traces.time, prepend=0)))
+    later = np.minimum(np.searchsorted(elapsed_s, elapsed_s + STAY_S), len(elapsed_s) - 1)
+    halfway = (np.arange(len(later)) + later) // 2
+    places = places_of(traces)
+    still_there = np.maximum(places.distance_m(places[later]), places.distance_m(places[halfway])) <= spread_m
+    waited_s = elapsed_s[later] - elapsed_s
+    return np.asarray(still_there & (waited_s >= STAY_S) & (waited_s < BREAK_S))

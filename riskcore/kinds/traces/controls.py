@@ -19,6 +19,7 @@ class TraceControls(WideningControls):
     form: Literal["rows", "trips", "counts"] = "rows"
 
     def removals_in_words(self) -> list[str]:
+        """Return a phrase for each thing that is taken out of the traces."""
         words = []
         if self.remove_anchors:
             words.append("homes and workplaces removed")

@@ -23,11 +23,15 @@ LONGEST_TRIP_S = 12 * 3600
 def journeys(source: Source[Traces]) -> tuple[Array, Array]:
     """Return a person's last event at each stop, and their first at the next."""
     traces = source.table
-    stops, person, places = np.flatnonzero(at_stops(traces, SAME_STOP_M / 2)), codes(traces.subjects), places_of(traces)
-    a, b = stops[:-1], stops[1:]
-    moved = (person[a] == person[b]) & (places[a].distance_m(places[b]) > SAME_STOP_M)
-    moved &= (traces.time[b] - traces.time[a] <= LONGEST_TRIP_S) & (source.part_of[a] == source.part_of[b])
-    return a[moved], b[moved]
+    person = codes(traces.subjects)
+    places = places_of(traces)
+    stops = np.flatnonzero(at_stops(traces, SAME_STOP_M / 2))
+    start = stops[:-1]
+    end = stops[1:]
+    is_journey = (person[start] == person[end]) & (source.part_of[start] == source.part_of[end])
+    is_journey &= places[start].distance_m(places[end]) > SAME_STOP_M
+    is_journey &= traces.time[end] - traces.time[start] <= LONGEST_TRIP_S
+    return start[is_journey], end[is_journey]
 
 
 @cached
@@ -36,16 +40,17 @@ def cut(source: Source[Traces]) -> Source[Any]:
     traces = source.table
     if traces.window_names is not None:
         raise InputError("Trips can't be cut from window labels that are not times.")
-    (a, b), events = journeys(source), End(traces.time.astype(float), traces.positions, traces.cells)
-    if not len(a):
+    start, end = journeys(source)
+    events = End(traces.time.astype(float), traces.positions, traces.cells)
+    if not len(start):
         raise InputError(f"Nobody in {traces.intake.name} goes from one stop to another within 12 hours.")
     table = Trips(
         traces.intake,
-        traces.rows[a],
-        events.take(a),
-        events.take(b),
-        pd.DataFrame(index=pd.RangeIndex(len(a))),
-        people=codes(traces.subjects)[a],
+        traces.rows[start],
+        events.take(start),
+        events.take(end),
+        pd.DataFrame(index=pd.RangeIndex(len(start))),
+        people=codes(traces.subjects)[start],
         timezone=traces.timezone,
     )
-    return replace(source, table=table, part_of=source.part_of[a], raw=source)  # type: ignore[arg-type]
+    return replace(source, table=table, part_of=source.part_of[start], raw=source)  # type: ignore[arg-type]

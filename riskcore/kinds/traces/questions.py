@@ -26,7 +26,8 @@ def with_journeys(release: TraceRelease, shown: Tally) -> Tally:
     published[release.rows] = np.arange(len(release.table))
     start, end = (published[rows] for rows in journeys(source))
     whole = (start >= 0) & (end >= 0)
-    start, end = start[whole], end[whole]
+    start = start[whole]
+    end = end[whole]
     pseudonym = codes(release.table.subjects)
     linked = pseudonym[start] == pseudonym[end]
     return replace(shown, journey=(shown.place[start[linked]], shown.place[end[linked]], None))
@@ -36,17 +37,17 @@ def tally_of_cut_trips(release: TripRelease, true: Tally) -> Tally:
     """Return the trips with both ends counted as events. An end that also starts the next trip counts once."""
     trips = release.table
     shown = tally_of_trips(release, true)
-    first, second = (rows[release.rows] for rows in journeys(release.source.original))
-    last = np.flatnonzero(~np.isin(second, first))
-    ended_s = on_local_clock(np.fmax(trips.end.time, trips.start.time)[last], trips.timezone)
+    start_rows, end_rows = (rows[release.rows] for rows in journeys(release.source.original))
+    unshared_ends = np.flatnonzero(~np.isin(end_rows, start_rows))
+    ended_s = on_local_clock(np.fmax(trips.end.time, trips.start.time)[unshared_ends], trips.timezone)
     start, end = trips.places
     joined = pd.api.types.union_categoricals if isinstance(start, pd.Categorical) else Positions.joined
     width_s = np.broadcast_to(shown.width_s, len(trips))
     return replace(
         shown,
-        place=joined([start, end[last]]),
+        place=joined([start, end[unshared_ends]]),
         local_s=np.concatenate([trips.times.local_s, ended_s]),
-        width_s=np.append(width_s, width_s[last]),
+        width_s=np.append(width_s, width_s[unshared_ends]),
     )
 
 

@@ -36,6 +36,7 @@ def _blurred(source: Source[Traces], blur: Blur, seed: int) -> Traces:
 
 
 def _timed(source: Source[Traces], task: str) -> Traces:
+    """Return the traces, or refuse a `task` that needs their windows to be times."""
     if source.table.window_names is not None:
         raise InputError(f"{task} from window labels that are not times.")
     return source.table
@@ -56,10 +57,13 @@ def _at_stays(source: Source[Traces], anchor_m: float) -> Array:
 def _rotated(
     source: Source[Traces], window_min: int, rotate: Rotation, anchor_m: float
 ) -> tuple[pd.Categorical, pd.Categorical | None]:
-    """Subjects and households, which both change. Days go by the published time, or a change would date an event."""
+    """Return the new subjects and households. Days go by the published time, or a change would date an event."""
     traces = _timed(source, "Weeks, days and outings can't be told")
-    day = on_local_clock(cloak(traces.time, window_min), traces.timezone) // DAY_S
-    period = outings(traces, 2 * anchor_m) if rotate == "outing" else (day + 3) // 7 if rotate == "week" else day
+    if rotate == "outing":
+        period = outings(traces, 2 * anchor_m)
+    else:
+        day = on_local_clock(cloak(traces.time, window_min), traces.timezone) // DAY_S
+        period = (day + 3) // 7 if rotate == "week" else day  # 1970 began on a Thursday
 
     def renamed(column: pd.Categorical) -> pd.Categorical:
         ids = class_ids(codes(column), period)
@@ -67,7 +71,8 @@ def _rotated(
         names = old + " #" + (old.groupby(old).cumcount() + 1).astype("str")
         return pd.Categorical.from_codes(np.where(column.isna(), -1, ids), pd.Index(names))
 
-    return renamed(traces.subjects), None if traces.households is None else renamed(traces.households)
+    households = None if traces.households is None else renamed(traces.households)
+    return renamed(traces.subjects), households
 
 
 def _rotated_cost(cost: Cost, person: Array, pseudonym: Array) -> Cost:
@@ -83,10 +88,11 @@ class TraceRelease(Rows[Traces]):
     @cached_property
     def blurred(self) -> Traces:
         """Every event under its published pseudonym, before any is removed."""
-        chosen, events = self.controls, _blurred(self.source, self.blur, self.seed)
-        if chosen.rotate == "never":
+        controls = self.controls
+        events = _blurred(self.source, self.blur, self.seed)
+        if controls.rotate == "never":
             return events
-        subjects, households = _rotated(self.source, self.window_min, chosen.rotate, chosen.anchor_m)
+        subjects, households = _rotated(self.source, self.window_min, controls.rotate, controls.anchor_m)
         return replace(events, subjects=subjects, households=households)
 
     @property
@@ -96,22 +102,24 @@ class TraceRelease(Rows[Traces]):
 
     @cached_property
     def rows(self) -> Array:
-        """Each file is suppressed on its own."""
-        chosen, blur, rows = self.controls, self.controls.blur, np.arange(len(self.source.table))
-        if chosen.remove_anchors:
-            rows = rows[~_at_anchors(self.source, chosen.anchor_m)]
-        if chosen.remove_stays:
-            rows = rows[~_at_stays(self.source, chosen.anchor_m)[rows]]
-        if chosen.k == 1 or not len(rows):
+        """The events that are not removed, and whose slot has at least k people. Each file is suppressed on its own."""
+        controls = self.controls
+        rows = np.arange(len(self.source.table))
+        if controls.remove_anchors:
+            rows = rows[~_at_anchors(self.source, controls.anchor_m)]
+        if controls.remove_stays:
+            rows = rows[~_at_stays(self.source, controls.anchor_m)[rows]]
+        if controls.k == 1 or not len(rows):
             return rows
         events = self.blurred.take(rows)
         if events.positions is None:
-            cell, window = codes(events.cells), events.time
+            cell = codes(events.cells)
+            window = events.time
         else:
-            cell = Grid(blur.cell_m, events.positions.geographic).cells(events.positions)
-            window = cloak(events.time, blur.window_min)
+            cell = Grid(controls.blur.cell_m, events.positions.geographic).cells(events.positions)
+            window = cloak(events.time, controls.blur.window_min)
         slots = class_ids(cell, window, self.source.part_of[rows])
-        return rows[class_sizes(slots, codes(self.source.table.subjects)[rows]) >= chosen.k]
+        return rows[class_sizes(slots, codes(self.source.table.subjects)[rows]) >= controls.k]
 
     @cached_property
     def table(self) -> Traces:
@@ -124,7 +132,8 @@ class TraceRelease(Rows[Traces]):
 
     @cached_property
     def cost(self) -> Cost:
-        before, after = self.source.table.time_of_day_s, self.blurred.time_of_day_s
+        before = self.source.table.time_of_day_s
+        after = self.blurred.time_of_day_s
         times_s = (np.zeros(0), np.zeros(0)) if before is None or after is None else (before, after[self.rows])
         cost = blur_cost(self.source.table, self.blurred, self.rows, self.share_kept, times_s, self.window_min)
         if self.controls.rotate == "never":
@@ -133,9 +142,11 @@ class TraceRelease(Rows[Traces]):
 
     def files(self) -> list[Published]:
         subjects = self.pseudonyms(codes(self.table.subjects), "s")
-        households, files = self.pseudonyms(codes(self.table.households), "h"), []
+        households = self.pseudonyms(codes(self.table.households), "h")
+        files = []
         for number, part in enumerate(self.source.parts):
-            rows, layout = self.rows_of(number), part.layout
+            rows = self.rows_of(number)
+            layout = part.layout
             events = self.table.take(rows)
             columns: Columns = {layout.all("subject")[0]: ("subject", subjects[rows])}
             columns |= self.copied(part, events.rows, "cell", "publish")

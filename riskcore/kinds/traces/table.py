@@ -79,19 +79,20 @@ class Traces(Table):
         )
 
     def in_zones(self, zones: Zones) -> Self:
-        """An event then has no position."""
+        """Return the events in their zones. They then have no positions."""
         if self.positions is None:
             return self
         return replace(self, cells=zones.of(self.positions).remove_unused_categories(), positions=None)
 
     def order(self) -> Array:
-        """By subject, time and place, so that shuffling a file's rows changes no figure."""
-        moment = codes(self.subjects) * (np.ptp(self.time) + 1) + self.time - self.time.min()
-        order = np.argsort(moment)
-        same = np.diff(moment[order]) == 0
-        tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+        """Return the order by subject, time and place, so that shuffling a file's rows changes no figure."""
+        subject_and_time = codes(self.subjects) * (np.ptp(self.time) + 1) + self.time - self.time.min()
+        order = np.argsort(subject_and_time)
+        same_as_next = np.diff(subject_and_time[order]) == 0
+        tied = np.flatnonzero(np.append(same_as_next, False) | np.append(False, same_as_next))
         place = [self.positions.x, self.positions.y] if self.positions is not None else [codes(self.cells)]
-        order[tied] = order[tied][np.lexsort([column[order[tied]] for column in (*place, moment)])]
+        rows = order[tied]  # only these need the slower sort on several columns
+        order[tied] = rows[np.lexsort([column[rows] for column in (*place, subject_and_time)])]
         return order
 
     def sorted(self) -> Self:
