@@ -3,7 +3,7 @@
 The names below are the public interface. The modules behind them may change in any release.
 """
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -49,14 +49,19 @@ __all__ = [
     "suppress_rare_cells",
     "zipf_model",
 ]
-_HOMES = {"JoinResult": "attacks.curve", "ZipfModel": "attacks.suppliers.zipf", "zipf_model": "attacks.suppliers.zipf"}
+_MODULES_BESIDE_API = {
+    "JoinResult": "attacks.curve",
+    "ZipfModel": "attacks.suppliers.zipf",
+    "zipf_model": "attacks.suppliers.zipf",
+}
 
 
 def __getattr__(name: str) -> Any:
-    """The libraries load on first use, so that the command line can catch their failure to."""
+    """Load a public name on first use, so that the command line can catch a library's failure to load."""
     if name not in __all__:
         raise AttributeError(f"module 'riskcore' has no attribute '{name}'")
-    return getattr(import_module(f"riskcore.{_HOMES.get(name, 'api')}"), name)
+    module = _MODULES_BESIDE_API.get(name, "api")
+    return resolve_name(f"riskcore.{module}:{name}")
 
 
 def __dir__() -> list[str]:

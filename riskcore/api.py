@@ -22,7 +22,8 @@ from riskcore.core.settings import Blur
 from riskcore.core.stats import generator, listed
 from riskcore.core.verdict import Verdict
 from riskcore.io.file_types import FILE_TYPES, FileKind
-from riskcore.io.files import read_bytes
+from riskcore.io.files import check_not_an_input, read_bytes
+from riskcore.io.maps import is_map
 from riskcore.io.parts import File
 from riskcore.io.roles import Layout
 from riskcore.io.sheets import sheet_from_frame
@@ -51,7 +52,7 @@ class JoinSpec:
 
     def __post_init__(self) -> None:
         Blur().replace(radius_m=self.radius_m, mask=self.mask)
-        object.__setattr__(self, "qids", (self.qids,) if isinstance(self.qids, str) else tuple(self.qids))
+        object.__setattr__(self, "qids", _names(self.qids))
 
 
 @dataclass(frozen=True)
@@ -69,37 +70,39 @@ class GateResult:
 
 
 def _gate(figures: dict[str, Any]) -> GateResult:
+    """Return a command's JSON object as a result."""
     return GateResult(figures.pop("verdict"), figures.pop("what_if"), tuple(figures.pop("warnings")), figures)
 
 
-def _draft(kind: FileKind, frames: Sequence[pd.DataFrame], truth: str | None = None, **layout: Any) -> Draft:
+def _draft(kind: FileKind, frames: Sequence[pd.DataFrame], truth: str | None = None, **layout: str | None) -> Draft:
+    """Return a review of these frames as finished files of one kind."""
     draft = Draft()
     for frame in frames:
         _add(draft, kind, frame, truth, **layout)
     return draft
 
 
-def _add(draft: Draft, kind: FileKind, frame: pd.DataFrame, truth: str | None = None, **layout: Any) -> None:
+def _add(draft: Draft, kind: FileKind, frame: pd.DataFrame, truth: str | None = None, **layout: str | None) -> None:
     file = File(sheet_from_frame(frame, f"The {kind} table"), sha256=str(len(draft.review.inputs)))
     draft.add(file, kind, {"id": truth}, Layout().replace(**layout))
 
 
-def _whole(draft: Draft) -> Draft:
-    """For functions whose result has no place for a warning, so that no row is dropped silently."""
+def _check_every_row_is_used(draft: Draft) -> None:
+    """Refuse unusable rows and doubts, for a function whose result has no place for a warning."""
     for part in draft.workspace.parts(draft.review.inputs):
-        if (intake := part.table.intake).set_aside or intake.doubts:
+        intake = part.table.intake
+        if intake.set_aside or intake.doubts:
             raise InputError(" ".join([*intake.notes, *intake.doubts, "Mend or drop those rows first."]))
-    return draft
 
 
-def _judged(draft: Draft, kind: type[Outcome[Any]], accept: Sequence[str], confirm: Sequence[str]) -> GateResult:
-    draft.accept([accept] if isinstance(accept, str) else accept)
-    draft.confirm([confirm] if isinstance(confirm, str) else confirm)
-    figures = assess(draft.review, draft.workspace, first=kind).leading.figures()
+def _judged(draft: Draft, attack: type[Outcome[Any]], accept: Sequence[str], confirm: Sequence[str]) -> GateResult:
+    draft.accept(_names(accept))
+    draft.confirm(_names(confirm))
+    figures = assess(draft.review, draft.workspace, first=attack).leading.figures()
     return _gate(figures | {"audience": approval.audience(draft.review)})
 
 
-def _blur(radius_m: float, window_min: int) -> dict[str, Any]:
+def _blur(radius_m: float, window_min: int) -> dict[str, object]:
     return {"controls.traces.blur": {"radius_m": radius_m, "window_min": window_min}}
 
 
@@ -107,42 +110,49 @@ def _curve(release: pd.DataFrame, targets: pd.DataFrame, spec: JoinSpec) -> tupl
     draft = _draft("points", [release], spec.id_column, crs=spec.crs)
     _add(draft, "targets", targets, spec.id_column, crs=spec.crs)
     draft.choose_attributes(spec.qids)
-    blur = Blur(radius_m=spec.radius_m, mask=spec.mask, window_min=0)
-    join = _whole(draft).set({"controls.points.blur": blur}).outcome(Join)
-    if broken := [one.text for one in join.mismatches() if one.effect == "broken"]:
-        raise InputError(broken[0])
+    _check_every_row_is_used(draft)
+    draft.set({"controls.points.blur": Blur(radius_m=spec.radius_m, mask=spec.mask, window_min=0)})
+    join = draft.outcome(Join)
+    for mismatch in join.mismatches():
+        if mismatch.effect == "broken":
+            raise InputError(mismatch.text)
     return join.curve
 
 
 def simulate_join(release: pd.DataFrame, targets: pd.DataFrame, spec: JoinSpec) -> JoinResult:
-    """What an adversary gets who knows each target's position and all of `spec.qids`."""
+    """Return what an adversary gets who knows each target's position and all of `spec.qids`."""
     return _curve(release, targets, spec)[-1]
 
 
 def escalation_curve(release: pd.DataFrame, targets: pd.DataFrame, spec: JoinSpec) -> pd.DataFrame:
-    """A row for the position alone, then one for each attribute added."""
+    """Return a row of figures for the position alone, and then one for each attribute added."""
     return pd.DataFrame([vars(step) for step in _curve(release, targets, spec)])
 
 
 def mask_points(points: pd.DataFrame, radius_m: float, *, mask: str = "disc", seed: int | None = None) -> pd.DataFrame:
-    """A copy with its lat and lon, or its x and y in local metres, moved. Give a seed only to explore."""
-    roles = _draft("addresses", [points.head(20)]).review.inputs[0].layout
-    x, y = (roles.one("lon"), roles.one("lat")) if roles.one("lon") else (roles.one("x"), roles.one("y"))
-    if x is None or y is None or hasattr(points, "set_crs"):
+    """Return a copy with its lat and lon, or its x and y in local metres, moved. Give a seed only to explore."""
+    layout = _draft("addresses", [points.head(20)]).review.inputs[0].layout
+    in_degrees = bool(layout.one("lon"))
+    east = layout.one("lon" if in_degrees else "x")
+    north = layout.one("lat" if in_degrees else "y")
+    if east is None or north is None or is_map(points):
         raise InputError("mask_points takes a plain DataFrame with lat and lon, or x and y. Export a review instead.")
-    draft = _whole(_draft("addresses", [points[[x, y]]], crs="EPSG:4326" if roles.one("lon") else None))
+    draft = _draft("addresses", [points[[east, north]]], crs="EPSG:4326" if in_degrees else None)
+    _check_every_row_is_used(draft)
     (part,) = draft.workspace.parts(draft.review.inputs)
     moved = blurring.mask(part.table.positions, Blur().replace(radius_m=radius_m, mask=mask), generator(seed))
-    return points.assign(**{x: moved.x, y: moved.y})
+    return points.assign(**{east: moved.x, north: moved.y})
 
 
 def suppress_rare_cells(
     traces: pd.DataFrame, min_subjects: int, *, radius_m: float = 0, window_min: int = 0, crs: str | None = None
 ) -> pd.DataFrame:
-    """The rows whose (cell, window) slot holds at least `min_subjects` distinct subjects."""
-    draft = _whole(_draft("traces", [traces], crs=crs))
-    release = draft.set(_blur(radius_m, window_min) | {"controls.traces.k": min_subjects}).outcome(Colocation).release
-    return traces.iloc[np.sort(release.table.rows) - 1]
+    """Return the rows whose (cell, window) slot holds at least `min_subjects` distinct subjects."""
+    draft = _draft("traces", [traces], crs=crs)
+    _check_every_row_is_used(draft)
+    draft.set(_blur(radius_m, window_min) | {"controls.traces.k": min_subjects})
+    kept = draft.outcome(Colocation).release.table
+    return traces.iloc[np.sort(kept.rows) - 1]  # a file's rows count from 1
 
 
 def encounter_strength(
@@ -154,9 +164,11 @@ def encounter_strength(
     crs: str | None = None,
     timezone: str | None = None,
 ) -> pd.DataFrame:
-    """The pairs that met, strongest evidence first. Large data leaves out those that are unremarkable."""
-    draft = _whole(_draft("traces", [traces], crs=crs, timezone=timezone))
-    result = draft.set(_blur(radius_m, window_min) | {"meetings.lag_min": lag_min}).outcome(Colocation)
+    """Return the pairs that met, strongest evidence first. Large data leaves out those that are unremarkable."""
+    draft = _draft("traces", [traces], crs=crs, timezone=timezone)
+    _check_every_row_is_used(draft)
+    draft.set(_blur(radius_m, window_min) | {"meetings.lag_min": lag_min})
+    result = draft.outcome(Colocation)
     return result.named(result.table)
 
 
@@ -182,7 +194,8 @@ def cross_release_gate(
         raise InputError("Give at least one release.")
     draft = _draft("traces", releases, crs=crs, timezone=timezone).set(_blur(radius_m, window_min))
     draft.set({"controls.traces.k": min_subjects, "meetings.lag_min": lag_min})
-    return _judged(draft.set({"budget.ppi": threshold, "budget.tail_share": budget}), Colocation, accept, confirm)
+    draft.set({"budget.ppi": threshold, "budget.tail_share": budget})
+    return _judged(draft, Colocation, accept, confirm)
 
 
 def coloc_gate(traces: pd.DataFrame, **options: Any) -> GateResult:
@@ -205,7 +218,8 @@ def supplier_gate(
 
 def check_review(path: str | Path) -> GateResult:
     """Run a saved review on the files beside it."""
-    return _gate(assess(*saved.opened(Path(path))[:2]).figures())
+    review, workspace, _ = saved.opened(Path(path))
+    return _gate(assess(review, workspace).figures())
 
 
 def save_review(
@@ -215,12 +229,14 @@ def save_review(
 
     `layout` says how to read the data, such as `timezone` or `crs`.
     """
-    path, draft = Path(path), Draft().set({"finished": ()}).set(settings or {})
-    for kind, source in ((kind, one) for kind, its in files.items() for one in _paths(its)):
-        if kind not in FILE_TYPES or source.resolve() == path.resolve():
-            raise InputError(f"Give files other than the review, each under one of: {listed(FILE_TYPES, 20)}.")
-        file = File.open(saved.seen_from(path.parent, source), read_bytes(source))
-        draft.add(file, kind, {}, Layout() if kind == "zones" else Layout().replace(**layout))
+    path = Path(path)
+    draft = Draft().set({"finished": ()}).set(settings or {})
+    for kind, sources in files.items():
+        for source in _paths(sources):
+            if kind not in FILE_TYPES or source.resolve() == path.resolve():
+                raise InputError(f"Give files other than the review, each under one of: {listed(FILE_TYPES, 20)}.")
+            file = File.open(saved.seen_from(path.parent, source), read_bytes(source))
+            draft.add(file, kind, {}, Layout() if kind == "zones" else Layout().replace(**layout))
     review = saved.begun_at(path, draft.review, draft.workspace)
     figures = assess(review, draft.workspace).figures()
     saved.save(review, draft.workspace, path)
@@ -231,16 +247,16 @@ def recommend_review(path: Pathlike, save: Pathlike) -> GateResult:
     """Search for the most useful settings that pass, and `save` the review with them. It fails if there are none."""
     review, workspace, paths = saved.opened(Path(path))
     saved.check_replaceable(Path(save))
-    if Path(save).resolve() in (one.resolve() for one in paths):
-        raise InputError(f"{save} is one of the review's own files. Choose another name.")
+    check_not_an_input(Path(save), paths)
     search = Search(review, workspace)
     while search.running:
         search.step()
-    found = recommend(search)
-    if found.controls:
-        saved.save(found.to_save(review), workspace, Path(save))
-    figures = {"controls": found.controls and found.controls.model_dump(), "advice": found.advice}
-    return GateResult("pass" if found.controls else "fail", True, (), figures)
+    recommendation = recommend(search)
+    controls = recommendation.controls
+    if controls:
+        saved.save(recommendation.to_save(review), workspace, Path(save))
+    figures = {"controls": controls.model_dump() if controls else None, "advice": recommendation.advice}
+    return GateResult("pass" if controls else "fail", what_if=True, warnings=(), figures=figures)
 
 
 def sign_review(
@@ -265,8 +281,8 @@ def sign_review(
         approver=approver, conditions=conditions, accepted_risks=accepted_risks, recipient=recipient, reason=reason
     )
     settings = {"tolerances.rows": rows_within, "tolerances.area": area_within, "impact.purpose": purpose}
-    keys = [confirm] if isinstance(confirm, str) else confirm
-    return _gate(signing.sign_file(Path(path), decision.replace(next_review=next_review), settings, keys).figures())
+    signed = signing.sign_file(Path(path), decision.replace(next_review=next_review), settings, _names(confirm))
+    return _gate(signed.figures())
 
 
 def release(
@@ -281,10 +297,16 @@ def release(
     last_day: datetime.date | None = None,
 ) -> GateResult:
     """Apply a signed review to new files. The folder `out` is written only on a pass."""
-    if form not in get_args(Format) or not (paths := _paths(files)):
+    paths = _paths(files)
+    if form not in get_args(Format) or not paths:
         raise InputError(f"Give at least one file, and one of these forms: {listed(get_args(Format))}.")
     order = releasing.Order(Path(review), paths, Path(out), form, (), (first_day, last_day), cluster, workers)
     return _gate(releasing.release(order).figures())
+
+
+def _names(names: Sequence[str]) -> tuple[str, ...]:
+    """Return the names, taking a lone string for one name and not for its letters."""
+    return (names,) if isinstance(names, str) else tuple(names)
 
 
 def _paths(files: Paths) -> list[Path]:

@@ -23,11 +23,13 @@ TESTS = ("Singling out", "Linkability", "Inference")
 
 
 def _limit(line: Line) -> str:
+    """Return a budget in words: as a percentage if it reads as one."""
     return percent(line.limit) if 0.001 <= line.limit < 1 else f"{line.limit:g}"
 
 
 @functools.cache
 def _template(internal: bool) -> jinja2.Template:
+    """Return the report's template. Unless it is `internal`, its filters hide small counts."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("riskcore", "."), autoescape=True, undefined=jinja2.StrictUndefined
     )
@@ -42,20 +44,22 @@ def _template(internal: bool) -> jinja2.Template:
 
 
 def _with_side_tables(datasets: set[Dataset]) -> set[str]:
-    """A table of the adversary's, such as the true traces, may be of the same people as the source."""
+    """Return the datasets and their side tables. One such as the true traces may be of the source's own people."""
     return {*datasets, *(kind for name in datasets for kind in KINDS[name].side_table_names)}
 
 
 def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
-    """Unless `internal`, it holds no identifier or position, and no figure about fewer than 5 pairs or suppliers.
+    """Return the report as HTML.
 
-    Nor does it hold any exact fact about the source of a private release, which ε would not cover, or of exact
-    totals whose few hidden cells it would give back.
+    Unless `internal`, it holds no identifier or position, and no figure about fewer than 5 pairs or suppliers. Nor
+    does it hold any exact fact about the source of a private release, which ε would not cover, or of exact totals
+    whose few hidden cells it would give back.
     """
-    review, workspace = assessment.review, assessment.workspace
+    review = assessment.review
+    workspace = assessment.workspace
     private = {result.dataset for result in assessment.results if result.account.confidential}
     releases = {result.dataset: result.outcome.release for result in assessment.results}
-    telling = {name for name, its in releases.items() if isinstance(its, Totals) and its.summed.hides_few}
+    telling = {name for name, release in releases.items() if isinstance(release, Totals) and release.summed.hides_few}
     return _template(internal).render(
         assessment=assessment,
         review=review,

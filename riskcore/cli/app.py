@@ -10,7 +10,10 @@ import typer
 from riskcore.core.cache import GLIBC
 from riskcore.review.workspace import APP_FOLDER
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
+# The parameters of glibc's mallopt.
+M_TRIM_THRESHOLD = -1
+M_MMAP_THRESHOLD = -3
+M_ARENA_MAX = -8
 
 
 def stop_address_lookups() -> None:

@@ -2,12 +2,15 @@
 
 import ast
 from functools import cache
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated
 
 import typer
 
+from riskcore.cli.groups import with_groups_spread
+
+# The module of each command, which is a function of the same name.
 MODULES = {name: name for name in ("app", "join", "identify", "colocate", "trips", "graph", "counts")}
 MODULES |= dict.fromkeys(("check", "recommend", "sign", "export", "release"), "reviews")
 
@@ -30,13 +33,14 @@ def _options(
 
 @cache
 def _summaries(module: str) -> dict[str, str | None]:
+    """Return the docstring of each function in a module, without importing it."""
     tree = ast.parse(Path(__file__).with_name(f"{module}.py").read_text(encoding="utf-8"))
     return {node.name: ast.get_docstring(node) for node in tree.body if isinstance(node, ast.FunctionDef)}
 
 
 def commands(*asked: str) -> typer.Typer:
-    """Those not `asked` for are only listed."""
-    found = typer.Typer(
+    """Return the command line. Commands that are not `asked` for are listed in its help, and do nothing."""
+    program = typer.Typer(
         callback=_options,
         help="Attack a location or payments dataset before you publish it. "
         "Exit status: 0 pass, 1 fail, 2 bad input, 3 inconclusive.",
@@ -47,8 +51,10 @@ def commands(*asked: str) -> typer.Typer:
     )
     for name, module in MODULES.items():
         if name in asked:
-            passes_on = dict.fromkeys(["allow_extra_args", "ignore_unknown_options"], name == "app")
-            found.command(context_settings=passes_on)(getattr(import_module(f"riskcore.cli.{module}"), name))
+            command = with_groups_spread(resolve_name(f"riskcore.cli.{module}:{name}"))
+            passes_on = name == "app"  # to Streamlit
+            context = {"allow_extra_args": passes_on, "ignore_unknown_options": passes_on}
+            program.command(name, context_settings=context)(command)
         else:
-            found.command(name, help=_summaries(module)[name])(lambda: None)
-    return found
+            program.command(name, help=_summaries(module)[name])(lambda: None)
+    return program

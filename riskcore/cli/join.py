@@ -1,7 +1,8 @@
 """`riskcore join`."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -9,18 +10,59 @@ from riskcore.attacks.join import follow_up
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.join.targets import PRESETS
 from riskcore.cli import flags
+from riskcore.cli.command import Command
 from riskcore.core.errors import InputError
 from riskcore.core.settings import Preset
 from riskcore.core.stats import listed
 from riskcore.io.parts import Input
-from riskcore.io.roles import Layout, Role, find_column, match_column
+from riskcore.io.roles import find_column
+from riskcore.kinds.points.reader import shared_attributes
+
+
+@dataclass(frozen=True, kw_only=True)
+class PointBlur(flags.BlurFlags):
+    radius_m: Annotated[
+        float | None, Option(help="The mask's radius in ground metres. With it, --zones only names the areas.")
+    ] = None
+    window_min: Annotated[int, Option(help="The cloak window for attributes that are times.")] = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class AdversaryFlags:
+    """What the adversary knows, and how their table is simulated. A flag that is left out follows the preset."""
+
+    adversary: Annotated[Preset | None, Option(help="Start from a preset.")] = None
+    knows: Annotated[str | None, Option(help="The attributes that the verdict covers. Default: all.")] = None
+    assumed_radius_m: Annotated[float | None, Option(help="What if the adversary guesses this radius?")] = None
+    coverage: Annotated[float | None, Option(help="The share of people in a simulated table.")] = None
+    skew_by: Annotated[str | None, Option(help="An attribute whose higher values it covers better.")] = None
+    skew: Annotated[float | None, Option(help="How much better, from 0 to 1.")] = None
+    stale_share: Annotated[float | None, Option(help="Its share of out-of-date addresses.")] = None
+    absent_share: Annotated[float | None, Option(help="Its share of people who are not in the release.")] = None
+
+    @property
+    def settings(self) -> dict[str, object]:
+        return {
+            "adversary": PRESETS[self.adversary] if self.adversary else None,
+            "adversary.knows": _names(self.knows),
+            "adversary.assumed_radius_m": self.assumed_radius_m,
+            "adversary.coverage": self.coverage,
+            "adversary.skew_by": self.skew_by,
+            "adversary.skew": self.skew,
+            "adversary.stale_share": self.stale_share,
+            "adversary.absent_share": self.absent_share,
+        }
 
 
 def join(
     releases: Annotated[list[Path], Argument(help="One or more releases of the same population.")],
-    radius_m: Annotated[
-        float | None, Option(help="The mask's radius in ground metres. With it, --zones only names the areas.")
-    ] = None,
+    *,
+    blur: PointBlur,
+    adaptive: Annotated[
+        bool, Option("--adaptive", help="The radius is the median one, and grows where addresses are sparse.")
+    ] = False,
+    zoning: flags.ZoneFlags,
+    coarsen: flags.Coarsen = None,
     aux: Annotated[Path | None, Option(help="The adversary's table of targets. Default: simulate one.")] = None,
     qids: Annotated[str | None, Option(help="The attributes, in order. Default: every shared column.")] = None,
     truth: Annotated[
@@ -32,111 +74,80 @@ def join(
     ] = None,
     pseudonym: flags.Column = None,
     sensitive: flags.Column = None,
-    lat: flags.Column = None,
-    lon: flags.Column = None,
-    x: flags.Column = None,
-    y: flags.Column = None,
-    position: flags.Column = None,
-    lat_first: flags.LatFirst = None,
-    crs: flags.Crs = None,
+    place: flags.PositionColumns,
+    written: flags.LayoutFlags,
     aux_crs: Annotated[str | None, Option(help="The same for the adversary's files. Default: --crs.")] = None,
-    timezone: flags.Timezone = None,
-    day_first: flags.DayFirst = None,
-    apply: flags.Apply = False,
-    seed: flags.Seed = 0,
-    mask: flags.MaskShape = "disc",
-    adaptive: Annotated[
-        bool, Option("--adaptive", help="The radius is the median one, and grows where addresses are sparse.")
-    ] = False,
-    zones: flags.Zones = None,
-    zone_name: flags.ZoneName = None,
-    zones_crs: flags.ZonesCrs = None,
-    window_min: Annotated[int, Option(help="The cloak window for attributes that are times.")] = 0,
-    min_subjects: flags.MinSubjects = 1,
-    coarsen: flags.Coarsen = None,
-    adversary: Annotated[Preset | None, Option(help="Start from a preset.")] = None,
-    knows: Annotated[str | None, Option(help="The attributes that the verdict covers. Default: all.")] = None,
-    assumed_radius_m: Annotated[float | None, Option(help="What if the adversary guesses this radius?")] = None,
-    coverage: Annotated[float | None, Option(help="The share of people in a simulated table.")] = None,
-    skew_by: Annotated[str | None, Option(help="An attribute whose higher values it covers better.")] = None,
-    skew: Annotated[float | None, Option(help="How much better, from 0 to 1.")] = None,
-    stale_share: Annotated[float | None, Option(help="Its share of out-of-date addresses.")] = None,
-    absent_share: Annotated[float | None, Option(help="Its share of people who are not in the release.")] = None,
+    attacker: AdversaryFlags,
     addresses: Annotated[Path | None, Option(help="Address points, for spatial k and to simulate targets on.")] = None,
     marginals: Annotated[Path | None, Option(help="Rows of attribute, value and share for those targets.")] = None,
     unlinked: flags.Unlinked = False,
     budget: Annotated[float, Option(help="The most pi_unique that passes.")] = 0.09,
-    accept: flags.Accept = None,
-    confirm: flags.Confirm = None,
-    save: flags.Save = None,
     details: flags.Details = False,
-    as_json: flags.AsJson = False,
+    run: flags.AuditFlags,
 ) -> None:
     """Join points with an adversary's table, one attribute at a time."""
-    command = flags.Command(apply, seed, confirm, save)
-    layout = Layout().replace(timezone=timezone, day_first=day_first, lat_first=lat_first)
-    place: dict[Role, str | None] = {"lat": lat, "lon": lon, "x": x, "y": y, "position": position}
+    command = Command(run)
+    named = place.by_role | {"id": truth, "pseudonym": pseudonym, "sensitive": sensitive}
     for release in releases:
-        named: dict[Role, str | None] = place | {"id": truth, "pseudonym": pseudonym, "sensitive": sensitive}
-        command.read("points", release, named, layout.replace(crs=crs))
-    first, layout = command.review.inputs[0], layout.replace(crs=aux_crs or crs)
-    command.read("targets", aux, place | {"id": first.layout.one("id")}, layout)
-    command.read("addresses", addresses, place, layout)
-    command.read("marginals", marginals, {}, layout)
+        command.read("points", release, named, written.layout)
+    first = command.review.inputs[0]
+    aux_layout = written.layout.replace(crs=aux_crs or written.crs)
+    command.read("targets", aux, place.by_role | {"id": first.layout.one("id")}, aux_layout)
+    command.read("addresses", addresses, place.by_role, aux_layout)
+    command.read("marginals", marginals, {}, aux_layout)
+    _pair_with_targets(command, dict(_pair(text, first) for text in pair or ()))
 
-    paired = dict(_pair(text, first) for text in pair or ())
-    if paired and not aux:
-        raise InputError("--pair needs the adversary's table. Name it with --aux.")
-    command.set({"inputs": [e.replace(paired=paired) if e.kind == "targets" else e for e in command.review.inputs]})
-    attributes, notes, lacking = _names(qids), [], []
+    notes = []
+    unshared = []
+    attributes = _names(qids)
     if attributes is None:
-        theirs = [[*entry.layout.all("attribute"), *entry.paired] for entry in command.review.of("targets")]
-        attributes = [name for name in first.layout.all("attribute") if all(match_column(name, its) for its in theirs)]
-        notes.append(
-            f"No --qids given, so every shared column is an attribute: {listed(attributes) or 'there are none'}."
-        )
+        attributes = shared_attributes(first, command.review.of("targets"))
         # A guess neither accepts a column nor withholds it, so one that the targets lack stops a pass.
-        lacking = [name for name in first.layout.all("attribute") if name not in attributes]
-    command.choose_attributes(attributes, lacking)
-    rules = list(map(flags.coarsening, coarsen or ()))
-    for name in (*(_names(knows) or ()), *(rule["column"] for rule in rules), *filter(None, [skew_by])):
-        find_column(name, [*attributes, *lacking], first.name)
-    command.set(
-        {
-            "controls.points": {"k": max(min_subjects, 1), "coarsen": rules},
-            "controls.points.blur": {"radius_m": radius_m or 0, "mask": mask, "window_min": window_min},
-            "controls.points.places": "adaptive" if adaptive else None,
-            "releases_linked": not unlinked,
-            "budget.pi_unique": budget,
-            "adversary": adversary and PRESETS[adversary],
-            "adversary.knows": _names(knows),
-            "adversary.assumed_radius_m": assumed_radius_m,
-            "adversary.coverage": coverage,
-            "adversary.skew_by": skew_by,
-            "adversary.skew": skew,
-            "adversary.stale_share": stale_share,
-            "adversary.absent_share": absent_share,
-        }
-    )
-    command.place("points", zones, zone_name, zones_crs, masked=radius_m is not None)
-    command.require_blur("points", radius_m, window_min)
-    command.accept(accept or ())
-    command.finish(Join, lambda result: _details(result) if details else {}, as_json, notes)
+        unshared = [name for name in first.layout.all("attribute") if name not in attributes]
+        shared = listed(attributes) or "there are none"
+        notes.append(f"No --qids given, so every shared column is an attribute: {shared}.")
+    command.choose_attributes(attributes, unshared)
+
+    rules = [flags.coarsening(text) for text in coarsen or ()]
+    mentioned = [*(_names(attacker.knows) or ()), *(str(rule["column"]) for rule in rules)]
+    if attacker.skew_by:
+        mentioned.append(attacker.skew_by)
+    for name in mentioned:
+        find_column(name, [*attributes, *unshared], first.name)
+
+    command.set({"controls.points": {"coarsen": rules, "places": "adaptive" if adaptive else "masked"}})
+    command.set({"releases_linked": not unlinked, "budget.pi_unique": budget})
+    command.set(attacker.settings)
+    command.protect("points", blur, zoning, run)
+    command.finish(Join, lambda result: _details(result) if details else {}, notes)
 
 
-def _details(result: Join) -> dict[str, Any]:
-    found = {"column_costs": follow_up.column_costs(result)}
+def _details(result: Join) -> dict[str, object]:
+    figures: dict[str, object] = {"column_costs": follow_up.column_costs(result)}
     if not result.source.finished:
-        found["radius_curve"] = follow_up.radius_curve(result)
-    return found | {"spatial_k": result.hiding_places["spatial_k"].agg(["min", "median", "mean"]).to_dict()}
+        figures["radius_curve"] = follow_up.radius_curve(result)
+    figures["spatial_k"] = result.hiding_places["spatial_k"].agg(["min", "median", "mean"]).to_dict()
+    return figures
 
 
 def _names(text: str | None) -> list[str] | None:
-    return None if text is None else list(filter(None, map(str.strip, text.split(","))))
+    """Return the names in a list with commas, or None if the flag was left out."""
+    if text is None:
+        return None
+    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def _pair(text: str, release: Input) -> tuple[str, str]:
-    name, equals, theirs = text.partition("=")
+    """Return the release's column and the targets' that a `--pair` names."""
+    in_release, equals, in_targets = text.partition("=")
     if not equals:
         raise InputError(f"--pair {text} is not of the form age=years.")
-    return find_column(name.strip(), release.layout.columns, release.name), theirs.strip()
+    return find_column(in_release.strip(), release.layout.columns, release.name), in_targets.strip()
+
+
+def _pair_with_targets(command: Command, paired: dict[str, str]) -> None:
+    targets = command.review.of("targets")
+    if paired and not targets:
+        raise InputError("--pair needs the adversary's table. Name it with --aux.")
+    inputs = [entry.replace(paired=paired) if entry in targets else entry for entry in command.review.inputs]
+    command.set({"inputs": inputs})

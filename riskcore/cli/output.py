@@ -1,10 +1,9 @@
-"""What the commands print and write."""
+"""What the commands print."""
 
 import json
 import math
 import sys
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,7 +13,6 @@ from rich.console import Console
 from rich.status import Status
 
 from riskcore.cli import inert
-from riskcore.core.errors import InputError
 from riskcore.core.stats import percent
 from riskcore.review import approval
 from riskcore.review.assessment import WHAT_IF, Result
@@ -24,35 +22,43 @@ EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 
 def say(text: str) -> None:
+    """Print to standard output."""
     typer.echo(inert(text))
 
 
 def warn(text: str) -> None:
+    """Print to standard error."""
     typer.echo(inert(text), err=True)
 
 
 def working(text: str) -> Status:
+    """Return a spinner for standard error, to use in a `with`."""
     return Console(file=sys.stderr).status(text)
 
 
-def plain(value: Any) -> Any:
-    """Only what JSON has, with null for what is not a number."""
+def plain(value: object) -> Any:
+    """Return the value in JSON's types, with None for what is not a finite number."""
     if isinstance(value, pd.DataFrame):
         return plain(value.to_dict("records"))
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, np.generic):
+        value = value.item()
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def table(rows: Any) -> str:
+def table(rows: object) -> str:
+    """Return a frame, a list of records or one record as aligned text."""
     frame = pd.DataFrame(plain([rows] if isinstance(rows, dict) else rows))
-    frame = frame.map(
-        lambda cell: "-" if cell is None or cell != cell else f"{cell:.4g}" if isinstance(cell, float) else cell
-    )
-    return "(none)" if frame.empty else frame.to_string(index=False)
+    return "(none)" if frame.empty else frame.map(_cell).to_string(index=False)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return "-" if math.isnan(value) else f"{value:.4g}"
+    return "-" if value is None or value is pd.NaT else value
 
 
 def headline(verdict: str, review: Review) -> str:
@@ -63,13 +69,15 @@ def headline(verdict: str, review: Review) -> str:
 
 
 def summary(result: Result, review: Review) -> list[str]:
+    """Return the lines that tell one attack's result: its verdict, its adversary, its cost and its tables."""
     lines = [
         f"{headline(result.finding.verdict, review)}: {result.finding.reason}",
         f"The adversary: {result.outcome.adversary}",
         " ".join([f"Data kept: {percent(result.account.cost.kept)}.", *result.account.cost.sentences]),
     ]
-    for listing in (listing for listing in result.outcome.listings() if len(listing.rows)):
-        lines += ["", listing.title, listing.texts().to_string(index=False)]
+    for listing in result.outcome.listings():
+        if len(listing.rows):
+            lines += ["", listing.title, listing.texts().to_string(index=False)]
     return lines
 
 
@@ -82,8 +90,3 @@ def finish(figures: dict[str, Any], lines: Iterable[str], as_json: bool) -> NoRe
     else:
         say("\n".join([*lines, "", WHAT_IF] if figures["what_if"] else lines))
     raise typer.Exit(EXIT_STATUS[figures["verdict"]])
-
-
-def refuse_inputs(path: Path, inputs: Sequence[Path]) -> None:
-    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-        raise InputError(f"{path} is one of the review's own files. Choose another name.")

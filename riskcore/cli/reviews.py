@@ -13,8 +13,9 @@ from typer import Argument, Option
 
 from riskcore import report as reporting
 from riskcore.cli import output
-from riskcore.cli.flags import AsJson, Confirm
+from riskcore.cli.flags import AsJson, Confirm, day
 from riskcore.core.stats import listed, percent
+from riskcore.io.files import check_not_an_input
 from riskcore.io.roles import find_column
 from riskcore.protect.cost import QUESTIONS
 from riskcore.review import recommend as recommending
@@ -32,23 +33,25 @@ Day = Annotated[datetime.datetime | None, Option(formats=["%Y-%m-%d"], help="For
 Folders = Annotated[list[Path] | None, Option("--inputs", metavar="FOLDER", help="Another folder to look in.")]
 
 
-def _open(path: Path, others: list[Path] | None, destination: Path | None) -> tuple[Review, Workspace, list[Path]]:
-    """The review, its files, and where they are."""
+def _open(path: Path, folders: list[Path] | None, destination: Path | None) -> tuple[Review, Workspace]:
+    """Return a saved review and its files. The `destination` that is to be written must be none of them."""
     with output.working("Reading"):
-        review, workspace, paths = saved.opened(path, others or ())
+        review, workspace, paths = saved.opened(path, folders or ())
     if destination:
-        output.refuse_inputs(destination, [path, *paths])
-    return review, workspace, paths
+        check_not_an_input(destination, [path, *paths])
+    return review, workspace
 
 
 def _lines(assessment: Assessment) -> list[str]:
+    """Return the lines that tell a review's verdict, and then each attack's."""
     review = assessment.review
     lines = [f"{review.title}: {output.headline(assessment.verdict, review)}"]
     lines += [objection.text for objection in assessment.objections]
     for result in assessment.results:
         lines += ["", f"== {result.title}", *output.summary(result, review)]
-    for kind in assessment.not_assessed if assessment.results else ():
-        lines += ["", f"== {kind.title}", "Not assessed."]
+    if assessment.results:
+        for attack in assessment.not_assessed:
+            lines += ["", f"== {attack.title}", "Not assessed."]
     return lines
 
 
@@ -60,7 +63,7 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Run a saved review, as a gate. It alters none of its files."""
-    review, workspace, _ = _open(review_file, folders, report)
+    review, workspace = _open(review_file, folders, report)
     with output.working("Attacking"):
         assessment = assess(review, workspace)
         if report:
@@ -68,11 +71,55 @@ def check(
     output.finish(assessment.figures(), [] if as_json else _lines(assessment), as_json)
 
 
-def _offered(offer: recommending.Offer) -> str:
-    found, heading = offer.found, f"\n== {offer.found.dataset.capitalize()}: {offer.form.lower()}"
+def _offer_in_words(offer: recommending.Offer) -> str:
+    candidate = offer.found
+    heading = f"\n== {candidate.dataset.capitalize()}: {offer.form.lower()}"
     if not offer.passes:
         return f"{heading}\nNo setting tried passes with enough of the data left."
-    return "\n".join([heading, f"Usefulness {percent(found.usefulness)}: {offer.settings}.", *found.cost.sentences])
+    usefulness = f"Usefulness {percent(candidate.usefulness)}: {offer.settings}."
+    return "\n".join([heading, usefulness, *candidate.cost.sentences])
+
+
+def _offer_as_json(offer: recommending.Offer) -> dict[str, object]:
+    return {
+        "dataset": offer.found.dataset,
+        "form": offer.form,
+        "passes": offer.passes,
+        "settings": offer.settings,
+        "usefulness": offer.found.usefulness,
+        "answers": offer.found.cost.sentences,
+    }
+
+
+def _print_recommendation(recommendation: recommending.Recommendation, review: Review, as_json: bool) -> None:
+    controls = recommendation.controls
+    if as_json:
+        figures = {
+            "controls": controls.model_dump() if controls else None,
+            "advice": recommendation.advice,
+            "forms": [_offer_as_json(offer) for offer in recommendation.offers],
+        }
+        typer.echo(json.dumps(figures, indent=2, default=str))
+        return
+    lines = list(recommendation.advice)
+    if controls:
+        lines += [f"{dataset.capitalize()}: {controls.describe(dataset)}" for dataset in review.datasets]
+    lines += map(_offer_in_words, recommendation.offers)
+    output.say("\n".join(lines))
+
+
+def _search_with_progress(review: Review, workspace: Workspace) -> Search:
+    """Return the search once it has ended, or Ctrl-C has stopped it."""
+    search = Search(review, workspace)
+    with Progress(console=Console(file=sys.stderr), transient=True) as progress:
+        task = progress.add_task("Searching", total=1)
+        try:
+            while search.running:
+                search.step()
+                progress.update(task, completed=search.progress)
+        except KeyboardInterrupt:
+            output.warn("Stopped. Confirming the best so far.")
+    return search
 
 
 def recommend(
@@ -90,40 +137,23 @@ def recommend(
     as_json: AsJson = False,
 ) -> None:
     """Search for the settings that pass at the least loss. Ctrl-C stops the search and uses what it has found."""
-    review, workspace, _ = _open(review_file, folders, save)
+    review, workspace = _open(review_file, folders, save)
     if save:
         saved.check_replaceable(save)
     if column:
         find_column(column, [name for entry in review.inputs for name in entry.layout.columns], review_file.name)
         review = review.put("analysis.column", column).put("analysis.statistic", "total" if total else "median")
     review = review.put("analysis.preserve", preserve or review.analysis.preserve)
-    search = Search(review, workspace)
-    with Progress(console=Console(file=sys.stderr), transient=True) as progress:
-        task = progress.add_task("Searching", total=1)
-        try:
-            while search.running:
-                search.step()
-                progress.update(task, completed=search.progress)
-        except KeyboardInterrupt:
-            output.warn("Stopped. Confirming the best so far.")
+    search = _search_with_progress(review, workspace)
     with output.working("Confirming on fresh draws"):
-        found = recommending.recommend(search)
-    if found.controls and save:
-        if (better := found.to_save(review)).decision.outcome != review.decision.outcome:
+        recommendation = recommending.recommend(search)
+    if recommendation.controls and save:
+        better = recommendation.to_save(review)
+        if better.decision.outcome != review.decision.outcome:
             output.warn("The decision was about other settings, so the new review is undecided.")
         saved.save(better, workspace, save)
-    if as_json:
-        forms = [
-            {"dataset": one.found.dataset, "form": one.form, "passes": one.passes, "settings": one.settings}
-            | {"usefulness": one.found.usefulness, "answers": one.found.cost.sentences}
-            for one in found.offers
-        ]
-        controls = found.controls and found.controls.model_dump()
-        typer.echo(json.dumps({"controls": controls, "advice": found.advice, "forms": forms}, indent=2, default=str))
-    else:
-        chosen = [f"{d.capitalize()}: {found.controls.describe(d)}" for d in review.datasets if found.controls]
-        output.say("\n".join([*found.advice, *chosen, *map(_offered, found.offers)]))
-    raise typer.Exit(output.EXIT_STATUS["pass" if found.controls else "fail"])
+    _print_recommendation(recommendation, review, as_json)
+    raise typer.Exit(output.EXIT_STATUS["pass" if recommendation.controls else "fail"])
 
 
 def export(
@@ -138,18 +168,19 @@ def export(
 ) -> None:
     """Protect the data with a fresh secret draw, audit it as written, and write it only if it passes."""
     with output.working("Exporting"):
-        done = releasing.export(review_file, out, form, folders or (), confirm or ())
-    _finish(done, out, as_json)
+        publication = releasing.export(review_file, out, form, folders or (), confirm or ())
+    _finish(publication, out, as_json)
 
 
-def _finish(done: Publication, out: Path, as_json: bool) -> NoReturn:
-    if not done.files:
-        last = "Nothing was written."
-    elif done.review.budget.is_looser:
-        last = f"Written to {out}. Give {done.review.decision.recipient} only {listed(done.files, 3)}."
+def _finish(publication: Publication, out: Path, as_json: bool) -> NoReturn:
+    """Print what was audited and written, and exit with the verdict's status."""
+    if not publication.files:
+        ending = "Nothing was written."
+    elif publication.review.budget.is_looser:
+        ending = f"Written to {out}. Give {publication.review.decision.recipient} only {listed(publication.files, 3)}."
     else:
-        last = f"Written to {out}. Publish only {listed(done.files, 3)}."
-    output.finish(done.figures(), [] if as_json else [*_lines(done.assessment), "", last], as_json)
+        ending = f"Written to {out}. Publish only {listed(publication.files, 3)}."
+    output.finish(publication.figures(), [] if as_json else [*_lines(publication.assessment), "", ending], as_json)
 
 
 def sign(
@@ -176,12 +207,14 @@ def sign(
     decision = decision.replace(conditions=conditions, accepted_risks=accepted_risks)
     settings = {"tolerances.rows": rows, "tolerances.area": area, "impact.purpose": purpose}
     with output.working("Attacking"):
-        done = signing.sign_file(review_file, decision, settings, confirm or (), folders or ())
-    found, figures = done.assessment, done.figures()
-    reasons = dict.fromkeys(result.finding.reason for result in found.results)
-    last = f"Signed by {approver}, until {decision.next_review}." if done.approved else "Not signed."
-    lines = [output.headline(found.verdict, found.review), *reasons, last]
-    output.finish(figures | {"what_if": figures["what_if"] and as_json}, lines, as_json)
+        signed = signing.sign_file(review_file, decision, settings, confirm or (), folders or ())
+    assessment = signed.assessment
+    reasons = dict.fromkeys(result.finding.reason for result in assessment.results)
+    ending = f"Signed by {approver}, until {decision.next_review}." if signed.approved else "Not signed."
+    figures = signed.figures()
+    if not as_json:
+        figures["what_if"] = False  # so that the text ends with the signature, and not the note on what-ifs
+    output.finish(figures, [output.headline(assessment.verdict, assessment.review), *reasons, ending], as_json)
 
 
 def release(
@@ -199,7 +232,8 @@ def release(
     as_json: AsJson = False,
 ) -> None:
     """Apply a signed review to new data, attack the result, and write it if everything holds."""
-    days = first_day.date() if first_day else None, last_day.date() if last_day else None
+    days = day(first_day), day(last_day)
+    order = releasing.Order(review_file, files, out, form, folders or (), days, cluster, workers)
     with output.working("Releasing"):
-        done = releasing.release(releasing.Order(review_file, files, out, form, folders or (), days, cluster, workers))
-    _finish(done, out, as_json)
+        publication = releasing.release(order)
+    _finish(publication, out, as_json)
