@@ -20,24 +20,33 @@ FORMAT_1 = Path(__file__).parent / "fixtures" / "version_1"
 
 def functions():
     """Each public name's parameters with their kinds and defaults, or its fields."""
-    found = {}
+    described = {}
     for name in riskcore.__all__:
         thing = getattr(riskcore, name)
         if inspect.isfunction(thing) or dataclasses.is_dataclass(thing):
             parameters = inspect.signature(thing).parameters.values()
-            found[name] = [[p.name, p.kind.name, None if p.default is p.empty else repr(p.default)] for p in parameters]
+            described[name] = [
+                [
+                    parameter.name,
+                    parameter.kind.name,
+                    None if parameter.default is parameter.empty else repr(parameter.default),
+                ]
+                for parameter in parameters
+            ]
         else:
-            found[name] = []
-    return found
+            described[name] = []
+    return described
 
 
 def flags():
     """Each command's flags and arguments, with their defaults."""
     return {
         name: {
-            spelling if spelling.startswith("-") else "argument": "required" if one.required else repr(one.default)
-            for one in command.params
-            for spelling in (*one.opts, *one.secondary_opts)
+            spelling if spelling.startswith("-") else "argument": "required"
+            if option.required
+            else repr(option.default)
+            for option in command.params
+            for spelling in (*option.opts, *option.secondary_opts)
         }
         for name, command in typer.main.get_command(commands(*MODULES)).commands.items()
     }
@@ -45,7 +54,7 @@ def flags():
 
 def key_paths(value, path=""):
     if isinstance(value, dict):
-        return {found for key, item in value.items() for found in {f"{path}.{key}", *key_paths(item, f"{path}.{key}")}}
+        return {below for key, item in value.items() for below in {f"{path}.{key}", *key_paths(item, f"{path}.{key}")}}
     return set().union(*(key_paths(item, path) for item in value)) if isinstance(value, list) else set()
 
 
@@ -117,6 +126,6 @@ if __name__ == "__main__":
             runs[case] = printed(done.returncode, done.stdout)
     parts = {"functions": functions(), "flags": flags(), "runs": runs}
     lines = [
-        f"{json.dumps(f'{part}: {name}')}: {json.dumps(its)}" for part in parts for name, its in parts[part].items()
+        f"{json.dumps(f'{part}: {name}')}: {json.dumps(value)}" for part in parts for name, value in parts[part].items()
     ]
     print("{\n" + ",\n".join(lines) + "\n}")

@@ -47,5 +47,5 @@ def test_commands_pass_nothing_on_next_to_no_data(cli, rows, flags):
 @pytest.mark.parametrize("setting", SETTINGS)
 @pytest.mark.parametrize("page", PAGES)
 def test_every_tab_at_the_sliders_ends(page, setting):
-    for one in Page(page, draft(TABLES, controls=SETTINGS[setting])).visit(PAGES[page].TABS):
-        assert 'class="verdict' in one.html
+    for tab in Page(page, draft(TABLES, controls=SETTINGS[setting])).visit(PAGES[page].TABS):
+        assert 'class="verdict' in tab.html

@@ -33,7 +33,7 @@ def with_one_more(table, rows, **cells):
 
 @pytest.mark.parametrize("rows", [1, HEAVY])
 @pytest.mark.parametrize(
-    ("times", "own"),
+    ("times", "added"),
     [
         (WHEN, "2024-01-02 12:00:00+05:00"),
         (WHEN.astype("str") + "Z", "2024-01-09 12:00:00+05:00"),
@@ -46,11 +46,12 @@ def with_one_more(table, rows, **cells):
     ],
     ids=range(8),
 )
-def test_one_persons_offset_or_epoch_moves_nobody_else(times, own, rows):
+def test_one_persons_offset_or_epoch_moves_nobody_else(times, added, rows):
     table = VISITS.assign(timestamp=times, x=np.where(VISITS["zone"] == "Z0", 500, 2500), y=500).drop(columns="zone")
-    more = with_one_more(table, rows, subject="new", timestamp=own, x=500, y=2500)
+    with_newcomer = with_one_more(table, rows, subject="new", timestamp=added, x=500, y=2500)
     before, after = (
-        summed(its, side_tables={"zones": districts(2)}, zones=True, period="hour") for its in (table, more)
+        summed(version, side_tables={"zones": districts(2)}, zones=True, period="hour")
+        for version in (table, with_newcomer)
     )
     assert exact(after, "A1") == exact(before, "A1")
     assert {period[:7] for _, period in exact(after, "A1")} == {"2024-01"}
@@ -58,17 +59,17 @@ def test_one_persons_offset_or_epoch_moves_nobody_else(times, own, rows):
 
 
 @pytest.mark.parametrize("rows", [1, HEAVY])
-@pytest.mark.parametrize(("clock", "own"), [("815", "81500"), ("81500", "8"), ("8", "815"), ("8.15", "0.5")])
-def test_one_persons_time_of_day_moves_nobody_else(clock, own, rows):
+@pytest.mark.parametrize(("clock", "added"), [("815", "81500"), ("81500", "8"), ("8", "815"), ("8.15", "0.5")])
+def test_one_persons_time_of_day_moves_nobody_else(clock, added, rows):
     table = VISITS.drop(columns="timestamp").assign(date=str(MONDAY.date()), clock=clock)
-    more = with_one_more(table, rows, subject="new", zone="Own", date=str(MONDAY.date()), clock=own)
-    before, after = (exact(summed(its, period="hour"), "Own") for its in (table, more))
+    with_newcomer = with_one_more(table, rows, subject="new", zone="Own", date=str(MONDAY.date()), clock=added)
+    before, after = (exact(summed(version, period="hour"), "Own") for version in (table, with_newcomer))
     assert after == before
     assert {period[11:13] for _, period in after} == {"08"}
 
 
 @pytest.mark.parametrize(
-    ("form", "own", "rows"),
+    ("form", "added", "rows"),
     [
         ("{:,.0f}", "12,50", 1),
         ("{:,.2f}", "12,50", HEAVY),
@@ -77,27 +78,31 @@ def test_one_persons_time_of_day_moves_nobody_else(clock, own, rows):
         ("-{:.2f}", "0.01", HEAVY),
     ],
 )
-def test_one_suppliers_decimal_mark_or_sign_changes_nobody_elses_amounts(form, own, rows):
+def test_one_suppliers_decimal_mark_or_sign_changes_nobody_elses_amounts(form, added, rows):
     table = payments(60, 3)[["supplier", "buyer"]]
     amounts = np.random.default_rng(0).integers(1000, 9000, len(table))
     table = table.assign(amount=[form.format(amount) for amount in amounts])
-    more = with_one_more(table, rows, supplier="new", buyer="Own", amount=own)
-    before, after = (exact(summed(its, "ledger"), "Own") for its in (table, more))
+    with_newcomer = with_one_more(table, rows, supplier="new", buyer="Own", amount=added)
+    before, after = (exact(summed(version, "ledger"), "Own") for version in (table, with_newcomer))
     assert after == before
     assert sum(after.values()) == amounts.sum()
 
 
 def test_many_decimal_commas_beside_thousands_bring_a_question_and_no_other_reading():
     table = pd.DataFrame({"supplier": range(30), "buyer": "P", "amount": "1,234"})
-    more = pd.concat([table, pd.DataFrame({"supplier": 99, "buyer": "P", "amount": [f"{n},50" for n in range(30)]})])
+    with_newcomer = pd.concat(
+        [table, pd.DataFrame({"supplier": 99, "buyer": "P", "amount": [f"{n},50" for n in range(30)]})]
+    )
     with pytest.raises(InputError, match="--decimal"):
-        summed(more, "ledger")
+        summed(with_newcomer, "ledger")
 
 
 def test_one_persons_unlisted_zones_leave_the_polygons_as_the_public_list():
     table = VISITS.assign(zone=VISITS["zone"].map({"Z0": "A0", "Z1": "A1", "Z2": "B0"}))
-    more = with_one_more(table, 5, subject="new", zone=list("VWXYZ"), timestamp=str(MONDAY))
-    before, after = (summed(its, side_tables={"zones": districts(2)}, zones=True) for its in (table, more))
+    with_newcomer = with_one_more(table, 5, subject="new", zone=list("VWXYZ"), timestamp=str(MONDAY))
+    before, after = (
+        summed(version, side_tables={"zones": districts(2)}, zones=True) for version in (table, with_newcomer)
+    )
     assert list(after.listed["zone"]) == list(before.listed["zone"]) == ["A0", "A1", "B0", "B1", "Outside the zones"]
     assert exact(after, "Outside the zones") == exact(before, "Outside the zones")
     assert after.sums.sum() == before.sums.sum() + 1

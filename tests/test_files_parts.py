@@ -139,8 +139,8 @@ def test_a_geopackage_with_no_coordinate_system_is_in_local_metres(tmp_path):
 def test_a_zip_holds_one_shapefile_and_its_other_files_are_named(tmp_path):
     parts = shapefile(tmp_path)
     assert open_sheet("a.zip", zipped(parts | {"__MACOSX/._a.shp": b""})).unread == ()
-    more = {"key.csv": b"1,Ann", "old/a.dbf": parts["a.dbf"]}
-    assert open_sheet("a.zip", zipped(parts | more)).unread == ("the file 'key.csv'", "the file 'old/a.dbf'")
+    extra_files = {"key.csv": b"1,Ann", "old/a.dbf": parts["a.dbf"]}
+    assert open_sheet("a.zip", zipped(parts | extra_files)).unread == ("the file 'key.csv'", "the file 'old/a.dbf'")
     with pytest.raises(InputError, match="holds 2 shapefiles"):
         open_sheet("a.zip", zipped(parts | {f"old/{name}": part for name, part in parts.items()}))
 

@@ -52,11 +52,15 @@ def under(layout, text, kind):
 def plain(value):
     """A table as lists and dicts, without the record of what was guessed."""
     if dataclasses.is_dataclass(value):
-        return {its.name: plain(getattr(value, its.name)) for its in dataclasses.fields(value) if its.name != "guessed"}
+        return {
+            field.name: plain(getattr(value, field.name))
+            for field in dataclasses.fields(value)
+            if field.name != "guessed"
+        }
     if isinstance(value, pd.DataFrame | dict):
         return {name: plain(column) for name, column in value.items()}
     if isinstance(value, tuple | np.ndarray | pd.Series | pd.Index | pd.Categorical):
-        return [plain(one) for one in value]
+        return [plain(item) for item in value]
     return str(value)
 
 

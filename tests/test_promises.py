@@ -27,7 +27,7 @@ STATUS_NOW = {"join on a narrow adversary": 3, "colocate on totals": 2, "graph p
 
 
 def released(part):
-    return {name.removeprefix(f"{part}: "): its for name, its in RELEASED.items() if name.startswith(f"{part}: ")}
+    return {name.removeprefix(f"{part}: "): value for name, value in RELEASED.items() if name.startswith(f"{part}: ")}
 
 
 @pytest.mark.parametrize("name", released("functions"))
@@ -42,7 +42,9 @@ def test_functions_keep_their_parameters_and_new_ones_are_optional(name):
 
 @pytest.mark.parametrize("command", released("flags"))
 def test_commands_keep_their_flags_and_new_ones_are_optional(command):
-    then = {flag: its for flag, its in released("flags")[command].items() if not {flag, f"{command} {flag}"} & GONE}
+    then = {
+        flag: default for flag, default in released("flags")[command].items() if not {flag, f"{command} {flag}"} & GONE
+    }
     now = interface.flags()[command]
     assert then.keys() <= now.keys()
     assert {flag: now[flag] for flag in then if then[flag] not in ("required", now[flag])} == {}
@@ -78,7 +80,9 @@ def test_url_parameters_set_the_controls_and_stay_in_the_address():
     app = AppTest.from_file(ROOT / "app.py", default_timeout=120).switch_page("pages/suppliers.py")
     app.query_params.update(URL)
     now = app.run().session_state["session"].review.controls
-    assert {(own.blur.radius_m, own.blur.window_min) for own in (now.points, now.traces, now.trips)} == {(750, 60)}
+    assert {(controls.blur.radius_m, controls.blur.window_min) for controls in (now.points, now.traces, now.trips)} == {
+        (750, 60)
+    }
     assert (now.points.k, now.traces.k) == (2, 3)
     assert (now.ledger.band_ratio, now.ledger.period, now.ledger.k) == (2, "year", 4)
     present = {"radius": "radius_trips", "window": "window_points"}

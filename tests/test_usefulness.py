@@ -21,8 +21,8 @@ def cost(made):
     return answers.cost(protect(source, made.review.controls.of(source.dataset), 0), made.review.analysis)
 
 
-def by_question(found):
-    return {one.question: one for one in found.answers}
+def by_question(result):
+    return {answer.question: answer for answer in result.answers}
 
 
 @pytest.mark.parametrize(
@@ -47,8 +47,8 @@ def test_every_form_says_what_it_answers_and_loses_more_under_harsher_controls(k
     counts = {"counts": {"zones": True, "period": "day"}} if form.get("form") == "counts" else {}
     made = draft({kind: TABLES[kind], **zones}, **{f"controls.{kind}": form | counts}, blur__radius_m=50)
     mild, harsh = cost(made), cost(made.set({f"controls.{kind}.{path}": value for path, value in harsher.items()}))
-    assert {one.question for one in mild.answers if not one.brief} == lost
-    assert mild.usefulness == pytest.approx(np.mean([one.score for one in mild.answers]))
+    assert {answer.question for answer in mild.answers if not answer.brief} == lost
+    assert mild.usefulness == pytest.approx(np.mean([answer.score for answer in mild.answers]))
     assert 0 < harsh.usefulness < mild.usefulness <= 1
     assert "loses most" in harsh.loses_most or "loss is greatest" in harsh.loses_most
 
@@ -87,10 +87,10 @@ def test_errors_are_put_in_words(shown, words):
 
 def test_private_counts_say_how_many_of_the_busiest_still_lead():
     made = counting(table := visits(6000, 60), epsilon=1, cap=3)
-    found = assess(made.review, made.workspace).results[0]
+    result = assess(made.review, made.workspace).results[0]
     busiest = table.groupby("zone")["subject"].nunique().nlargest(20).index
-    leading = found.outcome.release.cells.nlargest(20, "people")["zone"].isin(busiest).sum()
-    assert f"Of the 20 busiest, {leading} still lead." in found.account.cost.sentences[0]
+    leading = result.outcome.release.cells.nlargest(20, "people")["zone"].isin(busiest).sum()
+    assert f"Of the 20 busiest, {leading} still lead." in result.account.cost.sentences[0]
 
 
 def test_a_chosen_column_is_compared_by_area():
@@ -104,8 +104,8 @@ def test_a_chosen_column_is_compared_by_area():
 
 def test_a_ledger_says_which_buyer_loses_most():
     lone = pd.DataFrame({"supplier": "s0", "buyer": ["Parks"] * 2, "date": "2024-01-15", "amount": 500})
-    found = cost(counting(pd.concat([payments(600, 3), lone]), "ledger", k=3))
-    assert found.loses_most.startswith("Buyer 4, by size, loses most: over half of its total. Buyers who vanish: 1.")
+    result = cost(counting(pd.concat([payments(600, 3), lone]), "ledger", k=3))
+    assert result.loses_most.startswith("Buyer 4, by size, loses most: over half of its total. Buyers who vanish: 1.")
 
 
 @pytest.mark.parametrize(("firms", "told"), [(1, False), (8, True)])
@@ -114,9 +114,9 @@ def test_the_circulating_report_does_not_give_back_one_hidden_suppliers_total(fi
     made = counting(
         pd.concat([payments(600, 3), alone.assign(date="2024-01-15", amount=900_000 / firms)]), "ledger", k=3
     )
-    found = assess(made.review, made.workspace)
-    kept = percent(found.results[0].account.cost.kept)
-    assert (found.verdict, kept in report.render(found), kept in report.render(found, internal=True)) == (
+    result = assess(made.review, made.workspace)
+    kept = percent(result.results[0].account.cost.kept)
+    assert (result.verdict, kept in report.render(result), kept in report.render(result, internal=True)) == (
         "pass",
         told,
         True,

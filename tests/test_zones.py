@@ -48,8 +48,8 @@ def test_threads_can_look_in_the_same_zones_at_once():
     circle, at = shapely.Point(0, 0).buffer(1000, quad_segs=500), Positions(*RNG.uniform(-999, 999, (2, 200)), False)
     zones = read(pd.DataFrame({"name": ["round"], "wkt": [circle.wkt]}), "zones")
     with ThreadPoolExecutor(4) as pool:
-        for found in pool.map(zones.of, [at] * 8):
-            assert list(found != OUTSIDE) == list(np.hypot(at.x, at.y) < 1000)
+        for zone in pool.map(zones.of, [at] * 8):
+            assert list(zone != OUTSIDE) == list(np.hypot(at.x, at.y) < 1000)
     assert not shapely.is_prepared(zones.shapes).any()
 
 
@@ -59,7 +59,7 @@ def test_points_fall_in_the_zones_that_the_oracle_finds(seed):
     shapes = {
         f"z{n}": shapely.MultiPoint(rng.normal(rng.uniform(1000, 3000, 2), 500, (6, 2))).convex_hull for n in range(12)
     }
-    zones = read(pd.DataFrame({"name": list(shapes), "wkt": [one.wkt for one in shapes.values()]}), "zones")
+    zones = read(pd.DataFrame({"name": list(shapes), "wkt": [shape.wkt for shape in shapes.values()]}), "zones")
     x, y = rng.uniform(0, 4000, (2, 400))
     assert list(zones.of(Positions(x, y, False))) == [
         oracle_trips.zone_of(*at, shapes) for at in zip(x, y, strict=True)
@@ -90,8 +90,8 @@ def test_untidy_polygons_are_mended_and_say_so(tmp_path):
         [bow_tie, *boxes, shapely.LineString([(0, 0), (5, 5)])], tmp_path / "z.gpkg", name=names, borough=boroughs
     )
     zones = zones_in(path)
-    found = zones.of(in_degrees([100, 900, 2500, 4500, 6500, 8500], [500] * 6))
-    assert list(found) == ["Bow", "Bow", "Park (N)", "Park (N)", "Park (S)", "Zone 5"]
+    placed = zones.of(in_degrees([100, 900, 2500, 4500, 6500, 8500], [500] * 6))
+    assert list(placed) == ["Bow", "Bow", "Park (N)", "Park (N)", "Park (S)", "Zone 5"]
     assert all(
         words in " ".join(zones.intake.notes) for words in ("mended 1 shape", "joined 1 shape", "not an area (row 6)")
     )
@@ -136,7 +136,7 @@ def test_points_in_zones_are_joined_by_zone_and_exported_by_name(cli, tmp_path, 
 def test_small_zones_fail_the_join_and_name_its_areas(cli):
     run = cli("join", people(3000, 4000), "--zones", districts(), "--apply", "--json")
     assert run.status == 1
-    assert {one["name"] for one in run.json["areas"]} == {*districts()["name"], "West", "East"}
+    assert {area["name"] for area in run.json["areas"]} == {*districts()["name"], "West", "East"}
 
 
 def test_zone_names_without_their_polygons_are_refused(cli):
@@ -175,8 +175,8 @@ SPELLINGS = [
 @pytest.mark.parametrize("headings", SPELLINGS)
 def test_trips_are_found_under_their_usual_headings(headings):
     plain, other = read(rides(20), "trips"), read(rides(20).set_axis(headings.split(), axis=1).iloc[:, ::-1], "trips")
-    for one, same in zip(plain.ends, other.ends, strict=True):
-        assert (list(one.time), list(one.positions.x), list(one.positions.y)) == (
+    for end, same in zip(plain.ends, other.ends, strict=True):
+        assert (list(end.time), list(end.positions.x), list(end.positions.y)) == (
             list(same.time),
             list(same.positions.x),
             list(same.positions.y),
@@ -243,8 +243,8 @@ def test_knowing_the_rule_finds_lone_houses_whose_masks_reach_into_town():
     villages = np.repeat(centres, 30) + rng.normal(0, 30, 1200) + 1j * rng.normal(0, 30, 1200)
     at = np.append(villages, centres + 800j)
     join = masked("adaptive", 100, pd.DataFrame({"id": np.arange(1240), "x": at.real.round(1), "y": at.imag.round(1)}))
-    found = {one.attack: one.correct for one in join.stronger}
-    assert join.chosen.pi_unique < 0.005 < 0.025 < found["Ranking by who else could have put a record there"]
+    correct = {attempt.attack: attempt.correct for attempt in join.stronger}
+    assert join.chosen.pi_unique < 0.005 < 0.025 < correct["Ranking by who else could have put a record there"]
 
 
 def test_an_adaptive_export_is_audited_by_the_same_rule(cli, tmp_path):
