@@ -13,7 +13,7 @@ import psutil
 from benchmarks.common import GOWALLA, show
 from tests.browsing import Visitor, chromium, served
 
-REST_S, TALK_S = 3, 60
+REST_S = 3
 BLUR = [("Mask radius", [1, 1, -1, -1, -1, -1]), ("Cloak window", [1, 1, -1, -1])]
 LOCATED = [*BLUR, ("Suppression threshold", [1, 1])]
 # A page's address, and the steps that a hand takes there from the sample's settings. Its trips are in zones, unmasked.
@@ -45,16 +45,23 @@ MOVE = """async (input, stops) => {
 
 
 def releases() -> dict[str, str]:
-    """This one's Python and, if `RELEASED_PYTHON` names one that has it installed, the first release's."""
+    """Return this one's Python and, if `RELEASED_PYTHON` names one that has it installed, the first release's."""
     earlier = os.environ.get("RELEASED_PYTHON")
     return {"now": sys.executable} | ({"4b4ac93": earlier} if earlier else {})
 
 
+def command(python: str) -> list[str]:
+    """Return the words that start Riskcore. Another Python is isolated, so that it runs its own and not this one."""
+    isolation = [] if python == sys.executable else ["-I"]
+    return [python, *isolation, "-m", "riskcore"]
+
+
 @contextmanager
 def server(python: str = sys.executable) -> Iterator[tuple[str, psutil.Process]]:
-    own = python == sys.executable
-    with served((python, *([] if own else ["-I"]), "-m", "riskcore", "app", "--no-browser", "--port")) as address:
-        yield address, next(one for one in psutil.Process().children() if address.split(":")[-1] in one.cmdline())
+    """Yield the address and the process of a fresh server."""
+    with served((*command(python), "app", "--no-browser", "--port")) as address:
+        port = address.rpartition(":")[2]
+        yield address, next(child for child in psutil.Process().children() if port in child.cmdline())
 
 
 def step(visitor: Visitor, label: str, way: int) -> float:
@@ -62,47 +69,42 @@ def step(visitor: Visitor, label: str, way: int) -> float:
     return slider.evaluate(MOVE, [int(slider.input_value()) + way])[0]
 
 
-def timings(
-    visitor: Visitor, steps: list[tuple[str, list[int]]], jumps: bool, after_talk: bool = False
-) -> dict[str, float]:
-    """The floor is the same page flipping between two stops that it has already computed."""
+def timings(visitor: Visitor, steps: list[tuple[str, list[int]]], jumps: bool) -> dict[str, float]:
+    """Return a page's times. The floor is the same page flipping between two stops that it has already computed."""
     rested = []
-    for label, way in ((label, way) for label, ways in steps for way in ways):
-        time.sleep(REST_S)
-        rested.append(step(visitor, label, way))
+    for label, ways in steps:
+        for way in ways:
+            time.sleep(REST_S)
+            rested.append(step(visitor, label, way))
     slider = visitor.slider(steps[0][0])
-    at, last = int(slider.input_value()), int(slider.get_attribute("max"))
+    at = int(slider.input_value())
+    last = int(slider.get_attribute("max"))
     floor = np.percentile(slider.evaluate(MOVE, [at - 1, at] * 6)[2:], 95)
-    found = {"Floor (s)": floor, "Step, median (s)": np.median(rested), "95th (s)": np.percentile(rested, 95)}
-    found["Ratio"] = found["95th (s)"] / floor
+    slow = np.percentile(rested, 95)
+    figures = {"Floor (s)": floor, "Step, median (s)": np.median(rested), "95th (s)": slow, "Ratio": slow / floor}
     if jumps:
         for label, ways in reversed(steps[1:]):
             step(visitor, label, -sum(ways))
         seconds = slider.evaluate(MOVE, [round(last * part) for part in (0.8, 0.05, 1, 0.2, 0.9)])
-        found |= {"Jump, median (s)": np.median(seconds), "Worst (s)": max(seconds), "Its ratio": max(seconds) / floor}
-    if after_talk:
-        step(visitor, steps[1][0], 3)
-        step(visitor, steps[0][0], -last // 2)
-        time.sleep(TALK_S)
-        seconds = slider.evaluate(MOVE, [round(last * part) for part in (0.8, 0.05, 1, 0.2, 0.9)])
-        found["Worst after a minute (s)"] = max(seconds)
+        worst = max(seconds)
+        figures |= {"Jump, median (s)": np.median(seconds), "Worst (s)": worst, "Its ratio": worst / floor}
     assert not visitor.problems, visitor.problems
     visitor.page.context.close()
-    return found
+    return figures
 
 
 def run(_: Path) -> None:
-    """Each page has a server of its own, or it would find the results of the page before."""
+    """Time every page, each on a server of its own, or it would find the results of the page before."""
     rows = []
     with chromium() as browser:
         for release, python in releases().items():
             for page in STEPS if release == "now" else IN_THE_FIRST_RELEASE:
                 with server(python) as (address, _):
-                    (path, steps), of_verdicts = STEPS[page], page in ("Overview", "Decision")
+                    path, steps = STEPS[page]
                     if (release, page) == ("4b4ac93", "Overview"):
-                        steps, of_verdicts = [*BLUR, ("Suppression: points", [1, 1])], False
-                    found = timings(Visitor(browser, address, path), steps, jumps=True, after_talk=of_verdicts)
-                rows.append({"Release": release, "Page": page} | found)
+                        steps = [*BLUR, ("Suppression: points", [1, 1])]
+                    figures = timings(Visitor(browser, address, path), steps, jumps=True)
+                rows.append({"Release": release, "Page": page} | figures)
                 print(rows[-1], file=sys.stderr)
     show(rows)
 
@@ -119,8 +121,9 @@ def gowalla(shared: Path) -> None:
 
 
 def sessions(shared: Path) -> None:
-    """60 visitors in turn, each on other stops and every third with a file of their own. Linux gives the peaks."""
-    gigabytes, rng = [], np.random.default_rng(0)
+    """Measure memory under 60 visitors in turn, each on other stops and every third with a file. It needs Linux."""
+    gigabytes = []
+    rng = np.random.default_rng(0)
     with chromium() as browser, server() as (address, process):
         for number in range(60):
             visitor = with_gowalla(browser, address, shared) if number % 3 == 2 else Visitor(browser, address)
@@ -135,7 +138,8 @@ def sessions(shared: Path) -> None:
 
 def crowd(_: Path) -> None:
     """Four users take a step every 3 s each, in turn, while a fifth searches. Then the server is told to end."""
-    pages, seconds = ("Join", "Co-location", "Trips", "Suppliers"), {}
+    pages = ("Join", "Co-location", "Trips", "Suppliers")
+    seconds = {}
     with chromium() as browser:
         for company in (False, True):
             with server() as (address, process):
@@ -145,7 +149,7 @@ def crowd(_: Path) -> None:
                 if company:
                     searcher = Visitor(browser, address, "decision")
                     searcher.page.get_by_role("button", name="Find the best settings").click()
-                    turns.sort(key=lambda one: one[1])
+                    turns = [(page, turn) for turn in range(8) for page in pages]
                 for page, turn in turns:
                     time.sleep(REST_S / len(pages) if company else REST_S)
                     seconds.setdefault((page, company), []).append(step(users[page], *steps[page][turn]))

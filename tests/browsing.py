@@ -21,7 +21,7 @@ KEEP_SOCKET = "WebSocket = class extends WebSocket { constructor(...all) { super
 
 @contextmanager
 def served(command=(sys.executable, "-m", "riskcore", "app", "--no-browser", "--port"), **options):
-    """Yields the address of a fresh server. The command takes the port as its last word."""
+    """Yield the address of a fresh server. The command takes the port as its last word."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -51,7 +51,8 @@ class Visitor:
     """One user with a browser of their own. Requests that would leave the machine are noted."""
 
     def __init__(self, browser, address, path=""):
-        self.page, self.outside = browser.new_context(viewport={"width": 1366, "height": 768}).new_page(), []
+        self.page = browser.new_context(viewport={"width": 1366, "height": 768}).new_page()
+        self.outside = []
         self.page.set_default_timeout(PATIENCE_MS)
         self.page.on("request", lambda request: self._note(urlsplit(request.url)))
         self.page.add_init_script(KEEP_SOCKET)
@@ -64,7 +65,7 @@ class Visitor:
             self.outside.append(url.geturl())
 
     def settle(self):
-        """A run can end and the next begin, so the page has to stay quiet for a moment."""
+        """Wait until the page has stayed quiet for a moment, as a run can end and the next begin."""
         for _ in range(3):
             self.page.wait_for_timeout(150)
             self.page.wait_for_function(SETTLED)

@@ -63,8 +63,11 @@ def cli(capsys, monkeypatch, tmp_path):
         words = []
         for number, argument in enumerate(arguments):
             if isinstance(argument, pd.DataFrame):
-                argument.to_csv(path := tmp_path / f"table{number}.csv", index=False)
-            words.append(str(path if isinstance(argument, pd.DataFrame) else argument))
+                path = tmp_path / f"table{number}.csv"
+                argument.to_csv(path, index=False)
+                words.append(str(path))
+            else:
+                words.append(str(argument))
         monkeypatch.setattr(sys, "argv", ["riskcore", *words])
         with pytest.raises(SystemExit) as stop:
             main()

@@ -5,15 +5,18 @@ from pathlib import Path
 
 from streamlit.testing.v1 import AppTest
 
-from pages.parts.panels import OneOf
 from pages.parts.state import Session
 
 
 class Page:
+    """One page, on the review and workspace that were `made` or else on the sample."""
+
     def __init__(self, name, made=None, **view):
-        self.name, self.app = name, AppTest.from_file(Path(__file__).parent.parent / "app.py", default_timeout=120)
+        self.name = name
+        self.app = AppTest.from_file(Path(__file__).parent.parent / "app.py", default_timeout=120)
         if made:
-            self.app.session_state["session"] = session = Session(made.review, made.workspace)
+            session = Session(made.review, made.workspace)
+            self.app.session_state["session"] = session
             session.view = session.view.replace(**view)
         self.app.switch_page(f"pages/{name}.py")
         self.run()
@@ -59,11 +62,16 @@ class Page:
         self.session.put(path, value)
         return self.run()
 
-    def visit(self, tabs):
-        """Each tab in turn, and each panel further in."""
-        for tab, panel in tabs.items():
-            for state in [{panel.key: name} for name in panel.panels] if isinstance(panel, OneOf) else [{}]:
-                yield self.run({f"{self.name} tab": tab} | state)
+    def visit(self):
+        """Yield the page at each tab in turn, and at each panel further in."""
+        tabs = [tab.label for tab in self.app.tabs]
+        assert tabs
+        for tab in tabs:
+            yield self.open(tab)
+            for group in [group for group in self.app.get("button_group") if group.key]:
+                for option in group.options:
+                    if option != group.value:
+                        yield self.run({f"{self.name} tab": tab, group.key: option})
 
     @property
     def html(self):

@@ -12,10 +12,10 @@ import pytest
 from makers import draft, payments, people
 from paging import Page
 
-from pages.parts import ahead, background, meetings
+from pages.parts import ahead, meetings
 from pages.parts.state import Session
 from riskcore.attacks.join.outcome import Join
-from riskcore.core import cache
+from riskcore.core import cache, memory, threads
 from riskcore.kinds import KINDS
 from riskcore.kinds.points.controls import PointControls
 from riskcore.review.workspace import Workspace
@@ -37,7 +37,7 @@ def test_the_likeliest_stops_come_first():
 
 def computed_by(work):
     checks = []
-    with background.drawing(lambda: checks.append(1)) as task:
+    with threads.foreground(lambda: checks.append(1)) as task:
         work()
     return task, len(checks)
 
@@ -56,37 +56,19 @@ def test_after_a_rest_the_next_stop_needs_no_computing_and_gives_the_same_findin
     assert computed_by(lambda: session.result(Join))[1] > 10
 
 
-def test_a_page_of_verdicts_gets_every_stop_ready_and_keeps_them_when_the_arrays_go(monkeypatch):
+def test_a_page_of_verdicts_gets_its_next_stops_ready_and_keeps_them_when_the_arrays_go(monkeypatch):
     made = draft({"points": people(3000)})
     session = Session(made.review, made.workspace)
     task, _ = computed_by(lambda: session.assessment(verdict_only=True))
     session.look_ahead(task, None, "points", SLIDERS[:1])
     session.ahead.job.thread.join()
     cache.trim(0, fewest=0)
-    far = [session.review.put("controls.points.blur.radius_m", radius_m) for radius_m in (50, 1000, 2000)]
-    afresh = [Session(review, Workspace(made.workspace.files)).result(Join).finding for review in far]
+    near = [session.review.put("controls.points.blur.radius_m", radius_m) for radius_m in (250, 350)]
+    afresh = [Session(review, Workspace(made.workspace.files)).result(Join).finding for review in near]
     monkeypatch.setattr(Join, "measures", lambda _: pytest.fail("It was attacked again."))
-    found = [Session(review, made.workspace).assessment(verdict_only=True).results[0] for review in far]
+    found = [Session(review, made.workspace).assessment(verdict_only=True).results[0] for review in near]
     assert [one.finding for one in found] == afresh
     assert not any("counts" in vars(one.outcome) for one in found)
-
-
-def test_idle_work_waits_for_every_other_job():
-    go_on, done = threading.Event(), []
-
-    def idle():
-        yield from background.when_idle()
-        done.append(go_on.is_set())
-
-    begun = threading.Event()
-    pressing = background.Job((begun.set(), go_on.wait()) for _ in [1])
-    begun.wait()
-    job = background.Job(idle())
-    job.thread.join(0.3)
-    go_on.set()
-    job.thread.join()
-    pressing.thread.join()
-    assert done == [True]
 
 
 def test_work_for_a_setting_that_the_hand_has_left_stops():
@@ -94,7 +76,7 @@ def test_work_for_a_setting_that_the_hand_has_left_stops():
     session = Session(made.review, made.workspace)
     task, _ = computed_by(lambda: session.result(Join))
     before = sum(isinstance(key[1], Join) for key in made.workspace.cache.entries)
-    with background.drawing(bool):  # holds the job back until the hand has moved
+    with threads.foreground():  # holds the job back until the hand has moved
         session.look_ahead(task, "points", "points", SLIDERS)
         session.put("review.controls.points.blur.radius_m", 1000)
     session.ahead.job.thread.join()
@@ -102,7 +84,7 @@ def test_work_for_a_setting_that_the_hand_has_left_stops():
 
 
 def test_a_job_pauses_for_a_page_unless_the_page_waits_for_it(monkeypatch):
-    monkeypatch.setattr(background, "LONGEST_PAUSE_S", 10**6)
+    monkeypatch.setattr(threads, "LONGEST_PAUSE_S", 10**6)
     begun, go_on = threading.Event(), threading.Event()
 
     class Shared:
@@ -117,9 +99,9 @@ def test_a_job_pauses_for_a_page_unless_the_page_waits_for_it(monkeypatch):
             return threading.current_thread()
 
     shared = Shared()
-    job = background.Job(one.outer for one in [shared])
+    job = threads.BackgroundJob(one.outer for one in [shared])
     begun.wait()
-    with background.drawing(bool):
+    with threads.foreground():
         go_on.set()
         job.thread.join(0.3)
         assert "inner" not in vars(shared)
@@ -139,9 +121,9 @@ def test_the_search_runs_beside_the_page_and_its_answer_can_be_accepted():
 
 
 def test_a_search_that_is_stopped_offers_the_best_so_far(monkeypatch):
-    monkeypatch.setattr(background, "LONGEST_PAUSE_S", 10**6)
+    monkeypatch.setattr(threads, "LONGEST_PAUSE_S", 10**6)
     page = Page("decision", draft({"ledger": payments(60)}))
-    with background.drawing(bool):
+    with threads.foreground():
         next(one for one in page.app.button if one.label == "Find the best settings").click()
         search = page.run().session.search
         monkeypatch.setattr(search, "_steps", search._all_steps())
@@ -160,15 +142,18 @@ def test_too_little_memory_gives_a_message_and_no_verdict_and_then_the_page_reco
     page.session.put("review.controls.points.blur.radius_m", 450)
     with monkeypatch.context() as short:
         short.setenv("RISKCORE_MEMORY_GB", "0.1")
-        short.setattr(background, "_next_look", 0)
+        short.setattr(cache, "_next_memory_check", 0)
         page.app.run()
         assert ("not enough memory" in page.html, 'class="verdict' in page.html) == (True, False)
     assert 'class="verdict' in page.run().html
 
 
 def test_the_files_of_closed_meetings_are_held_to_a_budget(monkeypatch):
-    kept, made = meetings.Meetings(lambda _: False, bool), [draft({"points": people(5000, seed=n)}) for n in range(4)]
-    monkeypatch.setattr(meetings, "ROOM", 2.5 * cache.weight(made[0].workspace.files.values()))
+    kept, made = (
+        meetings.MeetingStore(lambda _: False, bool),
+        [draft({"points": people(5000, seed=n)}) for n in range(4)],
+    )
+    monkeypatch.setattr(meetings, "ROOM_BYTES", 2.5 * memory.weight(made[0].workspace.files.values()))
     secrets = [kept.keep(Session(one.review, one.workspace), "tab") for one in made]
     assert [kept.holds(secret, "tab") for secret in secrets] == [False, False, True, True]
 
@@ -176,10 +161,10 @@ def test_the_files_of_closed_meetings_are_held_to_a_budget(monkeypatch):
 @pytest.mark.usefixtures("no_other_pages")
 def test_results_make_room_for_a_closed_meetings_files_until_it_ends(monkeypatch):
     closed, made = draft({"points": people(20_000)}), draft({"points": people(300)})
-    files, is_open = cache.weight(closed.workspace.files.values()), {"tab": True}
-    kept = meetings.Meetings(is_open.get, bool)
+    files, is_open = memory.weight(closed.workspace.files.values()), {"tab": True}
+    kept = meetings.MeetingStore(is_open.get, bool)
     secret = kept.keep(Session(closed.review, closed.workspace), "tab")
-    monkeypatch.setattr(cache, "ROOM", 6.1e6)
+    monkeypatch.setattr(cache, "ROOM_BYTES", 6.1e6)
     block = cache.cached(lambda _source, _number: np.zeros(10**5, "u1"))
 
     def results_kept():

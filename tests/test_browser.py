@@ -9,6 +9,7 @@ import os
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -194,6 +195,29 @@ def test_a_reload_keeps_the_meeting_and_its_link_gives_another_tab_only_the_sett
     own_tab.goto(own_tab.url.partition("/join")[0] + "/data?radius=750")
     own_tab.get_by_text("synthetic sample").wait_for()
     assert user.click("Undo", exact=False).go("Join").verdict == verdict
+
+
+def test_each_dataset_keeps_its_own_blur_in_the_sliders_and_the_address_and_undo_restores_it(user):
+    def radius(page):
+        return user.go(page).slider("Mask radius").get_attribute("aria-valuetext")
+
+    def parameters():
+        return set(urlsplit(user.page.url).query.split("&"))
+
+    at_300_m(user, "Co-location")
+    at_300_m(user, "Join").press("Mask radius", "ArrowRight")
+    assert (radius("Co-location"), radius("Join")) == ("300 m", "350 m")
+    user.go("Singling out").press("Cloak window", "ArrowRight")
+    assert {"radius_points=350", "window_traces=20"} <= parameters()
+    assert "radius_traces" not in user.page.url and "window_points" not in user.page.url
+
+    own_address = user.page.url
+    user.page.goto(f"{own_address}&radius=1000&window=60")  # as links were when all shared one blur
+    user.page.wait_for_selector("h1")
+    assert (radius("Co-location"), radius("Join")) == ("1,000 m", "350 m")
+    assert {"radius_traces=1000", "window_points=60", "window_traces=20"} <= parameters()
+    user.click("Undo", exact=False)
+    assert (radius("Co-location"), urlsplit(user.page.url).query) == ("300 m", urlsplit(own_address).query)
 
 
 def test_a_search_shows_its_best_so_far_unasked_and_that_can_be_taken(user):

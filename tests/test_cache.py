@@ -12,7 +12,7 @@ from makers import Village, draft, people
 from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.outcome import cached_by_settings
-from riskcore.core import cache
+from riskcore.core import cache, memory
 from riskcore.review.draft import Draft
 from riskcore.review.workspace import Workspace
 
@@ -49,17 +49,6 @@ def test_all_users_share_one_budget_and_the_latest_used_stay():
     assert (kept(one), kept(other), one.calls) == (["a"], ["d"], ["a", "c"])
 
 
-def test_what_idle_work_alone_used_goes_first():
-    owner = Owner()
-    megabyte(owner, "a"), megabyte(owner, "b")
-    with cache.Task(bool).running():
-        cache.push_nothing_out()
-        for name in "acd":
-            megabyte(owner, name)
-    cache.trim(3.5 * MB, 0)
-    assert kept(owner) == ["a", "b", "d"]
-
-
 def test_shared_arrays_count_once_and_a_result_is_weighed_as_it_grows():
     owner = Owner()
     for start in range(5):
@@ -68,8 +57,8 @@ def test_shared_arrays_count_once_and_a_result_is_weighed_as_it_grows():
     assert len(kept(owner)) == 6
     made = draft({"points": people(3000)})
     outcome = made.outcome(Join)
-    before = cache.weight([outcome], made.workspace.cache.given)
-    assert cache.weight([outcome, outcome.counts], made.workspace.cache.given) > before + 3000 * 8
+    before = memory.weight([outcome], made.workspace.cache.given)
+    assert memory.weight([outcome, outcome.counts], made.workspace.cache.given) > before + 3000 * 8
 
 
 def test_what_a_page_shows_stays_past_the_budget_until_the_page_goes():
@@ -130,7 +119,7 @@ def test_results_go_with_their_user():
     assert held() is None
 
 
-def test_a_lasting_result_is_not_given_to_an_outcome_that_was_made_another_way():
+def test_a_result_cached_by_settings_is_not_given_to_an_outcome_that_was_made_another_way():
     whole = draft({"traces": Village(20, 14).live().frame()}).outcome(Colocation)
     part_of = cached_by_settings(lambda outcome: outcome.part)
     assert (part_of(whole), part_of(replace(whole, part=0))) == (None, 0)

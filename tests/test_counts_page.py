@@ -7,7 +7,7 @@ import pytest
 from makers import Village, counting, districts, draft, payments, people, rides, visits
 from paging import Page
 
-from pages.parts import count_tabs
+from riskcore.attacks.counts.outcome import Counts
 
 CROWD = visits(3000, 4, 2)
 ALONE = pd.concat([CROWD, CROWD[:1].assign(subject="Ada Byron", zone="Clinic")])
@@ -34,8 +34,8 @@ def test_every_tab_draws(kind, epsilon):
     made = counting(table, kind, {"zones": districts()}, zones=kind != "points", period="day", epsilon=epsilon)
     page = Page("counts", made)
     assert page.layer("zones")
-    *_, page = page.visit(count_tabs.TABS)
-    assert 0 < page.tables[-1].iloc[0, -1] == made.outcome(count_tabs.Counts).release.cells.iloc[:, -1].max()
+    *_, page = page.visit()
+    assert 0 < page.tables[-1].iloc[0, -1] == made.outcome(Counts).release.cells.iloc[:, -1].max()
 
 
 def test_the_two_maps_show_the_same_ground_when_a_far_cell_gives_someone_away():
@@ -51,7 +51,7 @@ def test_a_supplier_is_given_away_by_a_total_until_noise_is_added():
     table = payments(50, 30, seed=1).assign(buyer=lambda its: "Dr " + its["buyer"], category="Care of Ada")
     page = Page("suppliers", counting(table, "ledger"))
     assert "is given away" in story(page)
-    for name in count_tabs.OF_TOTALS:
+    for name in ("Subtraction", "Noise and budget", "The table"):
         shown = page.run({"totals depth": name}).everything
         assert ("Dr b" in shown, "Ada" in shown) == (False, False)
     page = Page("suppliers", counting(payments(3000, 3), "ledger", epsilon=1, cap=1, clip=5000))

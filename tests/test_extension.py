@@ -36,9 +36,18 @@ class Stayers(Outcome):
 """
 PAGE = """
 from riskcore.attacks.stayers import Stayers
-from pages.parts import charts, frame
+from pages.parts import charts, frame, next_steps, show
 
-frame.attack_page(Stayers, lambda session, outcome: charts.before_and_now(outcome), {})
+
+def screen(session):
+    result = session.result(Stayers)
+    show.finding(result)
+    next_steps.draw(session, result)
+    charts.before_and_now(result.outcome)
+    show.cost(result)
+
+
+frame.attack_page(Stayers, screen)
 """
 LINE = '    resolve_name("riskcore.attacks.stayers:Stayers"),\n]'
 MASK = """

@@ -1,6 +1,5 @@
 """Maps can be recognised with no tiles, open on what the verdict is about, and show no house."""
 
-import importlib
 import json
 import struct
 
@@ -180,4 +179,4 @@ def test_a_release_in_zones_is_walked_through_and_mapped_in_them(name, dataset, 
         assert page.layer("chosen")
         assert {label[:11] for label in names(page)} == {" @@=<b>Ward"}
         assert not any(zone["tip"].startswith("@@") for zone in page.layer("zones"))
-    assert len(list(page.visit(importlib.import_module(f"pages.parts.{name}_tabs").TABS))) >= 3
+    assert len(list(page.visit())) >= 3

@@ -17,7 +17,7 @@ from releases import LATER
 from streamlit.testing.v1 import AppTest
 
 from pages.parts import link, meetings, next_steps, undo, uploads
-from pages.parts.state import Session, fresh, sample
+from pages.parts.state import Session, fresh, sample_review
 from riskcore import report
 from riskcore.core.errors import InputError
 from riskcore.core.settings import Coarsening
@@ -27,9 +27,10 @@ from riskcore.review.assessment import assess
 from riskcore.review.drawing import rehearsal
 from riskcore.review.file import Review, to_toml
 from riskcore.review.log import Entry
+from riskcore.review.suggestions import suggestions
 
 APP = Path(__file__).parent.parent / "app.py"
-SAMPLE = sample()[0]
+SAMPLE = sample_review()
 ASK = "Ask for its review file, and open that."
 
 
@@ -58,7 +59,9 @@ def html(app):
 class Server:
     def __init__(self):
         self.now, self.open = 0, set()
-        self.meetings = meetings.Meetings(self.open.__contains__, lambda one: bool(one.review.inputs), lambda: self.now)
+        self.meetings = meetings.MeetingStore(
+            self.open.__contains__, lambda one: bool(one.review.inputs), lambda: self.now
+        )
 
 
 def test_only_the_secret_resumes_a_meeting_and_an_open_tab_is_copied():
@@ -240,11 +243,11 @@ TABLES = {
 def test_following_the_first_suggestion_ends_a_fail(dataset):
     session, tried = session_of({dataset: TABLES[dataset]}), []
     while failed := [one for one in session.assessment().results if one.finding.verdict == "fail"]:
-        tried.append(next_steps.suggestions(failed[0], session.review)[0])
+        tried.append(suggestions(failed[0], session.review)[0])
         session.review = tried[-1].review
         assert len(tried) < 10
-    assert ("Withhold `email" in tried[0].label) == (dataset == "points")
-    assert any("Withhold `fare" in one.label for one in tried) == (dataset == "trips")
+    assert ("Withhold `email" in next_steps.label(tried[0])) == (dataset == "points")
+    assert any("Withhold `fare" in next_steps.label(one) for one in tried) == (dataset == "trips")
 
 
 @pytest.mark.parametrize(("dataset", "epsilon"), [("points", None), ("points", 5), ("ledger", None)])
@@ -252,8 +255,8 @@ def test_failing_counts_are_offered_more_noise_and_never_less(dataset, epsilon):
     table, path = on_earth(people()) if dataset == "points" else payments(40), f"controls.{dataset}.counts.epsilon"
     form = {"controls__points__form": "counts", "controls__ledger__pseudonyms": "totals", path: epsilon}
     session = session_of({dataset: table}, **form)
-    first, *others = next_steps.suggestions(session.assessment().results[0], session.review)
-    assert (first.label, first.review.get(path)) == ("Add noise at ε = 1", 1)
+    first, *others = suggestions(session.assessment().results[0], session.review)
+    assert (first.words, first.review.get(path)) == ("Add noise at ε = 1", 1)
     assert {one.review.get(path) for one in others} == {epsilon}
 
 
@@ -285,15 +288,15 @@ def test_zones_and_earlier_counts_are_given_on_the_data_page():
 
 def test_every_suggestion_can_be_run_and_the_first_withholds_what_takes_the_join_over_its_budget():
     session = session_of({"points": people()[["x", "y", "sex", "age"]]})
-    found = next_steps.suggestions(session.assessment().results[0], session.review)
-    verdicts = {one.label: assess(one.review, session.workspace).verdict for one in found}
+    found = suggestions(session.assessment().results[0], session.review)
+    verdicts = {next_steps.label(one): assess(one.review, session.workspace).verdict for one in found}
     assert next(iter(verdicts.items())) == ("Withhold `age `", "pass")
     assert "Publish counts instead" in verdicts
 
 
 def test_no_suggestion_misstates_how_a_finished_file_was_masked():
     session = session_of({"points": TABLES["points"].drop(columns="email")}, finished=["points"])
-    found = next_steps.suggestions(session.assessment().results[0], session.review)
+    found = suggestions(session.assessment().results[0], session.review)
     assert {one.review.controls.points.blur for one in found} == {session.review.controls.points.blur}
 
 

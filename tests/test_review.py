@@ -29,6 +29,7 @@ from riskcore.review.file import from_toml
 from riskcore.review.recommend import recommend
 from riskcore.review.saved import opened
 from riskcore.review.search import Search
+from riskcore.review.sweep import Sweep
 from riskcore.review.workspace import Workspace
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "version_1"
@@ -283,6 +284,18 @@ def test_the_search_goes_on_when_its_best_falls_in_rehearsal(monkeypatch):
     assert recommend(search).controls.points not in [one.controls for one in fallen]
 
 
+def test_a_sweep_judges_each_setting_when_it_is_read_and_only_once():
+    made = draft({"points": people(300)})
+    sweep = Sweep(made.review, made.workspace, "points")
+    settings = [sweep.controls.put("blur.radius_m", radius_m) for radius_m in (100, 2000)]
+    judged = sweep.over(settings)
+    first = next(judged)
+    assert sweep.candidates == [first]
+    assert first.risk > next(judged).risk
+    assert list(sweep.over(settings)) == sweep.candidates
+    assert first.verdict == candidate("points", sweep.review_under(settings[0]), made.workspace).verdict == "fail"
+
+
 def test_the_frontier_drops_what_is_beaten_on_both_counts():
     def one(usefulness, risk, verdict="fail"):
         return Candidate(
@@ -302,7 +315,7 @@ def test_one_lucky_draw_is_not_recommended(tmp_path):
     honest = recommend(search).controls
     failing = next(one for one in search.candidates if one.verdict == "fail")
     lucky = replace(failing, cost=failing.cost.replace(usefulness=1, kept=1), verdict="pass", marginal=False)
-    search.searches["points"]._tried[failing.controls] = lucky
+    search.searches["points"].sweep.tried[failing.controls] = lucky
     assert search.best() == [lucky]
     assert recommend(search).controls == honest != failing.onto(honest)
 

@@ -11,7 +11,8 @@ import pytest
 from makers import Village, draft, payments, people, rides
 from streamlit.testing.v1 import AppTest
 
-from pages.parts import frame, personal, show
+from pages.parts import personal, show
+from pages.parts.addresses import PAGES
 from pages.parts.state import Session
 from riskcore.core.errors import InputError
 from riskcore.io.file_types import FILE_TYPES
@@ -99,7 +100,7 @@ def screens(session, page):
 
 
 SENSITIVE = {"contact": "publish", "note": "publish", "north": "publish", "called": "publish"}
-ALL, MAPPED = list(frame.PAGES), ["Overview", "Join", "Co-location", "Trips", "Counts"]
+ALL, MAPPED = list(PAGES), ["Overview", "Join", "Co-location", "Trips", "Counts"]
 CASES = {  # the roles, the settings, and the pages that they bear on
     "as guessed": ({}, {}, ALL),
     "published": (SENSITIVE, {}, ALL),
@@ -123,7 +124,7 @@ def session_for(case):
 
 @pytest.mark.parametrize(("case", "page"), [(case, page) for case in CASES for page in CASES[case][2]])
 def test_no_page_shows_a_name_an_email_a_position_or_a_flag(case, page):
-    for where, screen in screens(session_for(case), frame.PAGES[page]):
+    for where, screen in screens(session_for(case), PAGES[page]):
         assert 'class=\\"problem' not in screen, where
         assert "Not assessed" not in screen, where
         assert (CANARY.findall(screen)[:3], FLAG.findall(screen)) == ([], []), where
@@ -175,7 +176,7 @@ def messages(node):
 def test_every_flag_in_a_message_is_one_that_a_page_leaves_out():
     left, found = [], 0
     for path in (ROOT / "riskcore").rglob("*.py"):
-        if not {"cli", "ui"} & set(path.relative_to(ROOT).parts) and path.stem not in NO_PAGE:
+        if "cli" not in path.relative_to(ROOT).parts and path.stem not in NO_PAGE:
             texts = [text for text in messages(ast.parse(path.read_text(encoding="utf-8"))) if " " in text]
             found += sum(bool(FLAG.search(text)) for text in texts)
             left += [text for text in texts if FLAG.search(show.worded(text)) and not text.startswith("--")]

@@ -9,7 +9,7 @@ import pytest
 from makers import Village, draft, payments, people, rides
 from paging import Page
 
-from pages.parts import colocation_tabs, identify_tabs, join_tabs, stepper, supplier_tabs, trip_walk
+from pages.parts import stepper, trip_walk
 from pages.parts.state import Session
 from riskcore.attacks.colocation import evidence
 from riskcore.attacks.colocation import follow_up as pairs
@@ -20,11 +20,11 @@ from riskcore.attacks.join import follow_up as targets
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.suppliers import follow_up as suppliers
 from riskcore.attacks.suppliers.outcome import Suppliers
+from riskcore.attacks.trips import follow_up as journeys
 from riskcore.attacks.trips.outcome import TripJoin
+from riskcore.attacks.variants import Variant
 from riskcore.core.stats import in_100, percent
 from riskcore.report import render
-
-TABS = {"join": join_tabs, "identify": identify_tabs, "colocation": colocation_tabs, "suppliers": supplier_tabs}
 
 
 def figures_of(steps):
@@ -83,7 +83,8 @@ def test_one_trip_is_counted_among_the_rows_that_fit_its_start():
         {"trips": trips.assign(end_time=trips["start_time"] + pd.Timedelta(minutes=9))}, facts__of_trips="both-ends"
     )
     result = made.outcome(TripJoin)
-    trip, side = trip_walk.examples(result.attempts[0])[0], result.attempts[0].witness.side
+    trip = journeys.examples(result)[0]
+    side = result.attempts[0].witness.side
     walk = trip_walk.steps(Session(made.review, made.workspace), result, trip)
     true, shown = result.lineup.targets.ends[side], result.release.table.ends[side]
     fits = (shown.positions.distance_m(true.positions[[trip]]) <= 300) & (shown.time == true.time[trip] // 900 * 900)
@@ -123,8 +124,8 @@ def test_each_control_keeps_the_suppression_that_is_set_and_says_so():
 
 def test_every_control_offered_against_singling_out_has_been_attacked():
     result = draft({"traces": Village(40).live().frame()}).outcome(Identify)
-    table, offered = persons.each_control(result)
-    tried = np.array([result.under(controls).tried for controls in offered])
+    table = persons.each_control(result)
+    tried = np.array([result.under(variant.controls).tried for variant in persons.thinner_traces(result)])
     assert tried.sum() > 1
     assert table["kept"][~tried].eq(0).all()  # only a control that leaves nothing
     assert table["verdict"][~tried].ne("pass").all()
@@ -234,14 +235,14 @@ def test_defences_follow_the_sliders_and_the_cheapest_pass_comes_first():
     made = draft({"ledger": payments()}, controls__ledger__band_ratio=1, facts__of_suppliers="buyers")
     made.accept(["date", "amount"])  # this adversary uses neither
     result, table = made.outcome(Suppliers), Page("suppliers", made).open("What would help").tables[0]
-    assert suppliers.defences(result)["No defence"] == result.release.controls
+    assert suppliers.defences(result)[0] == Variant("No defence", result.release.controls)
     plain = suppliers.compare_defences(result, 3).iloc[0]
     assert plain["exposed_fully"] == result.rounds[3].weight > 0.99
     assert table["defence"].iloc[0].endswith("k = 2")
     assert "Pass" in table["verdict"].iloc[0]
 
 
-@pytest.mark.parametrize("name", TABS)
+@pytest.mark.parametrize("name", ["join", "identify", "colocation", "suppliers"])
 def test_no_name_or_exact_position_is_sent_until_identifiers_are_shown(name):
     rng = np.random.default_rng(0)
     points = people(400).assign(
@@ -259,7 +260,7 @@ def test_no_name_or_exact_position_is_sent_until_identifiers_are_shown(name):
 
     def sent(reveal):
         page = Page(name, draft(tables, blur__radius_m=0), reveal=reveal)
-        return " ".join(one.everything for one in page.visit(TABS[name].TABS)).lower()
+        return " ".join(one.everything for one in page.visit()).lower()
 
     hidden, shown = sent(False), sent(True)
     assert not re.search(r"(?<!very )secret", hidden)

@@ -1,1 +1,1 @@
-"""The app's parts. Nothing outside this folder, `app.py` and `pages/` imports Streamlit."""
+"""What the pages share, and the longer parts of single pages. Streamlit does not list this folder."""

@@ -11,8 +11,9 @@ from streamlit.runtime import Runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from pages.parts import link, undo, uploads
-from pages.parts.meetings import KEPT_HOURS, Meetings, repeat
-from pages.parts.state import Session, current, fresh, guarded, reported, sample
+from pages.parts.meetings import KEPT_HOURS, MeetingStore, repeat
+from pages.parts.state import Session, current, fresh, sample_review
+from pages.parts.widgets import guarded, reported
 from riskcore.cli.app import stop_address_lookups
 from riskcore.kinds import DATASETS
 
@@ -25,20 +26,22 @@ GONE = (
 
 
 @st.cache_resource(show_spinner=False)
-def meetings() -> Meetings:
+def meetings() -> MeetingStore:
     """Return the server's one store of meetings, and start the thread that expires them."""
     stop_address_lookups()  # `streamlit run` goes past the command, which does this before the server starts
-    runtime, usual = Runtime.instance(), sample()[0]
-    kept = Meetings(
-        runtime.is_active_session,
-        lambda session: session.review.replace(controls=usual.controls) != usual or bool(session.done),
-    )
+    runtime = Runtime.instance()
+    sample = sample_review()
+
+    def holds_work(session: Session) -> bool:
+        return session.review.replace(controls=sample.controls) != sample or bool(session.done)
+
+    store = MeetingStore(runtime.is_active_session, holds_work)
 
     def release_closed_tabs() -> None:
         runtime._session_mgr.num_sessions()  # Streamlit lets go of closed tabs only when it next counts them
 
-    threading.Thread(target=repeat, args=([release_closed_tabs, kept.sweep], SWEEP_S), daemon=True).start()
-    return kept
+    threading.Thread(target=repeat, args=([release_closed_tabs, store.sweep], SWEEP_S), daemon=True).start()
+    return store
 
 
 def _component(key: str, data: dict[str, Any], **options: Any) -> Any:
@@ -51,7 +54,7 @@ def _connection() -> str:
 
 
 def meeting() -> Session:
-    """This tab's session. A new connection first asks the tab for its secret, which ends the run."""
+    """Return this tab's session. A new connection first asks the tab for its secret, which ends the run."""
     state = st.session_state
     if "secret" in state and not meetings().holds(state["secret"], _connection()):
         state.clear()
@@ -60,26 +63,34 @@ def meeting() -> Session:
             state["session"] = _opened(fresh(), new=True)
         return current()
     if "secret" not in state:
-        held = _component("greeting", {"ask": _connection()}, on_answer_change=lambda: None).get("answer") or {}
-        if held.get("to") != _connection():
-            st.stop()
-        found = meetings().resume(str(held.get("secret")), _connection())
-        session = _opened(found[0] if found else fresh(), new=not found)
-        if held.get("secret") and not found and uploads.missing(session):
-            session.problem = GONE
-        state.update(session=session, secret=found[1] if found else meetings().keep(session, _connection()))
+        session, secret = _greeted()
+        state.update(session=session, secret=secret)
     return current()
 
 
+def _greeted() -> tuple[Session, str]:
+    """Return the meeting whose secret the tab holds, or else a new one, with the secret that it is now under."""
+    answer = _component("greeting", {"ask": _connection()}, on_answer_change=lambda: None).get("answer") or {}
+    if answer.get("to") != _connection():
+        st.stop()
+    if resumed := meetings().resume(str(answer.get("secret")), _connection()):
+        session, secret = resumed
+        return _opened(session, new=False), secret
+    session = _opened(fresh(), new=True)
+    if answer.get("secret") and uploads.missing(session):
+        session.problem = GONE
+    return session, meetings().keep(session, _connection())
+
+
 def _opened(session: Session, *, new: bool) -> Session:
-    """An address that is not the meeting's own is a link to follow."""
+    """Return the session, having followed the address if that is a link and not the meeting's own."""
     asked = st.query_params.to_dict()
     if asked.get("of") in DATASETS:
         session.put("view.dataset", asked["of"])
     asked.pop("of", None)
     if not link.is_link(asked) or asked == _address(session):
         return session
-    review, session.problem = link.read(asked, sample()[0])
+    review, session.problem = link.read(asked, sample_review())
     if review.files and [entry.name for entry in review.files] == [entry.name for entry in session.review.files]:
         review = link.on_the_files_of(session.review, review)
     if new:
@@ -90,26 +101,29 @@ def _opened(session: Session, *, new: bool) -> Session:
 
 
 def _address(session: Session) -> dict[str, str]:
-    """A log with nothing in it holds nobody back, so the link need not name it."""
-    review, log = session.review, session.workspace.log
+    """Return the page's parameters. A log with nothing in it holds nobody back, so the link need not name it."""
+    review = session.review
+    log = session.workspace.log
     if review.log.id in log.ids() and not any(entry.tells for entry in log.entries()):
         review = review.put("log.id", "")
-    return link.address(review, sample()[0])
+    return link.address(review, sample_review())
 
 
 def follow(session: Session) -> None:
-    """The tab is given its secret, and the address follows the settings."""
+    """Give the tab its secret, and make the address follow the settings."""
     if "secret" in st.session_state:
         _component("secret keeper", {"secret": st.session_state["secret"]})
-    review, chosen = session.review, session.view.dataset
-    several = chosen and chosen in review.published_as(review.controls.form(chosen))[1:]
-    wanted = ({"of": str(chosen)} if several else {}) | _address(session)
+    review = session.review
+    dataset = session.view.dataset
+    wanted = _address(session)
+    if dataset and dataset in review.published_as(review.controls.form(dataset))[1:]:  # a page opens on the first
+        wanted = {"of": dataset} | wanted
     if st.query_params.to_dict() != wanted:
         st.query_params.from_dict(wanted)
 
 
 def end_meeting() -> None:
-    """A button's callback. The next run finds no meeting under the secret, and starts afresh."""
+    """Forget this tab's meeting. The next run finds none under the secret, and starts afresh."""
     meetings().forget(st.session_state.get("secret", ""))
     st.query_params.clear()
 
@@ -120,8 +134,9 @@ def save_unasked(name: str) -> None:
 
 
 def save_button(label: str, name: str, make: Callable[[], str], before: Callable[[], None] | None = None) -> None:
-    """Streamlit's own button fetches its file while the page is still taking in what was typed. This one waits."""
-    key, pending = f"save {name}", st.session_state.setdefault("saving", {})
+    """Draw a button that saves a file. Streamlit's own fetches it while the page is still taking in what was typed."""
+    key = f"save {name}"
+    pending = st.session_state.setdefault("saving", {})
 
     def clicked() -> None:
         if before:

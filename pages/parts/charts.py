@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from html import escape
 from typing import Any
 
@@ -13,10 +14,34 @@ from riskcore.attacks.outcome import Outcome
 from riskcore.core.stats import percent, spoken
 from riskcore.review.assessment import Result
 
-BLUE, GREY, RED, GREEN, AMBER, PURPLE = "#1f5f8b", "#a9b1bd", "#b3261e", "#17663a", "#b97800", "#6b4c9a"
+BLUE = "#1f5f8b"
+GREY = "#a9b1bd"
+RED = "#b3261e"
+GREEN = "#17663a"
+AMBER = "#b97800"
+PURPLE = "#6b4c9a"
 INK = "#1c2430"
-VERDICTS = "The verdict's figure"
+VERDICTS_FIGURE = "The verdict's figure"
+MARGIN = {"l": 10, "r": 10, "t": 10, "b": 10}
+LEGEND_ON_TOP = {
+    "orientation": "h",
+    "x": 0.5,
+    "xanchor": "center",
+    "xref": "container",
+    "y": 1,
+    "yanchor": "top",
+    "yref": "container",
+}
+MOST_WRAPPED_NAMES = 8  # with more bars, each name has room for one line only
 Spec = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A dashed line across a chart, and its name in the legend."""
+
+    value: float
+    name: str
 
 
 def plain(words: object) -> str:
@@ -28,107 +53,121 @@ def wrapped(words: object, width: int, lines: int = 2) -> str:
 
 
 def shortened(words: str) -> str:
-    """To one line, keeping both ends: long headings often differ only in their last word."""
+    """Return one short line that keeps both ends: long headings often differ only in their last word."""
     return plain(words if len(words) <= 21 else f"{words[:10]}…{words[-10:]}")
 
 
-def label(x: float, y: float, words: str, **more: Any) -> Spec:
-    """On white, so that no line runs through it."""
-    return {
-        "x": x,
-        "y": y,
-        "text": plain(words),
-        "showarrow": False,
-        "bgcolor": "white",
-        "font": {"size": 15, "color": INK},
-    } | more
+def label(x: float, y: float, words: str, **options: Any) -> Spec:
+    """Return an annotation. It is on white, so that no line runs through it."""
+    style = {"showarrow": False, "bgcolor": "white", "font": {"size": 15, "color": INK}}
+    return {"x": x, "y": y, "text": plain(words), **style, **options}
 
 
-def axis(title: str, **more: Any) -> Spec:
-    return {"title": {"text": title}, **more}
+def axis(title: str, **options: Any) -> Spec:
+    return {"title": {"text": title}, **options}
 
 
 def share_axis(title: str = "") -> Spec:
+    """Return an upright axis of shares, with room for a label over 100 %."""
     return axis(title, tickformat=".0%", range=[0, 1.12])
 
 
-def line(name: str, x: Any, y: Any, colour: str = BLUE, **more: Any) -> Spec:
-    return {
-        "type": "scatter",
-        "name": name,
-        "x": list(x),
-        "y": list(y),
-        "mode": "lines",
-        "line": {"color": colour},
-    } | more
+def bar_share_axis(title: str) -> Spec:
+    return axis(title, tickformat=".0%", range=[0, 1.02])
 
 
-def dots(name: str, x: Any, y: Any, colour: str, symbol: str = "circle", size: Any = 9, **more: Any) -> Spec:
+def line(name: str, x: Iterable[object], y: Iterable[object], colour: str = BLUE, **options: Any) -> Spec:
+    style = {"mode": "lines", "line": {"color": colour}}
+    return {"type": "scatter", "name": name, "x": list(x), "y": list(y), **style, **options}
+
+
+def unprotected_curve(shares: Sequence[float]) -> Spec:
+    return line("Unprotected", range(len(shares)), shares, line={"color": GREY, "dash": "dot"})
+
+
+def dots(
+    name: str,
+    x: Iterable[object],
+    y: Iterable[object],
+    colour: str,
+    symbol: str = "circle",
+    size: float | list[float] = 9,
+    **options: Any,
+) -> Spec:
     marker = {"color": colour, "symbol": symbol, "size": size, "opacity": 0.9, "line": {"color": colour}}
-    return line(name, x, y, mode="markers", marker=marker) | more
+    return line(name, x, y, mode="markers", marker=marker) | options
 
 
-def bars(name: str, x: Any, y: Any, colour: str | list[str] = BLUE, **more: Any) -> Spec:
+def bars(name: str, x: Iterable[object], y: Iterable[object], colour: str = BLUE, **options: Any) -> Spec:
     style = {"marker": {"color": colour}, "textposition": "outside"}
-    return {"type": "bar", "name": name, "x": list(x), "y": list(y), **style, **more}
+    return {"type": "bar", "name": name, "x": list(x), "y": list(y), **style, **options}
 
 
 def draw(
     key: str,
     traces: Sequence[Spec],
     *,
-    x: Spec | None = None,
-    y: Spec | None = None,
-    limit: tuple[float, str] | None = None,
+    x: Spec,
+    y: Spec,
+    limit: Limit | None = None,
     sideways: bool = False,
     height: int = 330,
     layout: Spec | None = None,
     **options: Any,
 ) -> None:
-    """`limit` is a dashed line across the chart, and its name in the legend. If `sideways`, it marks x."""
-    whole: Spec = {"xaxis": x or {}, "yaxis": y or {}, "height": height, "uirevision": key, "template": {}}
-    whole |= {"margin": {"l": 10, "r": 10, "t": 10, "b": 10}, "showlegend": True}
-    legend = {"orientation": "h", "y": 1, "yanchor": "top", "yref": "container", "x": 0.5, "xanchor": "center"}
-    whole |= {"legend": legend | {"xref": "container"}, **(layout or {})}
+    """Draw a chart. Its `limit` marks a value of y or, if the chart is `sideways`, of x."""
+    whole: Spec = {"xaxis": x, "yaxis": y, "height": height, "uirevision": key, "template": {}}
+    whole |= {"margin": MARGIN, "showlegend": True, "legend": LEGEND_ON_TOP, **(layout or {})}
     if limit:
-        along, at = "yx" if sideways else "xy"
-        rule = {"type": "line", f"{along}ref": "paper", f"{along}0": 0, f"{along}1": 1, "name": limit[1]}
-        rule |= {f"{at}0": limit[0], f"{at}1": limit[0]}
-        rule |= {"showlegend": True, "line": {"color": RED, "dash": "dash", "width": 2}}
-        whole["shapes"] = [*whole.get("shapes", ()), rule]
+        whole["shapes"] = [*whole.get("shapes", ()), _rule(limit, sideways)]
     figure = go.Figure({"data": traces, "layout": whole}, _validate=False)
     st.plotly_chart(figure, key=key, config={"displayModeBar": False}, height=height, **options)
+
+
+def _rule(limit: Limit, upright: bool) -> Spec:
+    if upright:
+        ends = {"yref": "paper", "y0": 0, "y1": 1, "x0": limit.value, "x1": limit.value}
+    else:
+        ends = {"xref": "paper", "x0": 0, "x1": 1, "y0": limit.value, "y1": limit.value}
+    style = {"color": RED, "dash": "dash", "width": 2}
+    return {"type": "line", "name": limit.name, "showlegend": True, "line": style, **ends}
 
 
 def steps_of_knowledge(
     key: str, result: Result, traces: Sequence[Spec], x: Spec, y: str, worst_area: float | None = None
 ) -> None:
-    """A curve, shaded behind the steps that the verdict leaves out. What its averages hide is marked above it.
-
-    A label that the budget's dashes would touch, like a minus sign, goes above them.
-    """
+    """Draw a curve, shaded behind the steps that the verdict leaves out. What its averages hide is marked above it."""
     chart = result.outcome.chart()
     assert chart and chart.judged
+    traces = list(traces)
+    steps = len(chart.values)
+    last = chart.judged - 1
 
+    # A label that the budget's dashes would touch, like a minus sign, goes above them.
     heights = [chart.limit if 0 < chart.limit - rate < 0.12 else rate for rate in chart.values]
-    texts = (percent(rate).replace("under ", "<") for rate in chart.values)
+    texts = [percent(rate).replace("under ", "<") for rate in chart.values]
     labels = [label(step, heights[step], text, yshift=18) for step, text in enumerate(texts)]
-    last, best, tip = chart.judged - 1, chart.topped_by(result.finding), {"hovertemplate": "%{y:.1%}"}
+
+    tip = {"hovertemplate": "%{y:.1%}"}
+    best = chart.topped_by(result.finding)
     if best:
-        traces = [*traces, dots(VERDICTS, [last], [best], PURPLE, "circle-open-dot", 22, showlegend=False, **tip)]
-        words, font = f"Verdict: {percent(best)}", {"size": 15, "color": PURPLE}
-        labels.append(label(last, max(best, min(heights[last] + 0.09, 1)), words, yshift=22, font=font))
+        traces.append(dots(VERDICTS_FIGURE, [last], [best], PURPLE, "circle-open-dot", 22, showlegend=False) | tip)
+        clear_of_the_curve = max(best, min(heights[last] + 0.09, 1))
+        font = {"size": 15, "color": PURPLE}
+        labels.append(label(last, clear_of_the_curve, f"Verdict: {percent(best)}", yshift=22, font=font))
     if worst_area is not None:
-        traces = [*traces, dots("Worst area or hour", [last], [worst_area], RED, "diamond", 14, **tip)]
-        if worst_area > (best + 0.3 if best else chart.values[last] + 0.2):
+        traces.append(dots("Worst area or hour", [last], [worst_area], RED, "diamond", 14) | tip)
+        room_from = best + 0.3 if best else chart.values[last] + 0.2
+        if worst_area > room_from:
             labels.append(label(last, worst_area, percent(worst_area), yshift=-22))
-    steps, layout = len(chart.values), {"annotations": labels}
+
+    layout = {"annotations": labels}
     if chart.judged < steps:
         beyond = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "x0": last + 0.5, "x1": steps, "layer": "below"}
         beyond |= {"fillcolor": "#e9ebef", "line": {"width": 0}, "name": "Beyond this adversary", "showlegend": True}
         layout["shapes"] = [beyond]
     x = x | {"tickvals": list(range(steps)), "tickangle": 0, "range": [-0.4, steps - 0.6]}
-    limit = chart.limit, f"Budget {percent(chart.limit)}"
+    limit = Limit(chart.limit, f"Budget {percent(chart.limit)}")
     draw(key, traces, x=x, y=share_axis(y), limit=limit, height=HEIGHT, layout=layout)
 
 
@@ -138,35 +177,45 @@ def rows(
     values: Iterable[float],
     texts: Iterable[str],
     measure: Spec,
-    limit: tuple[float, str],
+    limit: Limit,
+    *,
     before: Sequence[float] = (),
     height: int = 370,
 ) -> None:
-    """Bars on their side, so that many long names stay readable. Each has its text at the right."""
-    at, values = list(range(len(names))), list(values)
+    """Draw bars on their side, so that many long names stay readable. Each has its text at the right."""
+    at = list(range(len(names)))
     traces = [bars("Unprotected", before, at[: len(before)], GREY, opacity=0.6, orientation="h")] if before else []
     traces.append(bars("Now", values, at, width=0.5, orientation="h"))
-    labels = [label(1, row, text, xref="paper", xanchor="left", xshift=4) for row, text in enumerate(texts)]
-    ticks = {"tickvals": at, "ticktext": [wrapped(name, 18) if len(at) < 9 else shortened(name) for name in names]}
-    y = ticks | {
-        "range": [len(at) - 0.5, -0.5],
+    y = {
+        "tickvals": at,
+        "ticktext": [wrapped(name, 18) if len(names) <= MOST_WRAPPED_NAMES else shortened(name) for name in names],
         "tickfont": {"size": 14, "color": INK},
+        "range": [len(at) - 0.5, -0.5],
         "zeroline": False,
         "showgrid": False,
     }
-    room = 16 + 8 * max((len(one["text"]) for one in labels), default=0)
-    layout = {"barmode": "overlay", "annotations": labels, "margin": {"l": 10, "r": room, "t": 10, "b": 10}}
+    labels = [label(1, row, text, xref="paper", xanchor="left", xshift=4) for row, text in enumerate(texts)]
+    longest = max((len(annotation["text"]) for annotation in labels), default=0)
+    layout = {"barmode": "overlay", "annotations": labels, "margin": MARGIN | {"r": 16 + 8 * longest}}
     draw(key, traces, x=measure, y=y, limit=limit, sideways=True, height=height, layout=layout)
 
 
-def before_and_now(outcome: Outcome[Any], verdicts: float | None = None) -> None:
-    """Any attack's chart, with the unprotected data's behind it, and last the `verdicts` figure if that is another."""
-    if (now := outcome.chart()) is None:
+def before_and_now(outcome: Outcome[Any], verdicts_figure: float | None = None) -> None:
+    """Draw any attack's chart, with the unprotected data's behind it, and last the verdict's figure if given."""
+    now = outcome.chart()
+    if now is None:
         return
-    earlier = outcome.unprotected and outcome.unprotected.chart()
-    was = dict(zip(earlier.labels, earlier.values, strict=True)) if earlier else {}
-    before = [was.get(name, 0) for name in now.labels] if was else []
-    measure = axis(now.measure, tickformat=".0%", range=[0, 1.02]) if now.shares else axis(now.measure)
-    names, limit = list(map(spoken, now.labels)), (now.limit, f"Budget {now.text(now.limit)}")
-    names, values = ([*names, VERDICTS], [*now.values, verdicts]) if verdicts else (names, now.values)
-    rows(outcome.key, names, values, map(now.text, values), measure, limit, before, HEIGHT)
+    unprotected = outcome.unprotected
+    earlier = unprotected.chart() if unprotected else None
+    before = []
+    if earlier and earlier.labels:
+        by_label = dict(zip(earlier.labels, earlier.values, strict=True))
+        before = [by_label.get(name, 0) for name in now.labels]
+    names = list(map(spoken, now.labels))
+    values = list(now.values)
+    if verdicts_figure:
+        names.append(VERDICTS_FIGURE)
+        values.append(verdicts_figure)
+    measure = bar_share_axis(now.measure) if now.shares else axis(now.measure)
+    limit = Limit(now.limit, f"Budget {now.text(now.limit)}")
+    rows(outcome.key, names, values, map(now.text, values), measure, limit, before=before, height=HEIGHT)

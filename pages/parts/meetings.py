@@ -6,15 +6,16 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from pages.parts.state import Session
-from riskcore.core.cache import give_back, set_aside, weight
+from riskcore.core.cache import set_aside
 from riskcore.core.errors import unexpected
+from riskcore.core.memory import give_back, weight
 from riskcore.review.workspace import Workspace
 
 KEPT_HOURS = 2  # after the tab has gone
-MOST_KEPT, ROOM = 30, 300 * 2**20  # of those whose tab has gone, and for their files. The latest stays anyway
+MOST_KEPT = 30  # of those whose tab has gone
+ROOM_BYTES = 300 * 2**20  # for their files. The latest stays anyway
 
 
 @dataclass
@@ -24,8 +25,11 @@ class Kept:
     seen: float
 
 
-class Meetings:
-    """`is_open` says whether a connection is. When there are too many, those that are not `precious` go first."""
+class MeetingStore:
+    """Keeps each meeting while its connection `is_open`, and for a while after.
+
+    When there are too many, those that are not `precious` go first.
+    """
 
     def __init__(
         self,
@@ -33,34 +37,41 @@ class Meetings:
         precious: Callable[[Session], bool],
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self._ask_is_open, self._precious, self._clock = is_open, precious, clock
+        self._ask_is_open = is_open
+        self._precious = precious
+        self._clock = clock
         self._kept: dict[str, Kept] = {}
         self._lock = threading.RLock()
         self._untidy = False
 
     def keep(self, session: Session, connection: str) -> str:
+        """Keep a meeting, and return its secret."""
+        secret = secrets.token_urlsafe(32)
         with self._lock:
-            self._kept[secret := secrets.token_urlsafe(32)] = Kept(session, connection, self._clock())
+            self._kept[secret] = Kept(session, connection, self._clock())
             self._drop_the_old()
         return secret
 
     def resume(self, secret: str, connection: str) -> tuple[Session, str] | None:
-        """A duplicate of an open tab gets a copy, so that neither changes under the other's eyes."""
+        """Return the meeting under a secret, if it is still kept, with the secret that it is now under.
+
+        A duplicate of an open tab gets a copy, so that neither changes under the other's eyes.
+        """
         with self._lock:
             self._drop_the_old()
-            if (kept := self._kept.get(secret)) is None:
+            kept = self._kept.get(secret)
+            if kept is None:
                 return None
             if kept.connection == connection or not self._is_open(kept.connection):
-                kept.connection, kept.seen = connection, self._clock()
+                kept.connection = connection
+                kept.seen = self._clock()
                 return kept.session, secret
-            workspace = Workspace(kept.session.workspace.files, kept.session.workspace.common)
-            workspace.log, workspace.archive = kept.session.workspace.log, kept.session.workspace.archive
-            unshared: dict[str, Any] = dict.fromkeys(["search", "searching", "recommendation", "page", "ahead"])
-            copy = replace(kept.session, workspace=workspace, **unshared)
+            copy = _copy_of(kept.session)
             return copy, self.keep(copy, connection)
 
     def holds(self, secret: str, connection: str) -> bool:
-        return (kept := self._kept.get(secret)) is not None and kept.connection == connection
+        kept = self._kept.get(secret)
+        return kept is not None and kept.connection == connection
 
     def forget(self, secret: str) -> None:
         with self._lock:
@@ -70,14 +81,14 @@ class Meetings:
             self._untidy = True
 
     def sweep(self) -> None:
-        """A collection stalls every page, so there is one only after a tab or a meeting has gone."""
+        """Drop what has expired. A collection stalls every page, so there is one only after something has gone."""
         self._drop_the_old()
         if self._untidy:
             self._untidy = False
             give_back()
 
     def _is_open(self, connection: str) -> bool:
-        """Whether a tab is connected. If the server can't say, it is not, so that its meeting still expires."""
+        """Return whether a tab is connected. If the server can't say, it is not, so that its meeting still expires."""
         try:
             return self._ask_is_open(connection)
         except Exception:
@@ -85,7 +96,8 @@ class Meetings:
 
     def _drop_the_old(self) -> None:
         with self._lock:
-            now, left = self._clock(), {}
+            now = self._clock()
+            closed = {}
             for secret, kept in list(self._kept.items()):
                 if self._is_open(kept.connection):
                     kept.seen = now
@@ -94,13 +106,19 @@ class Meetings:
                 else:
                     self._untidy |= kept.session.page is not None
                     kept.session.rest()
-                    left[secret] = self._precious(kept.session), kept.seen
-            held, order = 0, sorted(left, key=left.__getitem__, reverse=True)
-            for number, secret in enumerate(order):
-                held += _own_bytes(self._kept[secret].session)
-                if number >= MOST_KEPT or (number and held > ROOM):
-                    self.forget(secret)
-            set_aside(min(held, ROOM))
+                    closed[secret] = kept
+            self._keep_what_fits(closed)
+
+    def _keep_what_fits(self, closed: dict[str, Kept]) -> None:
+        def worth(secret: str) -> tuple[bool, float]:
+            return self._precious(closed[secret].session), closed[secret].seen
+
+        held_bytes = 0
+        for rank, secret in enumerate(sorted(closed, key=worth, reverse=True)):
+            held_bytes += _bytes_of(closed[secret].session)
+            if rank >= MOST_KEPT or (rank > 0 and held_bytes > ROOM_BYTES):
+                self.forget(secret)
+        set_aside(min(held_bytes, ROOM_BYTES))
 
 
 def repeat(chores: Sequence[Callable[[], None]], every_s: float) -> None:
@@ -117,8 +135,19 @@ def repeat(chores: Sequence[Callable[[], None]], every_s: float) -> None:
                 failed.add(chore)
 
 
-def _own_bytes(session: Session) -> int:
-    workspace, steps = session.workspace, (*session.done, *session.undone)
-    own = [*workspace.cache.given, workspace.archive.files, session.outline, session.export]
-    own += [(step.files, step.outline) for step in steps]
-    return weight(own, workspace.common.cache.given if workspace.common else ())
+def _copy_of(session: Session) -> Session:
+    """Return a session with the same review, files and log, but none of the work under way."""
+    workspace = Workspace(session.workspace.files, session.workspace.common)
+    workspace.log = session.workspace.log
+    workspace.archive = session.workspace.archive
+    return replace(
+        session, workspace=workspace, search=None, searching=None, recommendation=None, page=None, ahead=None
+    )
+
+
+def _bytes_of(session: Session) -> int:
+    """Return what a meeting holds that can't be computed again, beside the sample."""
+    workspace = session.workspace
+    held = [*workspace.cache.given, workspace.archive.files, session.outline, session.export]
+    held += [(step.files, step.outline) for step in (*session.done, *session.undone)]
+    return weight(held, workspace.common.cache.given if workspace.common else ())

@@ -1,7 +1,9 @@
 """Words, figures and tables on a page. Everything goes through here as text, so users' text is never markup."""
 
+import logging
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from html import escape
 from typing import Any
 
@@ -10,8 +12,9 @@ import streamlit as st
 
 from pages.parts.personal import scrubbed
 from riskcore.attacks.outcome import Listing
+from riskcore.core.errors import InputError, unexpected
 from riskcore.core.stats import percent
-from riskcore.core.verdict import Line
+from riskcore.core.verdict import Finding
 from riskcore.review.assessment import Assessment, Result
 
 MARKS = {"pass": "✓ Pass", "fail": "✗ Fail", "inconclusive": "? Inconclusive", "none": "Not assessed"}
@@ -19,8 +22,8 @@ FLAGS = re.compile(r" ?\(--[a-z][^()]*?(?:, or (on the [^()]*))?\)")
 
 
 def worded(words: str) -> str:
-    """Messages give the command line's flags in brackets, which a page leaves out."""
-    return FLAGS.sub(lambda found: f" ({found[1]})" if found[1] else "", scrubbed(words))
+    """Return a message as a page shows it: with no personal detail, and without the command line's flags."""
+    return FLAGS.sub(lambda match: f" ({match[1]})" if match[1] else "", scrubbed(words))
 
 
 def text(words: str) -> None:
@@ -31,18 +34,30 @@ def problem(words: str) -> None:
     st.html(f'<div class="problem" role="alert">{escape(worded(words))}</div>')
 
 
+@contextmanager
+def problems() -> Iterator[None]:
+    """Show a failure of the block in its place, and go on. Bad input gets its message; no other quotes any data."""
+    try:
+        yield
+    except InputError as error:
+        problem(str(error))
+    except Exception as error:
+        logging.getLogger("riskcore").error(unexpected(error))
+        problem(unexpected(error))
+
+
 def notes(lines: Iterable[str]) -> None:
     if items := "".join(f"<li>{escape(worded(line))}</li>" for line in lines):
         st.html(f'<ul class="notes">{items}</ul>')
 
 
 def code(words: str) -> str:
-    """Users' text for a widget's label, which is Markdown."""
+    """Return users' text for a widget's label, which is Markdown."""
     return "`" + " ".join(words.replace("`", "'").split()) + " `"
 
 
 def plain(words: str) -> str:
-    """A sentence for a widget's label, with nothing in it that Markdown would act on."""
+    """Return a sentence for a widget's label, with nothing in it that Markdown would act on."""
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(worded(words).split()))
 
 
@@ -52,16 +67,24 @@ def banner(verdict: str, reason: str, small: str = "", *, style: str = "") -> No
 
 
 def finding(result: Result) -> None:
+    """Draw an attack's verdict and its reason."""
     basis = "A what-if: only an audit of the exported file approves it." if result.what_if else "The file as it stands."
-    more = " See the notes below." if result.finding.warnings else ""
-    small = f"{percent(result.account.cost.kept)} of the data kept. {basis}{more}"
+    pointer = " See the notes below." if result.finding.warnings else ""
+    small = f"{percent(result.account.cost.kept)} of the data kept. {basis}{pointer}"
     banner(result.finding.verdict, result.finding.reason, small)
 
 
+def cost(result: Result) -> None:
+    """Draw what the release gives up, and then the notes on its verdict."""
+    figures(result.account.cost.shown())
+    notes(filter(None, [result.account.cost.loses_most, *result.finding.warnings]))
+
+
 def overall(assessment: Assessment) -> None:
-    """The worst verdict, and anything wrong with the review itself."""
-    verdict, reasons = assessment.verdict, [one.text for one in assessment.objections]
-    if names := [one.title for one in assessment.results if one.finding.verdict == verdict]:
+    """Draw the worst verdict, and anything wrong with the review itself."""
+    verdict = assessment.verdict
+    reasons = [objection.text for objection in assessment.objections]
+    if names := [result.title for result in assessment.results if result.finding.verdict == verdict]:
         state = {"pass": "Within the budget", "fail": "Fails on", "inconclusive": "No conclusion"}[verdict]
         reasons.append(f"{state}: {', '.join(names)}.")
     if assessment.what_if:
@@ -70,7 +93,7 @@ def overall(assessment: Assessment) -> None:
 
 
 def figures(rows: Iterable[tuple[str, str, str]]) -> None:
-    """Each has a label, a value and a tooltip."""
+    """Draw a row of large figures, each from a label, a value and a tooltip."""
     cells = (
         f'<div title="{escape(worded(tip))}"><b>{escape(value)}</b><span>{escape(name)}</span></div>'
         for name, value, tip in rows
@@ -78,29 +101,35 @@ def figures(rows: Iterable[tuple[str, str, str]]) -> None:
     st.html(f'<div class="figures">{"".join(cells)}</div>')
 
 
-def gauge(line: Line) -> None:
-    """A share against its budget."""
+def gauge(finding: Finding) -> None:
+    """Draw the figure that a verdict's reason speaks of against its budget, if that is a share."""
+    line = next((line for line in finding.lines if line.sentence in finding.reason), None)
+    if line is None or not 0 < line.limit < 1 or line.value > 1:
+        return
     marks = f"--now: {line.value:.1%}; --limit: {line.limit:.1%}"
     words = f"<b>{percent(line.value)}</b> (budget {percent(line.limit)})"
     st.html(f'<div class="gauge" title="{escape(line.name)}">{words}<i style="{marks}"></i></div>')
 
 
-def grid(rows: pd.DataFrame, *, index: bool = False) -> None:
-    """A small table of words. Its cells wrap, so nothing is cut off."""
-    st.html(rows.to_html(index=index, na_rep="–", classes="grid", border=0, justify="left"))
+def grid(rows: pd.DataFrame) -> None:
+    """Draw a small table of words. Its cells wrap, so nothing is cut off."""
+    st.html(rows.to_html(index=False, na_rep="–", classes="grid", border=0, justify="left"))
 
 
 def _number_format(numbers: pd.Series) -> str:
-    """With the places that keep small numbers apart."""
+    """Return a format with the places that keep small numbers apart."""
     sizes = numbers.abs()
-    return "%,.0f" if sizes.median() > 100 else "%.3f" if ((sizes > 0) & (sizes < 0.05)).any() else "%.2f"
+    if sizes.median() > 100:
+        return "%,.0f"
+    return "%.3f" if sizes.between(0, 0.05, inclusive="neither").any() else "%.2f"
 
 
 def table(
     rows: pd.DataFrame, headings: Mapping[str, str], tips: Mapping[str, str] | None = None, **options: Any
 ) -> None:
-    """These columns under these headings. A heading that ends in % marks a share."""
-    shown, config = rows.reindex(columns=list(headings)), {}
+    """Draw these columns under these headings. A heading that ends in % marks a share."""
+    shown = rows.reindex(columns=list(headings))
+    config = {}
     for name, heading in headings.items():
         tip = (tips or {}).get(name)
         if heading.endswith(" %"):
@@ -115,5 +144,5 @@ def table(
     st.dataframe(shown, column_config=config, hide_index=True, placeholder="–", **options)
 
 
-def listing(found: Listing) -> None:
-    table(found.rows, found.headings)
+def listing(listing: Listing) -> None:
+    table(listing.rows, listing.headings)

@@ -6,12 +6,13 @@ from functools import partial
 
 import streamlit as st
 
-from pages.parts import panels, show, undo, uploads
+from pages.parts import show, undo, uploads
 from pages.parts.browser import save_button
-from pages.parts.state import Session, guarded, number, setting
+from pages.parts.state import Session
+from pages.parts.widgets import guarded, number, setting, share
 from riskcore import report
 from riskcore.core.errors import InputError
-from riskcore.review import answers, approval, signing
+from riskcore.review import answers, approval, editing, signing
 from riskcore.review.file import to_toml
 from riskcore.review.publishing import with_log
 
@@ -40,7 +41,7 @@ def draw(session: Session) -> None:
         with st.container(horizontal=True):
             factor = "Later, rows per day may differ by this factor"
             number(factor, "review.tolerances.rows", 1.0, None, 0.1, disabled=closed)
-            panels.share(session, "Rows that may lie elsewhere", "review.tolerances.area", disabled=closed)
+            share("Rows that may lie elsewhere", "review.tolerances.area", disabled=closed)
         _answers(session)
     if closed:
         _decided(session)
@@ -61,11 +62,10 @@ def _answers(session: Session) -> None:
     review = session.review
     if not review.log.confirmed and not any(entry.confirmed for entry in review.inputs):
         return
-    given = (
-        one for one in session.assessment(verdict_only=True).every_objection if one.question and one.effect == "note"
-    )
-    show.notes(dict.fromkeys(one.text for one in given))
-    without = review.replace(inputs=[entry.replace(confirmed=()) for entry in review.inputs]).put("log.confirmed", ())
+    objections = session.assessment(verdict_only=True).every_objection
+    answered = [objection for objection in objections if objection.question and objection.effect == "note"]
+    show.notes(dict.fromkeys(objection.text for objection in answered))
+    without = editing.without_answers(review)
     take_back = undo.undoable(session, "taking back the answers", session.put, "review", without)
     st.button("Take back what was confirmed", on_click=take_back)
 
@@ -108,10 +108,10 @@ def _accept(session: Session) -> None:
 
 
 def _sign(session: Session) -> None:
-    done = signing.sign(session.review, session.workspace)
-    if done.approved is None:
+    approved = signing.sign(session.review, session.workspace).approved
+    if approved is None:
         raise InputError(signing.NOT_SIGNED)
-    session.review = done.approved
+    session.review = approved
 
 
 def _reject(session: Session) -> None:
@@ -145,7 +145,7 @@ def save_review(session: Session) -> None:
 
 
 def take_what_is_typed(session: Session) -> None:
-    """A click can overtake the callback of the box that it took the cursor from."""
+    """Take in the text of every box. A click can overtake the callback of the one that it took the cursor from."""
     for path, text in st.session_state.to_dict().items():
         if isinstance(text, str) and path.startswith(("review.title", "review.decision.", "review.impact.")):
             session.put(path, text)

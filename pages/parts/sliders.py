@@ -6,7 +6,8 @@ from typing import Any
 import streamlit as st
 
 from pages.parts import link
-from pages.parts.state import Session, guarded, reported, setting
+from pages.parts.state import Session
+from pages.parts.widgets import guarded, reported, setting
 from riskcore.kinds import KINDS, Controls, Dataset
 from riskcore.protect.controls import DatasetControls
 from riskcore.protect.sliders import Control
@@ -25,7 +26,7 @@ def _component(key: str, data: dict[str, Any], **options: Any) -> None:
 
 
 def draw(session: Session, now: DatasetControls, dataset: Dataset, page: str) -> list[Control]:
-    """One dataset's sliders, which it returns, with its other controls a step further in."""
+    """Draw one dataset's sliders, with its other controls a step further in, and return the sliders."""
 
     def moved() -> None:
         move = reported("sliders").get("move") or {"id": None, "values": {}}
@@ -40,21 +41,27 @@ def draw(session: Session, now: DatasetControls, dataset: Dataset, page: str) ->
     further = [control for control in controls if control.widget != "slider"]
     with st.expander("More controls", key="more controls"):
         for control in further:
-            label, path, tip = control.label, f"review.{link.PATHS[control.name]}", control.help or None
-            if control.widget == "choice":
-                setting(st.selectbox, label, path, options=control.stops, format_func=control.text, help=tip)
-            elif control.widget == "switch":
-                setting(st.checkbox, label, path, help=tip)
-            else:
-                setting(st.number_input, label, path, min_value=0, help=tip)
+            _further_control(control)
     usual = Controls().of(dataset)
-    in_use = [_in_words(one, now.get(one.setting)) for one in further if now.get(one.setting) != usual.get(one.setting)]
+    moved_from_usual = [control for control in further if now.get(control.setting) != usual.get(control.setting)]
+    in_use = [_in_words(control, now.get(control.setting)) for control in moved_from_usual]
     if in_use:
         st.caption(" · ".join(in_use))
     return sliders
 
 
-def _in_words(control: Control, value: Any) -> str:
+def _further_control(control: Control) -> None:
+    path = f"review.{link.PATHS[control.name]}"
+    tip = control.help or None
+    if control.widget == "choice":
+        setting(st.selectbox, control.label, path, options=control.stops, format_func=control.text, help=tip)
+    elif control.widget == "switch":
+        setting(st.checkbox, control.label, path, help=tip)
+    else:
+        setting(st.number_input, control.label, path, min_value=0, help=tip)
+
+
+def _in_words(control: Control, value: object) -> str:
     if value == "zones":
         return "Your zones replace the mask, so its radius does nothing"
     if control.widget == "switch":
@@ -63,11 +70,12 @@ def _in_words(control: Control, value: Any) -> str:
 
 
 def _slider(now: DatasetControls, control: Control) -> dict[str, Any]:
-    stops = control.stops_with(value := now.get(control.setting))
+    value = now.get(control.setting)
+    stops = control.stops_with(value)
     positions = {"stops": stops, "texts": list(map(control.text, stops)), "at": stops.index(value)}
     return {"name": control.name, "label": control.label, "help": control.help, **positions}
 
 
 def drawn() -> None:
-    """The last thing on a page: tells the sliders which move its figures belong to."""
+    """Tell the sliders which move the page's figures belong to. It is the last thing on a page."""
     _component("drawn", {"drawn": st.session_state.get("last_move")}, height=0)

@@ -3,22 +3,22 @@
 import hashlib
 import secrets
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import streamlit as st
 
 from pages.parts import personal
-from pages.parts.ahead import Ahead
-from pages.parts.background import Job
+from pages.parts.ahead import LookAhead
 from riskcore.attacks.outcome import Outcome
 from riskcore.attacks.suppliers.extend import Extension
 from riskcore.core.cache import Task
-from riskcore.core.errors import InputError, unexpected
 from riskcore.core.settings import Settings
+from riskcore.core.threads import BackgroundJob
 from riskcore.io.parts import File
-from riskcore.kinds import DATASETS, KINDS, Dataset, Form
+from riskcore.io.streets import Streets
+from riskcore.kinds import Dataset, Form
 from riskcore.protect.controls import DatasetControls
 from riskcore.protect.sliders import Control
 from riskcore.review.assessment import Assessment, Result, assess
@@ -26,13 +26,15 @@ from riskcore.review.file import Review, from_toml
 from riskcore.review.publishing import Publication
 from riskcore.review.recommend import Recommendation
 from riskcore.review.search import Search
+from riskcore.review.suggestions import on_trial
+from riskcore.review.sweep import Sweep, with_controls
 from riskcore.review.workspace import SAMPLE_REVIEW, AnyOutcome, Workspace
 from riskcore.review.writing import Format
 
-TRIED_FIRST: tuple[Dataset, ...] = ("traces", "trips", "points")
+Files = dict[tuple[str, str], File]
 
 
-class View(Settings):
+class Display(Settings):
     """Choices that change what is shown, and no verdict."""
 
     reveal: bool = False
@@ -44,91 +46,96 @@ class View(Settings):
 
 
 @dataclass(frozen=True)
-class Step:
+class UndoStep:
     """Something that was done, with the review and the files as they were on its other side."""
 
     name: str
     review: Review
-    files: dict[tuple[str, str], File]
-    outline: Any = None
+    files: Files
+    outline: Streets | None = None
 
 
 @dataclass(frozen=True)
 class Exported:
     """The last export that passed, in the format that it was last asked for in."""
 
-    form: Format
+    file_format: Format
     publication: Publication
 
 
 @dataclass
 class Session:
+    """All that one browser tab holds. The widgets only show it, so it outlives a change of page."""
+
     review: Review
     workspace: Workspace
-    view: View = field(default_factory=View)
-    outline: Any = None
+    view: Display = field(default_factory=Display)
+    outline: Streets | None = None
     search: Search | None = None
-    searching: Job | None = None
+    searching: BackgroundJob | None = None
     recommendation: Recommendation | None = None
     page: Task | None = None  # keeps the results that are on screen
-    ahead: Ahead | None = None
+    ahead: LookAhead | None = None
     export: Exported | None = None
     exporting: threading.Lock = field(default_factory=threading.Lock)
-    done: tuple[Step, ...] = ()
-    undone: tuple[Step, ...] = ()
+    done: tuple[UndoStep, ...] = ()
+    undone: tuple[UndoStep, ...] = ()
     problem: str | None = None  # from a callback, for the next page drawn
     uploads: int = 0
     _salt: bytes = field(default_factory=secrets.token_bytes)
 
     def get(self, path: str) -> Any:
-        """A setting by its path, such as `review.controls.blur.radius_m`."""
+        """Return a setting by its path, such as `review.controls.points.blur.radius_m`."""
         name, _, rest = path.partition(".")
         return getattr(self, name).get(rest)
 
     def put(self, path: str, value: Any) -> None:
+        """Change a setting by its path."""
         name, _, rest = path.partition(".")
         setattr(self, name, getattr(self, name).put(rest, value) if rest else value)
 
-    def outcome(self, kind: type[AnyOutcome]) -> AnyOutcome:
-        return self.workspace.outcome(self.review_for(kind.form), kind, dataset=self.in_view(kind.form))
+    def use(self, dataset: Dataset, controls: DatasetControls) -> None:
+        """Take these controls for one dataset."""
+        self.review = with_controls(self.review, dataset, controls)
 
-    def review_for(self, form: Form) -> Review:
-        """Until some dataset is published as counts, their page tries them on one."""
-        review = self.review
-        sources = [name for name in TRIED_FIRST if review.of(name) and name not in review.finished]
-        able = [name for name in sources if form in KINDS[name].forms]
-        if form in DATASETS or review.published_as(form) or not able:
-            return review
-        return review.put(f"controls.{able[0]}.form", form)
+    def review_for(self, form: Form | None) -> Review:
+        """Return the review as the page about this form shows it."""
+        return on_trial(self.review, form) if form else self.review
 
     def in_view(self, form: Form) -> Dataset | None:
-        """Of the datasets that are published in this form, the one that its page shows."""
+        """Return the dataset that this form's page shows, of those that are published so."""
         datasets = self.review_for(form).published_as(form)
         return self.view.dataset if self.view.dataset in datasets else next(iter(datasets), None)
 
-    def result(self, kind: type[Outcome[Any]]) -> Result:
-        return assess(self.review_for(kind.form), self.workspace, dataset=self.in_view(kind.form), first=kind).leading
+    def outcome(self, attack: type[AnyOutcome]) -> AnyOutcome:
+        return self.workspace.outcome(self.review_for(attack.form), attack, dataset=self.in_view(attack.form))
+
+    def result(self, attack: type[Outcome[Any]]) -> Result:
+        dataset = self.in_view(attack.form)
+        return assess(self.review_for(attack.form), self.workspace, dataset=dataset, first=attack).leading
 
     def assessment(self, verdict_only: bool = False) -> Assessment:
         return assess(self.review, self.workspace, verdict_only=verdict_only)
 
     def look_ahead(self, page: Task, form: Form | None, dataset: Dataset, sliders: Sequence[Control]) -> None:
-        def controls() -> DatasetControls:
-            return (self.review_for(form) if form else self.review).controls.of(dataset)
+        """Keep the results of a page that has just been drawn, and begin on those of its sliders' next stops."""
 
-        now, came_from, self.page = controls(), None, page
-        if before := self.ahead:
-            before.job.stopped, came_from = True, before.came_from if before.now == now else before.now
-            came_from = came_from if type(came_from) is type(now) else None
-        self.ahead = Ahead(
-            page, dataset, sliders, now, came_from, lambda stop: stop != controls(), verdicts_only=form is None
-        )
+        def in_hand() -> DatasetControls:
+            return self.review_for(form).controls.of(dataset)
+
+        self.page = page
+        earlier = self.ahead
+        if earlier:
+            earlier.job.cancel()
+        sweep = Sweep(self.review_for(form), self.workspace, dataset)
+        self.ahead = LookAhead(sweep, page, sliders, earlier, in_hand, in_full=form is not None)
 
     def rest(self) -> None:
-        """Nobody is looking, so no result need be kept or made ready."""
+        """Keep no result and make none ready, as nobody is looking."""
         if self.ahead:
-            self.ahead.job.stopped = True
-        self.page = self.ahead = None
+            self.ahead.job.cancel()
+        self.page = None
+        self.ahead = None
 
     def record_search(self) -> None:
         """Keep the forms that a search tried in the review, for its report, whether or not one was taken."""
@@ -139,24 +146,26 @@ class Session:
 
     def drop_search(self) -> None:
         if self.searching:
-            self.searching.stopped = True
-        self.search = self.searching = self.recommendation = None
+            self.searching.cancel()
+        self.search = None
+        self.searching = None
+        self.recommendation = None
 
     def shown(self, noun: str, identifier: object) -> str:
-        """An identifier as the room may see it: under an alias until the user asks."""
+        """Return an identifier as the room may see it: under an alias until the user asks."""
         if self.view.reveal:
             return str(identifier)
         alias = hashlib.blake2b(str(identifier).encode(), key=self._salt, digest_size=3).hexdigest().upper()
         return f"{noun} {alias}".strip()
 
     def label(self, value: object) -> str:
-        """The name of a buyer, category or zone: as it is, unless it is a person's contact details or position."""
+        """Return the name of a buyer, category or zone, or an alias if it is a person's details or position."""
         return self.shown("Hidden", value) if personal.is_detail(str(value)) else str(value)
 
 
 @st.cache_resource(show_spinner="Opening the sample")
 def _common() -> tuple[Review, Workspace]:
-    """The sample and its results are all that users share."""
+    """Return the sample with its results, which are all that users share."""
     review = from_toml(SAMPLE_REVIEW.read_bytes(), SAMPLE_REVIEW.name)
     workspace = Workspace.beside(review, [SAMPLE_REVIEW.parent])
     for dataset in review.datasets:
@@ -164,53 +173,21 @@ def _common() -> tuple[Review, Workspace]:
     return review, workspace
 
 
-def sample() -> tuple[Review, dict[tuple[str, str], File]]:
-    return _common()[0], _common()[1].files
+def sample_review() -> Review:
+    review, _ = _common()
+    return review
+
+
+def sample_files() -> Files:
+    _, workspace = _common()
+    return workspace.files
 
 
 def fresh() -> Session:
+    """Return a new session on the sample."""
     review, common = _common()
     return Session(review, Workspace(common.files, common))
 
 
 def current() -> Session:
     return st.session_state["session"]
-
-
-def reported(key: str) -> Any:
-    """A widget's value, for its callback. Indexing the state would let the next click end the run, and lose it."""
-    return st.session_state.to_dict()[key]
-
-
-def guarded(action: Callable[..., object]) -> Callable[..., None]:
-    """For callbacks, which run before the page and so outside its error handling."""
-    session = current()
-
-    def callback(*args: Any) -> None:
-        try:
-            action(*args)
-        except Exception as error:
-            session.problem = str(error) if isinstance(error, InputError) else unexpected(error)
-
-    return callback
-
-
-def control(
-    widget: Callable[..., Any], label: str, value: Any, change: Callable[[Any], object], key: str, /, **options: Any
-) -> Any:
-    """A widget that shows `value` and reports changes, so that the session alone holds the truth."""
-    st.session_state[key] = value
-    widget(label, key=key, on_change=guarded(lambda: change(reported(key))), **options)
-    return value
-
-
-def setting(widget: Callable[..., Any], label: str, path: str, **options: Any) -> Any:
-    """A widget for one setting of the session."""
-    session = current()
-    return control(widget, label, session.get(path), lambda value: session.put(path, value), path, **options)
-
-
-def number(label: str, path: str, least: float, most: float | None, step: float, **options: Any) -> Any:
-    """A fraction is shown with all its places, as 0.005 would otherwise read 0.01."""
-    options = {"format": "%g"} | options if isinstance(step, float) else options
-    return setting(st.number_input, label, path, min_value=least, max_value=most, step=step, **options)

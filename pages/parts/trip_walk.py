@@ -1,94 +1,108 @@
 """One trip, and how few rows fit what a witness saw of it."""
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from pages.parts import panels, stepper
+from pages.parts import personal, stepper
 from pages.parts.personal import UNSAID
 from pages.parts.state import Session
-from pages.parts.stepper import Step
+from pages.parts.stepper import Focus, Walk, WalkStep, crowd
+from riskcore.attacks.trips import follow_up
 from riskcore.attacks.trips.outcome import TripJoin
-from riskcore.attacks.trips.witness import Attempt
 from riskcore.core.clock import on_local_clock
 from riskcore.core.stats import in_100, listed, spoken
-from riskcore.kinds.trips.table import Trips
+from riskcore.kinds.trips.table import End, Trips
 
-EXAMPLES = 50
 SMALLEST_CROWD = 100
+NOT_ATTACKED = "This trip is now in so large a crowd that only a sample of it is attacked, and the trip is not in that."
 
 
-def examples(attempt: Attempt) -> list[int]:
-    """First the trips that are picked out, and of those, the ones with most company to begin with."""
-    merit = np.where(attempt.sizes == 1, 2 + attempt.witness.sizes[0], attempt.sizes > 0)
-    return list(pd.Series(merit, attempt.witness.index.order).nlargest(EXAMPLES).index)
+def walk(session: Session, result: TripJoin) -> Walk[int]:
+    def is_picked_out(trip: int) -> bool:
+        fitting = follow_up.rows_fitting(result, trip)
+        return fitting is not None and fitting.at_best == 1
+
+    return Walk(
+        Focus(result.key, (session.review.inputs, result.source.dataset, len(result.lineup.targets))),
+        examples=partial(follow_up.examples, result),
+        is_exposed=is_picked_out,
+        steps=partial(steps, session, result),
+        another="Another trip",
+    )
 
 
-def _card(session: Session, result: TripJoin, trips: Trips, row: int, published: bool) -> dict[str, str]:
-    card, placed = {}, result.source.placed
+def steps(session: Session, result: TripJoin, trip: int) -> list[WalkStep]:
+    fitting = follow_up.rows_fitting(result, trip)
+    if fitting is None:
+        return [WalkStep(NOT_ATTACKED, crowd(stepper.MOST_DOTS, stepper.MOST_DOTS))]
+    lineup = result.lineup
+    name = session.shown("Trip", f"Row {lineup.targets.rows[trip]}")
+    size = max(fitting.one_end, SMALLEST_CROWD)
+    card = _card(session, result, lineup.targets, trip, published=False)
+    story = [WalkStep(f"Here is {name}, as it really was.", crowd(size, size), card=card)]
+
+    if lineup.own is not None:
+        row = int(lineup.own[trip])
+        if row < 0:
+            left_out = f"{name} is left out of the release, so no witness can find it."
+            return [*story, WalkStep(left_out, crowd(size, 0, example=False))]
+        card = _card(session, result, lineup.records, row, published=True)
+        card["times"] = f"to {lineup.window_s[row] / 60:,.0f} minutes" if lineup.window_s[row] >= 60 else "exact"
+        story.append(WalkStep("This is what would be published, with nobody's name.", crowd(size, size), card=card))
+
+    stages = _stages(result, fitting)
+    for knowing, rows in stages:
+        dots = crowd(size, rows, example=rows > 0)
+        if rows:
+            story.append(stepper.narrowed(knowing, rows - 1, dots, "only one row fits"))
+        else:
+            story.append(WalkStep(f"{knowing}, no row fits.", dots))
+    in_all = f"In all, {in_100(result.attempts[0].pi_unique)} are picked out."
+    return stepper.ending(story, f"{name} {_fate(rows)} {in_all}")
+
+
+def _stages(result: TripJoin, fitting: follow_up.Fitting) -> list[tuple[str, int]]:
+    """Return each thing that the witness knows, in words, with the rows that then fit."""
+    best = result.attempts[0]
+    stages = [(f"Knowing where and when it {best.witness.name}ed", fitting.one_end)]
+    if fitting.both_ends is not None:
+        stages.append(("Knowing its other end too", fitting.both_ends))
+    _, by_place_and_time = stages[-1]
+    if fitting.at_best < by_place_and_time:
+        means = []
+        if best.knows_attributes:
+            means.append(f"knowing its {listed(map(spoken, result.known), 3)}")
+        if best.narrowed:
+            means.append("working out when and where each row could have been")
+        stages.append((f"Also {' and '.join(means)}", fitting.at_best))
+    return stages
+
+
+def _fate(rows: int) -> str:
+    if rows == 1:
+        return "is picked out, and the row tells the rest. Drag the sliders, and watch it disappear into the crowd."
+    return f"is hidden among {rows:,} trips." if rows else "can't be found."
+
+
+def _card(session: Session, result: TripJoin, trips: Trips, row: int, *, published: bool) -> dict[str, str]:
+    card = {}
     for name, end in zip(("from", "to"), trips.ends, strict=True):
-        where = f"moved up to {result.lineup.reach_m:,.0f} m" if published and result.lineup.reach_m else UNSAID
-        if end.zones is not None and (placed or session.view.reveal):
-            zone = pd.Index([end.zones[row]])
-            where = (placed.spoken(zone) if placed else zone)[0]
-        elif end.positions is not None and session.view.reveal:
-            where = panels.coordinates(end.positions, row)
-        moment = pd.to_datetime(
-            on_local_clock(end.time[row : row + 1], trips.timezone)[0] if np.isfinite(end.time[row]) else None, unit="s"
-        )
-        card[name] = f"{where}, {moment:%A %H:%M}" if pd.notna(moment) else where
+        card[name] = _place(session, result, end, row, published)
+        if np.isfinite(end.time[row]):
+            moment = pd.to_datetime(on_local_clock(end.time[row : row + 1], trips.timezone)[0], unit="s")
+            card[name] += f", {moment:%A %H:%M}"
     return card
 
 
-def steps(session: Session, result: TripJoin, trip: int) -> list[Step]:
-    lineup, best = result.lineup, result.attempts[0]
-    witness, name = best.witness, session.shown("Trip", f"Row {lineup.targets.rows[trip]}")
-    (at,) = np.flatnonzero(witness.index.order == trip)
-    own, size = -1 if lineup.own is None else int(lineup.own[trip]), max(int(witness.sizes[0][at]), SMALLEST_CROWD)
-    everyone = stepper.crowd(size, size)
-    walk = [
-        Step(f"Here is {name}, as it really was.", everyone, card=_card(session, result, lineup.targets, trip, False))
-    ]
-    if own >= 0:
-        card = _card(session, result, lineup.records, own, True)
-        card["times"] = f"to {lineup.window_s[own] / 60:,.0f} minutes" if lineup.window_s[own] >= 60 else "exact"
-        walk.append(Step("This is what would be published, with nobody's name.", everyone, card=card))
-    elif lineup.own is not None:
-        return [
-            *walk,
-            Step(f"{name} is left out of the release, so no witness can find it.", stepper.crowd(size, 0, False)),
-        ]
-    knowing = {f"Knowing where and when it {witness.name}ed": witness.sizes[0][at]}
-    if result.both_ends:
-        knowing["Knowing its other end too"] = witness.sizes[2][at]
-    more = [f"knowing its {listed(map(spoken, result.known), 3)}"] if best.knows_attributes else []
-    if best.sizes[at] < list(knowing.values())[-1]:
-        more += ["working out when and where each row could have been"] if best.narrowed else []
-        knowing[f"Also {' and '.join(more)}"] = best.sizes[at]
-    for known, fitting in knowing.items():
-        dots = stepper.crowd(size, fitting, fitting > 0)
-        walk.append(
-            stepper.narrowed(known, int(fitting) - 1, dots, "only one row fits")
-            if fitting
-            else Step(f"{known}, no row fits.", dots)
-        )
-    ending = f"is hidden among {fitting:,} trips." if fitting else "can't be found."
-    if fitting == 1:
-        ending = "is picked out, and the row tells the rest. Drag the sliders, and watch it disappear into the crowd."
-    return [*walk, replace(walk[-1], words=f"{name} {ending} In all, {in_100(best.pi_unique)} are picked out.")]
-
-
-def draw(session: Session, result: TripJoin) -> None:
-    def another() -> None:
-        stepper.follow(result.key, scope, stepper.after(examples(best), trip))
-
-    best, scope = result.attempts[0], (session.review.inputs, result.source.dataset, len(result.lineup.targets))
-    sizes = best.witness.index.by_target(best.sizes)
-    trip = stepper.followed(result.key, scope, lambda: examples(best)[0], lambda trip: bool(sizes[trip] == 1))
-    if trip not in best.witness.index.order:
-        busy = "This trip is now in so large a crowd that only a sample of it is attacked, and the trip is not in that."
-        walk = [Step(busy, stepper.crowd(stepper.MOST_DOTS, stepper.MOST_DOTS))]
-    else:
-        walk = steps(session, result, trip)
-    stepper.draw(result.key, walk, ("Another trip", another))
+def _place(session: Session, result: TripJoin, end: End, row: int, published: bool) -> str:
+    """Return where a trip starts or ends, as the room may see it."""
+    placed = result.source.placed
+    if end.zones is not None and placed:
+        return placed.spoken(pd.Index([end.zones[row]]))[0]
+    if end.zones is not None and session.view.reveal:
+        return str(end.zones[row])
+    if end.positions is not None and session.view.reveal:
+        return personal.coordinates(end.positions, row)
+    return f"moved up to {result.lineup.reach_m:,.0f} m" if published and result.lineup.reach_m else UNSAID

@@ -1,42 +1,47 @@
 """Put files into the session's review, and take them out."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import streamlit as st
 from starlette.formparsers import MultiPartParser
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from pages.parts.state import Session, guarded, reported, sample
+from pages.parts import show
+from pages.parts.state import Session, sample_files, sample_review
+from pages.parts.widgets import guarded, reported
 from riskcore.core.errors import MAX_FILE_BYTES, InputError
 from riskcore.core.settings import Adversary
+from riskcore.core.stats import listed
 from riskcore.io.file_types import FileKind
 from riskcore.io.files import TABLE_TYPES
 from riskcore.io.parts import File, Input, Named
-from riskcore.io.roles import match_column
-from riskcore.kinds import DATASETS, KINDS, Controls, Dataset
+from riskcore.kinds import DATASETS, KINDS, Dataset
+from riskcore.review import editing
 from riskcore.review.file import Provenance, Review, from_toml
 from riskcore.review.log import lines_of
 
 SAVED = ("toml", "jsonl")
+Uploads = Sequence[tuple[str, bytes]]  # each file's name and content
 
 
 def uploader(
     session: Session,
     label: str,
-    take: Callable[[list[tuple[str, bytes]]], object],
+    take: Callable[[Uploads], object],
     *,
     several: bool = False,
     types: Sequence[str] = TABLE_TYPES,
 ) -> None:
-    """Hands its files over and empties itself: from then on they are in the session, whatever page is open."""
+    """Draw a box that hands its files over and empties itself: from then on they are in the session, on any page."""
     key = f"upload {label} {session.uploads}"
 
     def uploaded() -> None:
-        held, context = reported(key), get_script_run_ctx()
-        files = held if several else list(filter(None, [held]))
+        files = reported(key) if several else list(filter(None, [reported(key)]))
         session.uploads += 1
-        for file in files if context else ():  # Streamlit's own copy would last as long as the session
-            context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[union-attr]
+        if context := get_script_run_ctx():
+            for file in files:  # Streamlit's own copy would last as long as the session
+                context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[attr-defined]
         if files:
             take([(file.name, file.getvalue()) for file in files])
 
@@ -44,66 +49,57 @@ def uploader(
     st.file_uploader(label, accept_multiple_files=several, key=key, on_change=guarded(uploaded), type=types)
 
 
+def ask_for_missing(session: Session) -> None:
+    show.text(f"This review needs {listed((entry.name for entry in missing(session)), 30)}.")
+    uploader(session, "The review's files", partial(supply, session), several=True)
+
+
 def is_sample(entry: Input) -> bool:
-    return any(entry.sha256 == known.sha256 for known in sample()[0].inputs)
+    return any(entry.sha256 == known.sha256 for known in sample_review().inputs)
 
 
 def uses_sample(session: Session, dataset: Dataset | None) -> bool:
-    return any(map(is_sample, session.review.of(*([dataset] if dataset else DATASETS))))
+    """Return whether this dataset, or with None any, is the sample's."""
+    datasets = [dataset] if dataset else DATASETS
+    return any(map(is_sample, session.review.of(*datasets)))
+
+
+def may_quote(session: Session, dataset: Dataset) -> bool:
+    """Return whether its cells may be shown. Any column of text may hold names, but the sample's are invented."""
+    return session.view.reveal or all(map(is_sample, session.review.of(dataset)))
 
 
 def set_inputs(session: Session, inputs: Sequence[Input]) -> None:
-    """Files that the review no longer names leave memory, and so do settings about columns that have gone."""
-    review = session.review.replace(inputs=tuple(inputs))
-    if [entry.sha256 for entry in review.of(*DATASETS)] != [entry.sha256 for entry in session.review.of(*DATASETS)]:
-        review = review.replace(alternatives=())
+    """Make these the review's files. Any others leave memory, and so do settings about columns that have gone."""
+    review = editing.with_inputs(session.review, inputs)
     session.workspace.keep(review)
-    columns = [column for entry in review.of("points") for column in entry.layout.columns]
-
-    def fitted(controls: Controls) -> Controls:
-        for name in DATASETS:
-            own = controls.of(name) if review.of("zones") else controls.of(name).without_zones()
-            held = [column for entry in review.of(name) for column in entry.layout.columns]
-            for rule in (rule for rule in own.rules if not match_column(rule.column, held)):
-                own = own.with_rule(rule.column, None)
-            controls = controls.put(name, own)
-        return controls
-
-    who, attributes = (
-        review.adversary,
-        [name for entry in review.of("points") for name in entry.layout.all("attribute")],
-    )
-    if not all(match_column(name, columns) for name in who.knows or ()):
-        who = who.replace(knows=None)
-    who = who.replace(skew_by=who.skew_by and match_column(who.skew_by, attributes))
-    session.review = review.replace(
-        adversary=who, controls=fitted(review.controls), pinned=[*map(fitted, review.pinned)]
-    )
+    session.review = review
 
 
 def replace_input(session: Session, old: Input, new: Input | None) -> None:
-    set_inputs(session, list(filter(None, (new if entry == old else entry for entry in session.review.inputs))))
+    """Change one of the review's files or, with None, remove it."""
+    inputs = [new if entry == old else entry for entry in session.review.inputs]
+    set_inputs(session, list(filter(None, inputs)))
 
 
-def upload(session: Session, kind: FileKind, uploads: Sequence[tuple[str, bytes]], beside_others: bool) -> None:
-    """A release of the user's own ends the sample, so that no verdict mixes the two by accident."""
+def upload(session: Session, kind: FileKind, uploads: Uploads, beside_others: bool) -> None:
+    """Take in files of one kind. One with an earlier file's name and columns is read as that was."""
     files = [File.open(name, data) for name, data in uploads]
-    if len({name for name, _ in uploads}) < len(files):
+    names = {name for name, _ in uploads}
+    if len(names) < len(files):
         raise InputError("Two of the files have the same name. Rename one.")
     earlier = {entry.name: entry for entry in session.review.of(kind)}
     if kind in DATASETS:
         session.put("review.origin", None)  # its account was of other files
-    if kind in DATASETS and any(map(is_sample, session.review.inputs)):
-        own = tuple(entry for entry in session.review.inputs if not is_sample(entry))
-        session.review = session.review.replace(inputs=own, alternatives=())
-        _forget_exports_of_the_sample(session)
-        if session.review.title == sample()[0].title:
-            session.review = session.review.replace(
-                title=Review().title, provenance=Provenance(), adversary=Adversary()
-            )
-    inputs = [e for e in session.review.inputs if e.kind != kind or (beside_others and e.name not in dict(uploads))]
+        _end_the_sample(session)
+
+    def stays(entry: Input) -> bool:
+        return entry.kind != kind or (beside_others and entry.name not in names)
+
+    inputs = list(filter(stays, session.review.inputs))
     for file in files:
-        entry, before = file.entry(kind), earlier.get(file.sheet.name)
+        entry = file.entry(kind)
+        before = earlier.get(file.sheet.name)
         if before and list(before.layout.columns) == list(entry.layout.columns):
             entry = entry.replace(layout=before.layout)
         session.workspace.files[entry.key] = file
@@ -113,25 +109,39 @@ def upload(session: Session, kind: FileKind, uploads: Sequence[tuple[str, bytes]
         session.put("review.controls.trips.places", "zones")
 
 
-def _forget_exports_of_the_sample(session: Session) -> None:
-    """They are of nobody, so they spend nothing of a real file's budget."""
-    invented, entries = {entry.sha256 for entry in sample()[0].inputs}, session.workspace.log.entries()
-    session.workspace.log = session.workspace.log.without([one for one in entries if invented.issuperset(one.sources)])
+def _end_the_sample(session: Session) -> None:
+    """Take the sample out of the review, so that no verdict mixes it with the user's own data by accident.
+
+    Its exports go too: they are of nobody, so they spend nothing of a real file's budget.
+    """
+    review = session.review
+    if not any(map(is_sample, review.inputs)):
+        return
+    review = review.replace(inputs=[entry for entry in review.inputs if not is_sample(entry)], alternatives=())
+    if review.title == sample_review().title:
+        review = review.replace(title=Review().title, provenance=Provenance(), adversary=Adversary())
+    session.review = review
+    log = session.workspace.log
+    invented = {entry.sha256 for entry in sample_review().inputs}
+    session.workspace.log = log.without([entry for entry in log.entries() if invented.issuperset(entry.sources)])
 
 
 def use_sample(session: Session, dataset: Dataset) -> None:
-    review, files = sample()
-    session.workspace.files |= files
-    session.put("review.origin", None)
-    others = [entry for entry in session.review.inputs if entry.kind not in (dataset, *KINDS[dataset].side_table_names)]
-    session.put("review.finished", tuple(name for name in session.review.finished if name != dataset))
-    districts = () if session.review.of("zones") or not all(map(is_sample, others)) else review.of("zones")
-    set_inputs(session, [*others, *review.of(dataset, *KINDS[dataset].side_table_names), *districts])
+    """Take the sample of one dataset, with its districts unless the review has zones or any file of the user's."""
+    kinds = (dataset, *KINDS[dataset].side_table_names)
+    session.workspace.files |= sample_files()
+    finished = [name for name in session.review.finished if name != dataset]
+    session.review = session.review.replace(origin=None, finished=finished)
+    others = [entry for entry in session.review.inputs if entry.kind not in kinds]
+    inputs = [*others, *sample_review().of(*kinds)]
+    if not session.review.of("zones") and all(map(is_sample, others)):
+        inputs += sample_review().of("zones")
+    set_inputs(session, inputs)
 
 
 def open_review(session: Session, review: Review) -> None:
-    """Files already at hand are used again if their bytes are the same; the rest are asked for."""
-    at_hand = {file.sha256: file for file in (*session.workspace.files.values(), *sample()[1].values())}
+    """Go over to another review. Files at hand are used again if their bytes are the same; the rest are asked for."""
+    at_hand = {file.sha256: file for file in (*session.workspace.files.values(), *sample_files().values())}
     wanted = (*review.files, *review.sources)
     session.workspace.files |= {entry.key: at_hand[entry.sha256] for entry in wanted if entry.sha256 in at_hand}
     session.workspace.keep(review)
@@ -140,8 +150,8 @@ def open_review(session: Session, review: Review) -> None:
     session.drop_search()
 
 
-def reopen(session: Session, uploads: Sequence[tuple[str, bytes]]) -> None:
-    """A review, its log, or both. A log is added to the meeting's own, and no undo takes back what was spent."""
+def reopen(session: Session, uploads: Uploads) -> None:
+    """Open a review, its log, or both. A log is added to the meeting's own, and no undo takes back what was spent."""
     reviews = [from_toml(data, name) for name, data in uploads if not _is_log(name)]
     if len(reviews) > 1:
         raise InputError("Open one review at a time.")
@@ -150,7 +160,7 @@ def reopen(session: Session, uploads: Sequence[tuple[str, bytes]]) -> None:
         open_review(session, review)
 
 
-def take_logs(session: Session, uploads: Sequence[tuple[str, bytes]]) -> None:
+def take_logs(session: Session, uploads: Uploads) -> None:
     """Add the lines of logs, and of the logs that reviews carry, to the meeting's own."""
     for name, data in uploads:
         session.workspace.log.take_in(lines_of(data) if _is_log(name) else from_toml(data, name).log.carried)
@@ -161,19 +171,19 @@ def _is_log(name: str) -> bool:
 
 
 def missing(session: Session) -> list[Named]:
-    return [
-        entry for entry in (*session.review.files, *session.review.sources) if entry.key not in session.workspace.files
-    ]
+    """Return the files that the review names and the session lacks."""
+    named: list[Named] = [*session.review.files, *session.review.sources]
+    return [entry for entry in named if entry.key not in session.workspace.files]
 
 
 def lacks_files(session: Session, dataset: Dataset | None) -> bool:
-    """Whether a verdict on one dataset, or on all, has to wait for a file."""
+    """Return whether a verdict on one dataset, or on all, has to wait for a file."""
     review = session.review
     needed = review.of(dataset, *KINDS[dataset].side_table_names, "zones") if dataset else review.files
     return any(entry.key not in session.workspace.files for entry in needed)
 
 
-def supply(session: Session, uploads: Sequence[tuple[str, bytes]]) -> None:
+def supply(session: Session, uploads: Uploads) -> None:
     """Match files to a reopened review by their bytes or, failing that, their names.
 
     A link knows no hashes, so there a file may also go by its columns, and the review then takes its hash.
@@ -182,22 +192,25 @@ def supply(session: Session, uploads: Sequence[tuple[str, bytes]]) -> None:
     strays = []
     for name, data in uploads:
         file = File.open(name, data, headings)
-        fits = _fitting(session, name, file)
-        strays += [] if fits else [name]
-        for entry in fits:
+        entries = _asking_for(session, name, file)
+        if not entries:
+            strays.append(name)
+        for entry in entries:
             known = entry if entry.sha256 else entry.replace(sha256=file.sha256)
             session.workspace.files[known.key] = file
-            session.put("review.inputs", [known if one == entry else one for one in session.review.inputs])
+            session.put("review.inputs", [known if other == entry else other for other in session.review.inputs])
     if strays:
         raise InputError(f"The review does not ask for {', '.join(strays)}. It needs the files that are listed.")
 
 
-def _fitting(session: Session, name: str, file: File) -> list[Named]:
-    wanted, columns = missing(session), set(file.sheet.cells.columns)
-    by_bytes = [entry for entry in wanted if entry.sha256 == file.sha256]
-    by_name: list[Named] = [
-        entry for entry in wanted if entry.name.rpartition("/")[2] == name and entry in session.review.files
-    ]
-    linked = [entry for entry in wanted if isinstance(entry, Input) and not entry.sha256]
-    by_columns: list[Named] = [entry for entry in linked if set(entry.layout.columns) == columns]
-    return by_bytes or by_name or (by_columns if len(by_columns) == 1 else [])
+def _asking_for(session: Session, name: str, file: File) -> Sequence[Named]:
+    """Return the review's missing files that this one is."""
+    wanted = missing(session)
+    if by_bytes := [entry for entry in wanted if entry.sha256 == file.sha256]:
+        return by_bytes
+    needed = [entry for entry in wanted if entry in session.review.files]
+    if by_name := [entry for entry in needed if entry.name.rpartition("/")[2] == name]:
+        return by_name
+    from_a_link = [entry for entry in wanted if isinstance(entry, Input) and not entry.sha256]
+    by_columns = [entry for entry in from_a_link if set(entry.layout.columns) == set(file.sheet.cells.columns)]
+    return by_columns if len(by_columns) == 1 else []

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from pages.parts import charts, maps, panels, show
-from pages.parts.state import Session, setting
+from pages.parts import charts, maps, show, uploads
+from pages.parts.state import Session
+from pages.parts.widgets import setting
 from riskcore.core.stats import percent
 from riskcore.kinds.ledger.questions import spend_by_buyer
 from riskcore.kinds.ledger.release import LedgerRelease
@@ -24,12 +25,14 @@ MOST_AREAS = 1500
 
 def draw(session: Session) -> None:
     review = session.review
-    if not (datasets := [name for name in review.datasets if review.of(name)]):
+    datasets = [name for name in review.datasets if review.of(name)]
+    if not datasets:
         return
     picked = st.segmented_control("Dataset", datasets, default=datasets[0], format_func=str.capitalize, required=True)
     dataset = picked or datasets[0]
     release = protect(session.workspace.source(review, dataset), review.controls.of(dataset), review.seed)
-    cost, (left, right) = answers.cost(release, review.analysis), st.columns([2, 3], gap="large")
+    cost = answers.cost(release, review.analysis)
+    left, right = st.columns([2, 3], gap="large")
     if not cost.answers:
         left.caption(
             "These files are judged as they stand, or nothing of them is left, so there is nothing to compare."
@@ -38,9 +41,9 @@ def draw(session: Session) -> None:
     with left:
         show.notes(cost.sentences)
         show.text(f"Usefulness: {percent(cost.usefulness)}, the mean score of the questions to preserve.")
-        options = list(dict.fromkeys([*(one.question for one in cost.answers), *review.analysis.preserve]))
-        label, path = "The recommendation must preserve", "review.analysis.preserve"
-        setting(st.multiselect, label, path, options=options, format_func=QUESTIONS.get, placeholder="All of them")
+        options = list(dict.fromkeys([*(answer.question for answer in cost.answers), *review.analysis.preserve]))
+        choices = {"options": options, "format_func": QUESTIONS.get, "placeholder": "All of them"}
+        setting(st.multiselect, "The recommendation must preserve", "review.analysis.preserve", **choices)
         if release.controls.takes_rules:
             _column(session, release)
     with right:
@@ -64,31 +67,31 @@ def _column(session: Session, release: Release[Any]) -> None:
 
 
 def _maps(session: Session, release: Release[Any], true: Tally, shown: Tally) -> None:
-    zones, source = true.areas.zones, release.source.original
+    zones = true.areas.zones
+    source = release.source.original
     if zones is None:
         show.text("These places are only names, so there is no map.")
         return
     busiest = np.argsort(-true.by_area[:-1])[:MOST_AREAS]
     busiest = busiest[true.by_area[busiest] >= FEWEST_SHOWN]
     names = true.areas.names[busiest]
-    shapes, centres = zones.outlines(names), zones.centres(names)
+    shapes = zones.outlines(names)
     drawn = pd.notna(shapes)
-    positions = source.table.coordinates[0] if source.table.zone_names is None else centres[drawn]
-    for column, (title, tally) in zip(
-        st.columns(2), {"In the source": true, "As published": shown}.items(), strict=True
-    ):
+    positions = source.table.coordinates[0] if source.table.zone_names is None else zones.centres(names)[drawn]
+
+    def shading(tally: Tally) -> maps.Shading:
         sizes = tally.by_area[busiest].clip(0)
         tips = [f"{name}: {size:,.0f}" for name, size in zip(zones.spoken(names), sizes, strict=True)]
-        found = pd.DataFrame({"value": np.sqrt(sizes / true.by_area.max()).clip(max=1), "ringed": False, "tip": tips})
-        with column:
-            st.markdown(f"**{title}**")
-            maps.draw_zones(session, positions, f"counts {title}", shapes[drawn], found[drawn], height=300)
+        rows = pd.DataFrame({"value": np.sqrt(sizes / true.by_area.max()).clip(max=1), "ringed": False, "tip": tips})
+        return maps.Shading(shapes[drawn], rows[drawn])
+
+    maps.before_and_after(session, positions, "usefulness", shading(true), shading(shown), height=300)
     maps.legend("Count", "0", f"{true.by_area.max():,.0f}", f"Areas with fewer than {FEWEST_SHOWN} are not drawn.")
 
 
 def _buyers(session: Session, release: LedgerRelease) -> None:
     spend = spend_by_buyer(release).nlargest(12, "before")
-    quoted = panels.may_quote(session, "ledger")
+    quoted = uploads.may_quote(session, release.source.dataset)
     names = [charts.plain(name) if quoted else f"Buyer {rank}" for rank, name in enumerate(spend.index, 1)]
     bars = [
         charts.bars("In the source", names, spend["before"], charts.GREY),

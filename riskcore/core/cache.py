@@ -1,83 +1,91 @@
 """Each result is computed once, whoever asks, and kept within one budget of memory for the whole process."""
 
 import copy
-import ctypes
 import functools
-import gc
 import math
-import platform
 import threading
 import time
 import weakref
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from types import FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
-import numpy as np
-import pyarrow as pa
-from pydantic import BaseModel
+from riskcore.core import memory
+from riskcore.core.memory import GLIBC  # noqa: F401
 
-ROOM = 700 * 2**20
-FEWEST, MOST = 20, 3000  # results, whatever their size
-GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+ROOM_BYTES = 700 * 2**20
+LEAST_SPARE_BYTES = 300 * 2**20
+NEGLIGIBLE_BYTES = 2**16  # a result this small is kept even when there is no room
+FEWEST_RESULTS = 20  # whatever their size
+MOST_RESULTS = 3000
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
+
 waiting: set[int] = set()  # the threads of the tasks that wait for another's result
 _under_way: dict[tuple[int, str | None], threading.Event] = {}
 
 
 class cached_property(functools.cached_property[T]):  # noqa: TID251
-    """Before Python 3.12 the standard one has one lock for all instances, so each user would wait for every other."""
+    """A property that one thread computes, while any other that asks for it waits.
+
+    Before Python 3.12 the standard one has one lock for all instances, so each user would wait for every other.
+    """
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None:
             return self
-        known, key, mine = instance.__dict__, (id(instance), self.attrname), threading.Event()
-        while self.attrname not in known:
-            if task := _task.get():
+        values = instance.__dict__
+        key = id(instance), self.attrname
+        claim = threading.Event()
+        while self.attrname not in values:
+            task = _task.get()
+            if task:
                 task.check()
-            if (first := _under_way.setdefault(key, mine)) is not mine:
-                waiting.add(thread := task.thread if task else 0)
-                first.wait(0.2)
-                waiting.discard(thread)
+            first_claim = _under_way.setdefault(key, claim)
+            if first_claim is not claim:
+                _wait_a_while(first_claim, task)
                 continue
             try:
-                if self.attrname not in known:
-                    known[self.attrname] = self.func(instance)
+                if self.attrname not in values:
+                    values[self.attrname] = self.func(instance)
             finally:
                 _under_way.pop(key).set()
-        return known[self.attrname]
+        return values[self.attrname]
 
 
-class Entry:
+def _wait_a_while(done: threading.Event, task: "Task | None") -> None:
+    thread = task.thread if task else 0
+    waiting.add(thread)
+    done.wait(0.2)
+    waiting.discard(thread)
+
+
+class Call:
+    """One call of a cached function, with its result. `key` has the function, and then its arguments."""
+
     def __init__(self, key: tuple[Any, ...]) -> None:
-        self.key, self.used = key, -math.inf
-
-    def use(self, task: "Task | None") -> None:
-        self.used = max(self.used, time.monotonic() - (task.backdated_s if task else 0))
+        self.key = key
+        self.last_used = -math.inf
 
     @cached_property
-    def value(self) -> Any:
-        return self.key[0](*self.key[1:])
+    def result(self) -> Any:
+        function, *arguments = self.key
+        return function(*arguments)
 
 
-class Cache:
+class Cache(memory.Unweighed):
     """The results on one workspace's files. What those `given` files hold themselves is not counted."""
 
     def __init__(self) -> None:
-        self.entries: dict[Hashable, Entry] = {}
+        self.entries: dict[Hashable, Call] = {}
         self.given: list[object] = []
         with _listing:
             _caches.add(self)
 
     def clear(self) -> None:
-        self.entries, self.given = {}, []
-
-
-class Stopped(BaseException):
-    """Ends a task from the middle of a computation."""
+        self.entries = {}
+        self.given = []
 
 
 class Task:
@@ -86,25 +94,28 @@ class Task:
     The results that it `used` are kept for as long as the task is, even past the budget.
     """
 
-    def __init__(self, check: Callable[[], object]) -> None:
-        self.check, self.used, self.backdated_s = check, weakref.WeakKeyDictionary[Entry, None](), 0.0
+    def __init__(self, check: Callable[[], object] = lambda: None) -> None:
+        self.check = check
+        self.used = weakref.WeakKeyDictionary[Call, None]()
         self.thread = threading.get_ident()
         with _listing:
             _tasks.add(self)
 
     def part(self, check: Callable[[], object]) -> "Task":
-        """For another thread that does some of this work."""
+        """Return the task for another thread that does some of this work."""
         part = copy.copy(self)
         part.check = check
         return part
 
     @property
-    def entries(self) -> list[Entry]:
-        """Those that are still in a cache, in the order of their first use."""
-        return [entry for reference in self.used.keyrefs() if (entry := reference())]
+    def calls(self) -> list[Call]:
+        """The calls that it made and that are still in a cache, in the order of their first use."""
+        calls = [reference() for reference in self.used.keyrefs()]
+        return [call for call in calls if call]
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        """Do the block as this task."""
         token = _task.set(self)
         try:
             yield
@@ -113,116 +124,100 @@ class Task:
 
 
 _task = ContextVar[Task | None]("task", default=None)
-_caches, _tasks, _listing = weakref.WeakSet[Cache](), weakref.WeakSet[Task](), threading.Lock()
-_next_trim, _set_aside = 0.0, 0.0
+_caches = weakref.WeakSet[Cache]()
+_tasks = weakref.WeakSet[Task]()
+_listing = threading.Lock()  # for those two sets
+_next_trim = 0.0
+_next_memory_check = 0.0
+_bytes_set_aside = 0.0
 
 
 def cached(function: F) -> F:
-    """Keep results in the cache of the first argument, which is a source or has one."""
+    """Keep a function's results in the cache of its first argument, which is a source or has one."""
 
     @functools.wraps(function)
     def wrapper(owner: Any, *arguments: Hashable) -> Any:
-        entries, key = getattr(owner, "source", owner).cache.entries, (function, owner, *arguments)
-        entry = entries.setdefault(key, Entry(key))
+        entries = getattr(owner, "source", owner).cache.entries
+        key = (function, owner, *arguments)
+        call = entries.setdefault(key, Call(key))
         if task := _task.get():
-            task.used[entry] = None
-        entry.use(task)
-        if "value" not in vars(entry):
-            _ = entry.value
-            entries[key] = entry  # a trim may have dropped it meanwhile
-            entry.use(task)
-            if time.monotonic() > _next_trim and trim(room_for_results()):
-                _shrink_the_heap()
-        return entry.value
+            task.used[call] = None
+        call.last_used = time.monotonic()
+        if "result" in vars(call):
+            return call.result
+        result = call.result
+        entries[key] = call  # a trim may have dropped it meanwhile
+        call.last_used = time.monotonic()
+        if time.monotonic() > _next_trim and trim(room_for_results()):
+            memory.shrink_the_heap()
+        return result
 
     return cast(F, wrapper)
 
 
 def running_task() -> Task:
-    """Outside any, one that keeps nothing."""
-    if not (task := _task.get()):
-        task = Task(bool)
+    """Return this thread's task or, outside any, one that keeps nothing."""
+    task = _task.get()
+    if task is None:
+        task = Task()
         with _listing:
             _tasks.discard(task)
     return task
 
 
-def push_nothing_out() -> None:
-    """From now on, what only the running task uses is the first to go."""
-    running_task().backdated_s = 1e9
-
-
-def set_aside(size: float) -> None:
-    """So many bytes of the budget go to what can't be computed again."""
-    global _set_aside
-    _set_aside = size
+def set_aside(size_bytes: float) -> None:
+    """Give so much of the budget to what can't be computed again."""
+    global _bytes_set_aside
+    _bytes_set_aside = size_bytes
 
 
 def room_for_results() -> float:
-    return ROOM - _set_aside
+    """Return the bytes that all results together may hold."""
+    return ROOM_BYTES - _bytes_set_aside
 
 
-def trim(room: float, fewest: int = FEWEST) -> int:
-    """Keep the results in use, and then the latest that fit, and say how many others were dropped.
+def check_memory() -> None:
+    """Drop results if memory is short, and then raise if it still is: once the machine swaps, every page hangs."""
+    global _next_memory_check
+    if time.monotonic() <= _next_memory_check:
+        return
+    if memory.spare_bytes() < LEAST_SPARE_BYTES:
+        trim(0, fewest=0)
+        memory.give_back()
+        if memory.spare_bytes() < LEAST_SPARE_BYTES:
+            raise MemoryError
+    _next_memory_check = time.monotonic() + 0.1
 
-    They grow as they are read, so all are weighed afresh.
+
+def trim(room_bytes: float, fewest: int = FEWEST_RESULTS) -> int:
+    """Keep the results in use, and then the latest that fit. Return how many others were dropped.
+
+    They grow as they are read, so all are weighed afresh. At most a twentieth of the time goes on that.
     """
     global _next_trim
-    began, _next_trim, dropped = time.monotonic(), math.inf, 0
+    began = time.monotonic()
+    _next_trim = math.inf
     try:
-        with _listing:
-            caches, held = list(_caches), set[Entry]().union(*(task.entries for task in _tasks))
-        entries = [(entry, cache.entries) for cache in caches for entry in cache.entries.copy().values()]
-        entries.sort(key=lambda one: (one[0] not in held, -one[0].used))
-        counted = _reached([one for cache in caches for one in cache.given], {})
-        for number, (entry, home) in enumerate(entries):
-            own = _reached([entry], counted) if number < MOST else None
-            if own and (entry in held or number < fewest or sum(own.values()) <= max(room, 2**16)):
-                room -= sum(own.values())
-                counted |= own
-            else:
-                home.pop(entry.key, None)
-                dropped += 1
-        return dropped
+        return _drop_what_does_not_fit(room_bytes, fewest)
     finally:
         _next_trim = time.monotonic() + max(0.5, 20 * (time.monotonic() - began))
 
 
-def give_back() -> None:
-    """A workspace's results refer to its cache, so only a collection frees them."""
-    gc.collect()
-    _shrink_the_heap()
-
-
-def _shrink_the_heap() -> None:
-    """glibc keeps what is freed until it is asked."""
-    if GLIBC:
-        GLIBC.malloc_trim(0)
-
-
-def weight(things: Iterable[object], besides: Iterable[object] = ()) -> int:
-    """The bytes that these hold, other than through those `besides`."""
-    return sum(_reached(list(things), _reached(list(besides), {})).values())
-
-
-def _reached(queue: list[Any], counted: dict[int, int]) -> dict[int, int]:
-    """The bytes of each object that these lead to, by its id, unless it is already `counted`."""
-    found: dict[int, int] = {}
-    while queue:
-        one = queue.pop()
-        if id(one) in found or id(one) in counted or _is_beside_the_point(one.__class__):
-            continue
-        if isinstance(one, np.ndarray):
-            found[id(one)] = 0 if isinstance(one.base, np.ndarray) else one.nbytes
-            queue.append(one.base)
-        elif isinstance(one, pa.ChunkedArray):
-            found[id(one)] = one.get_total_buffer_size()
+def _drop_what_does_not_fit(room_bytes: float, fewest: int) -> int:
+    with _listing:
+        caches = list(_caches)
+        in_use = {call for task in _tasks for call in task.calls}
+    homes = {call: cache.entries for cache in caches for call in cache.entries.copy().values()}
+    most_wanted_first = sorted(homes, key=lambda call: (call not in in_use, -call.last_used))
+    counted = memory.sizes_reached([given for cache in caches for given in cache.given], {})
+    dropped = 0
+    for rank, call in enumerate(most_wanted_first):
+        sizes = memory.sizes_reached([call], counted) if rank < MOST_RESULTS else {}
+        size_bytes = sum(sizes.values())
+        if sizes and (call in in_use or rank < fewest or size_bytes <= max(room_bytes, NEGLIGIBLE_BYTES)):
+            room_bytes -= size_bytes
+            counted |= sizes
         else:
-            found[id(one)] = 64
-            queue += gc.get_referents(one)
-    return found
-
-
-@functools.lru_cache(512)
-def _is_beside_the_point(kind: type) -> bool:
-    return issubclass(kind, type | ModuleType | FunctionType | BaseModel | Cache | str | int | float | None)
+            homes[call].pop(call.key, None)
+            dropped += 1
+    return dropped

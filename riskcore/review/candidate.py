@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from riskcore.attacks import gate
-from riskcore.core.turns import in_turn, meanwhile
+from riskcore.core.threads import in_turn, meanwhile
 from riskcore.core.verdict import USEFUL_SHARE, Line, Objection, Verdict
 from riskcore.kinds import KINDS, Controls, Dataset
 from riskcore.protect import protect
@@ -52,7 +52,7 @@ class Candidate:
 
     @property
     def keeps_enough(self) -> bool:
-        """Deleting rows passes any test. Counts are the last resort, so they may keep less."""
+        """Whether enough is left, as deleting rows passes any test. Counts, the last resort, may keep less."""
         return self.cost.kept >= USEFUL_SHARE or self.controls.is_totals
 
     def onto(self, controls: Controls) -> Controls:
@@ -70,32 +70,33 @@ def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int 
         marginal = any(gate.for_export(result.outcome)[1] for result in assessment.results)
         cost = valued()
     findings = [result.finding for result in assessment.results]
-    lines = [line for found in findings for line in found.lines]
-    line = max((line for line in lines if line.limit == lines[0].limit), key=lambda line: line.value, default=None)
+    lines = [line for finding in findings for line in finding.lines]
+    like_the_headline = [line for line in lines if line.limit == lines[0].limit]
     return Candidate(
         dataset,
         controls,
-        line,
+        max(like_the_headline, key=lambda line: line.value, default=None),
         cost,
         assessment.verdict,
         marginal or any(line.marginal for line in lines),
-        tuple(one for found in findings for one in found.objections),
+        tuple(objection for finding in findings for objection in finding.objections),
     )
 
 
 def confirmed(dataset: Dataset, review: Review, workspace: Workspace) -> bool:
-    """Whether it has a margin on each draw that an export is judged on, and its export passes on one more."""
-    on_draw, rows = partial(candidate, dataset, review, workspace), len(workspace.source(review, dataset).table)
-    if not all(one.safe for one in in_turn(on_draw, seeded_draws(review, dataset), rows)):
+    """Return whether it has a margin on each draw that an export is judged on, and its export passes on one more."""
+    on_draw = partial(candidate, dataset, review, workspace)
+    rows = len(workspace.source(review, dataset).table)
+    if not all(drawn.safe for drawn in in_turn(on_draw, seeded_draws(review, dataset), rows)):
         return False
     review = review.replace(inputs=review.of("zones", "earlier_counts", dataset, *KINDS[dataset].side_table_names))
     return rehearsal(review, workspace, review.seed + DRAWS, verdict_only=True).audit.verdict == "pass"
 
 
 def frontier(candidates: list[Candidate]) -> list[Candidate]:
-    """Those that no other beats on both risk and usefulness, most useful first, leaving out the inconclusive."""
-    best: list[Candidate] = []
-    for found in sorted(candidates, key=lambda found: (-found.usefulness, found.risk)):
-        if found.verdict != "inconclusive" and (not best or found.risk < best[-1].risk):
-            best.append(found)
-    return best
+    """Return those that no other beats on both risk and usefulness, most useful first, less the inconclusive."""
+    unbeaten: list[Candidate] = []
+    for tried in sorted(candidates, key=lambda tried: (-tried.usefulness, tried.risk)):
+        if tried.verdict != "inconclusive" and (not unbeaten or tried.risk < unbeaten[-1].risk):
+            unbeaten.append(tried)
+    return unbeaten

@@ -16,8 +16,13 @@ def telling_columns(attributes: pd.DataFrame, now: DatasetControls) -> list[str]
     """Return the attributes that are still published and tell rows apart, the least telling first."""
     withheld = [rule.column for rule in now.rules if not rule.size]
     columns = attributes.drop(columns=withheld, errors="ignore").items()
-    alike = {name: (column.value_counts(normalize=True, dropna=False) ** 2).sum() for name, column in columns}
+    alike = {name: _chance_of_a_match(column) for name, column in columns}
     return [name for name in sorted(alike, key=lambda name: -alike[name]) if alike[name] < 1]
+
+
+def _chance_of_a_match(column: pd.Series) -> float:
+    """Return how often two rows, drawn at random, have the same value."""
+    return float((column.value_counts(normalize=True, dropna=False) ** 2).sum())
 
 
 def bands_for(column: pd.Series) -> Iterator[Coarsening]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from riskcore.core.stats import listed, percent
-from riskcore.kinds import KINDS, Controls
+from riskcore.kinds import KINDS, Controls, Dataset
 from riskcore.review.candidate import Candidate
 from riskcore.review.file import Alternative, Review
 from riskcore.review.plan import seeded_draws
@@ -26,28 +26,33 @@ class Offer:
 
 @dataclass(frozen=True)
 class Recommendation:
-    """`controls` is None if nothing was found that passes."""
+    """The best settings, the reasons and the alternatives. `controls` is None if nothing was found that passes."""
 
     controls: Controls | None
     advice: tuple[str, ...]
     offers: tuple[Offer, ...]
 
+    def offers_for(self, dataset: Dataset) -> list[Offer]:
+        """Return one dataset's offers: those that pass first, and the most useful on top."""
+        offers = [offer for offer in self.offers if offer.found.dataset == dataset]
+        return sorted(offers, key=lambda offer: (not offer.passes, -offer.found.usefulness))
+
     def recorded(self, review: Review, controls: Controls) -> Review:
-        """The review under these controls, with the forms that were considered, for its report."""
+        """Return the review under these controls, with the forms that were considered, for its report."""
         alternatives = [
             Alternative(
-                dataset=one.found.dataset,
-                form=one.form,
-                settings=one.settings,
-                passes=one.passes,
-                usefulness=one.found.usefulness,
+                dataset=offer.found.dataset,
+                form=offer.form,
+                settings=offer.settings,
+                passes=offer.passes,
+                usefulness=offer.found.usefulness,
             )
-            for one in self.offers
+            for offer in self.offers
         ]
         return review.replace(controls=controls, alternatives=alternatives)
 
     def to_save(self, review: Review) -> Review:
-        """A decision that was about other settings is taken back."""
+        """Return the review under the recommended controls. A decision about other settings is taken back."""
         better = self.recorded(review, self.controls or review.controls)
         return better if better.controls == review.controls else better.decided("undecided")
 
@@ -56,12 +61,15 @@ def recommend(search: Search) -> Recommendation:
     """Return the most useful settings of each dataset that pass a rehearsal of their export."""
     advice = [] if search.complete else ["The search was stopped early: better settings may exist."]
     searches = search.searches.values()
-    for own in searches:
-        while own.fallen():
+    for of_dataset in searches:
+        while of_dataset.fallen():
             continue
-    offers = tuple(offer for own in searches for offer in _offers(own))
-    if not (picks := search.best()):
-        advice += [sentence for own in searches if not own.good() for sentence in _why_nothing_passes(own)]
+    offers = tuple(offer for of_dataset in searches for offer in _offers(of_dataset))
+    picks = search.best()
+    if not picks:
+        for of_dataset in searches:
+            if not of_dataset.good():
+                advice += _why_nothing_passes(of_dataset)
         return Recommendation(None, tuple(advice), offers)
     controls = search.review.controls
     for pick in picks:

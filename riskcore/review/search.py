@@ -15,11 +15,12 @@ from riskcore.kinds import KINDS, Dataset
 from riskcore.protect import protect
 from riskcore.protect.controls import DatasetControls
 from riskcore.protect.source import Source
-from riskcore.review.candidate import Candidate, candidate, confirmed
+from riskcore.review.candidate import Candidate, confirmed
 from riskcore.review.column_variants import bands_for, telling_columns
 from riskcore.review.file import Decision, Review
-from riskcore.review.grid import Grid
+from riskcore.review.grid import SettingsGrid
 from riskcore.review.plan import as_exported, attacks_on
+from riskcore.review.sweep import Sweep
 from riskcore.review.workspace import Workspace
 from riskcore.usefulness import answers
 
@@ -57,6 +58,7 @@ class Search:
         return [tried for search in self.searches.values() for tried in search.candidates]
 
     def step(self) -> None:
+        """Value or attack one more setting."""
         try:
             next(self._steps, None)
         except BaseException:
@@ -65,11 +67,11 @@ class Search:
 
     def best(self) -> list[Candidate]:
         """Return the best of each dataset, or nothing if one has no pass yet."""
-        picks = [good[0] for search in self.searches.values() if (good := search.good())]
-        return picks if len(picks) == len(self.searches) else []
+        passes = [search.good() for search in self.searches.values()]
+        return [good[0] for good in passes] if all(passes) else []
 
     def _all_steps(self) -> Steps:
-        """Totals come first. They are quick, so that there is soon something to offer."""
+        """Search every way of every dataset. Totals are quick and come first, so there is soon something to offer."""
         planned = [(search, way) for search in self.searches.values() for way in search.kind.ways]
         planned.sort(key=lambda plan: not plan[0].kind.ways[plan[1]].totals)
         for done, (search, way) in enumerate(planned):
@@ -91,12 +93,12 @@ class DatasetSearch:
         self.workspace = workspace
         self.dataset = dataset
         self.kind = KINDS[dataset]
-        self._tried: dict[DatasetControls, Candidate | None] = {}
+        self.sweep = Sweep(review, workspace, dataset)
         self._confirmed: set[Candidate] = set()
 
     @property
     def candidates(self) -> list[Candidate]:
-        return list(filter(None, list(self._tried.values())))
+        return self.sweep.candidates
 
     def good(self, way: str | None = None) -> list[Candidate]:
         """Return those that could be recommended, most useful first. Of two that tie, the milder comes first."""
@@ -108,10 +110,10 @@ class DatasetSearch:
         best = next(iter(self.good()), None)
         if best is None or best in self._confirmed:
             return None
-        if confirmed(self.dataset, self._review_under(best.controls), self.workspace):
+        if confirmed(self.dataset, self.sweep.review_under(best.controls), self.workspace):
             self._confirmed.add(best)
             return None
-        self._tried[best.controls] = replace(best, marginal=True)
+        self.sweep.tried[best.controls] = replace(best, marginal=True)
         return best
 
     def of_way(self, way: str) -> Steps:
@@ -130,7 +132,7 @@ class DatasetSearch:
 
     @property
     def _source(self) -> Source[Table]:
-        return self.workspace.source(self.review, self.dataset)
+        return self.sweep.source
 
     @property
     def _attributes(self) -> pd.DataFrame:
@@ -139,30 +141,27 @@ class DatasetSearch:
     @cached_property
     def _start(self) -> DatasetControls:
         """The review's own controls, less the columns that could never be published."""
-        controls = self.review.controls.of(self.dataset)
+        controls = self.sweep.controls
         if not controls.takes_rules:
             return controls
-        review = self._review_under(controls.replace(form="rows"))
+        review = self.sweep.review_under(controls.replace(form="rows"))
         outcome = self.workspace.outcome(review, attacks_on(review, self.dataset)[0], dataset=self.dataset)
         objections = gate.objections(outcome, whole_file=False)
         return controls.withholding(name for objection in objections for name in objection.columns)
 
-    def _review_under(self, controls: DatasetControls) -> Review:
-        return self.review.put(f"controls.{self.dataset}", controls)
-
-    def _grid(self, way: str, start: DatasetControls) -> Grid:
+    def _grid(self, way: str, start: DatasetControls) -> SettingsGrid:
         blurred = self.kind.blurs(self._source, start, way)
         ladders = [self.kind.ladders(self._source, controls, way, self.review.budget) for controls in blurred]
-        return Grid(ladders, safest_first=self.kind.ways[way].seldom_passes)
+        return SettingsGrid(ladders, safest_first=self.kind.ways[way].seldom_passes)
 
     def _to_beat(self, *ways: str) -> float:
         return _bar([tried for way in ways for tried in self.good(way)], self.good())
 
     def _refine(self, way: str, refined: str) -> Steps:
-        """A refinement is slow to attack, and only worth it where it beats the way that it refines."""
+        """Try a refinement around the best of the way that it refines. It is slow, so only where it may beat that."""
         for best in self.good(refined)[:1]:
             settings = self.kind.refinements(self._source, best.controls, way)
-            grid = Grid([[[controls]] for controls in settings])
+            grid = SettingsGrid([[[controls]] for controls in settings])
             yield from self._narrow(grid, partial(self._to_beat, way, refined))
 
     def _with_fewer_columns(self, way: str, columns: Sequence[str]) -> Steps:
@@ -173,10 +172,12 @@ class DatasetSearch:
                 return
             bare = self._start.withholding(left_out)
             yield from self._narrow(self._grid(way, bare), partial(self._to_beat_with_columns_of, bare, way))
-            if not (own := self._with_columns_of(bare, way)):
+            passes = self._with_columns_of(bare, way)
+            if not passes:
                 continue
-            if own[0].usefulness > self._with_columns_of(bare)[0].usefulness - WORTH_COLUMNS:
-                for start in (own[0].controls, *self.kind.with_room_for_columns(self._source, own[0].controls)):
+            best = passes[0]
+            if best.usefulness > self._with_columns_of(bare)[0].usefulness - WORTH_COLUMNS:
+                for start in (best.controls, *self.kind.with_room_for_columns(self._source, best.controls)):
                     yield from self._giving_back(start, left_out)
             return
 
@@ -200,8 +201,7 @@ class DatasetSearch:
         for name in sorted(columns, key=lambda name: name != self.review.analysis.column):
             before = controls
             bands = () if name in rules else bands_for(self._attributes[name])
-            for rule in (*bands, rules.get(name)):
-                tried = self._try(controls.with_rule(name, rule))
+            for tried in self.sweep.over(before.with_rule(name, rule) for rule in (*bands, rules.get(name))):
                 yield
                 if not (tried and tried.safe and tried.keeps_enough):
                     break
@@ -210,10 +210,10 @@ class DatasetSearch:
             if refused == MOST_REFUSED:
                 return
 
-    def _narrow(self, grid: Grid, to_beat: Callable[[], float]) -> Steps:
+    def _narrow(self, grid: SettingsGrid, to_beat: Callable[[], float]) -> Steps:
         """Value and attack the grid's settings until none is left that could do better."""
         for at, controls in enumerate(grid.settings):
-            if controls in self._tried:
+            if controls in self.sweep.tried:
                 self._attack(grid, at)
         while (chosen := grid.choose(to_beat())) is not None:
             if grid.valued[chosen]:
@@ -222,8 +222,8 @@ class DatasetSearch:
                 self._value(grid, chosen, to_beat())
             yield
 
-    def _attack(self, grid: Grid, at: int) -> None:
-        tried = self._try(grid.settings[at])
+    def _attack(self, grid: SettingsGrid, at: int) -> None:
+        tried = self.sweep.judge(grid.settings[at])
         grid.settled[at] = True
         if tried and tried.safe:
             grid.is_worth(at, tried.usefulness)
@@ -231,8 +231,11 @@ class DatasetSearch:
         elif tried and (tried.risk or tried.marginal or tried.verdict == "fail"):
             grid.is_unsafe(at)
 
-    def _value(self, grid: Grid, at: int, to_beat: float) -> None:
-        """No count is nearer the truth than the share of rows kept, which is quicker to find than usefulness."""
+    def _value(self, grid: SettingsGrid, at: int, to_beat: float) -> None:
+        """Find a setting's usefulness, unless the share of rows kept already rules it out.
+
+        No count is nearer the truth than that share, which is quicker to find.
+        """
         controls = grid.settings[at]
         analysis = self.review.analysis
         try:
@@ -245,25 +248,15 @@ class DatasetSearch:
         except InputError:
             grid.settled[at] = True
 
-    def _try(self, controls: DatasetControls) -> Candidate | None:
-        """Return the setting, judged, or None if it is past a limit."""
-        if controls not in self._tried:
-            try:
-                self._tried[controls] = candidate(self.dataset, self._review_under(controls), self.workspace)
-            except InputError:
-                candidate(self.dataset, self.review, self.workspace)  # if that is refused too, the fault is elsewhere
-                self._tried[controls] = None
-        return self._tried[controls]
-
 
 def _rank(tried: Candidate) -> tuple[float, float, int]:
     blur = tried.controls.stated_blur
     return -tried.usefulness, blur.radius_m, blur.window_min
 
 
-def _bar(own: Sequence[Candidate], every: Sequence[Candidate]) -> float:
+def _bar(of_the_way: Sequence[Candidate], every: Sequence[Candidate]) -> float:
     """Return the usefulness that makes a setting worth attacking, given the passes of its way and of all."""
-    best = max((tried.usefulness for tried in own), default=-1)
+    best = max((tried.usefulness for tried in of_the_way), default=-1)
     leader = max((tried.usefulness for tried in every), default=-1)
     return max(best, min(best + NEAR_ENOUGH, leader))
 

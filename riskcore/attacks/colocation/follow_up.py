@@ -5,24 +5,31 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from riskcore.attacks.colocation import evidence
 from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.colocation.pairs import CHANCE, EXPOSED
-from riskcore.attacks.outcome import attack
 from riskcore.attacks.relinking import joined
+from riskcore.attacks.variants import Variant, as_source_data, compared
 from riskcore.core.cache import cached
 from riskcore.core.errors import MAX_RADIUS_M
+from riskcore.core.geo import Grid
 from riskcore.core.stats import Array
-from riskcore.protect import protect
 
 LARGEST_K = 50
+LONGEST_WINDOW_MIN = 527_040
+OTHERS_LISTED = 30
 
 
 @cached
 def suppression_sweep(result: Colocation) -> pd.DataFrame:
-    """From k = 1 up to the first that clears every exposed pair: `k`, the share `kept`, and `exposed_pairs`."""
-    exposed, rows = result.formerly_exposed[["a", "b"]].to_numpy(), []
+    """Return `k`, the share `kept` and `exposed_pairs`, from k = 1 up to the first that clears every exposed pair.
+
+    Only the pairs that were exposed are scored again, which is much quicker than attacking each release.
+    """
+    exposed = result.formerly_exposed[["a", "b"]].to_numpy()
+    rows = []
     for k in range(1, LARGEST_K + 1):
-        release = replace(result.release, controls=result.release.controls.put("k", k))
+        release = replace(result.release, controls=result.release.controls.replace(k=k))
         left = result.before.setup.count_exposed(joined(release.table, result.trace_of), exposed)
         rows.append({"k": k, "kept": release.share_kept, "exposed_pairs": left})
         if not left:
@@ -30,39 +37,64 @@ def suppression_sweep(result: Colocation) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def worth_listing(result: Colocation) -> pd.DataFrame:
+    """Return every pair that counts toward the verdict, and then the strongest of the rest."""
+    by_chance = result.ranking["status"] == CHANCE
+    return result.ranking[~by_chance | (by_chance.cumsum() <= OTHERS_LISTED)]
+
+
+def too_weak(result: Colocation, pairs: pd.DataFrame) -> pd.Series:
+    """Return which pairs meet more often than luck explains, but have too weak a tie to count."""
+    return (pairs["status"] == CHANCE) & (pairs["evidence"] >= result.before.setup.beyond_chance)
+
+
 def events_of(result: Colocation, a: int, b: int) -> list[Array]:
-    """Each setting joins rotating pseudonyms in its own way, so a pair is followed by its events in the source."""
-    return [np.flatnonzero(result.subject_of_event == who) for who in (a, b)]
+    """Return each one's events in the source. They identify a pair, as each setting joins pseudonyms its own way."""
+    return [np.flatnonzero(result.subject_of_event == subject) for subject in (a, b)]
 
 
 def followed(result: Colocation, events: list[Array]) -> pd.DataFrame:
-    """That pair's row of the table at this setting, or its plain scores if it is no longer listed."""
+    """Return that pair's row of the table at this setting, or its plain scores if it is no longer listed."""
     a, b = sorted(np.bincount(result.subject_of_event[rows]).argmax() for rows in events)
     listed = result.table[(result.table["a"] == a) & (result.table["b"] == b)]
     return listed if len(listed) else result.after.of(np.array([[a, b]])).assign(status=CHANCE)
 
 
-@cached
-def pair_under_controls(result: Colocation, a: int, b: int) -> pd.DataFrame:
-    """One pair's score as each control is turned up. A finished release is blurred further, like source data."""
-    now, source = result.release.controls, result.source
+def usual_cell(result: Colocation, pair: pd.DataFrame, grid: Grid | None) -> pd.Series:
+    """Return the cell in which a pair meets most often, if it meets at all: on this grid, or else among the labels."""
+    cells = evidence.meetings_of(result, pair)["cell"].to_numpy(np.int64) if len(pair) else np.zeros(0, np.int64)
+    attacked_on = result.before.models[0].stays.grid
+    if grid and attacked_on:
+        cells = grid.cells(attacked_on.centres(cells))
+    return pd.Series(cells).mode().head(1)
+
+
+def stronger_controls(result: Colocation) -> list[Variant]:
+    """Return the controls as they are, and with each turned up. A finished release is blurred further."""
+    now = result.release.controls
     k = max(now.k, 5)
     wider = now.put("blur.radius_m", min(3 * now.blur.radius_m, MAX_RADIUS_M))
-    longer = now.put("blur.window_min", min(4 * (now.blur.window_min or 15), 527_040))
-    blurrable = replace(source, finished=False) if source.finished else source
+    longer = now.put("blur.window_min", min(4 * (now.blur.window_min or 15), LONGEST_WINDOW_MIN))
+    blurrable = as_source_data(result.source)
     still = f", still with k = {now.k}" if now.k > 1 else ""
-    cases = {
-        "As set now": (source, now),
-        f"Mask × 3 ({wider.blur.radius_m:g} m){still}": (blurrable, wider),
-        f"Cloak × 4 ({longer.blur.window_min} min){still}": (blurrable, longer),
-        f"Suppression (k = {k})": (source, now.put("k", k)),
-        "Cloak × 4 and suppression": (blurrable, longer.put("k", k)),
-    }
-    rows, events = [], events_of(result, a, b)
-    for name, (its_source, controls) in cases.items():
-        one = attack(protect(its_source, controls, result.release.seed), Colocation, result.knowledge)
-        pair = followed(one, events)
-        score = one.after.of(pair[["a", "b"]].to_numpy()).iloc[0].drop(["a", "b", "level"])
+    return [
+        Variant("As set now", now),
+        Variant(f"Mask × 3 ({wider.blur.radius_m:g} m){still}", wider, blurrable),
+        Variant(f"Cloak × 4 ({longer.blur.window_min} min){still}", longer, blurrable),
+        Variant(f"Suppression (k = {k})", now.replace(k=k)),
+        Variant("Cloak × 4 and suppression", longer.replace(k=k), blurrable),
+    ]
+
+
+@cached
+def pair_under_controls(result: Colocation, a: int, b: int) -> pd.DataFrame:
+    """Return one pair's score under each of the `stronger_controls`."""
+    events = events_of(result, a, b)
+
+    def figures(variant: Variant, outcome: Colocation) -> dict[str, object]:
+        pair = followed(outcome, events)
+        score = outcome.after.of(pair[["a", "b"]].to_numpy()).iloc[0].drop(["a", "b", "level"])
         exposed = bool(pair["status"].iloc[0] == EXPOSED)
-        rows.append({"control": name, **score, "exposed": exposed, "kept": one.release.cost.kept})
-    return pd.DataFrame(rows).astype({"observed": int})
+        return {"control": variant.name, **score, "exposed": exposed, "kept": outcome.release.cost.kept}
+
+    return compared(result, stronger_controls(result), figures).astype({"observed": int})

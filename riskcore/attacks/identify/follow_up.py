@@ -7,9 +7,11 @@ from riskcore.attacks.gate import finding
 from riskcore.attacks.identify.known_points import drawn
 from riskcore.attacks.identify.outcome import Identify
 from riskcore.attacks.identify.truth import View
+from riskcore.attacks.variants import Variant, compared
 from riskcore.core.cache import cached
 from riskcore.core.stats import Array
-from riskcore.kinds.traces.controls import ROTATIONS, TraceControls
+from riskcore.core.table import codes
+from riskcore.kinds.traces.controls import ROTATIONS
 
 CANDIDATES = 30
 
@@ -19,33 +21,49 @@ def _known_events(result: Identify) -> Array:
     return drawn(result.truth)
 
 
+def events_of(result: Identify, person: int) -> tuple[Array, Array]:
+    """Return a person's rows in the true traces, and in the release."""
+    truth = result.truth
+    owners = truth.views[0].owner[codes(result.release.table.subjects)]
+    return np.flatnonzero(codes(truth.traces.subjects) == person), np.flatnonzero(owners == person)
+
+
 def one_person(result: Identify, person: int) -> pd.DataFrame:
-    """After each known point: its `event` in the true traces, if it was `published`, and how many `others` fit.
+    """Return each known point: its `event` in the true traces, if it was `published`, and how many `others` still fit.
 
     `others` is NaN while no trace of the person's own fits any point.
     """
-    (true, published), truth = result.truth.events, result.truth
-    known = _known_events(result)[np.flatnonzero(truth.people == person)[0], : result.knowledge.facts.known_points]
+    truth = result.truth
+    true, published = truth.events
+    target = np.flatnonzero(truth.people == person)[0]
+    known = _known_events(result)[target, : result.knowledge.facts.known_points]
     known = known[known >= 0]
     point, pseudonym = published.fitting(true.xyz[known], true.slot[known]).weight.nonzero()
     others = np.fmin.reduce([_others(view, person, point, pseudonym, len(known)) for view in truth.views])
-    own = np.isin(np.arange(len(known)), point[truth.views[0].owner[pseudonym] == person])
-    return pd.DataFrame({"event": known, "published": own, "others": others})
+    is_published = np.isin(np.arange(len(known)), point[truth.views[0].owner[pseudonym] == person])
+    return pd.DataFrame({"event": known, "published": is_published, "others": others})
 
 
 def _others(view: View, person: int, point: Array, pseudonym: Array, points: int) -> list[float]:
-    """Other people's traces that fit every point which the most telling of the person's own fits."""
+    """Count, after each point, other people's traces that fit every point which the person's most telling one fits."""
     traces, trace = np.unique(view.subject_of[pseudonym], return_inverse=True)
-    fits, own = np.zeros((len(traces), points), bool), view.owner[traces] == person
+    fits = np.zeros((len(traces), points), bool)
     fits[trace, point] = True
-    return [
-        min((fits[~own, :upto][:, its].all(axis=1).sum() for its in fits[own, :upto] if its.any()), default=np.nan)
-        for upto in range(1, points + 1)
-    ]
+    is_theirs = view.owner[traces] == person
+    counts = []
+    for known in range(1, points + 1):
+        others = fits[~is_theirs, :known]
+        alike = [others[:, fitted].all(axis=1).sum() for fitted in fits[is_theirs, :known] if fitted.any()]
+        counts.append(min(alike, default=np.nan))
+    return counts
+
+
+def is_singled_out(result: Identify, person: int) -> bool:
+    return bool(one_person(result, person)["others"].iloc[-1] == 0)
 
 
 def examples(result: Identify) -> list[int]:
-    """The people to walk through: first those who are singled out, and of those, the ones who hold out longest."""
+    """Return people to walk through: first the singled out, and of those, the ones who hold out longest."""
 
     def merit(person: int) -> tuple[bool, int, float]:
         others = one_person(result, person)["others"]
@@ -54,18 +72,27 @@ def examples(result: Identify) -> list[int]:
     return sorted(result.truth.people[:CANDIDATES].tolist(), key=merit, reverse=True)
 
 
-def each_control(result: Identify) -> tuple[pd.DataFrame, list[TraceControls]]:
-    """The attack again under each control that is aimed at it, and the controls of each row."""
-    now = result.release.controls.put("rotate", "never")
-    cases = {f"New pseudonyms: {label.lower()}": now.put("rotate", name) for name, label in ROTATIONS.items()}
-    cases["Places where people stay removed"] = no_stays = now.put("remove_stays", True)
-    cases["The same, and new pseudonyms every outing"] = no_stays.put("rotate", "outing")
-    rows = []
-    for name, controls in cases.items():
-        one = result.under(controls)
-        alone = one.known_points.set_index("points")["singled_out"].get(result.knowledge.facts.known_points)
-        rows.append(
-            one.figures()
-            | {"name": name, "alone": alone, "kept": one.release.cost.kept, "verdict": finding(one).verdict}
-        )
-    return pd.DataFrame(rows), list(cases.values())
+def thinner_traces(result: Identify) -> list[Variant]:
+    """Return the controls that are aimed at this attack, each of which publishes less of a trace."""
+    now = result.release.controls.replace(rotate="never")
+    no_stays = now.replace(remove_stays=True)
+    return [
+        *(Variant(f"New pseudonyms: {words.lower()}", now.replace(rotate=when)) for when, words in ROTATIONS.items()),
+        Variant("Places where people stay removed", no_stays),
+        Variant("The same, and new pseudonyms every outing", no_stays.replace(rotate="outing")),
+    ]
+
+
+def each_control(result: Identify) -> pd.DataFrame:
+    """Return the attack's figures under each of the `thinner_traces`, with its `name`, `verdict` and share `kept`."""
+
+    def figures(variant: Variant, outcome: Identify) -> dict[str, object]:
+        singled_out = outcome.known_points.set_index("points")["singled_out"]
+        return outcome.figures() | {
+            "name": variant.name,
+            "alone": singled_out.get(result.knowledge.facts.known_points),
+            "kept": outcome.release.cost.kept,
+            "verdict": finding(outcome).verdict,
+        }
+
+    return compared(result, thinner_traces(result), figures)

@@ -1,6 +1,7 @@
 """Questions that follow the trips' verdict: where the risk lies, which flows are left, and who loses trips."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from riskcore.attacks.trips.witness import Attempt, groupings
 from riskcore.core import areas
 from riskcore.core.cache import cached
 from riskcore.core.geo import Positions
+from riskcore.core.settings import Budget
 from riskcore.core.stats import Array, wilson
 from riskcore.core.table import codes, numbers
 from riskcore.core.zones import Squares, Zones
@@ -24,18 +26,90 @@ from riskcore.protect.source import Source
 
 FEWEST_SHOWN = 5
 MOST_FLOWS = 150
+EXAMPLES = 50
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """How many rows fit one trip, as the best witness learns more of it."""
+
+    one_end: int
+    both_ends: int | None  # None for a witness who saw only one
+    at_best: int
 
 
 def holds_numbers(source: Source[Trips], name: str) -> bool:
     return bool(np.isfinite(numbers(source.table.attributes[name])).mean() > 0.5)
 
 
+def examples(result: TripJoin) -> list[int]:
+    """Return trips to walk through: first the picked out, and of those, the ones with most company to begin with."""
+    best = result.attempts[0]
+    merit = np.where(best.sizes == 1, 2 + best.witness.sizes[0], best.sizes > 0)
+    return list(pd.Series(merit, best.witness.index.order).nlargest(EXAMPLES).index)
+
+
+def rows_fitting(result: TripJoin, trip: int) -> Fitting | None:
+    """Return how many rows fit a trip, or None if it is not in the sample that was attacked."""
+    best = result.attempts[0]
+    sizes = best.witness.sizes
+    places = np.flatnonzero(best.witness.index.order == trip)
+    if not len(places):
+        return None
+    at = places[0]
+    return Fitting(int(sizes[0][at]), int(sizes[2][at]) if result.both_ends else None, int(best.sizes[at]))
+
+
+def deciding(result: TripJoin) -> list[Attempt]:
+    """Return the attempts that the verdict speaks of: the plain counts if they fail already, and otherwise all."""
+    budget = result.knowledge.budget
+    plain = [witness.attempts[0] for witness in result.witnesses]
+    in_an_area = any(_fails_in_an_area(attempt, budget) for attempt in plain)
+    overall = any(wilson(attempt.pi_unique, attempt.witness.tried)[0] > budget.pi_unique for attempt in plain)
+    return plain if in_an_area or overall else result.attempts
+
+
+def _fails_in_an_area(attempt: Attempt, budget: Budget) -> bool:
+    return bool((attempt.by_group["low"] > budget.pi_unique_area).any())
+
+
+def risk_in_the_worst_group(result: TripJoin) -> float | None:
+    """Return the share picked out in the area or the hours where that is most surely high."""
+    groups = pd.concat(attempt.by_group for attempt in deciding(result))
+    return next(iter(groups.nlargest(1, "low")["pi_unique"].clip(upper=1)), None)
+
+
+def risk_with_other_columns(result: TripJoin) -> float | None:
+    """Return the share that the best witness picks out, if that is more than in any of the `deciding` attempts."""
+    best = result.attempts[0].pi_unique
+    return best if best > max(attempt.pi_unique for attempt in deciding(result)) else None
+
+
+@cached_by_settings
+def telling_columns(result: TripJoin) -> list[str]:
+    """Return the columns that give trips away where place and time alone would not."""
+    budget = result.knowledge.budget
+    failing = [
+        attempt
+        for attempt in deciding(result)
+        if attempt.pi_unique > budget.pi_unique or _fails_in_an_area(attempt, budget)
+    ]
+    columns: list[str] = []
+    if any(attempt.narrowed for attempt in failing):
+        columns += result.clues.columns
+    if any(attempt.knows_attributes for attempt in failing):
+        columns += result.known
+    return columns
+
+
 @cached
 def _mapped(source: Source[Any], true: Trips) -> tuple[Zones, Positions] | None:
-    """The zones to draw, and the positions that the map opens on."""
-    if (found := centres(source, true.start)) is None:
+    """Return the zones to draw, and the positions that the map opens on. Mere names of zones have neither."""
+    located = centres(source, true.start)
+    if located is None:
         return None
-    positions = true.positions or found[0][np.isfinite(found[0].x)]
+    starts = located[0]
+    positions = true.positions or starts[np.isfinite(starts.x)]
     return source.placed or source.zones or Squares.over(positions), positions
 
 
@@ -44,113 +118,124 @@ def _zones_at(source: Source[Any], end: End, zones: Zones) -> pd.Categorical:
     return end.zones if source.placed or end.positions is None else zones.of(end.positions)
 
 
-def deciding(result: TripJoin) -> list[Attempt]:
-    """The attempts that the verdict speaks of: the plain counts if they fail already, and otherwise all."""
-    budget, plain = result.knowledge.budget, [witness.attempts[0] for witness in result.witnesses]
-    in_an_area = any((one.by_group["low"] > budget.pi_unique_area).any() for one in plain)
-    overall = any(wilson(one.pi_unique, one.witness.tried)[0] > budget.pi_unique for one in plain)
-    return plain if in_an_area or overall else result.attempts
-
-
-@cached_by_settings
-def telling_columns(result: TripJoin) -> list[str]:
-    """Those that give trips away where place and time alone would not."""
-    budget = result.knowledge.budget
-
-    def fails(one: Attempt) -> bool:
-        return one.pi_unique > budget.pi_unique or (one.by_group["low"] > budget.pi_unique_area).any()
-
-    failing = list(filter(fails, deciding(result)))
-    read = result.clues.columns if any(one.narrowed for one in failing) else []
-    return [*read, *(result.known if any(one.knows_attributes for one in failing) else [])]
-
-
 def _starting_in(result: TripJoin, hours: str | None) -> Array | None:
+    """Return which trips start in the hours of this name, or None for the whole day."""
     times = result.witnesses[0].groupings[-1]
     return None if hours is None else times.number == list(times.names).index(hours)
 
 
 def _worst(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Return each group's worst row in any of the tables, the worst group first."""
     return pd.concat(tables).sort_values("low", ascending=False, kind="stable").drop_duplicates("name")
 
 
 @cached
 def risk_by_hours(result: TripJoin) -> pd.Series:
-    """By the name of the hours in which the trips start, in the order of the day."""
+    """Return the share picked out, by the name of the hours in which the trips start, in the order of the day."""
     times = result.witnesses[0].groupings[-1]
-    return _worst(one.rates([times]) for one in deciding(result)).set_index("name")["pi_unique"].sort_index()
+    return _worst(attempt.rates([times]) for attempt in deciding(result)).set_index("name")["pi_unique"].sort_index()
 
 
 @cached
 def risk_by_area(result: TripJoin, hours: str | None) -> pd.DataFrame:
-    """The areas that the verdict names, each at its worse `side`, for trips that start then."""
+    """Return the areas that the verdict names, each at its worse `side`, for trips that start then."""
     among = _starting_in(result, hours)
-    tables = (one.rates(one.witness.groupings[:-1], among).assign(side=one.witness.side) for one in deciding(result))
+    tables = []
+    for attempt in deciding(result):
+        witness = attempt.witness
+        tables.append(attempt.rates(witness.groupings[:-1], among).assign(side=witness.side))
     return _worst(tables).query(f"targets >= {FEWEST_SHOWN}").reset_index(drop=True)
 
 
 @cached
 def risk_by_zone(result: TripJoin, hours: str | None) -> tuple[Positions, pd.DataFrame] | None:
-    """Each zone's `shape` and rate at its worse `side`, for trips that start then."""
+    """Return the map's positions, and each zone's `shape` and rate at its worse `side`, for trips that start then."""
     true = result.clues.true
-    if (mapped := _mapped(result.source, true)) is None:
+    mapped = _mapped(result.source, true)
+    if mapped is None:
         return None
-    (zones, positions), among, tables = mapped, _starting_in(result, hours), []
-    for one in deciding(result):
-        labels = _zones_at(result.source, true.ends[side := one.witness.side], zones)
-        tables.append(one.rates([areas.Groups(codes(labels), labels.categories)], among).assign(side=side))
-    table = _worst(table.query(f"targets >= {FEWEST_SHOWN}") for table in tables)
+    zones, positions = mapped
+    among = _starting_in(result, hours)
+    tables = []
+    for attempt in deciding(result):
+        side = attempt.witness.side
+        labels = _zones_at(result.source, true.ends[side], zones)
+        rates = attempt.rates([areas.Groups(codes(labels), labels.categories)], among)
+        tables.append(rates.assign(side=side).query(f"targets >= {FEWEST_SHOWN}"))
+    table = _worst(tables)
     table = table.assign(shape=zones.outlines(pd.Index(table["name"])), zone=table["name"]).dropna(subset="shape")
     return positions, table.assign(name=zones.spoken(pd.Index(table["name"]))).reset_index(drop=True)
 
 
 def _on_the_map(result: TripJoin, side: int) -> tuple[Zones, pd.Categorical]:
+    """Return the map's zones, and the one that holds this end of each trip."""
     mapped = _mapped(result.source, result.clues.true)
     assert mapped
-    return mapped[0], _zones_at(result.source, result.clues.true.ends[side], mapped[0])
+    zones, _ = mapped
+    return zones, _zones_at(result.source, result.clues.true.ends[side], zones)
 
 
 def area_shape(result: TripJoin, area: pd.Series) -> shapely.Geometry:
-    """The zones that hold its trips."""
+    """Return the zones that hold an area's trips, as one shape."""
     zones, labels = _on_the_map(result, area["side"])
-    its = labels[result.witnesses[area["side"]].groupings[area["grouping"]].number == area["number"]]
-    return shapely.union_all(zones.outlines(pd.Index(its.unique().astype("str"))))
+    groups = result.witnesses[area["side"]].groupings[area["grouping"]]
+    in_area = labels[groups.number == area["number"]]
+    return shapely.union_all(zones.outlines(pd.Index(in_area.unique().astype("str"))))
 
 
 def area_of_zone(result: TripJoin, zone: pd.Series) -> str:
-    """The name of the finest area that most of its trips are in."""
-    its = np.asarray(_on_the_map(result, zone["side"])[1] == zone["zone"])
-    names = (one.names[np.bincount(one.number[its]).argmax()] for one in result.witnesses[zone["side"]].groupings[:-1])
-    return next(filter(None, names), "")
+    """Return the name of the finest area that most of a zone's trips are in."""
+    _, labels = _on_the_map(result, zone["side"])
+    in_zone = np.asarray(labels == zone["zone"])
+    for groups in result.witnesses[zone["side"]].groupings[:-1]:
+        if name := groups.names[np.bincount(groups.number[in_zone]).argmax()]:
+            return name
+    return ""
+
+
+def _trips_between(source: Source[Any], trips: Trips, zones: Zones) -> pd.DataFrame:
+    """Return the `start`, the `end` and the size of each flow that is large enough to show."""
+    start, end = (_zones_at(source, side, zones) for side in trips.ends)
+    sizes = pd.DataFrame({"start": start, "end": end}).groupby(["start", "end"], observed=True).size()
+    return sizes[sizes >= FEWEST_SHOWN].reset_index().astype({"start": "str", "end": "str"})
 
 
 @cached
 def flows(result: TripJoin) -> tuple[Positions, pd.DataFrame] | None:
-    """The busiest pairs of zones: `start` and `end` with their centres, and the trips `before` and `after`."""
+    """Return the map's positions, and the busiest flows between two zones.
+
+    Each has its `start` at `x0` and `y0`, its `end` at `x1` and `y1`, and its trips `before` and `after`.
+    """
     source = result.source
-    if (mapped := _mapped(source, result.clues.true)) is None:
+    mapped = _mapped(source, result.clues.true)
+    if mapped is None:
         return None
-    (zones, positions), sizes = mapped, {}
-    for name, trips in {"before": source.table, "after": result.release.table}.items():
-        start, end = (_zones_at(source, one, zones) for one in trips.ends)
-        pairs = pd.DataFrame({"start": start, "end": end}).groupby(["start", "end"], observed=True).size()
-        sizes[name] = pairs[pairs >= FEWEST_SHOWN].reset_index().astype({"start": "str", "end": "str"})
-    table = sizes["before"].merge(sizes["after"], "left", ["start", "end"]).fillna(0)
+    zones, positions = mapped
+    before = _trips_between(source, source.table, zones)
+    after = _trips_between(source, result.release.table, zones)
+    table = before.merge(after, "left", ["start", "end"]).fillna(0)
     table = table.set_axis(["start", "end", "before", "after"], axis=1).query("start != end")
     table = table.nlargest(MOST_FLOWS, "before")
-    start, end = (pd.Index(table[side]) for side in ("start", "end"))
-    at = {"x0": zones.centres(start).x, "y0": zones.centres(start).y}
-    at |= {"x1": zones.centres(end).x, "y1": zones.centres(end).y}
-    return positions, table.assign(**at, start=zones.spoken(start), end=zones.spoken(end)).dropna()
+    start = pd.Index(table["start"])
+    end = pd.Index(table["end"])
+    origins = zones.centres(start)
+    destinations = zones.centres(end)
+    table = table.assign(x0=origins.x, y0=origins.y, x1=destinations.x, y1=destinations.y)
+    return positions, table.assign(start=zones.spoken(start), end=zones.spoken(end)).dropna()
 
 
 @cached
 def kept_by_area(result: TripJoin) -> pd.DataFrame:
-    """The share of each area's `trips` kept by `widening`, in the `finest` window, and by `dropping` only."""
-    release, source = result.release, result.source
-    widened, dropped = (protect(source, release.controls.replace(widen=way), release.seed) for way in (True, False))
-    kept: dict[str, Array] = {"widening": widened.windows_min != DROPPED, "dropping": dropped.windows_min != DROPPED}
-    kept["finest"] = widened.windows_min == release.blur.window_min
+    """Return the share of each area's `trips` kept by `widening`, in the `finest` window, and by `dropping` only."""
+    release = result.release
+    source = result.source
+    widened = protect(source, release.controls.replace(widen=True), release.seed)
+    dropped = protect(source, release.controls.replace(widen=False), release.seed)
+    kept = {
+        "widening": widened.windows_min != DROPPED,
+        "dropping": dropped.windows_min != DROPPED,
+        "finest": widened.windows_min == release.blur.window_min,
+    }
     places = groupings(source, source.table.start, source.table.timezone)[:-1]
     widest = next((groups for groups in reversed(places) if any(groups.names)), places[0])
     table = pd.DataFrame(kept).groupby(widest.number).mean()

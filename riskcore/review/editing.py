@@ -1,0 +1,80 @@
+"""Changes to a review that reach further than the one thing that was changed."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from riskcore.attacks.questions import KEYS
+from riskcore.core.settings import Adversary
+from riskcore.core.verdict import Question
+from riskcore.io.parts import Input
+from riskcore.io.roles import SHARED_ROLES, Role, match_column
+from riskcore.kinds import DATASETS, Controls, Dataset
+from riskcore.review.answers import answered
+from riskcore.review.file import Review
+from riskcore.review.workspace import Workspace
+
+
+def with_inputs(review: Review, inputs: Sequence[Input]) -> Review:
+    """Return the review of these files, without the settings about columns, zones or data that have gone."""
+    changed = review.replace(inputs=tuple(inputs))
+    if _data_of(changed) != _data_of(review):
+        changed = changed.replace(alternatives=())
+    return changed.replace(
+        adversary=_fitted_adversary(changed),
+        controls=_fitted(changed.controls, changed),
+        pinned=[_fitted(pin, changed) for pin in changed.pinned],
+    )
+
+
+def with_role(roles: Mapping[str, Role], column: str, role: Role) -> dict[str, Role]:
+    """Return the columns' roles with one changed. If only one column can have it, the one that did is withheld."""
+    displaced = [] if role in SHARED_ROLES else [name for name in roles if roles[name] == role]
+    withheld: dict[str, Role] = dict.fromkeys(displaced, "withhold")
+    return {**roles, **withheld, column: role}
+
+
+def accepting(entry: Input, names: Sequence[str], among: Collection[str]) -> Input:
+    """Return the file with just these accepted for publication, of the columns that there was a choice `among`."""
+    others = [name for name in entry.accepted if name not in among]
+    return entry.replace(accepted=[*others, *names])
+
+
+def with_answer(review: Review, workspace: Workspace, question: Question, dataset: Dataset | None) -> Review:
+    """Return the review with a question confirmed, about one dataset's files or about the log."""
+    if dataset and question.key.partition("=")[0] in KEYS:
+        return review.confirming(dataset, question.key)
+    return answered(review, workspace, [question.key])
+
+
+def without_answers(review: Review) -> Review:
+    """Return the review with all that was confirmed taken back."""
+    inputs = [entry.replace(confirmed=()) for entry in review.inputs]
+    return review.replace(inputs=inputs).put("log.confirmed", ())
+
+
+def _data_of(review: Review) -> list[str]:
+    return [entry.sha256 for entry in review.of(*DATASETS)]
+
+
+def _fitted(controls: Controls, review: Review) -> Controls:
+    for dataset in DATASETS:
+        fitted = controls.of(dataset)
+        if not review.of("zones"):
+            fitted = fitted.without_zones()
+        columns = [column for entry in review.of(dataset) for column in entry.layout.columns]
+        for rule in fitted.rules:
+            if not match_column(rule.column, columns):
+                fitted = fitted.with_rule(rule.column, None)
+        controls = controls.put(dataset, fitted)
+    return controls
+
+
+def _fitted_adversary(review: Review) -> Adversary:
+    adversary = review.adversary
+    layouts = [entry.layout for entry in review.of("points")]
+    columns = [column for layout in layouts for column in layout.columns]
+    if not all(match_column(name, columns) for name in adversary.knows or ()):
+        adversary = adversary.replace(knows=None)
+    if adversary.skew_by:
+        attributes = [name for layout in layouts for name in layout.all("attribute")]
+        adversary = adversary.replace(skew_by=match_column(adversary.skew_by, attributes))
+    return adversary

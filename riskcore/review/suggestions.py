@@ -1,0 +1,183 @@
+"""What to try when a verdict is not a pass. Nothing is attacked here: each is a setting for a page or a sweep."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from riskcore.attacks.join import follow_up as join
+from riskcore.attacks.join.outcome import Join
+from riskcore.attacks.trips import follow_up as trips
+from riskcore.attacks.trips.outcome import TripJoin
+from riskcore.attacks.variants import Variant
+from riskcore.core.settings import ZONED
+from riskcore.core.stats import listed, spoken
+from riskcore.kinds import DATASETS, KINDS, Dataset, Form
+from riskcore.kinds.located import LocatedKind
+from riskcore.protect.controls import DatasetControls
+from riskcore.protect.sliders import Control
+from riskcore.review.assessment import Result
+from riskcore.review.file import Review
+from riskcore.review.sweep import with_controls
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """A value for the control of this name, where the dataset has one."""
+
+    words: str
+    control: str
+    value: object
+
+
+# By the attack's key. The sliders seldom help against these, so they come after its own remedies and after counts.
+FIRST_REMEDIES = {"identify": [Remedy("New pseudonyms every outing", "rotate", "outing")]}
+LAST_REMEDIES = [Remedy("Remove where people stay", "stays", True), Remedy("Totals only", "pseudonyms", "totals")]
+# By the attack's key: the columns to withhold if no objection names one, and those to withhold in any case.
+COLUMNS_IF_NONE_OBJECTED_TO: dict[str, Callable[[Any], list[str]]] = {Join.key: join.telling_columns}
+COLUMNS_IN_ANY_CASE: dict[str, Callable[[Any], list[str]]] = {TripJoin.key: trips.telling_columns}
+SLIDER_WORDS = {
+    "radius": "Mask {text}",
+    "window": "Windows of {text}",
+    "bands": "Publish {text}",
+    "period": "Dates: {text}",
+    "k": "Suppress groups under {value}",
+    "hide": "Hide cells under {value}",
+    "size": "Zones of {text}",
+    "span": "Count {text}",
+}
+FEWEST_TWINS = 3
+TRIED_FIRST: tuple[Dataset, ...] = ("traces", "trips", "points")
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A review with one thing changed. Its `words` may go on with some `columns`, which are the user's own text."""
+
+    words: str
+    review: Review
+    columns: str = ""
+
+
+def suggestions(result: Result, review: Review) -> list[Suggestion]:
+    """Return what to try, the likeliest first. Each changes one thing, and none lets the adversary know less."""
+    finding = result.finding
+    if finding.verdict == "pass":
+        return []
+    offers = list(_withholding(result, review))
+    over_budget = any(line.interval(line.value)[1] > line.limit for line in finding.lines)
+    if over_budget or (result.outcome.release.totals and finding.verdict == "fail"):
+        for variant in variants(result, review):
+            offers.append(Suggestion(variant.name, with_controls(review, result.dataset, variant.controls)))
+    return list({offer.words: offer for offer in offers if offer.review != review}.values())
+
+
+def on_trial(review: Review, form: Form) -> Review:
+    """Return the review in which to look at a form. Until some dataset is published as counts, one is tried so."""
+    if form in DATASETS or review.published_as(form):
+        return review
+    for dataset in TRIED_FIRST:
+        if review.of(dataset) and dataset not in review.finished and form in KINDS[dataset].forms:
+            return with_controls(review, dataset, review.controls.of(dataset).replace(form=form))
+    return review
+
+
+def _withholding(result: Result, review: Review) -> Iterator[Suggestion]:
+    """Yield the review without the columns at fault. A finished file is judged by all that it holds, so not there."""
+    dataset = result.dataset
+    names = _columns_at_fault(result)
+    if not names or dataset in review.finished:
+        return
+    controls = review.controls.of(dataset)
+    inputs = []
+    for entry in review.inputs:
+        roles = entry.layout.columns
+        held = [name for name in names if name in roles and entry.slot == dataset]
+        by_rule = [name for name in held if controls.takes_rules and roles[name] == "attribute"]
+        by_role = [name for name in held if name not in by_rule]
+        controls = controls.withholding(by_rule)
+        inputs.append(entry.put("layout.columns", roles | dict.fromkeys(by_role, "withhold")))
+    without = with_controls(review, dataset, controls).replace(inputs=inputs)
+    yield Suggestion("Withhold", without, listed(map(spoken, names), 2))
+
+
+def _columns_at_fault(result: Result) -> list[str]:
+    outcome = result.outcome
+    objections = [objection for objection in result.finding.objections if objection.effect != "note"]
+    names = [name for objection in objections for name in objection.columns]
+    if not names and outcome.key in COLUMNS_IF_NONE_OBJECTED_TO:
+        names += COLUMNS_IF_NONE_OBJECTED_TO[outcome.key](outcome)
+    if outcome.key in COLUMNS_IN_ANY_CASE:
+        names += COLUMNS_IN_ANY_CASE[outcome.key](outcome)
+    return list(dict.fromkeys(names))
+
+
+def variants(result: Result, review: Review) -> Iterator[Variant]:
+    """Yield the dataset's controls with one of them turned up, the likeliest to help first."""
+    release = result.outcome.release
+    now = review.controls.of(result.dataset)
+    widgets = {widget.name: widget for widget in KINDS[result.dataset].widgets_for(release.controls)}
+
+    if noise := widgets.pop(f"epsilon_{result.dataset}", None):
+        epsilon = review.budget.epsilon
+        if now.counts.epsilon is None or now.counts.epsilon > epsilon:
+            yield Variant(f"Add noise at ε = {epsilon:g}", now.put(noise.setting, epsilon))
+
+    if result.outcome.key in FIRST_REMEDIES:
+        yield from _remedied(now, FIRST_REMEDIES[result.outcome.key], widgets)
+        yield from _as_counts(result, now)
+
+    covers = widgets.get("covers")  # what the threshold makes suppliers share
+    known = review.facts.of_suppliers
+    if covers and not release.totals and now.get(covers.setting) != known:
+        k = max(now.k, FEWEST_TWINS)
+        yield Variant(f"Hide each supplier among {k}", now.replace(k=k).put(covers.setting, known))
+        del widgets[f"k_{result.dataset}"]
+
+    sliders = [widget for widget in widgets.values() if widget.widget == "slider" and _bears(widget, result, now)]
+    thresholds_first = sorted(sliders, key=lambda slider: not slider.name.startswith(("k_", "hide_")))
+    for slider in thresholds_first:
+        value = _further(slider, now.get(slider.setting))
+        if value is not None:
+            words = SLIDER_WORDS.get(slider.name.partition("_")[0], "{label}: {text}")
+            name = words.format(label=slider.label, text=slider.text(value), value=value)
+            yield Variant(name, now.put(slider.setting, value))
+
+    yield from _as_counts(result, now)
+    yield from _remedied(now, LAST_REMEDIES, widgets)
+
+
+def _remedied(now: DatasetControls, remedies: Sequence[Remedy], widgets: dict[str, Control]) -> Iterator[Variant]:
+    for remedy in remedies:
+        if remedy.control in widgets:
+            yield Variant(remedy.words, now.put(widgets[remedy.control].setting, remedy.value))
+
+
+def _as_counts(result: Result, now: DatasetControls) -> Iterator[Variant]:
+    if result.outcome.release.controls.publishes_places and not result.outcome.source.finished:
+        yield Variant("Publish counts instead", now.as_totals())
+
+
+def _bears(slider: Control, result: Result, now: DatasetControls) -> bool:
+    """Return whether moving a slider would change the release.
+
+    For a finished file, the blur's sliders say what was done. To move them would only misstate it.
+    """
+    source = result.outcome.source
+    if slider.setting in ("blur.radius_m", "blur.window_min", "band_ratio", "period") and source.finished:
+        return False
+    if slider.setting in ("band_ratio", "period"):
+        return not result.outcome.release.totals
+    if slider.setting == "blur.radius_m":
+        places = now.get("places")
+        return places == "hexagons" or (places not in ZONED and not source.placed)
+    if slider.setting == "blur.window_min" and isinstance(source.kind, LocatedKind):
+        return not source.kind.is_undated(source)
+    return True
+
+
+def _further(slider: Control, value: object) -> object:
+    """Return the stop a quarter of the way along from this value, or the last. There is none beyond the end."""
+    stops = list(slider.stops)
+    ahead = stops[stops.index(value) + 1 :] if value in stops else [stop for stop in stops if stop > value]
+    stride = max(len(stops) // 4, 1)
+    return ahead[:stride][-1] if ahead else None
