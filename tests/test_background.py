@@ -85,7 +85,8 @@ def test_work_for_a_setting_that_the_hand_has_left_stops():
 
 def test_a_job_pauses_for_a_page_unless_the_page_waits_for_it(monkeypatch):
     monkeypatch.setattr(threads, "LONGEST_PAUSE_S", 10**6)
-    begun, go_on = threading.Event(), threading.Event()
+    begun = threading.Event()
+    go_on = threading.Event()
 
     class Shared:
         @cache.cached_property
@@ -149,10 +150,8 @@ def test_too_little_memory_gives_a_message_and_no_verdict_and_then_the_page_reco
 
 
 def test_the_files_of_closed_meetings_are_held_to_a_budget(monkeypatch):
-    kept, made = (
-        meetings.MeetingStore(lambda _: False, bool),
-        [draft({"points": people(5000, seed=n)}) for n in range(4)],
-    )
+    kept = meetings.MeetingStore(lambda _: False, bool)
+    made = [draft({"points": people(5000, seed=n)}) for n in range(4)]
     monkeypatch.setattr(meetings, "ROOM_BYTES", 2.5 * memory.weight(made[0].workspace.files.values()))
     secrets = [kept.keep(Session(one.review, one.workspace), "tab") for one in made]
     assert [kept.holds(secret, "tab") for secret in secrets] == [False, False, True, True]
@@ -160,8 +159,10 @@ def test_the_files_of_closed_meetings_are_held_to_a_budget(monkeypatch):
 
 @pytest.mark.usefixtures("no_other_pages")
 def test_results_make_room_for_a_closed_meetings_files_until_it_ends(monkeypatch):
-    closed, made = draft({"points": people(20_000)}), draft({"points": people(300)})
-    files, is_open = memory.weight(closed.workspace.files.values()), {"tab": True}
+    closed = draft({"points": people(20_000)})
+    made = draft({"points": people(300)})
+    files = memory.weight(closed.workspace.files.values())
+    is_open = {"tab": True}
     kept = meetings.MeetingStore(is_open.get, bool)
     secret = kept.keep(Session(closed.review, closed.workspace), "tab")
     monkeypatch.setattr(cache, "ROOM_BYTES", 6.1e6)

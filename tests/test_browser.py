@@ -38,7 +38,8 @@ def tiles(tmp_path_factory):
     """A stand-in for the street map, of one green tile."""
     folder = tmp_path_factory.mktemp("tiles")
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Tiles, directory=folder)) as server:
-        server.asked, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        server.asked = []
+        server.url = f"http://127.0.0.1:{server.server_port}"
         Image.new("RGB", (256, 256), TILE_COLOUR).save(folder / "tile.png")
         source = {"type": "raster", "tiles": [server.url + "/tile.png?at={z}/{x}/{y}"]}
         style = {"version": 8, "sources": {"s": source}, "layers": [{"id": "s", "type": "raster", "source": "s"}]}
@@ -96,7 +97,8 @@ def test_arrow_keys_step_through_and_figures_follow_a_hand_that_is_still_down(us
     assert words(user.press("Mask radius", "ArrowRight")).startswith("Within 350 m")  # a slider keeps its own keys
     while (button := user.page.get_by_role("button", name="Next step")).is_enabled():
         button.click()
-    box, seen = user.slider("Mask radius").bounding_box(), {user.verdict}
+    box = user.slider("Mask radius").bounding_box()
+    seen = {user.verdict}
     user.page.evaluate("() => document.addEventListener('input', () => (window.marked = document.body.dataset.stale))")
     user.page.mouse.move(box["x"] + box["width"] * 0.57, box["y"] + 8)
     user.page.mouse.down()
@@ -117,7 +119,8 @@ def test_a_click_on_the_map_chooses_its_pair_and_a_click_in_the_table_moves_the_
         return middles(abs(picture - [0, 102, 204]).sum(axis=2) < 40)[0]
 
     user.page.set_viewport_size({"width": 1366, "height": 1250})
-    first, picture = words(at_300_m(user, "Co-location")), pixels(user)
+    first = words(at_300_m(user, "Co-location"))
+    picture = pixels(user)
     discs = middles((picture[..., 0] > 130) & (picture[..., 1] < 50))
     y, x = max(discs, key=lambda at: np.hypot(*(at - ring(picture))))
     user.page.get_by_test_id("stDeckGlJsonChart").hover(position={"x": x, "y": y})
@@ -150,6 +153,7 @@ def test_the_street_map_is_fetched_only_while_it_is_switched_on(user, tiles):
 
 
 def test_each_page_fits_the_smaller_projector_and_users_text_stays_text(user):
+    at_300_m(user, "Join")  # where its verdict names a column
     user.page.set_viewport_size({"width": 1024, "height": 768})
     for name in ("Singling out", "Co-location", "Trips", "Suppliers", "Counts", "Join"):
         user.go(name).page.get_by_test_id("stMain").evaluate("main => main.scrollTo(0, 0)")
@@ -181,7 +185,8 @@ def test_a_reload_keeps_the_meeting_and_its_link_gives_another_tab_only_the_sett
     assert user.lose_the_connection().press("Mask radius", "ArrowLeft").verdict == verdict
     assert user.page.evaluate("sessionStorage.meeting") not in user.page.url + str(user.page.context.cookies())
 
-    own_tab, user.page = user.page, user.page.context.new_page()
+    own_tab = user.page
+    user.page = user.page.context.new_page()
     try:
         user.page.goto(own_tab.url)
         user.page.wait_for_selector("h1")

@@ -23,7 +23,8 @@ MB = 2**20
 
 class Owner:
     def __init__(self):
-        self.cache, self.calls = cache.Cache(), []
+        self.cache = cache.Cache()
+        self.calls = []
 
 
 @cache.cached
@@ -42,7 +43,8 @@ def kept(owner):
 
 
 def test_all_users_share_one_budget_and_the_latest_used_stay():
-    one, other = Owner(), Owner()
+    one = Owner()
+    other = Owner()
     for owner, name in [(one, "a"), (other, "b"), (one, "c"), (other, "d"), (one, "a")]:
         megabyte(owner, name)
     cache.trim(2.5 * MB, 0)
@@ -62,7 +64,8 @@ def test_shared_arrays_count_once_and_a_result_is_weighed_as_it_grows():
 
 
 def test_what_a_page_shows_stays_past_the_budget_until_the_page_goes():
-    owner, task = Owner(), cache.Task(lambda: None)
+    owner = Owner()
+    task = cache.Task(lambda: None)
     with task.running():
         megabyte(owner, "shown")
     megabyte(owner, "later")
@@ -74,7 +77,9 @@ def test_what_a_page_shows_stays_past_the_budget_until_the_page_goes():
 
 
 def test_two_threads_share_one_computation_and_neither_holds_up_another_result():
-    begun, go_on, calls = threading.Event(), threading.Event(), []
+    begun = threading.Event()
+    go_on = threading.Event()
+    calls = []
 
     class Slow:
         def __init__(self, waits):
@@ -88,7 +93,8 @@ def test_two_threads_share_one_computation_and_neither_holds_up_another_result()
                 assert go_on.wait(60)
             return object()
 
-    slow, quick = Slow(True), Slow(False)
+    slow = Slow(True)
+    quick = Slow(False)
     with ThreadPoolExecutor(2) as pool:
         both = [pool.submit(lambda: slow.value) for _ in range(2)]
         assert begun.wait(60) and quick.value
@@ -127,9 +133,11 @@ def test_a_result_cached_by_settings_is_not_given_to_an_outcome_that_was_made_an
 
 def test_users_share_the_common_results_and_nothing_that_touches_a_file_of_their_own():
     common = draft({"points": people(50)})
-    shared, users = common.outcome(Join), [Draft(), Draft()]
+    shared = common.outcome(Join)
+    users = [Draft(), Draft()]
     for user in users:
-        user.review, user.workspace = common.review, Workspace(common.workspace.files, common.workspace)
+        user.review = common.review
+        user.workspace = Workspace(common.workspace.files, common.workspace)
         assert user.outcome(Join) is shared
     own = draft({"targets": people(30)})
     users[0].workspace.files |= own.workspace.files

@@ -53,13 +53,15 @@ def test_snapping_moves_no_further_than_the_radius(place):
 
 @pytest.mark.parametrize("place", PLACES)
 def test_distances_agree_with_geodesics(place):
-    one, other = scattered(*place)[:1000], scattered(*place)[1000:2000]
+    one = scattered(*place)[:1000]
+    other = scattered(*place)[1000:2000]
     assert one.distance_m(other) == pytest.approx(GEOD.inv(one.x, one.y, other.x, other.y)[2], rel=1e-5)
 
 
 @pytest.mark.parametrize("place", PLACES)
 def test_points_within_a_side_are_in_touching_cells(place):
-    one, turn = scattered(*place, spread_m=60_000), np.linspace(0, 500, 3000)
+    one = scattered(*place, spread_m=60_000)
+    turn = np.linspace(0, 500, 3000)
     grid = Grid(1000, True)
     cells, index = np.unique(
         np.r_[grid.cells(one), grid.cells(one.moved(999 * np.sin(turn), 999 * np.cos(turn)))], return_inverse=True

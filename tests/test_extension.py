@@ -217,7 +217,8 @@ def test_a_sixth_kind_is_read_attacked_searched_shown_and_exported(copy):
 def test_an_attack_and_a_mask_reach_every_view(copy):
     (copy / "riskcore/attacks/stayers.py").write_text(MODULE)
     (copy / "pages/stayers.py").write_text(PAGE)
-    listed, masks = copy / "riskcore/attacks/__init__.py", copy / "riskcore/core/masks.py"
+    listed = copy / "riskcore/attacks/__init__.py"
+    masks = copy / "riskcore/core/masks.py"
     listed.write_text(listed.read_text().rstrip().removesuffix("]") + LINE)
     masks.write_text(masks.read_text() + MASK)
     review = make_review(copy, {"points": people(800).drop(columns="age")})

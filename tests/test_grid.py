@@ -3,7 +3,8 @@ import pytest
 from riskcore.kinds.traces.controls import TraceControls
 from riskcore.review.grid import SettingsGrid
 
-RADII_M, ROTATIONS = (500, 750, 1000), ("week", "day", "outing")
+RADII_M = (500, 750, 1000)
+ROTATIONS = ("week", "day", "outing")
 
 
 def searched(is_safe, safest_first):
@@ -11,7 +12,9 @@ def searched(is_safe, safest_first):
     ladders = [
         [[TraceControls(rotate=rotate).put("blur.radius_m", radius_m) for rotate in ROTATIONS]] for radius_m in RADII_M
     ]
-    grid, tried, best = SettingsGrid(ladders, safest_first), [], -1
+    grid = SettingsGrid(ladders, safest_first)
+    tried = []
+    best = -1
     while (at := grid.choose(best)) is not None:
         setting = grid.settings[at].blur.radius_m, grid.settings[at].rotate
         worth = 1 - setting[0] / 10_000 - ROTATIONS.index(setting[1]) / 5

@@ -104,7 +104,8 @@ def test_another_file_under_a_street_files_name_is_refused(data):
 
 def test_a_map_opens_on_a_pair_who_meet_far_from_everyone_else():
     page = Page("colocation", village([23_000, 4000]))
-    view, (disc,) = page.map["initialViewState"], page.layer("rings")
+    view = page.map["initialViewState"]
+    (disc,) = page.layer("rings")
     east_px = (disc["p"][0] - view["longitude"]) / 360 * 512 * 2 ** view["zoom"]
     assert 0 < east_px < 170 - 17  # half the narrowest map, less the disc
     assert disc["chosen"]
@@ -112,7 +113,8 @@ def test_a_map_opens_on_a_pair_who_meet_far_from_everyone_else():
 
 
 def test_a_disc_has_the_number_of_the_pair_whose_place_it_is():
-    here, there = [12_000, 100], [12_000, 5000]
+    here = [12_000, 100]
+    there = [12_000, 5000]
     town = Village(100).live().meet(0, 1, times=20, place=here).meet(0, 1, times=2, place=there).meet(2, 3, place=there)
     page = Page("colocation", draft({"traces": on_earth(town.frame())}, blur__radius_m=0))
     assert [disc["label"] for disc in page.layer("rings")] == ["2", "1"]
@@ -128,7 +130,8 @@ def test_a_meeting_place_is_drawn_no_finer_than_a_few_streets_until_identifiers_
 
 def test_each_target_lies_in_the_shape_of_its_area():
     join = draft({"points": on_earth(people(3000, 6000))}).outcome(Join)
-    at, shapes = join.targets.positions, follow_up.area_shapes(join)["own"].to_numpy()
+    at = join.targets.positions
+    shapes = follow_up.area_shapes(join)["own"].to_numpy()
     inside = [
         shapely.intersects_xy(shape, at.x[its], at.y[its])
         for shape, its in zip(shapes, join.by_area[0]["members"], strict=True)
@@ -140,12 +143,14 @@ def test_each_target_lies_in_the_shape_of_its_area():
 def test_the_map_of_trips_shows_the_figure_of_the_verdict_and_is_linked_to_its_table():
     made = draft({"trips": rides(4000).assign(fare=range(4000)), "zones": districts()})
     page = Page("trips", made.set({"controls.trips.places": "zones"}))
-    result, table = made.outcome(TripJoin), page.tables[0]
+    result = made.outcome(TripJoin)
+    table = page.tables[0]
     assert f"{table['pi_unique'][0]:.1f} of 100 trips in {table['name'][0]}," in page.html
     worst = json.loads(page.app.get("plotly_chart")[0].proto.spec)["data"][-1]
     assert (worst["name"], 100 * worst["y"][0]) == ("Worst area or hour", table["pi_unique"][0])
     assert table["pi_unique"].min() < 50  # the fare alone would pick out every trip
-    areas, zones = trips.risk_by_area(result, None).set_index("name", drop=False), trips.risk_by_zone(result, None)[1]
+    areas = trips.risk_by_area(result, None).set_index("name", drop=False)
+    zones = trips.risk_by_zone(result, None)[1]
     for _, zone in zones.iterrows():
         assert trips.area_shape(result, areas.loc[trips.area_of_zone(result, zone)]).covers(zone["shape"])
     outline = page.layer("chosen")
@@ -154,7 +159,8 @@ def test_the_map_of_trips_shows_the_figure_of_the_verdict_and_is_linked_to_its_t
 
 
 def test_a_large_street_file_is_cut_down_to_its_main_roads():
-    rng, window = np.random.default_rng(0), Window(back := backdrop(HOBOKEN), back.box, 400)
+    rng = np.random.default_rng(0)
+    window = Window(back := backdrop(HOBOKEN), back.box, 400)
     lines = shapely.linestrings([HOBOKEN.x[0], HOBOKEN.y[0]] + rng.uniform(-200, 200, (20_000, 2, 2)) / DEGREE_M)
     features = pd.DataFrame({"kind": ["minor"] * 19_900 + ["main"] * 100, "name": None, "shape": lines})
     found = bearings.Bearings(bearings.Streets("", features), None, True).lines(window)

@@ -58,14 +58,16 @@ def html(app):
 
 class Server:
     def __init__(self):
-        self.now, self.open = 0, set()
+        self.now = 0
+        self.open = set()
         self.meetings = meetings.MeetingStore(
             self.open.__contains__, lambda one: bool(one.review.inputs), lambda: self.now
         )
 
 
 def test_only_the_secret_resumes_a_meeting_and_an_open_tab_is_copied():
-    server, session = Server(), session_of({"points": people(50)})
+    server = Server()
+    session = session_of({"points": people(50)})
     secret = server.meetings.keep(session, "first")
     assert server.meetings.resume("a guess", "other") is None
     assert server.meetings.resume(secret, "reloaded")[0] is session
@@ -82,7 +84,8 @@ def test_a_meeting_leaves_memory_when_its_tab_has_been_gone_for_the_stated_time(
     session = session_of({"points": people(300), "traces": Village(20, 20).live().frame(), "ledger": payments(30)})
     outcomes = [result.outcome for result in session.assessment().results]
     held = [*session.workspace.files.values(), *outcomes, *(one.source.table for one in outcomes)]
-    held, secret = list(map(weakref.ref, held)), server.meetings.keep(session, "tab")
+    held = list(map(weakref.ref, held))
+    secret = server.meetings.keep(session, "tab")
     gc.disable()
     try:
         del session, outcomes
@@ -241,7 +244,8 @@ TABLES = {
 
 @pytest.mark.parametrize("dataset", TABLES)
 def test_following_the_first_suggestion_ends_a_fail(dataset):
-    session, tried = session_of({dataset: TABLES[dataset]}), []
+    session = session_of({dataset: TABLES[dataset]})
+    tried = []
     while failed := [one for one in session.assessment().results if one.finding.verdict == "fail"]:
         tried.append(suggestions(failed[0], session.review)[0])
         session.review = tried[-1].review
@@ -252,7 +256,8 @@ def test_following_the_first_suggestion_ends_a_fail(dataset):
 
 @pytest.mark.parametrize(("dataset", "epsilon"), [("points", None), ("points", 5), ("ledger", None)])
 def test_failing_counts_are_offered_more_noise_and_never_less(dataset, epsilon):
-    table, path = on_earth(people()) if dataset == "points" else payments(40), f"controls.{dataset}.counts.epsilon"
+    table = on_earth(people()) if dataset == "points" else payments(40)
+    path = f"controls.{dataset}.counts.epsilon"
     form = {"controls__points__form": "counts", "controls__ledger__pseudonyms": "totals", path: epsilon}
     session = session_of({dataset: table}, **form)
     first, *others = suggestions(session.assessment().results[0], session.review)
@@ -261,7 +266,8 @@ def test_failing_counts_are_offered_more_noise_and_never_less(dataset, epsilon):
 
 
 def test_exports_of_the_sample_spend_nothing_of_a_real_files_budget():
-    session, entry = fresh(), Entry(review="", dataset="traces", totals=True, sources=["real"], epsilon=1)
+    session = fresh()
+    entry = Entry(review="", dataset="traces", totals=True, sources=["real"], epsilon=1)
     session.workspace.log.add([entry.replace(id="sample", sources=[SAMPLE.of("traces")[0].sha256]), entry])
     uploads.upload(session, "points", csv("own.csv", people(50)), False)
     assert session.workspace.log.entries() == [entry]

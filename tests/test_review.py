@@ -208,7 +208,8 @@ def test_an_export_replaces_nothing_and_leaves_nothing_when_it_fails(cli, tmp_pa
 def test_an_exported_ledger_has_the_what_if_s_figures(cli, tmp_path, chosen):
     ledger = payments().assign(amount=lambda t: t["amount"].abs())
     path = make_review(tmp_path, {"ledger": ledger}, controls=Controls(ledger=LedgerControls(band_ratio=1, **chosen)))
-    what_if, audit = cli("check", path, "--json").json, plain(rehearsal(*opened(path)[:2], 5).audit.figures())
+    what_if = cli("check", path, "--json").json
+    audit = plain(rehearsal(*opened(path)[:2], 5).audit.figures())
     for one, other in zip(what_if["suppliers"]["rounds"], audit["suppliers"]["rounds"], strict=True):
         assert one["spend_share"] == pytest.approx(other["spend_share"])
 
@@ -232,10 +233,13 @@ def test_the_recommendation_is_the_most_useful_that_passes(tmp_path):
     search = searched(
         make_review(tmp_path, {"points": residents().assign(age=lambda t: t["age"] // 10), "ledger": payments()})
     )
-    found, review, workspace = recommend(search), search.review, search.searches["points"].workspace
+    found = recommend(search)
+    review = search.review
+    workspace = search.searches["points"].workspace
     for dataset in ("points", "ledger"):
         best = candidate(dataset, review.replace(controls=found.controls), workspace)
-        source, now = workspace.source(review, dataset), review.controls.of(dataset)
+        source = workspace.source(review, dataset)
+        now = review.controls.of(dataset)
         every = [
             review.put(f"controls.{dataset}", one)
             for way in source.kind.ways.keys() - {"adaptive"}
@@ -269,7 +273,8 @@ def test_each_dataset_gets_the_blur_that_it_would_get_alone(monkeypatch):
 
 
 def test_the_search_goes_on_when_its_best_falls_in_rehearsal(monkeypatch):
-    made, fallen = draft({"points": residents().drop(columns="age")}), []
+    made = draft({"points": residents().drop(columns="age")})
+    fallen = []
     monkeypatch.setattr(PointKind, "ways", {"rows": Way("Rows")})
 
     def confirmed(dataset, review, workspace):

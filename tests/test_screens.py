@@ -81,7 +81,8 @@ def screens(session, page):
     app = AppTest.from_file(ROOT / "app.py", default_timeout=120)
     app.session_state["session"] = session
     app.switch_page(page).run()
-    key, opened = f"{Path(page).stem} tab", {f"rows {entry.kind} 0": True for entry in session.review.inputs}
+    key = f"{Path(page).stem} tab"
+    opened = {f"rows {entry.kind} 0": True for entry in session.review.inputs}
 
     def run(state):
         for name, value in state.items():
@@ -100,7 +101,8 @@ def screens(session, page):
 
 
 SENSITIVE = {"contact": "publish", "note": "publish", "north": "publish", "called": "publish"}
-ALL, MAPPED = list(PAGES), ["Overview", "Join", "Co-location", "Trips", "Counts"]
+ALL = list(PAGES)
+MAPPED = ["Overview", "Join", "Co-location", "Trips", "Counts"]
 CASES = {  # the roles, the settings, and the pages that they bear on
     "as guessed": ({}, {}, ALL),
     "published": (SENSITIVE, {}, ALL),
@@ -113,7 +115,8 @@ CASES = {  # the roles, the settings, and the pages that they bear on
 
 @functools.cache
 def session_for(case):
-    made, (roles, settings, _) = draft(planted()), CASES[case]
+    made = draft(planted())
+    (roles, settings, _) = CASES[case]
     inputs = []
     for entry in made.review.inputs:
         own = {"targets": {}, "points": roles and roles | {"called": "sensitive"}}.get(entry.kind, roles)
@@ -174,7 +177,8 @@ def messages(node):
 
 
 def test_every_flag_in_a_message_is_one_that_a_page_leaves_out():
-    left, found = [], 0
+    left = []
+    found = 0
     for path in (ROOT / "riskcore").rglob("*.py"):
         if "cli" not in path.relative_to(ROOT).parts and path.stem not in NO_PAGE:
             texts = [text for text in messages(ast.parse(path.read_text(encoding="utf-8"))) if " " in text]

@@ -92,7 +92,10 @@ def test_work_begun_meanwhile_is_taken_up_and_its_failure_is_met_again():
             tried.append(threading.current_thread())
             raise ZeroDivisionError
 
-    step, costly, tried, done = Computed(), Costly(), [], threading.Event()
+    step = Computed()
+    costly = Costly()
+    tried = []
+    done = threading.Event()
 
     def work():
         try:
@@ -126,7 +129,9 @@ def test_work_begun_meanwhile_ends_with_its_block():
 
 def test_a_paused_job_goes_on_for_a_page_whose_other_thread_waits_for_it(monkeypatch):
     monkeypatch.setattr(threads, "LONGEST_PAUSE_S", 10**6)
-    begun, go_on, inner = threading.Event(), threading.Event(), Computed()
+    begun = threading.Event()
+    go_on = threading.Event()
+    inner = Computed()
 
     class Shared:
         @cache.cached_property

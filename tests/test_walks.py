@@ -38,9 +38,11 @@ def lit(step):
 def test_one_person_is_narrowed_down_as_a_plain_count_would_and_then_lost_in_the_crowd():
     table = people()
     made = draft({"points": table})
-    page, published = Page("join", made, reveal=True), made.outcome(Join).release.table
+    page = Page("join", made, reveal=True)
+    published = made.outcome(Join).release.table
     name = re.match(r"Here is (\d+)\.", page.steps[0]["words"])[1]
-    one, rows = table.loc[int(name)], table.loc[published.ids.astype(int)]
+    one = table.loc[int(name)]
+    rows = table.loc[published.ids.astype(int)]
     near = np.hypot(published.positions.x - one["x"], published.positions.y - one["y"]) <= 300
     age = near & (rows["age"] == one["age"])
     counts = [near.sum(), age.sum(), (age & (rows["sex"] == one["sex"])).sum()]
@@ -65,10 +67,8 @@ def test_the_people_walked_through_add_up_to_the_share_singled_out(control):
 def test_one_supplier_is_counted_among_its_twins_and_followed_into_the_pool():
     ledger = payments()
     page = Page("suppliers", draft({"ledger": ledger}), reveal=True)
-    name, sets = (
-        re.match(r"Here is (\w+),", page.steps[0]["words"])[1],
-        ledger.groupby("supplier")["buyer"].agg(frozenset),
-    )
+    name = re.match(r"Here is (\w+),", page.steps[0]["words"])[1]
+    sets = ledger.groupby("supplier")["buyer"].agg(frozenset)
     assert figures_of(page.steps)[:2] == [(sets.map(len) == len(sets[name])).sum() - 1, (sets == sets[name]).sum() - 1]
     page.put("review.controls.ledger.k", 50)
     assert page.steps[0]["words"].startswith(f"Here is {name},")
@@ -86,7 +86,8 @@ def test_one_trip_is_counted_among_the_rows_that_fit_its_start():
     trip = journeys.examples(result)[0]
     side = result.attempts[0].witness.side
     walk = trip_walk.steps(Session(made.review, made.workspace), result, trip)
-    true, shown = result.lineup.targets.ends[side], result.release.table.ends[side]
+    true = result.lineup.targets.ends[side]
+    shown = result.release.table.ends[side]
     fits = (shown.positions.distance_m(true.positions[[trip]]) <= 300) & (shown.time == true.time[trip] // 900 * 900)
     assert (walk[2].figure, walk[-1].figure) == (str(fits.sum() - 1), "0")
     assert walk[0].card["from"].startswith("(hidden)")
@@ -102,7 +103,8 @@ def test_a_pair_stays_chosen_when_a_control_hides_it_and_the_page_says_so():
 
 
 def test_a_meeting_is_listed_once_from_when_both_were_there():
-    village, start = Village(100).live(), np.arange(12) * 6 * 1440 + np.arange(12) * 45 + 420
+    village = Village(100).live()
+    start = np.arange(12) * 6 * 1440 + np.arange(12) * 45 + 420
     for minute in (0, 40, 80, 120):  # one waits for two hours, and then they go on together
         village.add(0, [12_000, 0], start + minute)
     village.add(1, [12_000, 0], start + 120).add(0, [14_000, 0], start + 135).add(1, [14_000, 0], start + 135)
@@ -154,7 +156,8 @@ def test_every_exposed_pair_is_listed_and_luck_has_no_score():
 
 def test_who_is_exposed_lists_those_picked_out_by_their_identifiers():
     made = draft({"points": people().assign(id=lambda table: "no. " + table["id"].astype(str))})
-    join, listed = made.outcome(Join), Page("join", made, reveal=True).open("Who is exposed").tables[1]
+    join = made.outcome(Join)
+    listed = Page("join", made, reveal=True).open("Who is exposed").tables[1]
     members = join.by_area[0]["members"][0]
     alone = members[join.counts.candidates[members, -1] == 1]
     assert sorted(listed["name"]) == sorted(join.source.table.ids.categories[join.truth[alone]])
@@ -214,7 +217,8 @@ def test_a_curve_under_the_budget_also_shows_the_figure_that_fails(name):
     tables, settings = FOUND_BY_OTHER_MEANS[name]
     page = Page(name, draft(tables, **settings))
     (result,) = (assessment := page.session.assessment()).results
-    chart, spec = result.outcome.chart(), json.loads(page.app.get("plotly_chart")[0].proto.spec)
+    chart = result.outcome.chart()
+    spec = json.loads(page.app.get("plotly_chart")[0].proto.spec)
     (best,) = next(trace["y"] for trace in spec["data"] if trace["name"] == "The verdict's figure")
     assert max(chart.values[: chart.judged]) < chart.limit < best
     assert in_100(best) in result.finding.reason
@@ -234,7 +238,8 @@ def test_a_press_release_counts_suppliers_and_keeps_its_buyers():
 def test_defences_follow_the_sliders_and_the_cheapest_pass_comes_first():
     made = draft({"ledger": payments()}, controls__ledger__band_ratio=1, facts__of_suppliers="buyers")
     made.accept(["date", "amount"])  # this adversary uses neither
-    result, table = made.outcome(Suppliers), Page("suppliers", made).open("What would help").tables[0]
+    result = made.outcome(Suppliers)
+    table = Page("suppliers", made).open("What would help").tables[0]
     assert suppliers.defences(result)[0] == Variant("No defence", result.release.controls)
     plain = suppliers.compare_defences(result, 3).iloc[0]
     assert plain["exposed_fully"] == result.rounds[3].weight > 0.99
@@ -262,7 +267,8 @@ def test_no_name_or_exact_position_is_sent_until_identifiers_are_shown(name):
         page = Page(name, draft(tables, blur__radius_m=0), reveal=reveal)
         return " ".join(one.everything for one in page.visit()).lower()
 
-    hidden, shown = sent(False), sent(True)
+    hidden = sent(False)
+    shown = sent(True)
     assert not re.search(r"(?<!very )secret", hidden)
     assert re.search(r"secret ?\d", shown)
     position = re.compile(r"\b73\d{4}, ")
