@@ -36,9 +36,18 @@ class Stayers(Outcome):
 """
 PAGE = """
 from riskcore.attacks.stayers import Stayers
-from pages.parts import charts, frame
+from pages.parts import charts, frame, next_steps, show
 
-frame.attack_page(Stayers, lambda session, outcome: charts.before_and_now(outcome), {})
+
+def screen(session):
+    result = session.result(Stayers)
+    show.finding(result)
+    next_steps.draw(session, result)
+    charts.before_and_now(result.outcome)
+    show.cost(result)
+
+
+frame.attack_page(Stayers, screen)
 """
 LINE = '    resolve_name("riskcore.attacks.stayers:Stayers"),\n]'
 MASK = """
@@ -208,7 +217,8 @@ def test_a_sixth_kind_is_read_attacked_searched_shown_and_exported(copy):
 def test_an_attack_and_a_mask_reach_every_view(copy):
     (copy / "riskcore/attacks/stayers.py").write_text(MODULE)
     (copy / "pages/stayers.py").write_text(PAGE)
-    listed, masks = copy / "riskcore/attacks/__init__.py", copy / "riskcore/core/masks.py"
+    listed = copy / "riskcore/attacks/__init__.py"
+    masks = copy / "riskcore/core/masks.py"
     listed.write_text(listed.read_text().rstrip().removesuffix("]") + LINE)
     masks.write_text(masks.read_text() + MASK)
     review = make_review(copy, {"points": people(800).drop(columns="age")})

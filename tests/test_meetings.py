@@ -17,7 +17,7 @@ from releases import LATER
 from streamlit.testing.v1 import AppTest
 
 from pages.parts import link, meetings, next_steps, undo, uploads
-from pages.parts.state import Session, fresh, sample
+from pages.parts.state import Session, fresh, sample_review
 from riskcore import report
 from riskcore.core.errors import InputError
 from riskcore.core.settings import Coarsening
@@ -27,9 +27,10 @@ from riskcore.review.assessment import assess
 from riskcore.review.drawing import rehearsal
 from riskcore.review.file import Review, to_toml
 from riskcore.review.log import Entry
+from riskcore.review.suggestions import suggestions
 
 APP = Path(__file__).parent.parent / "app.py"
-SAMPLE = sample()[0]
+SAMPLE = sample_review()
 ASK = "Ask for its review file, and open that."
 
 
@@ -57,12 +58,16 @@ def html(app):
 
 class Server:
     def __init__(self):
-        self.now, self.open = 0, set()
-        self.meetings = meetings.Meetings(self.open.__contains__, lambda one: bool(one.review.inputs), lambda: self.now)
+        self.now = 0
+        self.open = set()
+        self.meetings = meetings.MeetingStore(
+            self.open.__contains__, lambda one: bool(one.review.inputs), lambda: self.now
+        )
 
 
 def test_only_the_secret_resumes_a_meeting_and_an_open_tab_is_copied():
-    server, session = Server(), session_of({"points": people(50)})
+    server = Server()
+    session = session_of({"points": people(50)})
     secret = server.meetings.keep(session, "first")
     assert server.meetings.resume("a guess", "other") is None
     assert server.meetings.resume(secret, "reloaded")[0] is session
@@ -79,7 +84,8 @@ def test_a_meeting_leaves_memory_when_its_tab_has_been_gone_for_the_stated_time(
     session = session_of({"points": people(300), "traces": Village(20, 20).live().frame(), "ledger": payments(30)})
     outcomes = [result.outcome for result in session.assessment().results]
     held = [*session.workspace.files.values(), *outcomes, *(one.source.table for one in outcomes)]
-    held, secret = list(map(weakref.ref, held)), server.meetings.keep(session, "tab")
+    held = list(map(weakref.ref, held))
+    secret = server.meetings.keep(session, "tab")
     gc.disable()
     try:
         del session, outcomes
@@ -238,27 +244,30 @@ TABLES = {
 
 @pytest.mark.parametrize("dataset", TABLES)
 def test_following_the_first_suggestion_ends_a_fail(dataset):
-    session, tried = session_of({dataset: TABLES[dataset]}), []
+    session = session_of({dataset: TABLES[dataset]})
+    tried = []
     while failed := [one for one in session.assessment().results if one.finding.verdict == "fail"]:
-        tried.append(next_steps.suggestions(failed[0], session.review)[0])
+        tried.append(suggestions(failed[0], session.review)[0])
         session.review = tried[-1].review
         assert len(tried) < 10
-    assert ("Withhold `email" in tried[0].label) == (dataset == "points")
-    assert any("Withhold `fare" in one.label for one in tried) == (dataset == "trips")
+    assert ("Withhold `email" in next_steps.label(tried[0])) == (dataset == "points")
+    assert any("Withhold `fare" in next_steps.label(one) for one in tried) == (dataset == "trips")
 
 
 @pytest.mark.parametrize(("dataset", "epsilon"), [("points", None), ("points", 5), ("ledger", None)])
 def test_failing_counts_are_offered_more_noise_and_never_less(dataset, epsilon):
-    table, path = on_earth(people()) if dataset == "points" else payments(40), f"controls.{dataset}.counts.epsilon"
+    table = on_earth(people()) if dataset == "points" else payments(40)
+    path = f"controls.{dataset}.counts.epsilon"
     form = {"controls__points__form": "counts", "controls__ledger__pseudonyms": "totals", path: epsilon}
     session = session_of({dataset: table}, **form)
-    first, *others = next_steps.suggestions(session.assessment().results[0], session.review)
-    assert (first.label, first.review.get(path)) == ("Add noise at ε = 1", 1)
+    first, *others = suggestions(session.assessment().results[0], session.review)
+    assert (first.words, first.review.get(path)) == ("Add noise at ε = 1", 1)
     assert {one.review.get(path) for one in others} == {epsilon}
 
 
 def test_exports_of_the_sample_spend_nothing_of_a_real_files_budget():
-    session, entry = fresh(), Entry(review="", dataset="traces", totals=True, sources=["real"], epsilon=1)
+    session = fresh()
+    entry = Entry(review="", dataset="traces", totals=True, sources=["real"], epsilon=1)
     session.workspace.log.add([entry.replace(id="sample", sources=[SAMPLE.of("traces")[0].sha256]), entry])
     uploads.upload(session, "points", csv("own.csv", people(50)), False)
     assert session.workspace.log.entries() == [entry]
@@ -285,15 +294,15 @@ def test_zones_and_earlier_counts_are_given_on_the_data_page():
 
 def test_every_suggestion_can_be_run_and_the_first_withholds_what_takes_the_join_over_its_budget():
     session = session_of({"points": people()[["x", "y", "sex", "age"]]})
-    found = next_steps.suggestions(session.assessment().results[0], session.review)
-    verdicts = {one.label: assess(one.review, session.workspace).verdict for one in found}
+    found = suggestions(session.assessment().results[0], session.review)
+    verdicts = {next_steps.label(one): assess(one.review, session.workspace).verdict for one in found}
     assert next(iter(verdicts.items())) == ("Withhold `age `", "pass")
     assert "Publish counts instead" in verdicts
 
 
 def test_no_suggestion_misstates_how_a_finished_file_was_masked():
     session = session_of({"points": TABLES["points"].drop(columns="email")}, finished=["points"])
-    found = next_steps.suggestions(session.assessment().results[0], session.review)
+    found = suggestions(session.assessment().results[0], session.review)
     assert {one.review.controls.points.blur for one in found} == {session.review.controls.points.blur}
 
 

@@ -9,7 +9,7 @@ import pytest
 from makers import Village, draft, payments, people, rides
 from paging import Page
 
-from pages.parts import colocation_tabs, identify_tabs, join_tabs, stepper, supplier_tabs, trip_walk
+from pages.parts import stepper, trip_walk
 from pages.parts.state import Session
 from riskcore.attacks.colocation import evidence
 from riskcore.attacks.colocation import follow_up as pairs
@@ -20,11 +20,11 @@ from riskcore.attacks.join import follow_up as targets
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.suppliers import follow_up as suppliers
 from riskcore.attacks.suppliers.outcome import Suppliers
+from riskcore.attacks.trips import follow_up as journeys
 from riskcore.attacks.trips.outcome import TripJoin
+from riskcore.attacks.variants import Variant
 from riskcore.core.stats import in_100, percent
 from riskcore.report import render
-
-TABS = {"join": join_tabs, "identify": identify_tabs, "colocation": colocation_tabs, "suppliers": supplier_tabs}
 
 
 def figures_of(steps):
@@ -38,9 +38,11 @@ def lit(step):
 def test_one_person_is_narrowed_down_as_a_plain_count_would_and_then_lost_in_the_crowd():
     table = people()
     made = draft({"points": table})
-    page, published = Page("join", made, reveal=True), made.outcome(Join).release.table
+    page = Page("join", made, reveal=True)
+    published = made.outcome(Join).release.table
     name = re.match(r"Here is (\d+)\.", page.steps[0]["words"])[1]
-    one, rows = table.loc[int(name)], table.loc[published.ids.astype(int)]
+    one = table.loc[int(name)]
+    rows = table.loc[published.ids.astype(int)]
     near = np.hypot(published.positions.x - one["x"], published.positions.y - one["y"]) <= 300
     age = near & (rows["age"] == one["age"])
     counts = [near.sum(), age.sum(), (age & (rows["sex"] == one["sex"])).sum()]
@@ -65,10 +67,8 @@ def test_the_people_walked_through_add_up_to_the_share_singled_out(control):
 def test_one_supplier_is_counted_among_its_twins_and_followed_into_the_pool():
     ledger = payments()
     page = Page("suppliers", draft({"ledger": ledger}), reveal=True)
-    name, sets = (
-        re.match(r"Here is (\w+),", page.steps[0]["words"])[1],
-        ledger.groupby("supplier")["buyer"].agg(frozenset),
-    )
+    name = re.match(r"Here is (\w+),", page.steps[0]["words"])[1]
+    sets = ledger.groupby("supplier")["buyer"].agg(frozenset)
     assert figures_of(page.steps)[:2] == [(sets.map(len) == len(sets[name])).sum() - 1, (sets == sets[name]).sum() - 1]
     page.put("review.controls.ledger.k", 50)
     assert page.steps[0]["words"].startswith(f"Here is {name},")
@@ -83,9 +83,11 @@ def test_one_trip_is_counted_among_the_rows_that_fit_its_start():
         {"trips": trips.assign(end_time=trips["start_time"] + pd.Timedelta(minutes=9))}, facts__of_trips="both-ends"
     )
     result = made.outcome(TripJoin)
-    trip, side = trip_walk.examples(result.attempts[0])[0], result.attempts[0].witness.side
+    trip = journeys.examples(result)[0]
+    side = result.attempts[0].witness.side
     walk = trip_walk.steps(Session(made.review, made.workspace), result, trip)
-    true, shown = result.lineup.targets.ends[side], result.release.table.ends[side]
+    true = result.lineup.targets.ends[side]
+    shown = result.release.table.ends[side]
     fits = (shown.positions.distance_m(true.positions[[trip]]) <= 300) & (shown.time == true.time[trip] // 900 * 900)
     assert (walk[2].figure, walk[-1].figure) == (str(fits.sum() - 1), "0")
     assert walk[0].card["from"].startswith("(hidden)")
@@ -101,7 +103,8 @@ def test_a_pair_stays_chosen_when_a_control_hides_it_and_the_page_says_so():
 
 
 def test_a_meeting_is_listed_once_from_when_both_were_there():
-    village, start = Village(100).live(), np.arange(12) * 6 * 1440 + np.arange(12) * 45 + 420
+    village = Village(100).live()
+    start = np.arange(12) * 6 * 1440 + np.arange(12) * 45 + 420
     for minute in (0, 40, 80, 120):  # one waits for two hours, and then they go on together
         village.add(0, [12_000, 0], start + minute)
     village.add(1, [12_000, 0], start + 120).add(0, [14_000, 0], start + 135).add(1, [14_000, 0], start + 135)
@@ -123,8 +126,8 @@ def test_each_control_keeps_the_suppression_that_is_set_and_says_so():
 
 def test_every_control_offered_against_singling_out_has_been_attacked():
     result = draft({"traces": Village(40).live().frame()}).outcome(Identify)
-    table, offered = persons.each_control(result)
-    tried = np.array([result.under(controls).tried for controls in offered])
+    table = persons.each_control(result)
+    tried = np.array([result.under(variant.controls).tried for variant in persons.thinner_traces(result)])
     assert tried.sum() > 1
     assert table["kept"][~tried].eq(0).all()  # only a control that leaves nothing
     assert table["verdict"][~tried].ne("pass").all()
@@ -153,7 +156,8 @@ def test_every_exposed_pair_is_listed_and_luck_has_no_score():
 
 def test_who_is_exposed_lists_those_picked_out_by_their_identifiers():
     made = draft({"points": people().assign(id=lambda table: "no. " + table["id"].astype(str))})
-    join, listed = made.outcome(Join), Page("join", made, reveal=True).open("Who is exposed").tables[1]
+    join = made.outcome(Join)
+    listed = Page("join", made, reveal=True).open("Who is exposed").tables[1]
     members = join.by_area[0]["members"][0]
     alone = members[join.counts.candidates[members, -1] == 1]
     assert sorted(listed["name"]) == sorted(join.source.table.ids.categories[join.truth[alone]])
@@ -213,7 +217,8 @@ def test_a_curve_under_the_budget_also_shows_the_figure_that_fails(name):
     tables, settings = FOUND_BY_OTHER_MEANS[name]
     page = Page(name, draft(tables, **settings))
     (result,) = (assessment := page.session.assessment()).results
-    chart, spec = result.outcome.chart(), json.loads(page.app.get("plotly_chart")[0].proto.spec)
+    chart = result.outcome.chart()
+    spec = json.loads(page.app.get("plotly_chart")[0].proto.spec)
     (best,) = next(trace["y"] for trace in spec["data"] if trace["name"] == "The verdict's figure")
     assert max(chart.values[: chart.judged]) < chart.limit < best
     assert in_100(best) in result.finding.reason
@@ -233,15 +238,16 @@ def test_a_press_release_counts_suppliers_and_keeps_its_buyers():
 def test_defences_follow_the_sliders_and_the_cheapest_pass_comes_first():
     made = draft({"ledger": payments()}, controls__ledger__band_ratio=1, facts__of_suppliers="buyers")
     made.accept(["date", "amount"])  # this adversary uses neither
-    result, table = made.outcome(Suppliers), Page("suppliers", made).open("What would help").tables[0]
-    assert suppliers.defences(result)["No defence"] == result.release.controls
+    result = made.outcome(Suppliers)
+    table = Page("suppliers", made).open("What would help").tables[0]
+    assert suppliers.defences(result)[0] == Variant("No defence", result.release.controls)
     plain = suppliers.compare_defences(result, 3).iloc[0]
     assert plain["exposed_fully"] == result.rounds[3].weight > 0.99
     assert table["defence"].iloc[0].endswith("k = 2")
     assert "Pass" in table["verdict"].iloc[0]
 
 
-@pytest.mark.parametrize("name", TABS)
+@pytest.mark.parametrize("name", ["join", "identify", "colocation", "suppliers"])
 def test_no_name_or_exact_position_is_sent_until_identifiers_are_shown(name):
     rng = np.random.default_rng(0)
     points = people(400).assign(
@@ -259,9 +265,10 @@ def test_no_name_or_exact_position_is_sent_until_identifiers_are_shown(name):
 
     def sent(reveal):
         page = Page(name, draft(tables, blur__radius_m=0), reveal=reveal)
-        return " ".join(one.everything for one in page.visit(TABS[name].TABS)).lower()
+        return " ".join(one.everything for one in page.visit()).lower()
 
-    hidden, shown = sent(False), sent(True)
+    hidden = sent(False)
+    shown = sent(True)
     assert not re.search(r"(?<!very )secret", hidden)
     assert re.search(r"secret ?\d", shown)
     position = re.compile(r"\b73\d{4}, ")
