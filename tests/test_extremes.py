@@ -4,7 +4,6 @@ import pytest
 from makers import Village, draft, payments, people, with_blur
 from paging import Page
 
-from pages.parts import colocation_tabs, decision_tabs, identify_tabs, join_tabs, supplier_tabs
 from riskcore.core.settings import NO_BLUR, Blur
 from riskcore.kinds import Controls
 from riskcore.kinds.ledger.controls import LedgerControls
@@ -12,13 +11,7 @@ from riskcore.kinds.points.controls import PointControls
 from riskcore.kinds.traces.controls import TraceControls
 
 TABLES = {"points": people(200), "traces": Village(20, 30).live().meet(0, 1).frame(), "ledger": payments(30)}
-PAGES = {
-    "join": join_tabs,
-    "identify": identify_tabs,
-    "colocation": colocation_tabs,
-    "suppliers": supplier_tabs,
-    "decision": decision_tabs,
-}
+PAGES = ("join", "identify", "colocation", "suppliers", "decision")
 NOTHING_LEFT = Controls(
     points=PointControls(k=50), traces=TraceControls(k=50), ledger=LedgerControls(k=50, treatment="drop-edges")
 )
@@ -47,5 +40,5 @@ def test_commands_pass_nothing_on_next_to_no_data(cli, rows, flags):
 @pytest.mark.parametrize("setting", SETTINGS)
 @pytest.mark.parametrize("page", PAGES)
 def test_every_tab_at_the_sliders_ends(page, setting):
-    for tab in Page(page, draft(TABLES, controls=SETTINGS[setting])).visit(PAGES[page].TABS):
+    for tab in Page(page, draft(TABLES, controls=SETTINGS[setting])).visit():
         assert 'class="verdict' in tab.html

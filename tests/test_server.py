@@ -43,7 +43,7 @@ def test_a_foreign_origin_is_refused_with_no_look_up(monkeypatch):
 
 def test_meetings_expire_although_streamlit_fails(monkeypatch, caplog):
     made, failing, clock = draft({"points": people(20)}), Mock(side_effect=RuntimeError("Alice")), Mock(return_value=0)
-    kept = meetings.Meetings(failing, lambda _: True, clock)
+    kept = meetings.MeetingStore(failing, lambda _: True, clock)
     secret = kept.keep(Session(made.review, made.workspace), "tab")
     assert kept.holds(secret, "tab")
 
