@@ -2,6 +2,8 @@
 
 import gzip
 import os
+import re
+import shutil
 import signal
 
 import dask
@@ -16,11 +18,15 @@ import riskcore
 from riskcore.attacks.trips import narrowing
 from riskcore.io import chunks
 from riskcore.io.files import open_sheet
+from riskcore.review.assessment import assess
 from riskcore.review.saved import opened
 from riskcore.review.split import cluster
+from riskcore.review.split.dealer import Dealer
+from riskcore.review.writing import written
 
 LOOSE = {"pi_unique": 1, "pi_guess": 1, "pi_unique_area": 1, "membership": 1}
 ZONED = {"trips": {"places": "zones", "k": 4}}
+PAPERS = ["report.html", "review.toml"]
 
 
 def nights(count=6000):
@@ -114,21 +120,39 @@ def flat(value, path=""):
 
 
 def rows_in(folder):
-    table = pd.concat(pd.read_csv(path, dtype=str) for path in folder.glob("*.csv"))
+    (path,) = (path for path in folder.iterdir() if path.name not in PAPERS)
+    table = pd.read_csv(path, dtype=str) if path.suffix == ".csv" else pd.read_parquet(path)
     return table.sort_values(list(table.columns), ignore_index=True)
 
 
-def assert_as_in_memory(folder, path, found):
+def figures_of(result):
+    """The verdict's figures. Notes on reading name each file and its rows, so they differ."""
+    key = "counts" if result["trips"]["verdict"] == "not assessed" else "trips"
+    return flat({name: value for name, value in result[key].items() if name != "warnings"})
+
+
+def names_in(folder):
+    return sorted(path.name.replace("_v2", "") for path in folder.iterdir())
+
+
+def assert_as_in_memory(folder, path, in_pieces):
     approve(path, [f"destroyed={logged(folder)[-1]['id']}"])
-    whole = riskcore.check_review(path)
-    assert (found.verdict, whole.verdict) == ("pass", "pass"), found.warnings
-    key = "counts" if whole.figures["trips"]["verdict"] == "not assessed" else "trips"
-    ours, theirs = (
-        {n: v for n, v in its.figures[key].items() if n not in ("warnings", "what_if")} for its in (found, whole)
-    )
-    assert flat(ours) == flat(theirs)
-    assert riskcore.release(path, folder / f"{opened(path)[0].datasets[0]}.csv", folder / "whole").passed
+    in_memory = riskcore.release(path, folder / f"{opened(path)[0].datasets[0]}.csv", folder / "whole")
+    assert (in_pieces.verdict, in_memory.verdict) == ("pass", "pass"), in_pieces.warnings
+    assert figures_of(in_pieces.figures) == figures_of(in_memory.figures)
+    assert names_in(folder / "out") == names_in(folder / "whole")
     pd.testing.assert_frame_equal(rows_in(folder / "out"), rows_in(folder / "whole"))
+
+
+def what_if_in_pieces(folder, path, files):
+    review, workspace, _ = opened(path)
+    (reviewed,) = review.of(*review.datasets)
+    (scratch := folder / "scratch").mkdir()
+    workspace.dealer = Dealer(cluster.Workers(scratch), [reviewed], scratch)
+    workspace.measures_usefulness = False
+    entries = [reviewed.replace(name=file.name, sha256=file.name) for file in files]
+    workspace.files |= {(file.name, file.name): workspace.dealer.add(file, file.name) for file in files}
+    return assess(review.replace(inputs=[*review.of("zones"), *entries]), workspace).figures()
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -136,7 +160,68 @@ def test_figures_and_rows_equal_those_in_memory(here, monkeypatch, tmp_path, cas
     monkeypatch.setattr(narrowing, "MOST_LEARNT", 2000)
     table, controls, settings = CASES[case]
     path, files = prepared(tmp_path, table(), controls, **settings)
+    assert figures_of(what_if_in_pieces(tmp_path, path, files)) == figures_of(riskcore.check_review(path).figures)
     assert_as_in_memory(tmp_path, path, riskcore.release(path, files, tmp_path / "out"))
+
+
+def without_hashes(path):
+    """The rows are shuffled afresh, so a written file's hash is its own."""
+    return re.sub("[0-9a-f]{64}", "", path.read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize(
+    ("case", "form"), [("clues", "csv"), ("clues", "geoparquet"), ("flows", "csv"), ("people", "csv")]
+)
+def test_a_long_file_gives_the_folder_that_a_short_one_does(here, monkeypatch, tmp_path, case, form):
+    table, controls, settings = CASES[case]
+    table = table().dropna()  # a note on rows set aside is of one chunk
+    (short := tmp_path / "short").mkdir()
+    prepared(short, table, controls, **settings)
+    saved(table.rename(columns=str.upper), short / "new.csv")
+    long = shutil.copytree(short, tmp_path / "long")
+    in_memory = riskcore.release(short / "review.toml", short / "new.csv", short / "out", form=form)
+    monkeypatch.setattr(chunks, "BYTES", (long / "new.csv").stat().st_size // 4)
+    in_pieces = riskcore.release(long / "review.toml", long / "new.csv", long / "out", form=form)
+
+    assert (in_pieces.verdict, in_pieces.warnings) == ("pass", in_memory.warnings)
+    assert flat(in_pieces.figures) == flat(in_memory.figures)
+    assert names_in(long / "out") == names_in(short / "out") == sorted([*in_memory.figures["files"], *PAPERS])
+    pd.testing.assert_frame_equal(rows_in(long / "out"), rows_in(short / "out"))
+    for name in PAPERS:
+        assert without_hashes(long / "out" / name) == without_hashes(short / "out" / name)
+    checked = riskcore.check_review(long / "out" / "review.toml")
+    assert (checked.verdict, figures_of(checked.figures)) == ("pass", figures_of(in_pieces.figures))
+
+
+def test_what_was_written_in_pieces_is_attacked_again(here, monkeypatch, tmp_path):
+    """A fault in writing loses each day's last trips, and so takes some classes under k."""
+    path, files = prepared(tmp_path, nights(), ZONED)
+
+    def cut_short(*arguments):
+        name, data, roles = written(*arguments)
+        return name, b"".join(data.splitlines(True)[:1000]), roles
+
+    monkeypatch.setattr("riskcore.review.split.writing.written", cut_short)
+    result = riskcore.release(path, files, tmp_path / "out")
+    assert (result.verdict, "fewer than 4 trips" in result.figures["trips"]["reason"]) == ("fail", True)
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_accepted_column_keeps_its_shape_over_all_chunks(here, tmp_path):
+    """Each file has few enough categories, and all three together have too many."""
+    trips = nights().assign(note=["ok", "late"] * 3000)
+    path, files = prepared(tmp_path, trips, ZONED, roles={"note": "publish"})
+    for number, rows in enumerate(np.array_split(trips.index, 3)):
+        notes = [f"{'abc'[number]}{letter}" for letter in "abcdefghij"] * 200
+        files[number] = saved(trips.loc[rows].assign(note=notes), tmp_path / f"noted{number}.csv")
+    result = riskcore.release(path, files, tmp_path / "out")
+    assert (result.verdict, "many more values" in result.figures["trips"]["reason"]) == ("inconclusive", True)
+
+
+def test_pieces_with_nothing_left_give_their_figures(here, tmp_path):
+    path, files = prepared(tmp_path, nights(), {"trips": {"places": "zones", "k": 5000}})
+    result = riskcore.release(path, files, tmp_path / "out")
+    assert (result.verdict, result.figures["trips"]["published"]) == ("inconclusive", 0)
 
 
 def test_a_shortfall_spreads_back_over_several_midnights(here, tmp_path):
@@ -151,13 +236,13 @@ def test_a_shortfall_spreads_back_over_several_midnights(here, tmp_path):
 
 
 class Kills(SchedulerPlugin):
-    """The first worker that is given a day to write and attack."""
+    """The first worker that is given a day to write."""
 
     def __init__(self, scheduler):
         self.scheduler, self.killed = scheduler, False
 
     def transition(self, key, start, finish, *_, **__):
-        if finish == "processing" and str(key).startswith("_released") and not self.killed:
+        if finish == "processing" and str(key).startswith("_write_day") and not self.killed:
             self.killed = True
             os.kill(self.scheduler.tasks[key].processing_on.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
 
@@ -219,6 +304,16 @@ def test_private_counts_cap_a_person_over_all_files_and_spend_epsilon(here, tmp_
     assert f"{len(events):,}" not in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     assert riskcore.check_review(tmp_path / "out" / "review.toml").passed
     assert riskcore.release(path, files, tmp_path / "again").verdict == "fail"
+
+
+def test_exact_counts_of_strangers_are_not_attacked_together(here, tmp_path):
+    path, files = prepared(tmp_path, Village(200, days=21).live().frame(), counting("traces", k=5))
+    assert riskcore.release(path, files[:2], tmp_path / "a").passed
+    later = Village(200, days=42).live().frame().query("timestamp >= '2024-01-29'")
+    later = later.assign(subject="new " + later["subject"])
+    files = [saved(later[number::2], tmp_path / f"later{number}.csv") for number in (0, 1)]
+    result = riskcore.release(path, files, tmp_path / "b")
+    assert (result.passed, any("Together with" in text for text in result.warnings)) == (True, False)
 
 
 def test_exact_counts_of_the_same_people_are_attacked_together(here, tmp_path):

@@ -76,7 +76,7 @@ def test_more_facts_than_one_pass_holds_equal_the_oracle():
     columns = {f"extra {number}": rng.choice(["a", "b"], len(trips), p=[0.97, 0.03]) for number in range(40)}
     result = attack(trips := trips.assign(**columns), 900)
     sizes = oracle_trips.candidates(published(result), plainly(trips), "start", 900, list(columns))
-    assert len(result.facts) > fitting.MOST_FACTS and sizes[:, -1].mean() < sizes[:, -5].mean()
+    assert len(result.attack.curve_attributes) > fitting.MOST_FACTS and sizes[:, -1].mean() < sizes[:, -5].mean()
     assert [step.pi_marketer for step in result.curves[0]] == pytest.approx((1 / sizes).mean(axis=0))
 
 

@@ -42,7 +42,7 @@ class Knowledge:
     promised_k: int = 1  # the threshold that it applied
 
     def side_table(self, kind: FileKind) -> Any:
-        """The one side table of a kind, or None."""
+        """Return the one side table of a kind, or None."""
         tables = [part.table for part in self.side_tables if part.entry.kind == kind]
         if len(tables) > 1:
             raise InputError(f"A review takes one file of the kind '{kind}'. Put the rows in one file.")
@@ -62,9 +62,11 @@ class Chart:
     judged: int | None = None  # of a curve's steps, how many the verdict's adversary knows
 
     def topped_by(self, finding: Finding) -> float | None:
-        """A curve counts plainly, and over all targets. This is the verdict's figure, where that is notably higher."""
+        """Return the verdict's figure, if it is notably above the curve's, which is a plain count of all targets."""
+        if not self.judged:
+            return None
         best = max((line.value for line in finding.lines if line.name == self.measure), default=0)
-        drawn = max(self.values[: self.judged]) if self.judged else best
+        drawn = max(self.values[: self.judged])
         return best if best > drawn + 0.005 or best > self.limit >= drawn else None
 
     def text(self, value: float) -> str:
@@ -81,16 +83,23 @@ class Listing:
     private: bool = False
 
     def texts(self) -> pd.DataFrame:
-        def text(heading: str, cell: Any) -> str:
-            if pd.isna(cell):
-                return "–"
-            if heading.endswith(" %"):
-                return percent(cell)
-            return f"{cell:,.{0 if cell > 100 else 2}f}" if isinstance(cell, float) else str(cell)
-
+        """Return the table as it is printed."""
         rows = self.rows.reindex(columns=list(self.headings))
-        columns = {h.removesuffix(" %"): [text(h, cell) for cell in rows[name]] for name, h in self.headings.items()}
+        columns = {
+            heading.removesuffix(" %"): [_cell_text(cell, heading.endswith(" %")) for cell in rows[name]]
+            for name, heading in self.headings.items()
+        }
         return pd.DataFrame(columns)
+
+
+def _cell_text(cell: Any, is_share: bool) -> str:
+    if pd.isna(cell):
+        return "–"
+    if is_share:
+        return percent(cell)
+    if isinstance(cell, float):
+        return f"{cell:,.0f}" if cell > 100 else f"{cell:,.2f}"
+    return str(cell)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,14 +122,14 @@ class Outcome(ABC, Generic[R]):
 
     @abstractmethod
     def measures(self) -> Measures:
-        """Its objections and budget lines, with the headline as the first line."""
+        """Yield its objections and budget lines, with the headline as the first line."""
 
     def deciding_measures(self) -> Measures:
-        """Enough of them for the same verdict and reason."""
+        """Yield enough of the measures for the same verdict and reason."""
         return self.measures()
 
     def questions(self) -> Iterator[Objection]:
-        """What the reviewer must still confirm, beside its measures, before the release passes."""
+        """Yield what the reviewer must still confirm, beside its measures, before the release passes."""
         return iter(())
 
     @property
@@ -129,18 +138,19 @@ class Outcome(ABC, Generic[R]):
         return None
 
     @abstractmethod
-    def chart(self) -> Chart | None: ...
+    def chart(self) -> Chart | None:
+        """Return its main picture, if it has one."""
 
     @abstractmethod
     def figures(self) -> dict[str, Any]:
-        """For the JSON."""
+        """Return its figures, for the JSON."""
 
     def listings(self) -> list[Listing]:
-        """For the report and the command line."""
+        """Return its tables, for the report and the command line."""
         return []
 
     def columns(self, part: Part) -> set[str]:
-        """The published columns that this adversary uses."""
+        """Return the published columns that this adversary uses."""
         published = self.release.published_columns(part)
         return {name for name, role in published.items() if role not in ("attribute", "sensitive", "publish")}
 
@@ -151,6 +161,7 @@ class Outcome(ABC, Generic[R]):
 
     @property
     def what_if(self) -> bool:
+        """Whether the verdict is on data that Riskcore altered."""
         return self.release.altered
 
     @property
@@ -163,9 +174,11 @@ class Outcome(ABC, Generic[R]):
         return None if self.source.finished else self.under(self.source.kind.unprotected(self.release.controls))
 
     def under(self, controls: DatasetControls) -> Self:
+        """Return the same attack on the same source, under other controls."""
         return attack(protect(self.source, controls, self.release.seed), type(self), self.knowledge)
 
     def is_under(self, controls: DatasetControls) -> bool:
+        """Return whether these controls make the very release that it attacks."""
         return protect(self.source, controls, self.release.seed) is self.release
 
     @property
@@ -180,13 +193,14 @@ class Outcome(ABC, Generic[R]):
         """
 
         def measures() -> Measures:
-            yield from (one for one in objections if not one.question)
+            yield from (objection for objection in objections if not objection.question)
             for measure in self.deciding_measures() if verdict_only else self.measures():
                 yield with_unread(measure, unread) if isinstance(measure, Line) else measure
-            yield from (one for one in objections if one.question)
+            yield from (objection for objection in objections if objection.question)
 
-        summed = self.release.totals and (len(self.release.rows) or self.release.private)
-        kept = None if summed else self.release.cost.kept
+        release = self.release
+        has_totals = release.totals and (release.private or release.row_count > 0)
+        kept = None if has_totals else release.cost.kept
         return judge(map(self._unless_confirmed, measures()), kept=kept)
 
     def _unless_confirmed(self, measure: Line | Objection) -> Line | Objection:
@@ -197,29 +211,31 @@ class Outcome(ABC, Generic[R]):
 
 @cached
 def attack(release: Release[Any], kind: type[Outcome[Any]], knowledge: Knowledge) -> Any:
+    """Return the outcome of this kind of attack on the release."""
     return kind(release, knowledge)
 
 
 def cached_by_settings(function: F) -> F:
-    """As `cached`, for a small result about an outcome. It is kept when the outcome's large arrays are not."""
+    """Cache a small result about an outcome by the settings that made it, so that it outlives the outcome's arrays."""
 
     @cached
-    def by_recipe(
+    def by_settings(
         source: Source[Any],
         controls: DatasetControls,
         seed: int,
         kind: type[Outcome[Any]],
-        knows: Knowledge,
-        *more: Hashable,
+        knowledge: Knowledge,
+        *arguments: Hashable,
     ) -> Any:
-        return function(attack(protect(source, controls, seed), kind, knows), *more)
+        return function(attack(protect(source, controls, seed), kind, knowledge), *arguments)
 
     @cached
     @wraps(function)
-    def wrapper(outcome: Outcome[Any], *more: Hashable) -> Any:
-        release, source = outcome.release, outcome.source.original
-        if release.reproducible and outcome.under(release.controls) is outcome:
-            return by_recipe(source, release.controls, release.seed, type(outcome), outcome.knowledge, *more)
-        return function(outcome, *more)
+    def wrapper(outcome: Outcome[Any], *arguments: Hashable) -> Any:
+        release = outcome.release
+        if outcome.under(release.controls) is not outcome:  # its settings alone would not make it again
+            return function(outcome, *arguments)
+        source = outcome.source.original
+        return by_settings(source, release.controls, release.seed, type(outcome), outcome.knowledge, *arguments)
 
     return cast(F, wrapper)

@@ -1,7 +1,7 @@
 """All that differs between kinds of data. Code outside this package asks a `Kind`, and never which one it has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -57,6 +57,11 @@ class Kind(ABC, Generic[AnyRows, AnyControls]):
     def side_table_names(self) -> tuple[str, ...]:
         return tuple(side_table.name for side_table in self.side_tables)
 
+    @property
+    def is_joined_with_targets(self) -> bool:
+        """Whether its adversary holds a table of targets, and knows some of its attributes."""
+        return "targets" in self.side_table_names
+
     # Protection
 
     @property
@@ -80,7 +85,8 @@ class Kind(ABC, Generic[AnyRows, AnyControls]):
         return source
 
     @abstractmethod
-    def release_type(self, controls: AnyControls) -> type[Release[Any]]: ...
+    def release_type(self, controls: AnyControls) -> type[Release[Any]]:
+        """Return the class of its release under these controls."""
 
     @abstractmethod
     def unprotected(self, controls: AnyControls) -> AnyControls:
@@ -94,11 +100,23 @@ class Kind(ABC, Generic[AnyRows, AnyControls]):
         """Return the share of the data that could not be read."""
         return share(sum(part.table.intake.unusable for part in source.parts), source.rows_read)
 
+    # Releases in pieces
+
+    def splits(self, controls: AnyControls, roles: Collection[str], finished: bool) -> bool:
+        """Return whether files with these roles can be released piece by piece. Counts of dated events can."""
+        return self.rows_are_events and controls.is_totals and "window" not in roles
+
+    def clock_moments_s(self, table: AnyRows) -> Array:
+        """Return the instants from which the table's clock was read."""
+        assert table.times is not None
+        return table.times.seconds
+
     # The controls as users meet them
 
     @property
     @abstractmethod
-    def widgets(self) -> Sequence[Control]: ...
+    def widgets(self) -> Sequence[Control]:
+        """All of its controls, in the order in which a page shows them."""
 
     def widgets_for(self, controls: AnyControls) -> list[Control]:
         """Return the widgets that have something to do under these controls."""
@@ -132,7 +150,8 @@ class Kind(ABC, Generic[AnyRows, AnyControls]):
     # The variants that the search tries
 
     @abstractmethod
-    def way_of(self, controls: AnyControls) -> str: ...
+    def way_of(self, controls: AnyControls) -> str:
+        """Return which of its `ways` these controls take."""
 
     @abstractmethod
     def ladders(self, source: Source[AnyRows], now: AnyControls, way: str, budget: Budget) -> list[list[AnyControls]]:

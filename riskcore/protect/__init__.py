@@ -12,7 +12,9 @@ def protect(source: Source[Any], controls: DatasetControls, seed: int) -> Any:
     """Return the release of a source under these controls, on this draw of the mask."""
     source = source.original
     controls = source.kind.in_force(source, controls)
-    return _release(source.kind.prepared(source, controls), controls, seed)
+    if source.pieces is None:  # pieces are prepared as they are read
+        source = source.kind.prepared(source, controls)
+    return _release(source, controls, seed)
 
 
 @cached

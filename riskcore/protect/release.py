@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar, Generic, Self
 
 import numpy as np
 
@@ -21,6 +21,7 @@ Columns = dict[str, tuple[Role, Any]]
 
 
 def zone_heading(columns: Columns) -> str:
+    """Return a heading for the published zones that none of these columns has."""
     return "published zone" if match_column("zone", columns) else "zone"
 
 
@@ -45,7 +46,6 @@ class Release(ABC, Generic[AnyTable]):
     seed: int
 
     totals: ClassVar[bool] = False  # whether the files hold sums over `table`, and not its rows
-    reproducible: ClassVar[bool] = True  # whether `protect` makes it again from its source
 
     @cached_property
     @abstractmethod
@@ -59,11 +59,16 @@ class Release(ABC, Generic[AnyTable]):
 
     @cached_property
     @abstractmethod
-    def cost(self) -> Cost: ...
+    def cost(self) -> Cost:
+        """What is kept of the source, and how far it has moved."""
 
     @abstractmethod
     def files(self) -> list[Published]:
         """Return what an export writes: `table`, under new pseudonyms."""
+
+    def drawn(self) -> Self:
+        """Return the release with the noise that is to be published, in place of a preview's."""
+        return self
 
     @property
     def form(self) -> str:
@@ -88,6 +93,7 @@ class Release(ABC, Generic[AnyTable]):
 
     @property
     def coarsen(self) -> tuple[Coarsening, ...]:
+        """The rules for its columns."""
         return () if self.totals else self.controls.rules
 
     def coarsening(self, column: str) -> Coarsening | None:
@@ -113,8 +119,18 @@ class Release(ABC, Generic[AnyTable]):
         return self.as_it_stands.replace(coarsen=rules) if rules else self.as_it_stands
 
     @property
+    def row_count(self) -> int:
+        """How many of the source's rows are published, in all its pieces."""
+        return len(self.rows)
+
+    @property
+    def noise_spent(self) -> tuple[float | None, float]:
+        """The ε and δ that publishing it spends. With no noise, there is no ε."""
+        return None, 0
+
+    @property
     def share_kept(self) -> float:
-        return len(self.rows) / self.source.rows_read
+        return self.row_count / self.source.rows_read
 
     def published_columns(self, part: Part) -> dict[str, Role]:
         """Return the columns of a source file that reach the release, in any form."""

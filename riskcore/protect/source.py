@@ -1,6 +1,7 @@
 """A dataset as it was read: its files, and all their rows as one checked table."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -16,14 +17,28 @@ if TYPE_CHECKING:
     from riskcore.kinds.kind import Kind
 
 AnyTable = TypeVar("AnyTable", bound=Table, covariant=True)
+Piece = TypeVar("Piece")
+T = TypeVar("T")
+
+
+class Pieces(ABC, Generic[Piece]):
+    """All the rows of a dataset that is too long for memory, in pieces that each fit."""
+
+    @abstractmethod
+    def map(self, work: Callable[[Piece], T]) -> Iterator[T]:
+        """Yield the result of the work on each piece, in order. It may be done in another process."""
 
 
 @dataclass(frozen=True, eq=False)
 class Source(Generic[AnyTable]):
-    """`part_of` is the file that each row came from. In `linked` files, equal identifiers are one person.
+    """The files of one dataset, and their rows as one table.
 
+    `part_of` is the file that each row came from. In `linked` files, equal identifiers are one person.
     `zoning` is the review's file of polygons, and `placed` the zones that the table's own labels name. A source that
     was cut into trips or put in zones keeps the `raw` one that it came from.
+
+    If it lies in `pieces`, the table is only a sample, which shows its columns, its zones and its clock. Whatever is
+    counted must then be counted in each piece, and added up.
     """
 
     kind: "Kind[Any, Any]"
@@ -36,6 +51,7 @@ class Source(Generic[AnyTable]):
     zoning: Part | None = None
     placed: Zones | None = None
     raw: "Source[Any] | None" = None
+    pieces: Pieces[Any] | None = None
 
     @property
     def dataset(self) -> str:
@@ -43,8 +59,13 @@ class Source(Generic[AnyTable]):
 
     @property
     def original(self) -> "Source[Any]":
-        """The source as it was read, before it was cut or put in zones."""
-        return self.raw or self
+        """The source as it was read, before it was cut or put in zones. Pieces are put in zones as they are read."""
+        return self if self.raw is None or self.pieces else self.raw
+
+    @property
+    def row_count(self) -> int:
+        """How many rows are in use, in all its pieces."""
+        return self.table.intake.used if self.pieces else len(self.table)
 
     @property
     def zones(self) -> Polygons | None:
@@ -63,8 +84,8 @@ def read_source(
     tables: list[Table] = [part.table for part in parts]
     table = tables[0]
     part_of = np.repeat(np.arange(len(tables)), list(map(len, tables)))
-    named = all(table.owners is not None for table in tables)
-    linked = len(tables) > 1 and named and (linked or not kind.publishes_owners)
+    have_owners = all(table.owners is not None for table in tables)
+    linked = len(tables) > 1 and have_owners and (linked or not kind.publishes_owners)
     if len(tables) > 1:
         check_same_form(tables)
         table = table.concat(tables, linked)

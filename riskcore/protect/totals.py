@@ -21,8 +21,9 @@ from riskcore.protect.source import AnyTable
 
 @dataclass(frozen=True, eq=False)
 class CellTable:
-    """`listed` is the public list of cells, if there is one, and `place` says where each filled cell is on it.
+    """Cells as they are published.
 
+    `listed` is the public list of cells, if there is one, and `place` says where each filled cell is on it.
     Noise is a seeded preview, unless the table is `final`, or was read back from the file `written` by an export.
     `exact` has the published values, where another threshold than that of `counting` has been applied.
     """
@@ -58,51 +59,58 @@ class CellTable:
 
     @cached_property
     def _published(self) -> tuple[pd.DataFrame, Array]:
-        cells, k = self.cells, self.counting.k
+        """The table, and the value that it gives each filled cell."""
+        k = self.counting.k
         if self.exact is not None:
-            found = self.exact
+            published = self.exact
         elif self.mechanism is None:
-            hidden = (cells.contributors < k) | (cells.dominated if k >= FEWEST_IN_CELL else False)
-            found = np.where(hidden, np.nan, cells.values)
+            published = np.where(self._suppressed(), np.nan, self.cells.values)
         elif self.written is not None:
-            return self._read_back(self.written)
+            published = self._read_back(self.written)
         elif self.listed is not None:
             sums = np.zeros(len(self.listed))
             sums[self.place] = self.sums
-            found = noise.without_floor(self._noisy(self.mechanism, sums))
-            found[found < k] = 0
-            return self._table(self.listed, found), found[self.place]
+            published = noise.without_floor(self._noisy(self.mechanism, sums))
+            published[published < k] = 0
         else:
-            found = self._noisy(self.mechanism, self.sums)
-            found[found < k] = np.nan
-        return self._table(cells.keys, found), found
+            published = self._noisy(self.mechanism, self.sums)
+            published[published < k] = np.nan
+        return self._table(self._keys, published), published if self.listed is None else published[self.place]
+
+    @property
+    def _keys(self) -> pd.DataFrame:
+        """The cells that may be published."""
+        return self.cells.keys if self.listed is None else self.listed
+
+    def _suppressed(self) -> Array:
+        few = self.cells.contributors < self.counting.k
+        return few | self.cells.dominated if self.counting.k >= FEWEST_IN_CELL else few
 
     def _noisy(self, mechanism: noise.Mechanism, sums: Array) -> Array:
         return mechanism.draw(sums) if self.final else mechanism.preview(sums, generator(self.seed, 12))
 
-    def _table(self, keys: pd.DataFrame, found: Array) -> pd.DataFrame:
-        keys, found = keys[~np.isnan(found)].reset_index(drop=True), found[~np.isnan(found)]
-        return keys.assign(
-            **{self.cells.measure: found.round(2) if self.cells.measure == "total" else found.astype(int)}
-        )
+    def _table(self, keys: pd.DataFrame, figures: Array) -> pd.DataFrame:
+        """Return the cells that have a figure, with it as their last column."""
+        shown = ~np.isnan(figures)
+        measure = self.cells.measure
+        column = figures[shown].round(2) if measure == "total" else figures[shown].astype(int)
+        return keys[shown].reset_index(drop=True).assign(**{measure: column})
 
-    def _read_back(self, file: File) -> tuple[pd.DataFrame, Array]:
-        sheet, keys = file.sheet.cells, self.cells.keys if self.listed is None else self.listed
-        written, ours = (
-            pd.MultiIndex.from_frame(its.set_axis(keys.columns, axis=1).apply(_folded))
-            for its in (sheet.iloc[:, :-1], keys)
-        )
-        found = (
-            pd.Series(values.coordinates(sheet.iloc[:, -1]), written)[~written.duplicated()].reindex(ours).to_numpy()
-        )
-        return self._table(keys, found), found if self.listed is None else found[self.place]
+    def _read_back(self, file: File) -> Array:
+        """Return the figure that a file gives each cell that may be published, or NaN."""
+        sheet = file.sheet.cells
+        labels = pd.MultiIndex.from_frame(sheet.iloc[:, :-1].set_axis(self._keys.columns, axis=1).apply(_folded))
+        figures = pd.Series(values.coordinates(sheet.iloc[:, -1]), labels)[~labels.duplicated()]
+        return figures.reindex(pd.MultiIndex.from_frame(self._keys.apply(_folded))).to_numpy()
 
     @property
     def table(self) -> pd.DataFrame:
+        """The table as it is published."""
         return self._published[0]
 
     @cached_property
     def true_table(self) -> pd.DataFrame:
+        """The table with no threshold, cap or noise."""
         return self._table(self.cells.keys, self.cells.values)
 
     @property
@@ -124,8 +132,9 @@ class CellTable:
     def hides_few(self) -> bool:
         """Whether the sum of all that is hidden, which the share kept tells, gives someone away."""
         cells = self.cells
-        parts = np.flatnonzero(~self.shown[cells.cell])
-        return bool(len(parts) and telling(np.zeros(len(parts), int), cells.who[parts], cells.size[parts]).any())
+        hidden = np.flatnonzero(~self.shown[cells.cell])
+        in_one_cell = np.zeros(len(hidden), int)
+        return len(hidden) > 0 and bool(telling(in_one_cell, cells.who[hidden], cells.size[hidden]).any())
 
     @property
     def share_capped(self) -> float:
@@ -144,11 +153,16 @@ class Totals(Release[AnyTable]):
 
     @cached_property
     @abstractmethod
-    def summed(self) -> CellTable: ...
+    def summed(self) -> CellTable:
+        """Its cells, true and published."""
 
     def drawn(self) -> Self:
-        """Return the release with the noise that is to be published."""
         return replace(self, final=True) if self.private else self
+
+    @property
+    def noise_spent(self) -> tuple[float | None, float]:
+        mechanism = self.summed.mechanism
+        return (mechanism.epsilon, mechanism.delta) if mechanism else (None, 0)
 
     @property
     def stated_sides(self) -> tuple[str, ...]:

@@ -47,16 +47,27 @@ class Result:
     def title(self) -> str:
         return self.outcome.title if self.dataset == self.outcome.form else f"{self.outcome.title} of {self.dataset}"
 
+    def with_log(self, objections: tuple[Objection, ...]) -> "Result":
+        """Return the result with what earlier exports hold against it."""
+        return replace(self, finding=self.finding.along_with(objections), from_log=objections)
+
     def figures(self) -> dict[str, Any]:
-        found, cost = self.finding, self.account.cost
-        head = {"verdict": found.verdict, "reason": found.reason, "what_if": self.what_if, "kept": cost.kept}
-        head |= {"warnings": list(found.warnings), "accepted_columns": list(self.account.columns_accepted)}
-        return head | self.outcome.figures() | {"cost": cost.figures}
+        """Return its part of the JSON."""
+        return {
+            "verdict": self.finding.verdict,
+            "reason": self.finding.reason,
+            "what_if": self.what_if,
+            "kept": self.account.cost.kept,
+            "warnings": list(self.finding.warnings),
+            "accepted_columns": list(self.account.columns_accepted),
+            **self.outcome.figures(),
+            "cost": self.account.cost.figures,
+        }
 
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
-    """`objections` are to the review as a whole. Those to one dataset are in its attacks' findings."""
+    """The verdict on a review. `objections` are to the whole: those to one dataset are in its attacks' findings."""
 
     review: Review
     workspace: Workspace
@@ -66,7 +77,7 @@ class Assessment:
     @property
     def verdict(self) -> Verdict:
         attacks = worst(result.finding.verdict for result in self.results)
-        return worst([attacks, *(VERDICT_OF[one.effect] for one in self.objections)])
+        return worst([attacks, *(VERDICT_OF[objection.effect] for objection in self.objections)])
 
     @property
     def what_if(self) -> bool:
@@ -78,30 +89,43 @@ class Assessment:
 
     @property
     def every_objection(self) -> list[Objection]:
-        return [*self.objections, *(one for result in self.results for one in result.finding.objections)]
+        return [*self.objections, *(objection for result in self.results for objection in result.finding.objections)]
 
     @property
     def leading(self) -> Result:
         """The first attack's result, under the verdict of the whole. That is what its page and its command show."""
         first, *others = self.results
-        more = list(self.objections)
-        for other in (other for other in others if other.finding.verdict != "pass"):
-            found = other.finding
-            question = found.objections[0].question
-            lead = f"{first.finding.reason} But {other.title.lower()} does not pass."
-            more.append(Objection(EFFECT_OF[found.verdict], f"{lead} {found.reason}", question=question))
-        return replace(first, finding=first.finding.along_with(more))
+        objections = list(self.objections)
+        for other in others:
+            finding = other.finding
+            if finding.verdict != "pass":
+                text = f"{first.finding.reason} But {other.title.lower()} does not pass. {finding.reason}"
+                objections.append(Objection(EFFECT_OF[finding.verdict], text, question=finding.objections[0].question))
+        return replace(first, finding=first.finding.along_with(objections))
 
     def along_with(self, *objections: Objection) -> "Assessment":
         return replace(self, objections=(*self.objections, *objections))
 
     def figures(self) -> dict[str, Any]:
+        """Return the JSON. An attack's own key has its first result."""
         attacks = {kind.key: {"verdict": "not assessed"} for kind in ATTACKS}
         for result in reversed(self.results):
             attacks[result.key] = attacks[result.outcome.key] = result.figures()
-        warnings = list(dict.fromkeys(one.text for one in self.every_objection))
-        head = {"verdict": self.verdict, "what_if": self.what_if, "audience": approval.audience(self.review)}
-        return head | {"warnings": warnings, **attacks}
+        return {
+            "verdict": self.verdict,
+            "what_if": self.what_if,
+            "audience": approval.audience(self.review),
+            "warnings": list(dict.fromkeys(objection.text for objection in self.every_objection)),
+            **attacks,
+        }
+
+
+def stops_an_export(objection: Objection) -> bool:
+    """Return whether an objection to a what-if means that nothing is drawn.
+
+    What rests on a preview's noise says nothing of the real draw, and a refusal for it would tell of the source.
+    """
+    return objection.effect != "note" and not objection.by_chance
 
 
 def assess(
@@ -120,21 +144,15 @@ def assess(
     `verdict_only` gives the same verdict and reason, with fewer warnings and no usefulness.
     `exporting` asks whether an export may be made now, and `seed` draws another mask for the same adversary.
     """
-    run = partial(_run, plan.as_exported(review) if exporting else review, workspace, exporting=exporting, seed=seed)
+    run = _Run(plan.as_exported(review) if exporting else review, workspace, exporting, seed)
     if first and not dataset:
         dataset = workspace.outcome(review, first).source.dataset
     if dataset:
-        results = []
-        for kind in sorted(plan.attacks_on(review, dataset), key=lambda kind: kind is not first):
-            results.append(run(kind, dataset, verdict_only=verdict_only or first not in (None, kind)))
-            if results[-1].finding.verdict == "fail":
-                break
+        results = run.until_a_fail(dataset, first, verdict_only)
         objections = [Objection("note", text) for text in approval.statements(review)]
     else:
         at_hand = [name for name in review.datasets if review.of(name) or workspace.origin(review, name)]
-        pairs = [(kind, name) for kind in ATTACKS for name in review.published_as(kind.form) if name in at_hand]
-        sizes = (len(workspace.outcome(review, kind, dataset=name).source.table) for kind, name in pairs)
-        results = list(in_turn(lambda pair: run(*pair, verdict_only=verdict_only), pairs, max(sizes, default=0)))
+        results = run.every_attack(at_hand, verdict_only)
         objections = list(approval.objections(review, workspace, exporting))
         if not exporting:
             objections += [objection for result in results for objection in _as_it_stands(result)]
@@ -143,69 +161,85 @@ def assess(
         if len(at_hand) < len(review.datasets):
             objections.append(Objection("doubt", NO_SOURCE))
     if review.origin is None:
-        results = _against_the_log(plan.as_exported(review) if exporting else review, workspace, results, exporting)
+        results = run.against_the_log(results)
     return Assessment(review, workspace, tuple(results), tuple(objections))
 
 
-def _run(
-    review: Review,
-    workspace: Workspace,
-    kind: Attack,
-    dataset: Dataset,
-    *,
-    verdict_only: bool,
-    exporting: bool,
-    seed: int | None,
-) -> Result:
-    analysis = None if verdict_only else workspace.analysis(review)
-    outcome = workspace.outcome(review, kind, seed, dataset)
-    if review.origin and dataset in review.origin.accounts:
-        return _audited(review, review.origin, workspace, outcome, analysis, verdict_only)
-    with meanwhile(partial(account, outcome, analysis), len(outcome.source.table)):
-        found = gate.finding(outcome, exporting=exporting, verdict_only=verdict_only)
-        found = found.along_with(workspace.objections(review, dataset))
-        return Result(outcome, found, account(outcome, analysis), outcome.what_if)
+@dataclass(frozen=True, eq=False)
+class _Run:
+    """The attacks of one assessment, on the draw of the mask that `seed` gives, or else on the review's own."""
 
+    review: Review
+    workspace: Workspace
+    exporting: bool
+    seed: int | None
 
-def _audited(
-    review: Review,
-    origin: Origin,
-    workspace: Workspace,
-    outcome: Outcome[Any],
-    analysis: Analysis | None,
-    verdict_only: bool,
-) -> Result:
-    """Judge files that an export wrote, with all that was said of their source."""
-    dataset = outcome.source.dataset
-    key = plan.attack_key(type(outcome), dataset)
-    carried = [Objection(EFFECT_OF[one.verdict], one.text) for one in origin.carried if one.attack == key]
-    for file in review.totals:
-        if file.dataset == dataset and workspace.file(file).sha256 != file.sha256:
-            carried.append(Objection("doubt", f"{file.name} has changed since it was exported. Export it again."))
-    if workspace.origin(review, dataset) is None:
-        carried.append(Objection("note", "The source is not at hand, so the exported files were judged on their own."))
-    found = gate.finding(outcome, exporting=outcome.release.totals, verdict_only=verdict_only).along_with(carried)
-    what_if = outcome.what_if and not outcome.release.totals
-    afresh = what_if or origin.accounts[dataset].confidential
-    return Result(outcome, found, account(outcome, analysis) if afresh else origin.accounts[dataset], what_if)
+    def until_a_fail(self, dataset: Dataset, first: Attack | None, verdict_only: bool) -> list[Result]:
+        """Return one dataset's results. Where an attack comes `first`, the others give only their verdicts."""
+        results = []
+        for kind in sorted(plan.attacks_on(self.review, dataset), key=lambda kind: kind is not first):
+            results.append(self._result(kind, dataset, verdict_only or first not in (None, kind)))
+            if results[-1].finding.verdict == "fail":
+                break
+        return results
 
+    def every_attack(self, datasets: Sequence[Dataset], verdict_only: bool) -> list[Result]:
+        review = self.review
+        pairs = [(kind, name) for kind in ATTACKS for name in review.published_as(kind.form) if name in datasets]
+        sizes = (len(self.workspace.outcome(review, kind, dataset=name).source.table) for kind, name in pairs)
+        return list(in_turn(lambda pair: self._result(*pair, verdict_only), pairs, max(sizes, default=0)))
 
-def _against_the_log(review: Review, workspace: Workspace, results: Sequence[Result], further: bool) -> list[Result]:
-    """Add what earlier exports hold against each dataset. Joint attacks are slow, and wait for all else to pass."""
-    said = {}
-    for dataset in dict.fromkeys(result.dataset for result in results):
-        own = [result for result in results if result.dataset == dataset]
-        passes = all(one.by_chance or one.effect == "note" for result in own for one in result.finding.objections)
-        said[dataset] = tuple(Earlier(review, workspace, dataset, further).objections(own[0].outcome, passes))
-    return [
-        replace(one, finding=one.finding.along_with(said[one.dataset]), from_log=said[one.dataset]) for one in results
-    ]
+    def _result(self, kind: Attack, dataset: Dataset, verdict_only: bool) -> Result:
+        review = self.review
+        analysis = None if verdict_only else self.workspace.analysis(review)
+        outcome = self.workspace.outcome(review, kind, self.seed, dataset)
+        if review.origin and dataset in review.origin.accounts:
+            return self._audited(review.origin, outcome, analysis, verdict_only)
+        with meanwhile(partial(account, outcome, analysis), len(outcome.source.table)):
+            finding = gate.finding(outcome, exporting=self.exporting, verdict_only=verdict_only)
+            finding = finding.along_with(self.workspace.objections(review, dataset))
+            return Result(outcome, finding, account(outcome, analysis), outcome.what_if)
+
+    def _audited(self, origin: Origin, outcome: Outcome[Any], analysis: Analysis | None, verdict_only: bool) -> Result:
+        """Judge files that an export wrote, with all that was said of their source."""
+        totals = outcome.release.totals
+        finding = gate.finding(outcome, exporting=totals, verdict_only=verdict_only)
+        finding = finding.along_with(self._about_the_export(origin, outcome))
+        what_if = outcome.what_if and not totals
+        recorded = origin.accounts[outcome.source.dataset]
+        if what_if or recorded.confidential:
+            return Result(outcome, finding, account(outcome, analysis), what_if)
+        return Result(outcome, finding, recorded, what_if)
+
+    def _about_the_export(self, origin: Origin, outcome: Outcome[Any]) -> Iterator[Objection]:
+        dataset = outcome.source.dataset
+        for carried in origin.carried:
+            if carried.attack == plan.attack_key(type(outcome), dataset):
+                yield Objection(EFFECT_OF[carried.verdict], carried.text)
+        for file in self.review.totals:
+            if file.dataset == dataset and self.workspace.file(file).sha256 != file.sha256:
+                yield Objection("doubt", f"{file.name} has changed since it was exported. Export it again.")
+        if self.workspace.origin(self.review, dataset) is None:
+            yield Objection("note", "The source is not at hand, so the exported files were judged on their own.")
+
+    def against_the_log(self, results: Sequence[Result]) -> list[Result]:
+        """Add what earlier exports hold against each dataset. Joint attacks are slow, and wait for all else to pass."""
+        from_log = {}
+        for dataset in dict.fromkeys(result.dataset for result in results):
+            of_dataset = [result for result in results if result.dataset == dataset]
+            stopped = any(
+                stops_an_export(objection) for result in of_dataset for objection in result.finding.objections
+            )
+            earlier = Earlier(self.review, self.workspace, dataset, further=self.exporting)
+            from_log[dataset] = tuple(earlier.objections(of_dataset[0].outcome, attacking=not stopped))
+        return [result.with_log(from_log[result.dataset]) for result in results]
 
 
 @cached_by_settings
 def account(outcome: Outcome[Any], analysis: Analysis | None) -> Account:
     """Return what became of the dataset's rows and columns. With no `analysis`, usefulness is not measured."""
-    release, source = outcome.release, outcome.source
+    release = outcome.release
+    source = outcome.source
     removed: list[str] = []
     for part in source.parts:
         published = release.published_columns(part)
@@ -218,8 +252,8 @@ def account(outcome: Outcome[Any], analysis: Analysis | None) -> Account:
         settings=settings,
         cost=answers.cost(release, analysis) if analysis else release.cost,
         rows_read=source.rows_read,
-        rows_set_aside=source.rows_read - len((source.original).table),
-        rows_removed=len(source.table) - len(release.rows),
+        rows_set_aside=source.rows_read - source.original.row_count,
+        rows_removed=source.row_count - release.row_count,
         columns_removed=tuple(dict.fromkeys(removed)),
         columns_accepted=tuple(dict.fromkeys(accepted)),
         confidential=release.private,
@@ -227,13 +261,14 @@ def account(outcome: Outcome[Any], analysis: Analysis | None) -> Account:
 
 
 def _as_it_stands(result: Result) -> Iterator[Objection]:
-    """A finished file is published as it is, so controls that were only tried on it can't save it."""
+    """Yield an objection if a finished file does worse as it is: controls that were only tried on it can't save it."""
     outcome = result.outcome
-    if outcome.source.finished and outcome.release.altered and result.what_if:
-        stands = protect(outcome.source, outcome.release.as_it_stands, outcome.release.seed)
-        kinds = [type(outcome)] if stands.form == outcome.form else [one for one in ATTACKS if one.form == stands.form]
-        findings = (gate.finding(attack(stands, kind, outcome.knowledge)) for kind in kinds)
-        found = max(findings, key=lambda one: SEVERITY.index(one.verdict))
-        if SEVERITY.index(found.verdict) > SEVERITY.index(result.finding.verdict):
-            text = f"The finished {result.dataset} only do better under controls that the files lack. Export them."
-            yield Objection(EFFECT_OF[found.verdict], f"{text} As they stand: {found.discreet_reason}")
+    if not (outcome.source.finished and outcome.release.altered and result.what_if):
+        return
+    as_it_is = protect(outcome.source, outcome.release.as_it_stands, outcome.release.seed)
+    kinds = [type(outcome)] if as_it_is.form == outcome.form else plan.attacks_of_form(as_it_is.form)
+    findings = (gate.finding(attack(as_it_is, kind, outcome.knowledge)) for kind in kinds)
+    gravest = max(findings, key=lambda finding: SEVERITY.index(finding.verdict))
+    if SEVERITY.index(gravest.verdict) > SEVERITY.index(result.finding.verdict):
+        text = f"The finished {result.dataset} only do better under controls that the files lack. Export them."
+        yield Objection(EFFECT_OF[gravest.verdict], f"{text} As they stand: {gravest.discreet_reason}")

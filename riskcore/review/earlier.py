@@ -11,10 +11,10 @@ from riskcore.core.cache import cached_property
 from riskcore.core.stats import counted, listed
 from riskcore.core.verdict import Objection
 from riskcore.kinds import KINDS, Dataset
-from riskcore.review import answers, extent, joint, plan
+from riskcore.review import answers, extent, joint, people, plan
 from riskcore.review.file import Review
 from riskcore.review.log import NAME, Entry
-from riskcore.review.workspace import Workspace, identifier
+from riskcore.review.workspace import Workspace
 
 ROUNDING = 1 + 1e-9
 RECURRING = 0.2  # of the smaller release's rows. Past that, two releases are of the same rows
@@ -52,20 +52,20 @@ def entry_for(review: Review, workspace: Workspace, dataset: Dataset) -> Entry:
 
 def recipe(review: Review, dataset: Dataset) -> str:
     """Return a digest of the dataset's files and of all that an export does to them."""
-    files = [(one.sha256, one.layout.columns, one.layout.timezone) for one in review.of(dataset, "zones")]
+    files = [(entry.sha256, entry.layout.columns, entry.layout.timezone) for entry in review.of(dataset, "zones")]
     done = plan.controls_of(review, dataset).model_dump_json(), dataset in plan.as_exported(review).finished
     return hashlib.sha256(repr((files, done)).encode()).hexdigest()[:16]
 
 
 def _noise(review: Review, workspace: Workspace, dataset: Dataset) -> tuple[float | None, float]:
+    """Return the ε and δ that an export of the dataset would spend."""
     if not review.controls.of(dataset).is_noisy:
         return None, 0
-    outcome = workspace.outcome(review, plan.attacks_on(review, dataset)[0], dataset=dataset)
-    mechanism = outcome.release.summed.mechanism
-    return mechanism.epsilon, mechanism.delta
+    return plan.first_outcome(review, workspace, dataset).release.noise_spent
 
 
 def missing_log(review: Review, workspace: Workspace) -> Iterator[Objection]:
+    """Yield a question if the review's log is missing, and a note if the reviewer has given one up."""
     if answers.log_is_missing(review, workspace.log):
         why = (
             f"The review's log is missing, so earlier exports can't be counted. Put its {NAME} beside it, "
@@ -107,7 +107,11 @@ class Earlier:
     def counting(self) -> list[Entry]:
         """Those that the reviewer has not answered for, oldest first."""
         confirmed = set(self.review.log.confirmed)
-        return [one for one in self._related if confirmed.isdisjoint(its.key for its in answers.about_entry(one))]
+        return [
+            entry
+            for entry in self._related
+            if confirmed.isdisjoint(question.key for question in answers.about_entry(entry))
+        ]
 
     @cached_property
     def made(self) -> Entry | None:
@@ -125,20 +129,24 @@ class Earlier:
     @property
     def spent(self) -> tuple[float, float]:
         """The ε and δ of the exports so far."""
-        return math.fsum(one.epsilon or 0 for one in self.counting), math.fsum(one.delta for one in self.counting)
+        epsilon = math.fsum(entry.epsilon or 0 for entry in self.counting)
+        return epsilon, math.fsum(entry.delta for entry in self.counting)
 
     def objections(self, outcome: Outcome[Any], attacking: bool) -> Iterator[Objection]:
         """Yield what the log holds against the dataset. The joint attacks are run only if `attacking`."""
         yield from missing_log(self.review, self.workspace)
-        if not self.workspace.log.entries() and not self.review.controls.of(self.dataset).is_noisy:
+        is_noisy = self.review.controls.of(self.dataset).is_noisy
+        if not self.workspace.log.entries() and not is_noisy:
             return
         for entry in self._related:
-            yield from (one.answered() for one in answers.about_entry(entry) if one.key in self.review.log.confirmed)
+            for question in answers.about_entry(entry):
+                if question.key in self.review.log.confirmed:
+                    yield question.answered()
         yield from self._retries()
         if self.made:
             yield Objection("note", f"These files went out under these settings in {self.made.name}.")
-        exact = [one for one in self.counting if one.epsilon is None and one is not self.made]
-        if self.review.controls.of(self.dataset).is_noisy:
+        exact = [entry for entry in self.counting if entry.epsilon is None and entry is not self.made]
+        if is_noisy:
             yield from self._over_budget()
             if exact:
                 yield Objection("note", f"The log also holds {counted(len(exact), 'export')} with no noise, outside ε.")
@@ -147,20 +155,22 @@ class Earlier:
 
     def _retries(self) -> Iterator[Objection]:
         sources = {entry.sha256 for entry in self.review.of(self.dataset)}
-        tries = [one for one in self.workspace.log.entries() if one.stopped_by and sources.intersection(one.sources)]
+        tries = [entry for entry in self.workspace.log.entries() if entry.stopped_by and sources & set(entry.sources)]
         if tries and self.further:
-            causes = listed(dict.fromkeys(one.stopped_by for one in tries))
+            causes = listed(dict.fromkeys(entry.stopped_by for entry in tries))
             text = f"This is a retry: these files were refused {counted(len(tries), 'time')} before, for the {causes}."
             yield Objection("note", text)
 
     def _over_budget(self) -> Iterator[Objection]:
-        """The review's other private tables of the same people are taken to go out with this one."""
-        review, budget = self.review, self.review.budget
-        together = [name for name in review.datasets if self._is_alike(name)]
-        coming = [] if self.made else [_noise(review, self.workspace, name) for name in together]
-        epsilon = self.spent[0] + math.fsum(its or 0 for its, _ in coming)
-        delta = self.spent[1] + math.fsum(its for _, its in coming)
-        most_epsilon, most_delta = budget.releases * budget.epsilon, budget.releases * budget.delta
+        """Yield the ε and δ spent. The review's other private tables of the same people go out with this one."""
+        budget = self.review.budget
+        together = [name for name in self.review.datasets if self._is_alike(name)]
+        coming = [] if self.made else [_noise(self.review, self.workspace, name) for name in together]
+        epsilon, delta = self.spent
+        epsilon += math.fsum(more_epsilon or 0 for more_epsilon, _ in coming)
+        delta += math.fsum(more_delta for _, more_delta in coming)
+        most_epsilon = budget.releases * budget.epsilon
+        most_delta = budget.releases * budget.delta
         lead = "The exports so far" if self.made else "With this one, the exports"
         text = f"{lead} add up to ε = {epsilon:g} and δ = {delta:.2g}"
         most = f"ε = {most_epsilon:g} and δ = {most_delta:g} in all"
@@ -172,34 +182,35 @@ class Earlier:
             yield Objection("note", f"{text}, of a budget of {most}.")
 
     def _against_exact(self, entries: list[Entry], outcome: Outcome[Any]) -> Iterator[Objection]:
-        """Each earlier export is harmless, or stops this one, or is subtracted from it or attacked with it."""
-        new, tables, alike = self._fresh, list[Entry](), list[Entry]()
-        for old in (self._dated(entry) for entry in reversed(entries)):
+        """Hold each earlier export to be harmless, or to stop this one, or subtract it, or attack the two together."""
+        new = self._fresh
+        to_subtract = []
+        to_link = []
+        for old in map(self._dated, reversed(entries)):
             if (old.recipe == new.recipe and not new.masked) or (self.made and old.id == self.made.id):
                 continue
             if old.totals and new.totals:
                 if KINDS[old.dataset].measure == KINDS[new.dataset].measure and _same_period(old, new):
-                    tables.append(old)
+                    to_subtract.append(old)
             elif self._repeats(old):
                 yield _second_time(old, new)
                 return
             if self._can_be_linked(old):
-                alike.append(old)
-        yield from self._subtracted(tables, outcome)
-        yield from self._together(alike)
+                to_link.append(old)
+        yield from self._subtracted(to_subtract, outcome)
+        yield from self._together(to_link)
 
     def _dated(self, old: Entry) -> Entry:
-        """An export of the first format has no period, which its sources give if they are at hand."""
+        """Return the entry with its period. One of the first format has none, but its sources may be at hand."""
         if old.form or old.period or old.dataset != self.dataset:
             return old
-        source = joint.source_of(self.review, self.workspace, old)
-        return old.replace(period=extent.census(source).period) if source else old
+        return old.replace(period=joint.period_of(self.review, self.workspace, old))
 
     def _repeats(self, old: Entry) -> bool:
-        """Whether the new release holds rows that the old one did, in a way that no joint attack covers."""
+        """Return whether the new release holds rows that the old one did, in a way that no joint attack covers."""
         new = self._fresh
         shares_a_file = not set(old.sources).isdisjoint(new.sources)
-        both_dated = bool(old.period and new.period)
+        both_dated = old.period is not None and new.period is not None
         if old.dataset != new.dataset:
             return shares_a_file or (both_dated and _same_period(old, new))
         if old.totals or new.totals or KINDS[new.dataset].rows_are_events:
@@ -208,20 +219,21 @@ class Earlier:
             return False
         if shares_a_file or not self.review.releases_linked:
             return shares_a_file
-        source = joint.source_of(self.review, self.workspace, old)
-        if source is None:  # the joint attack asks for it, if there is one
+        recurring = joint.share_recurring(self.review, self.workspace, old)
+        if recurring is None:  # the joint attack asks for the source, if there is one
             return not self._can_be_linked(old) and _same_period(old, new)
-        return joint.share_recurring(source, self.workspace.source(self.review, self.dataset)) > RECURRING
+        return recurring > RECURRING
 
     def _can_be_linked(self, old: Entry) -> bool:
-        """Whether a person could be followed from the old release to the new."""
-        review, new = self.review, self._fresh
-        if (old.dataset, old.totals, old.form or new.form) != (new.dataset, new.totals, new.form):
+        """Return whether a person could be followed from the old release to the new."""
+        review = self.review
+        new = self._fresh
+        if old.dataset != new.dataset or old.totals != new.totals or old.form not in (None, new.form):
             return False
         if not review.releases_linked or not KINDS[self.dataset].links_releases(review.controls.of(self.dataset)):
             return False
-        named = any(identifier(entry.layout) for entry in review.of(self.dataset))
-        return not new.totals or (named and set(old.sources) != set(new.sources))
+        has_identifiers = any(people.identifier(entry.layout) for entry in review.of(self.dataset))
+        return not new.totals or (has_identifiers and set(old.sources) != set(new.sources))
 
     def _subtracted(self, entries: list[Entry], outcome: Outcome[Any]) -> Iterator[Objection]:
         tables = [self.workspace.archive.table(entry) for entry in entries]
@@ -229,35 +241,36 @@ class Earlier:
             text = f"The table of the same period from {gone[0].name} is gone or changed, so it can't be subtracted."
             yield Objection("doubt", " ".join([text, PUT_BACK, *_unless(gone)]))
         elif entries:
-            yield _said(joint.subtracted(outcome, list(filter(None, tables))), entries)
+            yield _in_words(joint.subtracted(outcome, list(filter(None, tables))), entries)
 
     def _together(self, entries: list[Entry]) -> Iterator[Objection]:
-        """The latest are attacked, and any of an overlapping period."""
+        """Attack the release together with the latest of these, and with any of an overlapping period."""
         most = self.review.tolerances.earlier
-        overlapping = [one for one in entries[most:] if one.period and _same_period(one, self._fresh)]
+        overlapping = [entry for entry in entries[most:] if entry.period and _same_period(entry, self._fresh)]
         chosen = [*entries[:most], *overlapping]
         if len(chosen) < len(entries):
             yield Objection("note", f"The latest {len(chosen)} of {len(entries)} earlier releases were attacked too.")
-        if gone := [entry for entry in chosen if not self.workspace.has_sources(self.review, entry)]:
+        if gone := [entry for entry in chosen if not joint.has_sources(self.review, self.workspace, entry)]:
             text = f"The source of {gone[0].name} is gone or changed, so the two can't be attacked together."
             yield Objection("doubt", " ".join([text, PUT_BACK, *_unless(gone)]))
-        elif chosen and (found := joint.together(self.review, self.workspace, self.dataset, chosen)):
-            yield _said(found, chosen)
+        elif chosen and (attacked := joint.together(self.review, self.workspace, self.dataset, chosen)):
+            yield _in_words(attacked, chosen)
 
 
-def _apart(one: Entry, other: Entry) -> bool:
-    """Whether the two lie in areas that don't touch."""
-    if not (one.area and other.area):
+def _apart(old: Entry, new: Entry) -> bool:
+    """Return whether the two lie in areas that don't touch."""
+    if not (old.area and new.area):
         return False
-    (west, south, east, north), (its_west, its_south, its_east, its_north) = one.area, other.area
-    return east < its_west or its_east < west or north < its_south or its_north < south
+    old_west, old_south, old_east, old_north = old.area
+    new_west, new_south, new_east, new_north = new.area
+    return old_east < new_west or new_east < old_west or old_north < new_south or new_north < old_south
 
 
-def _same_period(one: Entry, other: Entry) -> bool:
-    """Whether their periods meet. Data with no dates may be of any time."""
-    if not (one.period and other.period):
+def _same_period(old: Entry, new: Entry) -> bool:
+    """Return whether their periods meet. Data with no dates may be of any time."""
+    if not (old.period and new.period):
         return True
-    return one.period[0] <= other.period[1] and other.period[0] <= one.period[1]
+    return old.period[0] <= new.period[1] and new.period[0] <= old.period[1]
 
 
 def _second_time(old: Entry, new: Entry) -> Objection:
@@ -269,11 +282,11 @@ def _second_time(old: Entry, new: Entry) -> Objection:
     return Objection("doubt", " ".join([text, *_unless([old])]))
 
 
-def _said(found: joint.Joint, entries: Sequence[Entry]) -> Objection:
-    text = f"Together with {counted(len(entries), 'earlier release')}: {found.reason}"
-    if found.effect == "note":
+def _in_words(attacked: joint.Joint, entries: Sequence[Entry]) -> Objection:
+    text = f"Together with {counted(len(entries), 'earlier release')}: {attacked.reason}"
+    if attacked.effect == "note":
         return Objection("note", text)
-    return Objection(found.effect, " ".join([text, found.fix, *_unless(entries)]), question=found.question)
+    return Objection(attacked.effect, " ".join([text, attacked.fix, *_unless(entries)]), question=attacked.question)
 
 
 def _unless(entries: Sequence[Entry]) -> Iterator[str]:

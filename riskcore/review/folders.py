@@ -36,20 +36,20 @@ class Folder(Outlet):
         self.folder = saved.seen_from(home, out)
         self.sources: Sequence[Path] = ()
         self.keep: Callable[[Review], object] = lambda _: None
-        self.with_review = True
 
     def prepare(self, review: Review) -> None:
         self.keep(review)
 
     def deliver(self, export: Export, export_id: str, log_it: Callable[[], None]) -> None:
-        """The files wait under a hidden name until they are in the log. A folder that exists is kept, and filled."""
+        """Move the files in. They wait under a hidden name until they are in the log. A folder that exists is kept."""
         for name, data in (self._papers(export) | export.files).items():
             (self.ready / name).write_bytes(data)
-        waiting = _waiting_places(self.out, export_id)[self.out.exists()]
+        beside, inside = _waiting_places(self.out, export_id)
+        waiting = inside if self.out.exists() else beside
         (self.scratch / STAGED).write_text(str(waiting), encoding="utf-8")
         shutil.move(self.ready, waiting)
         log_it()
-        if waiting.parent == self.out:
+        if waiting == inside:
             for path in list(waiting.iterdir()):
                 path.rename(self.out / path.name)
             waiting.rmdir()
@@ -59,10 +59,8 @@ class Folder(Outlet):
 
     def _papers(self, export: Export) -> dict[str, bytes]:
         folders = dict.fromkeys(saved.seen_from(self.out, folder.resolve()) for folder in self.sources)
-        papers = {"report.html": report.render(export.audit)}
-        if self.with_review:
-            papers["review.toml"] = to_toml(export.audit.review.put("origin.folders", list(folders)))
-        return {name: text.encode() for name, text in papers.items()}
+        review = export.audit.review.put("origin.folders", list(folders))
+        return {"report.html": report.render(export.audit).encode(), "review.toml": to_toml(review).encode()}
 
 
 @contextmanager
@@ -100,7 +98,7 @@ def _turn(home: Path) -> Iterator[None]:
 
 @contextmanager
 def _unwinding_on_sigterm() -> Iterator[None]:
-    """Python would end at once, and leave source rows in the scratch folder. A program's own handler is left alone."""
+    """Unwind on SIGTERM, unless the program has its own handler. Ending at once would leave source rows on disk."""
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield
         return
@@ -122,16 +120,18 @@ def _waiting_places(out: Path, export_id: str) -> tuple[Path, Path]:
 
 def _clear_up(review_file: Path) -> None:
     """Remove what stopped runs have left. An export that was logged, but never delivered, is taken back."""
-    home, log = review_file.parent, Log.beside(review_file)
+    home = review_file.parent
+    log = Log.beside(review_file)
     scratches = list(home.glob(f"{SCRATCH}*"))
-    noted = [Path((one / STAGED).read_text(encoding="utf-8")) for one in scratches if (one / STAGED).exists()]
+    notes = [scratch / STAGED for scratch in scratches]
+    noted = [Path(note.read_text(encoding="utf-8")) for note in notes if note.exists()]
     entries = [entry for entry in log.entries() if entry.folder and entry.files]
     for export_id, folder in {entry.id: home / entry.folder for entry in entries}.items():
-        own = [entry for entry in entries if entry.id == export_id]
+        of_export = [entry for entry in entries if entry.id == export_id]
         places = [place for place in _waiting_places(folder, export_id) if place.exists()]
         was_noted = any(place.name.endswith(export_id) for place in noted)
-        if (places or was_noted) and not _holds_any(folder, own):
-            log.add([entry.replace(files=(), epsilon=None, delta=0, verdict=None) for entry in own])
+        if (places or was_noted) and not _holds_any(folder, of_export):
+            log.add([entry.replace(files=(), epsilon=None, delta=0, verdict=None) for entry in of_export])
         noted += places
     for leftover in (*(place for place in noted if ".unfinished-" in place.name), *scratches):
         shutil.rmtree(leftover, ignore_errors=True)

@@ -1,8 +1,8 @@
 """Attacks on a release together with earlier ones, which are made again from their sources."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,23 +12,25 @@ from riskcore.attacks.suppliers.across import lines_across
 from riskcore.attacks.suppliers.outcome import Suppliers
 from riskcore.core.cache import cached
 from riskcore.core.errors import InputError
+from riskcore.core.stats import Array, share
 from riskcore.core.verdict import EFFECT_OF, SEVERITY, Effect, Finding, Question, judge
-from riskcore.io.parts import File, Part
+from riskcore.io.parts import File, Input, Part
 from riskcore.kinds import Dataset
 from riskcore.protect.source import Source
 from riskcore.review import plan
 from riskcore.review.extent import hashed_rows
 from riskcore.review.file import Review
-from riskcore.review.log import Entry
+from riskcore.review.log import Entry, Period
 from riskcore.review.workspace import Workspace
 
 STRONGER = "Review them together, for stronger controls or for noise."
 LEDGER_FIX = "Raise the threshold, or publish a pseudonym per row."
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Joint:
-    """What a joint attack found."""
+    """What a joint attack found, and the `fix` if that is no pass."""
 
     effect: Effect
     reason: str
@@ -37,17 +39,17 @@ class Joint:
 
     @classmethod
     def worst_of(cls, findings: Sequence[Finding], fix: str) -> "Joint":
-        found = max(findings, key=lambda finding: SEVERITY.index(finding.verdict))
-        question = found.objections[0].question if found.verdict == "inconclusive" else None
-        return cls(EFFECT_OF[found.verdict], found.discreet_reason, fix, question)
+        gravest = max(findings, key=lambda finding: SEVERITY.index(finding.verdict))
+        question = gravest.objections[0].question if gravest.verdict == "inconclusive" else None
+        return cls(EFFECT_OF[gravest.verdict], gravest.discreet_reason, fix, question)
 
 
 def subtracted(outcome: Outcome[Any], tables: Sequence[File]) -> Joint:
     """Attack exact totals as someone would who also holds these earlier tables."""
     public = tuple(Part(table.entry("earlier_counts"), table) for table in tables)
     knowledge = replace(outcome.knowledge, side_tables=outcome.knowledge.side_tables + public)
-    found = gate.finding(attack(outcome.release, type(outcome), knowledge), exporting=True, verdict_only=True)
-    return Joint.worst_of([found], "Leave that period out, or add noise.")
+    finding = gate.finding(attack(outcome.release, type(outcome), knowledge), exporting=True, verdict_only=True)
+    return Joint.worst_of([finding], "Leave that period out, or add noise.")
 
 
 def together(review: Review, workspace: Workspace, dataset: Dataset, entries: Sequence[Entry]) -> Joint | None:
@@ -57,14 +59,15 @@ def together(review: Review, workspace: Workspace, dataset: Dataset, entries: Se
     """
     review = plan.as_exported(review)
     try:
-        if dataset == "ledger":
-            return _ledgers(review, workspace, entries)
-        if not (sharing := workspace.sharing_people(review, dataset, entries)):
+        if Suppliers in plan.attacks_on(review, dataset):
+            return _across_ledgers(review, workspace, entries)
+        sharing = [entry for entry in entries if _may_share_people(review, workspace, entry)]
+        if not sharing:
             return None
-        whole, held = workspace.including(review, dataset, sharing)
+        whole, held = _including(review, workspace, sharing, review.inputs)
         findings = [
-            gate.finding(held.outcome(each, kind, dataset=dataset), exporting=True, verdict_only=True)
-            for each in _under_each(whole, dataset, sharing)
+            gate.finding(held.outcome(variant, kind, dataset=dataset), exporting=True, verdict_only=True)
+            for variant in _under_each(whole, dataset, sharing)
             for kind in plan.attacks_on(review, dataset)
         ]
     except InputError as error:
@@ -73,18 +76,17 @@ def together(review: Review, workspace: Workspace, dataset: Dataset, entries: Se
 
 
 def _under_each(review: Review, dataset: Dataset, entries: Sequence[Entry]) -> list[Review]:
-    """Counts of several releases are not bound by the days of one."""
+    """Return the review under its own controls and each entry's. Counts of several are not bound by the days of one."""
     every = [plan.controls_of(review, dataset), *(entry.controls for entry in entries if entry.controls)]
-    counts = f"{dataset}.counts"
-    undated = [controls.put(counts, controls.get(counts).replace(first_day=None, last_day=None)) for controls in every]
+    undated = [plan.between_days(controls, dataset, None, None) for controls in every]
     return [review.replace(controls=controls) for controls in dict.fromkeys(undated)]
 
 
-def _ledgers(review: Review, workspace: Workspace, entries: Sequence[Entry]) -> Joint:
-    """A ledger's threshold would hold of any whole that it was applied to, so its releases are made apart."""
+def _across_ledgers(review: Review, workspace: Workspace, entries: Sequence[Entry]) -> Joint:
+    """Attack ledgers that are each made apart: a threshold would hold of any whole that it was applied to."""
     outcomes = [workspace.outcome(review, Suppliers)]
     for entry in entries:
-        alone, held = workspace.including(review.replace(inputs=()), "ledger", [entry], like=review)
+        alone, held = _including(review, workspace, [entry], ())
         outcomes.append(held.outcome(alone.replace(controls=entry.controls or review.controls), Suppliers))
     return Joint.worst_of([_across(*outcomes)], LEDGER_FIX)
 
@@ -94,27 +96,91 @@ def _across(*outcomes: Suppliers) -> Finding:
     return judge(lines_across(outcomes))
 
 
-def source_of(review: Review, workspace: Workspace, entry: Entry) -> Source[Any] | None:
-    """Return the source of an earlier export, if it is at hand and can be read."""
+def has_sources(review: Review, workspace: Workspace, entry: Entry) -> bool:
+    """Return whether the sources of an earlier export are at hand."""
+    return _sources(review, workspace, entry) is not None
+
+
+def _sources(review: Review, workspace: Workspace, entry: Entry) -> list[File] | None:
+    archive = workspace.archive
+    if workspace.dealer:
+        paths = archive.paths(entry)
+        return None if paths is None else list(map(workspace.dealer.add, paths, entry.sources))
+    archive.files |= {file.sha256: file for file in workspace.files.values() if file.sha256 in entry.sources}
+    layouts = entry.layouts or [present.layout for present in review.of(entry.dataset)]
+    return archive.sources(entry, [column for layout in layouts for column in layout.columns])
+
+
+def _including(
+    review: Review, workspace: Workspace, entries: Sequence[Entry], beside: Sequence[Input]
+) -> tuple[Review, Workspace]:
+    """Return the review of earlier exports' sources, `beside` these inputs, and a workspace that holds them all.
+
+    An entry that does not say how its files were read has them read as the review reads its own.
+    """
+    inputs = list(beside)
+    files = {}
+    for entry in entries:
+        model = review.of(entry.dataset)[0]
+        for number, file in enumerate(_sources(review, workspace, entry) or ()):
+            layout = entry.layouts[number] if entry.layouts else model.layout
+            inputs.append(model.replace(name=f"{entry.id}/{file.sheet.name}", sha256=file.sha256, layout=layout))
+            files[inputs[-1].key] = file
+    review = review.replace(inputs=inputs)
+    return review, workspace.extended(review, files)
+
+
+def _ask_source(
+    question: Callable[[Workspace, Review, Dataset], T], review: Review, workspace: Workspace, entry: Entry
+) -> T | None:
+    """Return what a method of `Workspace` says of an earlier export's source, if that is at hand."""
+    if not has_sources(review, workspace, entry):
+        return None
+    alone, held = _including(review, workspace, [entry], review.of("zones"))
+    return question(held, alone, entry.dataset)
+
+
+def _may_share_people(review: Review, workspace: Workspace, entry: Entry) -> bool:
+    """Return whether an earlier export has an identifier in common with the review's data, or either has none."""
+    now = workspace.identifiers(review, entry.dataset)
+    then = _ask_source(Workspace.identifiers, review, workspace, entry)
+    if then is None or not len(then) or not len(now):
+        return True
+    return bool(np.isin(then, now).any())
+
+
+def period_of(review: Review, workspace: Workspace, entry: Entry) -> Period | None:
+    """Return the period of an earlier export's source, if that is at hand and can be read."""
     try:
-        return workspace.earlier_source(review, entry)
+        census = _ask_source(Workspace.census, review, workspace, entry)
     except InputError:
         return None
+    return census.period if census else None
+
+
+def share_recurring(review: Review, workspace: Workspace, entry: Entry) -> float | None:
+    """Return the share of the smaller source's distinct rows that are in both an earlier export and the review's data.
+
+    It is None unless the earlier source is at hand and can be read.
+    """
+    try:
+        earlier = _ask_source(Workspace.source, review, workspace, entry)
+    except InputError:
+        return None
+    if earlier is None:
+        return None
+    then = _row_keys(earlier)
+    now = _row_keys(workspace.source(review, entry.dataset))
+    return share(np.isin(then, now).sum(), min(len(then), len(now)))
 
 
 def has_pseudonyms(review: Review, entry: Entry) -> bool:
-    """Whether both releases publish pseudonyms, by which the join intersects a target's candidates."""
-    layouts = [*entry.layouts, *(its.layout for its in review.of(entry.dataset))]
+    """Return whether both releases publish pseudonyms, by which the join intersects a target's candidates."""
+    layouts = [*entry.layouts, *(present.layout for present in review.of(entry.dataset))]
     return all(layout.one("pseudonym") for layout in layouts)
 
 
-def share_recurring(one: Source[Any], other: Source[Any]) -> float:
-    """Return the share of the smaller source's distinct rows that are in the other too."""
-    these, those = _row_keys(one), _row_keys(other)
-    return float(np.isin(these, those).sum() / max(min(len(these), len(those)), 1))
-
-
 @cached
-def _row_keys(source: Source[Any]) -> np.ndarray:
+def _row_keys(source: Source[Any]) -> Array:
     columns = source.table.row_keys()
     return np.unique(hashed_rows(columns)) if columns else np.zeros(0, np.uint64)

@@ -1,17 +1,29 @@
-"""What a review's settings say about each dataset, before any file is read."""
+"""What a review's settings say about each dataset: which attacks it faces, and on which draws of the mask."""
 
+import datetime
 from typing import Any
 
 from riskcore.attacks import ATTACKS
 from riskcore.attacks.outcome import Outcome
-from riskcore.kinds import KINDS, Controls, Dataset
+from riskcore.kinds import KINDS, Controls, Dataset, Form
 from riskcore.review.file import Review
+from riskcore.review.workspace import Workspace
 
 DRAWS = 4
 
 
 def attacks_on(review: Review, dataset: Dataset) -> list[type[Outcome[Any]]]:
-    return [kind for kind in ATTACKS if kind.form == review.controls.form(dataset)]
+    """Return the attacks that the dataset faces in the form that it is published in."""
+    return attacks_of_form(review.controls.form(dataset))
+
+
+def attacks_of_form(form: Form) -> list[type[Outcome[Any]]]:
+    return [kind for kind in ATTACKS if kind.form == form]
+
+
+def first_outcome(review: Review, workspace: Workspace, dataset: Dataset, seed: int | None = None) -> Outcome[Any]:
+    """Return the first attack on the dataset, for what all its attacks share, such as the release."""
+    return workspace.outcome(review, attacks_on(review, dataset)[0], seed, dataset)
 
 
 def attack_key(kind: type[Outcome[Any]], dataset: Dataset) -> str:
@@ -20,7 +32,7 @@ def attack_key(kind: type[Outcome[Any]], dataset: Dataset) -> str:
 
 
 def is_masked(review: Review, dataset: Dataset) -> bool:
-    """Whether an export moves this dataset's positions at random."""
+    """Return whether an export moves this dataset's positions at random."""
     labelled = any(entry.layout.one(role) for entry in review.of(dataset) for role in ("zone", "start_zone", "cell"))
     return review.controls.of(dataset).moves_positions and not labelled and dataset not in review.finished
 
@@ -28,6 +40,14 @@ def is_masked(review: Review, dataset: Dataset) -> bool:
 def controls_of(review: Review, dataset: Dataset) -> Controls:
     """Return the controls that bear on this dataset, with all others at their defaults."""
     return Controls().put(dataset, review.controls.of(dataset).in_force())
+
+
+def between_days(
+    controls: Controls, dataset: Dataset, first_day: datetime.date | None, last_day: datetime.date | None
+) -> Controls:
+    """Return the controls with the dataset counted between these days."""
+    chosen = controls.of(dataset)
+    return controls.put(dataset, chosen.replace(counts=chosen.counts.replace(first_day=first_day, last_day=last_day)))
 
 
 def seeded_draws(review: Review, dataset: Dataset) -> range:

@@ -1,10 +1,11 @@
-"""The one way out for data: `export`, `release`, the app and Dask all publish here, and only on a pass."""
+"""The one way out for data: `export`, `release` and the app all publish here, and only on a pass."""
 
 import datetime
 import secrets
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain, count
 from typing import Any
 
 from riskcore.core.errors import InputError
@@ -12,8 +13,8 @@ from riskcore.core.turns import in_turn
 from riskcore.core.verdict import EFFECT_OF, Objection
 from riskcore.kinds import KINDS, Dataset
 from riskcore.review import answers, approval, drawing, earlier, plan
-from riskcore.review.assessment import Assessment, assess
-from riskcore.review.drawing import Drawn, Export
+from riskcore.review.assessment import Assessment, assess, stops_an_export
+from riskcore.review.drawing import Export
 from riskcore.review.file import Review, SourceFinding
 from riskcore.review.log import Entry, Step, new_id
 from riskcore.review.workspace import Workspace
@@ -43,14 +44,6 @@ class Outlet:
         log_it()
 
 
-@dataclass(frozen=True)
-class Press:
-    """What draws the release and writes its bytes."""
-
-    draw: Callable[..., Sequence[Drawn]] = drawing.draw
-    write: Callable[..., Export] = drawing.write
-
-
 @dataclass(frozen=True, eq=False)
 class Publication:
     """What came of a try. There is an `export` only if the verdict is a pass, and then the `assessment` is its audit.
@@ -74,36 +67,43 @@ class Publication:
         return figures | {"warnings": list(dict.fromkeys([*self.notes, *figures["warnings"]])), "files": self.files}
 
 
-def publish(
-    review: Review, workspace: Workspace, form: Format, outlet: Outlet | None = None, press: Press | None = None
-) -> Publication:
+def publish(review: Review, workspace: Workspace, form: Format, outlet: Outlet | None = None) -> Publication:
     """Export the review's data if it passes as a what-if, on every seeded draw, and then as it was really drawn.
 
     Every try is logged. The real draw comes from the operating system.
     """
     if review.totals:
         raise InputError("This review audits exported totals. Export from the review of their source instead.")
-    outlet, press = outlet or Outlet(), press or Press()
+    outlet = outlet or Outlet()
     what_if = _what_if(review, workspace)
-    if _stops(what_if):
-        return refused(what_if, "approval" if _stops(replace(what_if, results=())) else "attacks")
+    if _stops(what_if.every_objection):
+        return refused(what_if, "approval" if _stops(what_if.objections) else "attacks")
+
     review = with_log(review, workspace)
     outlet.prepare(review)
     entries = _entries(review, workspace, outlet)
-    drawn = press.draw(review, workspace, secrets.randbits(128))
-    if not all(its.tables for its in drawn):
-        return replace(refused(what_if.along_with(Objection("doubt", DROWNED)), "attacks", entries), review=review)
-    labels = {entry.dataset: entry.label for entry in entries}
-    carried = list(_source_findings(what_if))
+    drawn = drawing.draw(review, workspace, secrets.randbits(128))
+    if not all(dataset.tables for dataset in drawn):
+        drowned = what_if.along_with(Objection("doubt", DROWNED))
+        return replace(refused(drowned, "attacks", entries), review=review)
+
     write = partial(
-        press.write, review, workspace, drawn, shuffle=secrets.randbits(128), labels=labels, carried=carried
+        drawing.write,
+        review,
+        workspace,
+        drawn,
+        shuffle=secrets.randbits(128),
+        labels={entry.dataset: entry.label for entry in entries},
+        carried=list(_source_findings(what_if)),
     )
-    export = write(form=form)
+    export = write(form)
     if export.audit.verdict != "pass":
-        return replace(refused(replace(what_if, results=export.audit.results), "attacks", entries), review=review)
+        failed = replace(what_if, results=export.audit.results)
+        return replace(refused(failed, "attacks", entries), review=review)
+
     entries = _with_files(entries, export)
     outlet.deliver(export, entries[0].id, partial(workspace.log.add, entries))
-    return Publication(review, export.audit, export, list(_notes(what_if)), entries, lambda form: write(form=form))
+    return Publication(review, export.audit, export, list(_notes(what_if)), entries, write)
 
 
 def in_format(publication: Publication, workspace: Workspace, form: Format) -> Publication:
@@ -126,32 +126,32 @@ def with_log(review: Review, workspace: Workspace) -> Review:
 
 def refused(assessment: Assessment, step: Step, drawn: Sequence[Entry] = ()) -> Publication:
     """Log a try that wrote nothing. Any noise that was `drawn` for it is spent."""
-    review, workspace = assessment.review, assessment.workspace
-    entries = drawn or [earlier.bare_entry(review, workspace, name) for name in review.datasets]
+    review = assessment.review
+    workspace = assessment.workspace
+    entries = drawn or [earlier.bare_entry(review, workspace, dataset) for dataset in review.datasets]
     stopped = {"id": new_id(), "stopped_by": step, "verdict": assessment.verdict, "folder": "", "label": ""}
     if not answers.log_is_missing(review, workspace.log):
         workspace.log.add([entry.replace(**stopped) for entry in entries])
     return Publication(review, assessment)
 
 
-def _stops(assessment: Assessment) -> bool:
-    """What rests on a preview's noise says nothing of the real draw, and a refusal for it would tell of the source."""
-    return any(one.effect != "note" and not one.by_chance for one in assessment.every_objection)
+def _stops(objections: Iterable[Objection]) -> bool:
+    return any(map(stops_an_export, objections))
 
 
 def _what_if(review: Review, workspace: Workspace) -> Assessment:
     """Assess the export on the review's own draw of the mask, and then on the others."""
-    found = assess(review, workspace, exporting=True, verdict_only=True)
-    if _stops(found):
+    what_if = assess(review, workspace, exporting=True, verdict_only=True)
+    if _stops(what_if.every_objection):
         return assess(review, workspace, exporting=True)
     for dataset in review.datasets:
         seeds = plan.seeded_draws(plan.as_exported(review), dataset)[1:]
-        rows = next(len(result.outcome.source.table) for result in found.results if result.dataset == dataset)
-        on_draw = partial(_on_draw, review, workspace, dataset)
-        for other in (other for other in in_turn(on_draw, seeds, rows) if other.verdict != "pass"):
-            text = f"On another draw of the same mask: {other.leading.finding.discreet_reason}"
-            return found.along_with(Objection(EFFECT_OF[other.verdict], text))
-    return found
+        rows = next(len(result.outcome.source.table) for result in what_if.results if result.dataset == dataset)
+        for other in in_turn(partial(_on_draw, review, workspace, dataset), seeds, rows):
+            if other.verdict != "pass":
+                text = f"On another draw of the same mask: {other.leading.finding.discreet_reason}"
+                return what_if.along_with(Objection(EFFECT_OF[other.verdict], text))
+    return what_if
 
 
 def _on_draw(review: Review, workspace: Workspace, dataset: Dataset, seed: int) -> Assessment:
@@ -159,41 +159,49 @@ def _on_draw(review: Review, workspace: Workspace, dataset: Dataset, seed: int) 
 
 
 def _entries(review: Review, workspace: Workspace, outlet: Outlet) -> list[Entry]:
-    export_id, logged = new_id(), workspace.log.entries()
-    entries = [earlier.entry_for(plan.as_exported(review), workspace, name) for name in review.datasets]
-    labels = [_label(entry, logged) if outlet.dated else "" for entry in entries]
-    return [
-        one.replace(id=export_id, folder=outlet.folder, label=its) for one, its in zip(entries, labels, strict=True)
-    ]
+    """Return what the export adds to the log, less its files and its verdict."""
+    export_id = new_id()
+    entries = []
+    for dataset in review.datasets:
+        entry = earlier.entry_for(plan.as_exported(review), workspace, dataset)
+        label = _unused(_period_label(entry), dataset, workspace.log.entries()) if outlet.dated else ""
+        entries.append(entry.replace(id=export_id, folder=outlet.folder, label=label))
+    return entries
 
 
-def _label(entry: Entry, logged: Sequence[Entry]) -> str:
-    """Return the period for a file's name, unlike any before. Under noise only stated days may be told."""
+def _period_label(entry: Entry) -> str:
+    """Return the period for a file's name, or else today. Under noise only stated days may be told."""
     days: list[datetime.date | None] = [moment.date() for moment in entry.period or ()]
     if entry.epsilon and entry.controls:
         counting = entry.controls.of(entry.dataset).counts
         days = [counting.first_day, counting.last_day]
     if not days or None in days or not (entry.totals or KINDS[entry.dataset].is_of_a_period):
         days = [datetime.date.today()]
-    label = "_".join(map(str, dict.fromkeys(days)))
-    taken = {one.label for one in logged if one.dataset == entry.dataset and one.files}
-    return next(one for one in (label, *(f"{label}_v{n}" for n in range(2, len(taken) + 2))) if one not in taken)
+    return "_".join(map(str, dict.fromkeys(days)))
+
+
+def _unused(label: str, dataset: Dataset, logged: Sequence[Entry]) -> str:
+    """Return the label, with a version number if an earlier release of the dataset has it."""
+    taken = {entry.label for entry in logged if entry.dataset == dataset and entry.files}
+    versions = chain([label], (f"{label}_v{number}" for number in count(2)))
+    return next(version for version in versions if version not in taken)
 
 
 def _with_files(entries: Sequence[Entry], export: Export) -> list[Entry]:
-    hashes: Mapping[Dataset, list[str]] = {
-        entry.dataset: [*entry.files, *(file.sha256 for file in export.written if file.dataset == entry.dataset)]
-        for entry in entries
-    }
-    return [entry.replace(files=list(dict.fromkeys(hashes[entry.dataset])), verdict="pass") for entry in entries]
+    """Return the entries as those of a pass, with the hashes of the export's files added."""
+    passed = []
+    for entry in entries:
+        hashes = [*entry.files, *(file.sha256 for file in export.written if file.dataset == entry.dataset)]
+        passed.append(entry.replace(files=list(dict.fromkeys(hashes)), verdict="pass"))
+    return passed
 
 
 def _source_findings(what_if: Assessment) -> Iterator[SourceFinding]:
     """Yield what the audit can't find again: what the log said, and what the reviewer has confirmed."""
     for result in what_if.results:
-        answered = (one for one in result.finding.objections if one.question)
-        for one in (*result.from_log, *answered):
-            yield SourceFinding(attack=result.key, verdict="pass", text=one.discreet or one.text)
+        answered = (objection for objection in result.finding.objections if objection.question)
+        for objection in (*result.from_log, *answered):
+            yield SourceFinding(attack=result.key, verdict="pass", text=objection.discreet or objection.text)
 
 
 def _notes(what_if: Assessment) -> Iterator[str]:
@@ -202,7 +210,9 @@ def _notes(what_if: Assessment) -> Iterator[str]:
     located = [name for name in review.datasets if review.controls.of(name).publishes_places]
     if any(plan.is_masked(review, name) for name in located):
         yield NEW_MASK
-    for name in (name for name in located if name in review.finished):
-        yield f"The {name} are a finished release, so nothing is moved or cloaked: the export gives them no new mask."
+    for name in located:
+        if name in review.finished:
+            text = f"The {name} are a finished release, so nothing is moved or cloaked"
+            yield f"{text}: the export gives them no new mask."
     for result in what_if.results:
         yield from (note for part in result.outcome.source.parts for note in part.table.intake.notes)

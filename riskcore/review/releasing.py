@@ -20,9 +20,10 @@ from riskcore.review.assessment import Assessment
 from riskcore.review.file import Review
 from riskcore.review.folders import Folder, publishing_to
 from riskcore.review.log import Step
-from riskcore.review.publishing import Press, Publication, publish, refused
-from riskcore.review.split import cluster, pieces
-from riskcore.review.split.workspace import PieceWorkspace
+from riskcore.review.plan import between_days
+from riskcore.review.publishing import Publication, publish, refused
+from riskcore.review.split import cluster
+from riskcore.review.split.dealer import Dealer, splits
 from riskcore.review.workspace import Workspace, locate
 from riskcore.review.writing import Format
 
@@ -45,12 +46,13 @@ def export(
             if review != stored or review.log.carried:
                 saved.save(review, workspace, review_file)
 
-        folder.keep, folder.sources = keep, [path.parent for path in paths]
-        done = publish(review, workspace, form, folder)
+        folder.keep = keep
+        folder.sources = [path.parent for path in paths]
+        publication = publish(review, workspace, form, folder)
     if review.decision.approves and "files" in approval.lapsed(review, workspace):
         way_on = f"To publish new data under this approval: riskcore release {review_file} FILE..."
-        return replace(done, assessment=done.assessment.along_with(Objection("note", way_on)))
-    return done
+        return replace(publication, assessment=publication.assessment.along_with(Objection("note", way_on)))
+    return publication
 
 
 def _brought_up_to_date(review: Review, workspace: Workspace) -> Review:
@@ -80,25 +82,31 @@ class Order:
 def release(order: Order) -> Publication:
     """Publish new files under a signed review, if they are like the reviewed ones and pass."""
     with publishing_to(order.review_file, order.out) as folder, ExitStack() as stack:
-        attempt = _Attempt(order, folder, stack)
+        attempt = _Try(order, folder, stack)
         try:
-            return attempt.run()
+            publication = attempt.run()
         except Exception as error:
             attempt.refused([])
             if isinstance(error, Ambiguous):
                 raise InputError(f"{error.cause} Write them as the reviewed files did, {AGAIN}") from None
             raise
+        if attempt.workspace.dealer:
+            publication.figures()  # they are kept once counted, and the pieces are about to be deleted
+        return publication
 
 
-class _Attempt:
+class _Try:
     """One try at a release. `plan` is the `signed` review as it applies to the new files. `step` is being checked."""
 
     def __init__(self, order: Order, folder: Folder, stack: ExitStack) -> None:
-        self.order, self.folder, self.stack = order, folder, stack
-        self.stored = self.signed = saved.read(order.review_file)
+        self.order = order
+        self.folder = folder
+        self.stack = stack
+        self.stored = saved.read(order.review_file)
+        self.signed = self.stored
         if self.signed.origin or not self.signed.datasets:
             raise InputError(f"{order.review_file.name} reviews no source data. Give the review that was signed.")
-        if order.cluster and not pieces.splits(self.signed):
+        if order.cluster and not splits(self.signed):
             raise InputError(
                 "Only a review of trips in zones alone, or of counts alone, runs on a cluster. Leave it out."
             )
@@ -106,8 +114,10 @@ class _Attempt:
         self.step: Step = "approval"
         self.side_tables = [entry for entry in self.signed.inputs if _outlasts_the_data(entry)]
         self.workspace = Workspace.beside(self.signed.replace(inputs=self.side_tables), order.folders)
+        # Usefulness needs all the rows at once, and their number must not decide what a release says.
+        self.workspace.measures_usefulness = not splits(self.signed)
         saved.open_log(self.workspace, self.signed, order.review_file, order.others)
-        self.plan = self._planned([self.signed.of(*DATASETS)[0]] * len(order.files))
+        self.plan = self._planned_before_reading()
 
     def run(self) -> Publication:
         if stopping := _stopping(self._approval()):
@@ -117,29 +127,32 @@ class _Attempt:
             raise InputError("One file is given twice, or two are copies. Give each once.")
         if not self.signed.log.id:
             self._bring_up_to_date()
-        press = self._read()
+        self._read()
         if stopping := _stopping(self._columns()):
             return self.refused(stopping)
         self.step = "tolerances"
         if stopping := _stopping(self._tolerances()):
             return self.refused(stopping)
         self.step = "attacks"
-        self.folder.dated, self.folder.sources, self.folder.keep = True, self.order.folders, self._keep
-        return publish(self.plan, self.workspace, self.order.form, self.folder, press)
+        self.folder.dated = True
+        self.folder.sources = self.order.folders
+        self.folder.keep = self._keep
+        return publish(self.plan, self.workspace, self.order.form, self.folder)
 
     def refused(self, objections: Iterable[Objection]) -> Publication:
         return refused(Assessment(self.plan, self.workspace, (), tuple(objections)), self.step)
 
     def _approval(self) -> Iterator[Objection]:
-        """The hashes of the reviewed data are waived. Those of the zones and the adversary's tables are not."""
+        """Yield why the approval does not hold. The data's hashes are waived, and those of the side tables are not."""
         if self.signed.decision.outcome == "undecided":
             yield Objection("doubt", f"The review is not signed. {approval.SIGN}")
         yield from approval.objections(self.signed, self.workspace)
         yield from earlier.missing_log(self.signed, self.workspace)
 
     def _bring_up_to_date(self) -> None:
-        """An approval of an earlier format is measured on its own files. If they are gone, the new ones stand in."""
-        signed, folders = self.signed, self.order.folders
+        """Measure an approval of an earlier format on its own files. If they are gone, the new ones stand in."""
+        signed = self.signed
+        folders = self.order.folders
         paths = [(locate(entry, signed, folders), entry.sha256) for entry in signed.inputs]
         if all(path and sha256(path) == wanted for path, wanted in paths):
             self.signed = _brought_up_to_date(signed, Workspace.beside(signed, folders))
@@ -150,36 +163,41 @@ class _Attempt:
         else:
             self.signed = _learnt_from(signed, self.order.files, self.workspace, self.side_tables)
 
-    def _read(self) -> Press:
-        """Each file takes the place of the reviewed one whose columns are nearest to its own."""
-        order, reviewed, press = self.order, self.signed.of(*DATASETS), Press()
-        long = order.cluster or len(order.files) > 1 or chunks.is_long(order.files[0])
-        if long and pieces.splits(self.signed):
-            workers = self.stack.enter_context(cluster.started(order.cluster, order.workers, self.folder.scratch))
-            self.workspace = split = PieceWorkspace(self.workspace, workers, self.folder.scratch, order.form)
-            files = split.deal(self.signed, self.hashes)
-            press = Press(split.draw, split.write)
-            self.folder.with_review = self.signed.controls.of(self.signed.datasets[0]).is_totals
+    def _read(self) -> None:
+        """Read the new files. Each takes the place of the reviewed one whose columns are nearest to its own."""
+        order = self.order
+        reviewed = self.signed.of(*DATASETS)
+        is_long = order.cluster or len(order.files) > 1 or chunks.is_long(order.files[0])
+        if is_long and splits(self.signed):
+            files = self._dealt_out()
         else:
-            headings = [column for entry in reviewed for column in entry.layout.columns]
-            files = [File.open(path.name, read_bytes(path), headings) for path in order.files]
-        self.plan = self._dated(
-            self._planned([extent.nearest(reviewed, file.sheet.cells.columns)[0] for file in files])
-        )
+            files = [File.open(path.name, read_bytes(path), extent.headings_of(reviewed)) for path in order.files]
+        models = [extent.nearest(reviewed, file.sheet.cells.columns).entry for file in files]
+        self.plan = self._dated(self._planned(models))
         self.workspace.files |= {entry.key: file for entry, file in zip(self.plan.of(*DATASETS), files, strict=True)}
-        return press
+
+    def _dealt_out(self) -> list[File]:
+        """Deal the new files out to pieces on disk, and return each with its headings alone."""
+        workers = self.stack.enter_context(cluster.started(self.order.cluster, self.order.workers, self.folder.scratch))
+        dealer = Dealer(workers, self.signed.of(*DATASETS), self.folder.ready)
+        self.workspace.dealer = dealer
+        for path, hashed in self.hashes.items():
+            dealer.add(path, hashed)
+        dealt = self.workspace.dealt(self._dated(self._planned_before_reading()), self.signed.datasets[0])
+        assert dealt is not None
+        files = zip(self.hashes.items(), dealt.headings, strict=True)
+        return [dealer.add(path, hashed, headings) for (path, hashed), headings in files]
+
+    def _planned_before_reading(self) -> Review:
+        return self._planned([self.signed.of(*DATASETS)[0]] * len(self.order.files))
 
     def _planned(self, models: Sequence[Input]) -> Review:
         """Return the review of the new files, each read as its model is, under the same signature."""
         home = self.order.folders[0]
         pairs = zip(models, self.order.files, strict=True)
         new = [model.replace(name=saved.seen_from(home, path), sha256=self.hashes[path]) for model, path in pairs]
-        idle = [
-            kind
-            for name in DATASETS
-            if all(entry.slot != name for entry in new)
-            for kind in KINDS[name].side_table_names
-        ]
+        absent = set(DATASETS) - {entry.slot for entry in new}
+        idle = [name for dataset in absent for name in KINDS[dataset].side_table_names]
         inputs = [*(entry for entry in self.side_tables if entry.kind not in idle), *new]
         return approval.amended(self.signed, self.signed.replace(inputs=inputs))
 
@@ -187,21 +205,22 @@ class _Attempt:
         """Return the plan with its counts between the days of this release."""
         first_day, last_day = self.order.days
         dated = plan
-        for name in plan.published_as("counts"):
-            counting = plan.controls.of(name).counts
+        for dataset in plan.published_as("counts"):
+            counting = plan.controls.of(dataset).counts
             if (counting.first_day and not first_day) or (counting.last_day and not last_day):
                 raise InputError("The review counts between stated days. State these: --first-day and --last-day.")
-            dated = dated.put(f"controls.{name}.counts", counting.replace(first_day=first_day, last_day=last_day))
+            dated = dated.replace(controls=between_days(dated.controls, dataset, first_day, last_day))
         return approval.amended(plan, dated)
 
     def _columns(self) -> Iterator[Objection]:
         for path, entry in zip(self.order.files, self.plan.of(*DATASETS), strict=True):
-            _, added, missing = extent.nearest([entry], self.workspace.file(entry).sheet.cells.columns)
-            if added:
-                new = f"{path.name} has columns that the review never classified: {listed(added)}."
-                yield Objection("fail", f"{new} Remove them, {AGAIN}")
-            if missing:
-                yield Objection("doubt", f"{path.name} lacks the columns {listed(missing)}. Restore them, {AGAIN}")
+            match = extent.nearest([entry], self.workspace.file(entry).sheet.cells.columns)
+            if match.added:
+                text = f"{path.name} has columns that the review never classified: {listed(match.added)}."
+                yield Objection("fail", f"{text} Remove them, {AGAIN}")
+            if match.missing:
+                text = f"{path.name} lacks the columns {listed(match.missing)}."
+                yield Objection("doubt", f"{text} Restore them, {AGAIN}")
 
     def _tolerances(self) -> Iterator[Objection]:
         for name in self.plan.datasets:
@@ -212,7 +231,7 @@ class _Attempt:
                 yield from extent.objections(name, census, self.plan.reviewed[name], self.plan.tolerances)
 
     def _keep(self, plan: Review) -> None:
-        """The signed review is written again only if it has gained a log, or held that log's lines."""
+        """Write the signed review again if it has gained a log, or held that log's lines."""
         signed = approval.amended(self.signed, self.signed.put("log.id", plan.log.id))
         if signed != self.stored or signed.log.carried:
             saved.save(signed, self.workspace, self.order.review_file)
@@ -220,17 +239,18 @@ class _Attempt:
 
 def _learnt_from(signed: Review, paths: Sequence[Path], held: Workspace, side_tables: Sequence[Input]) -> Review:
     """Return the approval with the reading and the shapes that the start of each new file shows."""
-    reviewed, workspace = signed.of(*DATASETS), Workspace(held.files)
-    headings = [column for entry in reviewed for column in entry.layout.columns]
-    stand_ins: dict[int, Input] = {}
+    reviewed = signed.of(*DATASETS)
+    workspace = Workspace(held.files)
+    matched: dict[int, Input] = {}  # by their place among the review's inputs
     for path in paths:
-        file = File(next(iter(chunks.sheets(path, headings))))
-        model, added, missing = extent.nearest(reviewed, file.sheet.cells.columns)
-        if not (added or missing or signed.inputs.index(model) in stand_ins):
-            stand_ins[signed.inputs.index(model)] = model
-            workspace.files[model.key] = file
-    today = signing.recorded(signed.replace(inputs=[*stand_ins.values(), *side_tables]), workspace)
-    settled = dict(zip(stand_ins, today.inputs, strict=False))
+        file = File(next(chunks.sheets(path, extent.headings_of(reviewed))))
+        match = extent.nearest(reviewed, file.sheet.cells.columns)
+        number = signed.inputs.index(match.entry)
+        if match.is_exact and number not in matched:
+            matched[number] = match.entry
+            workspace.files[match.entry.key] = file
+    today = signing.recorded(signed.replace(inputs=[*matched.values(), *side_tables]), workspace)
+    settled = dict(zip(matched, today.inputs, strict=False))
     inputs = [settled.get(number, entry) for number, entry in enumerate(signed.inputs)]
     return approval.amended(signed, signed.replace(inputs=inputs, shapes=today.shapes))
 
@@ -241,4 +261,4 @@ def _outlasts_the_data(entry: Input) -> bool:
 
 
 def _stopping(objections: Iterable[Objection]) -> list[Objection]:
-    return [one for one in objections if one.effect != "note"]
+    return [objection for objection in objections if objection.effect != "note"]

@@ -16,7 +16,7 @@ from riskcore.io.settled import settled_layout
 from riskcore.kinds import DATASETS, Dataset
 from riskcore.review import answers, approval, extent, plan, saved
 from riskcore.review.assessment import Assessment, assess
-from riskcore.review.file import Decision, Review
+from riskcore.review.file import Conclusion, Decision, Review
 from riskcore.review.publishing import with_log
 from riskcore.review.workspace import Workspace
 
@@ -39,14 +39,16 @@ def sign(review: Review, workspace: Workspace) -> Signing:
     _check(review, workspace)
     decision = review.decision
     review = review.decided("undecided").replace(notice=review.notice if review.origin else "", shapes={})
-    found = assess(plan.as_exported(review), workspace)
-    if found.verdict != "pass" and not decision.accepted_risks.strip():
-        return Signing(found.along_with(Objection("note", NOT_SIGNED)), None)
+    assessment = assess(plan.as_exported(review), workspace)
+    if assessment.verdict != "pass" and not decision.accepted_risks.strip():
+        return Signing(assessment.along_with(Objection("note", NOT_SIGNED)), None)
     review = with_log(recorded(review, workspace), workspace).put("decision.signed_on", datetime.date.today())
-    return Signing(found, review.decided("approved with conditions" if decision.conditions.strip() else "approved"))
+    conclusion: Conclusion = "approved with conditions" if decision.conditions.strip() else "approved"
+    return Signing(assessment, review.decided(conclusion))
 
 
 def _check(review: Review, workspace: Workspace) -> None:
+    """Refuse a decision that is not filled in, or a review whose files have changed."""
     decision = review.decision
     if decision.outcome == "rejected":
         raise InputError("This review was rejected, and a signature would erase that. Save a new review, and sign it.")
@@ -58,9 +60,10 @@ def _check(review: Review, workspace: Workspace) -> None:
         raise InputError("The next review is in the past, so the approval would have expired. Give a later date.")
     if wanted := approval.unstated(review.budget, decision.recipient, decision.reason):
         raise InputError(wanted)
-    for entry in (entry for entry in review.files if workspace.file(entry).sha256 != entry.sha256):
-        way_out = f"If it is the one to review now, accept it as it is (--confirm {answers.CHANGED_FILES})."
-        raise InputError(f"{entry.name} has changed since the review was saved. {way_out}")
+    for entry in review.files:
+        if workspace.file(entry).sha256 != entry.sha256:
+            way_out = f"If it is the one to review now, accept it as it is (--confirm {answers.CHANGED_FILES})."
+            raise InputError(f"{entry.name} has changed since the review was saved. {way_out}")
 
 
 def recorded(review: Review, workspace: Workspace) -> Review:
@@ -69,7 +72,8 @@ def recorded(review: Review, workspace: Workspace) -> Review:
     reviewed = {
         name: extent.measured(workspace.source(review, name), review.controls.of(name).is_noisy) for name in datasets
     }
-    shapes = {name: its for name in datasets if (its := _shapes(review, workspace, name))}
+    shapes = {name: _shapes(review, workspace, name) for name in datasets}
+    shapes = {name: by_column for name, by_column in shapes.items() if by_column}
     inputs = [
         part.entry.replace(layout=settled_layout(part)) if part.entry.slot in DATASETS else part.entry
         for part in workspace.parts(review.inputs)
@@ -78,8 +82,9 @@ def recorded(review: Review, workspace: Workspace) -> Review:
 
 
 def _shapes(review: Review, workspace: Workspace, dataset: Dataset) -> dict[str, Shape]:
+    """Return the shape of each column that is accepted by name."""
     review = plan.as_exported(review)
-    outcome = workspace.outcome(review, plan.attacks_on(review, dataset)[0], dataset=dataset)
+    outcome = plan.first_outcome(review, workspace, dataset)
     cells: dict[str, list[pd.Series]] = {}
     for part in workspace.parts(review.of(dataset)):
         for name in gate.unattacked(outcome, part)[0]:
@@ -94,7 +99,8 @@ def sign_file(
     review, workspace, _ = saved.opened(path, folders)
     review = answers.answered(review, workspace, confirm)
     for key, value in settings.items():
-        review = review if value is None else review.put(key, value)
+        if value is not None:
+            review = review.put(key, value)
     signing = sign(review.replace(decision=decision.replace(outcome=review.decision.outcome)), workspace)
     if signing.approved:
         saved.save(signing.approved, workspace, path)

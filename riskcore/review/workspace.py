@@ -2,70 +2,101 @@
 
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import Any, TypeVar
 
-from riskcore.attacks import shapes
+import numpy as np
+
 from riskcore.attacks.outcome import Knowledge, Outcome, attack
-from riskcore.core import spelling
 from riskcore.core.cache import Cache, cached
 from riskcore.core.errors import InputError
+from riskcore.core.stats import Array
 from riskcore.core.verdict import Objection
 from riskcore.core.zones import Polygons
 from riskcore.io.files import read_bytes, sha256
 from riskcore.io.parts import File, Input, Named, Part
-from riskcore.io.roles import Layout, match_column
 from riskcore.kinds import KINDS, Dataset
 from riskcore.kinds.located import LocatedKind
 from riskcore.protect import protect
 from riskcore.protect.cost import Analysis
+from riskcore.protect.release import Release
 from riskcore.protect.source import Source, read_source
 from riskcore.protect.totals import as_written
-from riskcore.review import extent
+from riskcore.review import extent, people
 from riskcore.review.archive import Archive
 from riskcore.review.file import Review
-from riskcore.review.log import Entry, Log
+from riskcore.review.log import Log
+from riskcore.review.split.dealer import Dealer, Dealt
 
 AnyOutcome = TypeVar("AnyOutcome", bound=Outcome[Any])
+FileKey = tuple[str, str]  # a name and a hash
 NO_SOURCE = "Totals can't be judged without their source. Supply it (--inputs names its folder)."
 _PACKAGE = Path(__file__).parent.parent
 APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent  # installed, or in a checkout
 SAMPLE_REVIEW = APP_FOLDER / "sample_data" / "review.toml"
 
 
-class Workspace:
-    """A file is held under the name and hash that its review gives it, even if it has changed since.
+@dataclass(frozen=True)
+class _Recipe:
+    """All that a source is read from."""
 
-    A dataset that is just as in the `common` workspace, with no file of the user's beside it, shares its results.
+    parts: tuple[Part, ...]
+    finished: bool
+    linked: bool
+    zoning: Part | None
+
+
+class Workspace:
+    """Files, the log, and the results that have been computed from them.
+
+    A file is held under the name and hash that its review gives it, even if it has changed since. A dataset that is
+    just as in the `common` workspace, with no file of the user's beside it, shares its results. With a `dealer`, the
+    datasets' rows stay on disk, in pieces.
     """
 
-    def __init__(self, files: Mapping[tuple[str, str], File] | None = None, common: "Workspace | None" = None) -> None:
+    def __init__(self, files: Mapping[FileKey, File] | None = None, common: "Workspace | None" = None) -> None:
         self.files = dict(files or {})
         self.common = common
         self.log = Log()
         self.archive = Archive()
+        self.dealer: Dealer | None = None
+        self.measures_usefulness = True
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self._sources: dict[tuple[Dataset, bool], tuple[object, Source[Any]]] = {}
-        self._joint: dict[object, Workspace] = {}
+        self._sources: dict[tuple[Dataset, bool], tuple[_Recipe, Source[Any]]] = {}
+        self._extended: dict[tuple[FileKey, ...], Workspace] = {}
         self.cache = Cache()
         self.cache.given += [self.files, self._sources]
         self._let_go = weakref.finalize(self, self.cache.clear)  # results point back at their cache
 
     @classmethod
     def beside(cls, review: Review, folders: Sequence[Path]) -> "Workspace":
-        """The source of an exported release is used if it is there, unchanged."""
-        workspace, needed = cls(), review.files
-        for entry in (*needed, *review.sources):
+        """Open the review's files in these folders. An exported release's source is used if it is there, unchanged."""
+        workspace = cls()
+        for entry in (*review.files, *review.sources):
             path = locate(entry, review, folders)
-            if path is None and entry in needed:
+            is_needed = entry in review.files
+            if path is None and is_needed:
                 fix = "Put it beside the review, or name its folder (--inputs)."
                 raise InputError(f"The review needs the file {entry.name}. {fix}")
-            if path and entry.key not in workspace.files and (entry in needed or sha256(path) == entry.sha256):
+            if path and entry.key not in workspace.files and (is_needed or sha256(path) == entry.sha256):
                 headings = list(entry.layout.columns) if isinstance(entry, Input) else []
                 workspace.files[entry.key] = File.open(path.name, read_bytes(path), headings)
         return workspace
+
+    def afresh(self, files: Mapping[FileKey, File]) -> "Workspace":
+        """Return a workspace that reads these files as this one would, and shares neither its results nor its log."""
+        workspace = Workspace(files)
+        workspace.dealer = self.dealer
+        workspace.measures_usefulness = self.measures_usefulness
+        return workspace
+
+    def extended(self, review: Review, files: Mapping[FileKey, File]) -> "Workspace":
+        """Return a workspace for a review that names these files too. It is kept, with its results."""
+        key = tuple(entry.key for entry in review.inputs)
+        return self._extended.setdefault(key, self.afresh({**self.files, **files}))
 
     def keep(self, review: Review) -> None:
         """Let go of every file that the review doesn't name, and of all that was computed from it."""
@@ -74,6 +105,8 @@ class Workspace:
             self.files = {key: file for key, file in self.files.items() if key in named}
             self._let_go()
             self._start_afresh()
+
+    # From files to sources
 
     def file(self, entry: Named) -> File:
         if entry.key not in self.files:
@@ -84,146 +117,154 @@ class Workspace:
         return tuple(Part(entry, self.file(entry)) for entry in entries)
 
     def zones(self, review: Review) -> Polygons | None:
-        return part.table if (part := self._zoning(review)) else None
+        zoning = self._zoning(review)
+        return zoning.table if zoning else None
 
     def _zoning(self, review: Review) -> Part | None:
-        if len(entries := review.of("zones")) > 1:
+        entries = review.of("zones")
+        if len(entries) > 1:
             raise InputError("A review takes one file of zones. Put the shapes in one file.")
         return next(iter(self.parts(entries)), None)
 
+    def dealt(self, review: Review, dataset: Dataset) -> Dealt | None:
+        """Return the dataset's files as they were dealt out to pieces, unless they are in memory."""
+        return self.dealer.dealt(review, dataset, self._zoning(review)) if self.dealer else None
+
     def source(self, review: Review, dataset: Dataset) -> Source[Any]:
-        return self._source(review, dataset, review.of(dataset), dataset in review.finished, False)
+        """Return the dataset's files as one source."""
+        entries = review.of(dataset)
+        if self.dealer and entries[0].sha256 in self.dealer.written:
+            return self.dealer.written[entries[0].sha256]
+        if dealt := self.dealt(review, dataset):
+            return dealt.source
+        recipe = self._recipe(review, dataset, entries, dataset in review.finished)
+        return self._shared(review, dataset, recipe) or self._read(dataset, recipe, is_origin=False)
 
     def origin(self, review: Review, dataset: Dataset) -> Source[Any] | None:
-        """The source that an exported release was made from, if it is at hand, in the release's form and zones."""
+        """Return the source of an exported release, in the release's form and zones, if it is at hand."""
+        origin = review.origin
         entries = [entry for entry in review.sources if entry.slot == dataset]
-        if not review.origin or not entries or any(entry.key not in self.files for entry in entries):
+        if not origin or not entries or any(entry.key not in self.files for entry in entries):
             return None
-        source = self._source(review, dataset, entries, dataset in review.origin.finished, True)
-        return protect(source, review.origin.controls.of(dataset), review.seed).source
+        if self.dealer:
+            as_exported = review.replace(inputs=entries, controls=origin.controls)
+            return self.dealer.dealt(as_exported, dataset, self._zoning(review)).source
+        recipe = self._recipe(review, dataset, entries, dataset in origin.finished)
+        return protect(self._read(dataset, recipe, is_origin=True), origin.controls.of(dataset), review.seed).source
 
-    def _source(
-        self, review: Review, dataset: Dataset, entries: Sequence[Input], finished: bool, origin: bool
-    ) -> Source[Any]:
+    def _recipe(self, review: Review, dataset: Dataset, entries: Sequence[Input], finished: bool) -> _Recipe:
         zoning = self._zoning(review) if isinstance(KINDS[dataset], LocatedKind) else None
-        key = self.parts(entries), finished, review.releases_linked, zoning
-        if self.common and not origin and (shared := self.common._sources.get((dataset, False))) and shared[0] == key:
-            beside = self.parts(review.of(*KINDS[dataset].side_table_names, "earlier_counts"))
-            if not review.origin and all(part.file in self.common.files.values() for part in beside):
-                return shared[1]
-        if self._sources.get((dataset, origin), (None,))[0] != key:
-            self._sources[dataset, origin] = key, read_source(KINDS[dataset], *key, self.cache)
-        return self._sources[dataset, origin][1]
+        return _Recipe(self.parts(entries), finished, review.releases_linked, zoning)
+
+    def _shared(self, review: Review, dataset: Dataset, recipe: _Recipe) -> Source[Any] | None:
+        """Return the common workspace's source, if nothing of the user's own could reach its results."""
+        if not self.common or review.origin:
+            return None
+        common_recipe, source = self.common._sources.get((dataset, False), (None, None))
+        if common_recipe != recipe:
+            return None
+        side_tables = self.parts(review.of(*KINDS[dataset].side_table_names, "earlier_counts"))
+        return source if all(part.file in self.common.files.values() for part in side_tables) else None
+
+    def _read(self, dataset: Dataset, recipe: _Recipe, is_origin: bool) -> Source[Any]:
+        held_recipe, source = self._sources.get((dataset, is_origin), (None, None))
+        if source is None or held_recipe != recipe:
+            source = read_source(
+                KINDS[dataset], recipe.parts, recipe.finished, recipe.linked, recipe.zoning, self.cache
+            )
+            self._sources[dataset, is_origin] = recipe, source
+        return source
+
+    # From sources to outcomes
 
     def outcome(
         self, review: Review, kind: type[AnyOutcome], seed: int | None = None, dataset: Dataset | None = None
     ) -> AnyOutcome:
-        """On `dataset`, or else the first of the attack's form. `seed` draws another mask for the same adversary."""
-        if not (dataset := dataset or next(iter(review.published_as(kind.form)), None)):
+        """Return the attack on the `dataset`, or else on the first that is published in the attack's form.
+
+        `seed` draws another mask for the same adversary.
+        """
+        dataset = dataset or next(iter(review.published_as(kind.form)), None)
+        if dataset is None:
             raise InputError(f"The review publishes no {kind.form}.")
-        origin, seed = self.origin(review, dataset), review.seed if seed is None else seed
+        release = self._release(review, dataset, review.seed if seed is None else seed)
+        return attack(release, kind, self._knowledge(review, dataset, release.totals))
+
+    def _release(self, review: Review, dataset: Dataset, seed: int) -> Release[Any]:
+        """Return the dataset's release. Exported totals are made again from their source, with their own noise."""
         if review.of(dataset):
-            release = protect(self.source(review, dataset), review.controls.of(dataset), seed)
-        elif origin and review.origin:
-            release = protect(origin, review.origin.controls.of(dataset), seed)
-            file = next(self.file(one) for one in review.totals if one.dataset == dataset)
-            if release.private and file.sha256 in (one.sha256 for one in review.totals):
-                release = as_written(release, file)
-        else:
+            return protect(self.source(review, dataset), review.controls.of(dataset), seed)
+        origin = self.origin(review, dataset)
+        if origin is None or review.origin is None:
             raise InputError(NO_SOURCE)
-        account = review.origin.accounts.get(dataset) if review.origin else None
-        blur = review.controls.of(dataset).stated_blur
-        exported = bool(review.origin and account and blur == review.origin.controls.of(dataset).stated_blur)
-        thinned = bool(account and account.rows_removed)
-        promised_k = review.origin.controls.of(dataset).k if review.origin else 1
-        side_tables = self.parts(
-            review.of(*KINDS[dataset].side_table_names) + (review.of("earlier_counts") if release.totals else ())
+        release = protect(origin, review.origin.controls.of(dataset), seed)
+        file = next(self.file(table) for table in review.totals if table.dataset == dataset)
+        is_unchanged = file.sha256 in (table.sha256 for table in review.totals)
+        return as_written(release, file) if release.private and is_unchanged else release
+
+    def _knowledge(self, review: Review, dataset: Dataset, totals: bool) -> Knowledge:
+        side_tables = review.of(*KINDS[dataset].side_table_names)
+        if totals:
+            side_tables += review.of("earlier_counts")
+        knowledge = Knowledge(
+            review.seed, review.budget, review.adversary, review.facts, review.meetings, self.parts(side_tables)
         )
-        settings = review.seed, review.budget, review.adversary, review.facts, review.meetings
-        return attack(release, kind, Knowledge(*settings, side_tables, origin, exported, thinned, promised_k))
+        if review.origin is None:
+            return knowledge
+        applied = review.origin.controls.of(dataset)
+        account = review.origin.accounts.get(dataset)
+        return replace(
+            knowledge,
+            origin=self.origin(review, dataset),
+            exported=account is not None and review.controls.of(dataset).stated_blur == applied.stated_blur,
+            thinned=account is not None and account.rows_removed > 0,
+            promised_k=applied.k,
+        )
 
     def analysis(self, review: Review) -> Analysis | None:
-        """Return the questions on which usefulness is measured, if it can be."""
-        return review.analysis
+        """Return the questions on which usefulness is measured, if it is."""
+        return review.analysis if self.measures_usefulness else None
+
+    # What the files show with no attack
 
     def census(self, review: Review, dataset: Dataset) -> extent.Census:
-        """Count the dataset's rows by time and place, in the squares of the approval if there is one."""
-        side_m = review.reviewed[dataset].square_m if dataset in review.reviewed else 0
-        return extent.census(self.source(review, dataset), side_m, review.controls.of(dataset).is_noisy)
+        """Count the dataset's rows by time and place."""
+        dealt = self.dealt(review, dataset)
+        return dealt.summary.census if dealt else extent.census_for(review, self.source(review, dataset))
+
+    def identifiers(self, review: Review, dataset: Dataset) -> Array:
+        """Return the hashes of the identifiers in the dataset's files."""
+        if dealt := self.dealt(review, dataset):
+            return np.concatenate([np.zeros(0, np.uint64), *dealt.summary.identifiers])
+        return _identifiers(self.source(review, dataset))
 
     def objections(self, review: Review, dataset: Dataset) -> Iterator[Objection]:
-        """Yield what the files show that no attack does: repeated trips, and accepted columns that lost their shape."""
-        if KINDS[dataset].rows_are_events and len(review.of(dataset)) > 1:
+        """Yield doubts about repeated trips, and about accepted columns that have lost their shape."""
+        dealt = self.dealt(review, dataset)
+        chunks = dealt.summary.chunks if dealt else len(review.of(dataset))
+        if KINDS[dataset].rows_are_events and chunks > 1:
             yield from self.census(review, dataset).repeats()
-        for part in self.parts(review.of(dataset)) if review.decision.approves else ():
-            yield from drift_of(review, dataset, part)
-
-    def has_sources(self, review: Review, entry: Entry) -> bool:
-        """Whether the sources of an earlier export are at hand."""
-        return self._earlier_files(review, entry) is not None
-
-    def _earlier_files(self, review: Review, entry: Entry) -> list[File] | None:
-        self.archive.files |= {file.sha256: file for file in self.files.values() if file.sha256 in entry.sources}
-        layouts = entry.layouts or [its.layout for its in review.of(entry.dataset)]
-        return self.archive.sources(entry, [column for layout in layouts for column in layout.columns])
-
-    def including(
-        self, review: Review, dataset: Dataset, entries: Sequence[Entry], like: Review | None = None
-    ) -> tuple[Review, "Workspace"]:
-        """Return the review with the sources of earlier exports added, and a workspace that holds them all.
-
-        An entry that does not say how its files were read has them read as `like` reads its own.
-        """
-        like = like or review
-        model, inputs, files = like.of(dataset)[0], list(review.inputs), dict(self.files)
-        for entry in entries:
-            for number, file in enumerate(self._earlier_files(like, entry) or ()):
-                layout = entry.layouts[number] if entry.layouts else model.layout
-                inputs.append(model.replace(name=f"{entry.id}/{file.sheet.name}", sha256=file.sha256, layout=layout))
-                files[inputs[-1].key] = file
-        held = self._joint.setdefault(tuple(entry.key for entry in inputs), Workspace(files))
-        return review.replace(inputs=inputs), held
-
-    def earlier_source(self, review: Review, entry: Entry) -> Source[Any] | None:
-        if not self.has_sources(review, entry):
-            return None
-        alone, held = self.including(review.replace(inputs=review.of("zones")), entry.dataset, [entry], like=review)
-        return held.source(alone, entry.dataset)
-
-    def sharing_people(self, review: Review, dataset: Dataset, entries: Sequence[Entry]) -> list[Entry]:
-        """Return the earlier exports that have an identifier in common with the dataset, or may have."""
-        people = _people(self.source(review, dataset))
-
-        def shares(entry: Entry) -> bool:
-            source = self.earlier_source(review, entry)
-            theirs = _people(source) if source else set()
-            return not (people and theirs) or not people.isdisjoint(theirs)
-
-        return list(filter(shares, entries))
-
-
-def identifier(layout: Layout) -> str | None:
-    """Return the column that says whose a row is."""
-    return layout.one("subject") or layout.one("pseudonym") or layout.one("id")
+        if not review.decision.approves:
+            return
+        if dealt:
+            yield from dealt.summary.departures
+            yield from extent.departures(review, dataset, dealt.summary.texts)
+            return
+        for part in self.parts(review.of(dataset)):
+            yield from extent.departures(review, dataset, extent.accepted_cells(review, dataset, part.cells))
 
 
 @cached
-def _people(source: Source[Any]) -> set[str]:
-    columns = (part.cells[name] for part in source.parts if (name := identifier(part.layout)))
-    return {name for column in columns for name in spelling.fold(spelling.distinct(column)[1])}
-
-
-def drift_of(review: Review, dataset: Dataset, part: Part) -> Iterator[Objection]:
-    for name, signed in review.shapes.get(dataset, {}).items():
-        column = match_column(name, part.cells.columns)
-        if column and (how := shapes.departure(signed, part.cells[column])):
-            text = f"The accepted column '{name}' is not as it was signed: {how}."
-            yield Objection("doubt", f"{text} Remove what is new, or review the column and sign again.")
+def _identifiers(source: Source[Any]) -> Array:
+    return np.concatenate(list(map(people.in_file, source.parts)))
 
 
 def locate(entry: Named, review: Review, folders: Sequence[Path]) -> Path | None:
-    """The first folder is the review's own. Of two files with the right name, the one with the right hash."""
-    folders = [*folders, *(folders[0] / hint for hint in (review.origin.folders if review.origin else ()))]
+    """Return where a file is. The first folder is the review's own. Of two with the right name, the hash decides."""
+    hints = review.origin.folders if review.origin else ()
+    folders = [*folders, *(folders[0] / hint for hint in hints)]
     paths = [folder / name for name in (entry.name, PurePath(entry.name).name) for folder in folders]
-    found = [path for path in dict.fromkeys(paths) if path.is_file()]
-    return next((path for path in found if len(found) == 1 or sha256(path) == entry.sha256), next(iter(found), None))
+    existing = [path for path in dict.fromkeys(paths) if path.is_file()]
+    if len(existing) < 2:
+        return next(iter(existing), None)
+    return next((path for path in existing if sha256(path) == entry.sha256), existing[0])

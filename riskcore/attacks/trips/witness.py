@@ -1,4 +1,4 @@
-"""What someone gets who saw one end of each trip."""
+"""What someone gets who saw one end of each trip: each target's candidates, and their tallies."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskcore.attacks.curve import JoinResult, step_of
+from riskcore.attacks.curve import StepTally
+from riskcore.attacks.tally import GroupTally, Proportion
 from riskcore.attacks.trips import fitting
 from riskcore.attacks.trips.fitting import Question, Within
 from riskcore.attacks.trips.lineup import Lineup
 from riskcore.attacks.trips.narrowing import Clues
+from riskcore.attacks.trips.tally import AttemptTally, EndTally
 from riskcore.core import areas
 from riskcore.core.cache import cached, cached_property
-from riskcore.core.clock import TimeZone
+from riskcore.core.clock import DAY_S, TimeZone, on_local_clock
 from riskcore.core.stats import Array
 from riskcore.core.table import codes
 from riskcore.core.zones import OUTSIDE, Polygons
@@ -27,30 +29,41 @@ NEARLY_ALL = 0.9
 
 @cached
 def groupings(source: Source[Any], end: End, timezone: TimeZone) -> list[areas.Groups]:
-    """The areas, the finest first, and last the hours. Spots are no areas."""
+    """Return the groups that these ends are in: the areas, the finest first, and last the hours. Spots are no areas."""
     if source.table.zone_names is None or end.zones is None:
         places = areas.areas_of(end.positions, None, source.zones)
     else:
-        names, zone = end.zones.categories, codes(end.zones)
-        by_zone = zone_groups(names, np.bincount(zone, minlength=len(names)), source.zones)
-        places = [areas.Groups(one.number[zone], one.names) for one in by_zone]
+        trips_by_zone = np.bincount(codes(end.zones), minlength=len(end.zones.categories))
+        places = _areas_of_zones(end.zones, trips_by_zone, source.zones)
     return [*places, areas.hours_of(end.time, timezone)]
 
 
-def zone_groups(names: pd.Index, trips: Array, polygons: Polygons | None) -> list[areas.Groups]:
-    """The areas, with a row for each zone. All that matters of its number of `trips` is how near that is to enough."""
-    zone = np.repeat(np.arange(len(names)), np.minimum(trips, areas.ENOUGH))
-    first = np.searchsorted(zone, np.arange(len(names))).clip(max=len(zone) - 1)
-    found = areas.areas_of(None, pd.Categorical.from_codes(zone, names), polygons)
-    return [areas.Groups(one.number[first], one.names) for one in found]
+def hour_of_day(end: End, timezone: TimeZone) -> Array:
+    """Return each trip's hour on the local clock, from 0 to 23."""
+    return (on_local_clock(end.time, timezone) % DAY_S // 3600).astype(np.int64)
+
+
+def _areas_of_zones(zones: pd.Categorical, trips_by_zone: Array, polygons: Polygons | None) -> list[areas.Groups]:
+    """Return the areas that these zones are in. All that matters of a zone's trips is how near they are to enough."""
+    numbers = np.arange(len(trips_by_zone))
+    zone = np.repeat(numbers, np.minimum(trips_by_zone, areas.ENOUGH))
+    first_in_zone = np.searchsorted(zone, numbers).clip(max=len(zone) - 1)
+    levels = areas.areas_of(None, pd.Categorical.from_codes(zone, zones.categories), polygons)
+    return [areas.Groups(level.number[first_in_zone][codes(zones)], level.names) for level in levels]
+
+
+def _times_of_day(hours: Array, trips_by_hour: Array) -> areas.Groups:
+    """Return the times of day that these hours are in, where the whole has so many trips in each hour."""
+    hour = np.repeat(np.arange(24), np.minimum(trips_by_hour, areas.ENOUGH))
+    pooled = areas.hours_of(3600.0 * hour, None)
+    group_of_hour = np.zeros(24, np.int64)
+    group_of_hour[hour] = pooled.number
+    return areas.Groups(group_of_hour[hours], pooled.names)
 
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
-    """One way of counting, with `sizes` in the order of the witness's index.
-
-    Its shares are of the trips that have any candidate: the absent protect nobody.
-    """
+    """One way of counting. `sizes` has each target's number of candidates, in the order of the witness's index."""
 
     witness: "Witness"
     narrowed: bool
@@ -58,35 +71,48 @@ class Attempt:
     sizes: Array
 
     @cached_property
-    def _tally(self) -> Array:
-        return np.bincount(self.sizes, self.witness.weight, 2)
+    def tally(self) -> AttemptTally:
+        witness = self.witness
+        return AttemptTally(
+            end=witness.name,
+            narrowed=self.narrowed,
+            knows_attributes=self.knows_attributes,
+            tried=witness.tried,
+            in_reach=witness.in_reach,
+            by_candidates=np.bincount(self.sizes, witness.index.weight, 2),
+            groups=witness.tried_by_group.picking_out(witness.groupings, self._picked_out, witness.weight_by_target),
+        )
 
-    @cached_property
+    @property
+    def _picked_out(self) -> Array:
+        return self.witness.index.order[np.flatnonzero(self.sizes == 1)]
+
+    @property
     def pi_unique(self) -> float:
-        return float(self._tally[1] / self.witness.in_reach) if self.witness.in_reach else 0.0
+        return self.tally.pi_unique
 
-    @cached_property
-    def pi_guess(self) -> float:
-        """The mean of 1 / candidates."""
-        odds = self._tally[1:] @ (1 / np.arange(1, len(self._tally)))
-        return float(odds / self.witness.in_reach) if self.witness.in_reach else 0.0
-
-    @cached_property
+    @property
     def by_group(self) -> pd.DataFrame:
-        return self.rates(self.witness.groupings)
+        return self.tally.by_group
 
     def rates(self, groupings: list[areas.Groups], among: Array | None = None) -> pd.DataFrame:
-        """`among` marks the targets to count, if not all."""
-        witness, index = self.witness, self.witness.index
-        picked, absent = index.order[np.flatnonzero(self.sizes == 1)], witness.absent
+        """Return the share picked out in each of these groups. `among` marks the targets to count, if not all."""
+        picked_out = self._picked_out
+        left_out = self.witness.left_out
         if among is not None:
-            picked, absent = picked[among[picked]], np.union1d(absent, np.flatnonzero(~among))
-        return areas.rates(groupings, picked, absent, None if index.weight is None else index.by_target(index.weight))
+            picked_out = picked_out[among[picked_out]]
+            left_out = np.union1d(left_out, np.flatnonzero(~among))
+        weight = self.witness.weight_by_target
+        return GroupTally.of(groupings, left_out, weight).picking_out(groupings, picked_out, weight).rates()
 
 
 @dataclass(frozen=True, eq=False)
 class Witness:
-    """`attributes` is the one fact that they all agree. The lineup's records are these `rows` of the source."""
+    """Someone who saw when and where each trip began or ended, as `side` says, or else `both_ends`.
+
+    If they know any attributes, `attributes` is the one fact that these all agree. The lineup's records are these
+    `rows` of the source.
+    """
 
     lineup: Lineup
     side: int
@@ -100,115 +126,172 @@ class Witness:
         return SIDES[self.side]
 
     @property
-    def step_names(self) -> list[str]:
-        return [f"{end} {what}" for end in (self.name, SIDES[1 - self.side]) for what in ("place", "time")]
-
-    @property
     def index(self) -> fitting.Index:
         return self.lineup.indexes[self.side]
 
-    @property
-    def weight(self) -> Array | None:
-        return self.index.weight
+    @cached_property
+    def weight_by_target(self) -> Array | None:
+        """How many trips each target stands for, if crowded places are sampled."""
+        return None if self.index.weight is None else self.index.by_target(self.index.weight)
 
-    @property
+    @cached_property
     def groupings(self) -> list[areas.Groups]:
-        return groupings(self.lineup.source, self.clues.true.ends[self.side], self.clues.true.timezone)
+        """The targets' areas and times of day. A day's are those of the whole release, so that its tallies add up."""
+        lineup = self.lineup
+        end = self.clues.true.ends[self.side]
+        timezone = self.clues.true.timezone
+        if lineup.day is None:
+            return groupings(lineup.source, end, timezone)
+        all_days = lineup.day.all_days
+        places = _areas_of_zones(end.zones, all_days.true_by_zone[self.side], lineup.source.zones)
+        return [*places, _times_of_day(hour_of_day(end, timezone), all_days.true_by_hour[self.side])]
+
+    # Each target's candidates
 
     @cached_property
     def _counted(self) -> tuple[list[Array], list[Attempt]]:
-        """The curve's steps from the time on, and every way of counting. The first is the plain count."""
-        other = self.lineup.other_end(self.side)
-        seen = other if self.both_ends else ()
-        bases = [seen] if self.attributes is None else [seen, (*seen, self.attributes)]
+        """The curve's steps from the time on, and every way of counting. One pass over the records gives both."""
+        other_end = self.lineup.other_end(self.side)
+        steps: list[Question] = [(), other_end[:1], other_end]
+        seen = other_end if self.both_ends else ()
+        known = [seen]
+        if self.attributes is not None:
+            steps.append((*other_end, self.attributes))
+            known.append((*seen, self.attributes))
         narrowings = [(), *self.clues.facts(self.lineup, self.rows, self.side, self.both_ends)]
-        ways = [(base, more) for base in bases for more in narrowings]
-        curve: list[Question] = [(), other[:1], other, *([(*other, self.attributes)] if self.attributes else [])]
-        every, finest = self.lineup.count(self.side, [*curve, *((*base, *more) for base, more in ways)])
-        attempts = [Attempt(self, False, False, every[len(seen)])]
-        for (base, more), sizes in zip(ways, finest[len(curve) :], strict=True):
-            attempts.append(Attempt(self, bool(more) or base is seen, base is not seen, sizes))
-        return every[: len(curve)], attempts
+        ways = [(facts, narrowing) for facts in known for narrowing in narrowings]
+        questions = [*steps, *((*facts, *narrowing) for facts, narrowing in ways)]
+        in_any_window, in_the_narrowest = self.lineup.count(self.side, questions)
+        attempts = [Attempt(self, narrowed=False, knows_attributes=False, sizes=in_any_window[len(seen)])]
+        for (facts, narrowing), sizes in zip(ways, in_the_narrowest[len(steps) :], strict=True):
+            knows_attributes = facts is not seen
+            attempts.append(Attempt(self, bool(narrowing) or not knows_attributes, knows_attributes, sizes))
+        return in_any_window[: len(steps)], attempts
 
     @property
     def sizes(self) -> list[Array]:
-        """Candidates by the time, the other place, the other time and, if there are any, every attribute."""
+        """Candidates by the time, the other place, the other time and, if any are known, the attributes."""
         return self._counted[0]
 
     @property
     def attempts(self) -> list[Attempt]:
+        """Every way of counting. The first is the plain count."""
         return self._counted[1]
 
     @cached_property
-    def absent(self) -> Array:
-        return self.index.order[np.flatnonzero(self.attempts[0].sizes == 0)]
+    def _by_place(self) -> tuple[Lineup, Array]:
+        """The lineup that is tried by place alone, and the candidates of each of its targets."""
+        lineup = self.lineup
+        place = lineup.places[self.side]
+        if isinstance(place, Within):
+            if lineup.day:
+                published_by_zone = lineup.day.all_days.published_by_zone[self.side]
+            else:
+                in_known_zones = place.low[place.low >= 0]
+                published_by_zone = np.bincount(in_known_zones, minlength=int(place.value.max()) + 1)
+            return lineup, published_by_zone[place.value]
+        sample = lineup.sampled(PLACE_ALONE)
+        near = sample.places[self.side]
+        assert isinstance(near, fitting.Near)
+        no_time = np.zeros(len(sample.records), np.int32)
+        at_any_time = Within(np.zeros(len(sample.targets), np.int32), no_time, no_time)
+        index = fitting.Index.of(fitting.grid_for(near).cells(near.at), at_any_time.value)
+        (candidates,), _ = fitting.count(index, near, at_any_time, [()], no_time)
+        return sample, index.by_target(candidates)
+
+    @cached_property
+    def left_out(self) -> Array:
+        """The targets that no share counts: those with no candidate, and those that another day counts."""
+        absent = self.index.order[np.flatnonzero(self.attempts[0].sizes == 0)]
+        return np.concatenate([absent, self.lineup.of_other_days(self.side)])
+
+    # Their tallies
 
     @property
     def tried(self) -> int:
-        return len(self.lineup.targets) - len(self.absent)
+        return len(self.lineup.targets) - len(self.left_out)
 
     @cached_property
     def in_reach(self) -> float:
-        return self.tried if self.weight is None else float(self.weight[self.attempts[0].sizes > 0].sum())
+        """How many trips the targets with a candidate stand for."""
+        return self._weight_of(self.attempts[0].sizes > 0)
 
-    def share(self, marked: Array) -> float:
-        return float(
-            np.count_nonzero(marked) / len(marked) if self.weight is None else np.average(marked, weights=self.weight)
+    @cached_property
+    def tried_by_group(self) -> GroupTally:
+        return GroupTally.of(self.groupings, self.left_out, self.weight_by_target)
+
+    def _weight_of(self, marked: Array) -> float:
+        weight = self.index.weight
+        return float(np.count_nonzero(marked) if weight is None else weight[marked].sum())
+
+    def _proportion(self, marked: Array) -> Proportion:
+        weight = self.index.weight
+        return Proportion(self._weight_of(marked), len(marked) if weight is None else float(weight.sum()))
+
+    @cached_property
+    def tally(self) -> EndTally:
+        return EndTally(
+            name=self.name,
+            targets=len(self.lineup.targets) - len(self.lineup.of_other_days(self.side)),
+            attempts=tuple(attempt.tally for attempt in self.attempts),
+            matched=self._proportion(self.sizes[2] > 0),
+            matched_with_attributes=self._proportion(self.sizes[-1] > 0),
+            other_end_given_away=self._other_end_given_away(),
         )
 
-    @cached_property
-    def _by_place(self) -> tuple[Lineup, Array]:
-        lineup, place = self.lineup, self.lineup.places[self.side]
-        if isinstance(place, Within):
-            return lineup, np.bincount(place.low + 1, minlength=int(place.value.max()) + 2)[1:][place.value]
-        some = lineup.sampled(PLACE_ALONE)
-        ever = Within(np.zeros(len(some.targets), np.int32), *np.zeros((2, len(some.records)), np.int32))
-        near = some.places[self.side]
-        assert isinstance(near, fitting.Near)
-        index = fitting.Index.of(fitting.grid_for(near).cells(near.at), ever.value)
-        return some, index.by_target(fitting.count(index, near, ever, [()], ever.low)[0][0])
-
-    @cached_property
-    def picked_out(self) -> list[float]:
-        """The curve in brief: the four steps, and then every attribute at once."""
-        return [float(np.mean(self._by_place[1] == 1)), *(self.share(sizes == 1) for sizes in self.sizes)]
-
-    @cached_property
-    def no_secret(self) -> Array:
-        """The targets whose other end tells nothing: it is where this one is, as far as is published, or in no zone."""
-        seen, other = (self.lineup.targets.ends[side] for side in (self.side, 1 - self.side))
-        if other.zones is not None:
-            return np.asarray((codes(seen.zones) == codes(other.zones)) | (other.zones == OUTSIDE))[self.index.order]
-        assert seen.positions is not None and other.positions is not None
-        return np.asarray(seen.positions.distance_m(other.positions) <= self.lineup.reach_m)[self.index.order]
-
-    @cached_property
-    def same_other_end(self) -> float:
-        """Of the trips with a candidate, the share whose other end nearly all candidates have, and so give away."""
+    def _other_end_given_away(self) -> Proportion:
+        """Return, of the trips with a candidate, those whose other end nearly all candidates have."""
         fitting_one_end, fitting_both = self.sizes[:2]
         tried = fitting_one_end > 0
-        given_away = tried & (fitting_both >= NEARLY_ALL * fitting_one_end) & ~self.no_secret
-        return self.share(given_away) / self.share(tried) if tried.any() else 0.0
+        given_away = tried & (fitting_both >= NEARLY_ALL * fitting_one_end)
+        given_away[given_away] = ~self._has_no_secret(self.index.order[given_away])
+        return Proportion(self._weight_of(given_away), self._weight_of(tried))
 
-    def steps(self, attributes: dict[str, Within]) -> list[tuple[Array, Array]]:
-        """From the time on, each target's candidates and whether their own trip is one.
+    def _has_no_secret(self, targets: Array) -> Array:
+        """Mark those whose other end tells nothing: it is where this one is, as far as is published, or in no zone."""
+        seen = self.lineup.targets.ends[self.side].take(targets)
+        other = self.lineup.targets.ends[1 - self.side].take(targets)
+        if other.zones is not None:
+            return np.asarray((codes(seen.zones) == codes(other.zones)) | (other.zones == OUTSIDE))
+        assert seen.positions is not None and other.positions is not None
+        return np.asarray(seen.positions.distance_m(other.positions) <= self.lineup.reach_m)
 
-        Each of the `attributes` is the fact that it and those before it agree.
-        """
+    @property
+    def same_other_end(self) -> float:
+        return self.tally.other_end_given_away.value
+
+    @cached_property
+    def brief_curve(self) -> list[Proportion]:
+        """The targets picked out at each of the four steps, and then with every known attribute at once."""
+        lineup, by_place = self._by_place
+        by_place = by_place[lineup.counted_here(self.side)]
+        place_alone = Proportion(int(np.count_nonzero(by_place == 1)), len(by_place))
+        return [place_alone, *(self._proportion(sizes == 1) for sizes in self.sizes)]
+
+    @property
+    def picked_out(self) -> list[float]:
+        """The `brief_curve` as shares."""
+        return [step.value for step in self.brief_curve]
+
+    def curve(self, attribute_facts: list[Within]) -> list[StepTally]:
+        """Return the tally of every step. Each fact is that one more attribute agrees, and all before it."""
         lineup = self.lineup
-        other, seen = lineup.other_end(self.side), (lineup.places[self.side], lineup.times[self.side])
-        questions: list[Question] = [(), other[:1], other, *((*other, fact) for fact in attributes.values())]
-        sizes = [*self.sizes[:3], *(lineup.count(self.side, questions[3:])[0] if attributes else ())]
-        return [
-            (size, lineup.fits_own((*seen, *one))[self.index.order]) for one, size in zip(questions, sizes, strict=True)
-        ]
+        other_end = lineup.other_end(self.side)
+        with_attributes: list[Question] = [(*other_end, fact) for fact in attribute_facts]
+        sizes = self.sizes[:3]
+        if with_attributes:
+            sizes += lineup.count(self.side, with_attributes)[0]
+        seen = lineup.places[self.side], lineup.times[self.side]
+        present = None if lineup.own is None else lineup.own[self.index.order] >= 0
+        steps = [self._step_of_place_alone()]
+        for question, candidates in zip([(), other_end[:1], other_end, *with_attributes], sizes, strict=True):
+            own = lineup.fits_own((*seen, *question))[self.index.order]
+            steps.append(StepTally.of(candidates, own, present, None, self.index.weight))
+        return steps
 
-    def curve(self, attributes: dict[str, Within]) -> tuple[JoinResult, ...]:
-        """Every figure at every step."""
-        (some, by_place), names = self._by_place, [*self.step_names, *attributes]
-        own = some.fits_own((some.places[self.side],))
-        steps = [step_of(names[:1], by_place, own, None if some.own is None else some.own >= 0, None, None)]
-        present = None if self.lineup.own is None else self.lineup.own[self.index.order] >= 0
-        for number, (sizes, own) in enumerate(self.steps(attributes), 2):
-            steps.append(step_of(names[:number], sizes, own, present, None, self.weight))
-        return tuple(steps)
+    def _step_of_place_alone(self) -> StepTally:
+        lineup, candidates = self._by_place
+        targets = lineup.counted_here(self.side)
+        own = lineup.fits_own((lineup.places[self.side],))
+        present = None if lineup.own is None else lineup.own[targets] >= 0
+        return StepTally.of(candidates[targets], own[targets], present, None, None)

@@ -10,6 +10,7 @@ SPANS = {"hour": "by hour", "day": "by day", "week": "by week", "month": "by mon
 
 
 def widgets(dataset: str) -> list[Control]:
+    """Return the controls of counts, for this dataset."""
     sizes = tuple(reversed(RESOLUTIONS))
     span_help = "How long a period each count covers."
     return [
@@ -40,6 +41,7 @@ def widgets(dataset: str) -> list[Control]:
 
 
 def in_words(counting: Counting, measure: Measure) -> list[str]:
+    """Return a phrase for each setting that is in force."""
     what = "flows" if measure == "trips" else "counts"
     where = "zones" if counting.zones else Hexagons(counting.resolution).label
     words = [f"{what} in {where}", SPANS[counting.period]]

@@ -18,6 +18,7 @@ COUNT_WAYS = {"exact": Way("Exact counts", totals=True), "private": Way("Private
 
 
 def way_of(controls: DatasetControls) -> str:
+    """Return which of the `COUNT_WAYS` these controls take."""
     return "private" if controls.is_noisy else "exact"
 
 

@@ -1,11 +1,12 @@
 """Trips: rides from one place to another, published with no pseudonym."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import product
 
 import pandas as pd
 
-from riskcore.core.settings import Blur
+from riskcore.core.settings import ZONED, Blur
+from riskcore.core.stats import Array
 from riskcore.kinds.counts.variants import COUNT_WAYS
 from riskcore.kinds.kind import Way
 from riskcore.kinds.located import SOME_RADII_M, WINDOWS_MIN, LocatedKind, radii_to_try
@@ -37,6 +38,16 @@ class TripKind(LocatedKind[Trips, TripControls]):
     def in_force(self, source: Source[Trips], controls: TripControls) -> TripControls:
         controls = super().in_force(source, controls)
         return controls.put("blur.radius_m", 0) if controls.places == "zones" and not source.finished else controls
+
+    def splits(self, controls: TripControls, roles: Collection[str], finished: bool) -> bool:
+        """Rows split only in zones, and only if they have no windows yet."""
+        if controls.is_totals:
+            return super().splits(controls, roles, finished)
+        in_zones = controls.places in ZONED or "start_zone" in roles
+        return in_zones and not finished and "window_min" not in roles
+
+    def clock_moments_s(self, table: Trips) -> Array:
+        return table.end.time
 
     def rows_in_words(self, controls: TripControls) -> list[str]:
         return super().rows_in_words(controls) + controls.widening_in_words()

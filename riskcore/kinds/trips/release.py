@@ -1,7 +1,8 @@
 """A release of trips: in zones or masked, in windows, and with k trips or people at each end."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
@@ -22,10 +23,16 @@ from riskcore.protect.cost import Cost
 from riskcore.protect.release import Columns, Published, Rows
 from riskcore.protect.source import Source
 
+if TYPE_CHECKING:
+    from riskcore.kinds.trips.days import Days
+
 
 @cached
 def _placed(source: Source[Trips], blur: Blur, seed: int, side: int) -> End:
-    """Masked positions are rounded as they will be written, so that k is counted on what a reader finds."""
+    """Return one end at its published places.
+
+    Masked positions are rounded as they will be written, so that k is counted on what a reader finds.
+    """
     end = source.table.ends[side]
     if end.zones is not None or end.positions is None:
         return replace(end, positions=None)
@@ -37,22 +44,39 @@ def _placed(source: Source[Trips], blur: Blur, seed: int, side: int) -> End:
 @cached
 def _blurred(source: Source[Trips], blur: Blur, rules: tuple[Coarsening, ...], seed: int) -> Trips:
     trips = source.table
-    for how in rules:
-        find_column(how.column, source.parts[0].cells.columns, trips.intake.name)
+    for rule in rules:
+        find_column(rule.column, source.parts[0].cells.columns, trips.intake.name)
     start, end = (_placed(source, blur, seed, side) for side in (0, 1))
     return replace(trips, start=start, end=end, attributes=coarsened_attributes(trips.attributes, rules))
 
 
 def places_at(trips: Trips, blur: Blur) -> list[Array]:
-    """Each end's zone, or else its suppression cell."""
+    """Return each end's zone, or else its suppression cell."""
     return [
         codes(end.zones) if end.positions is None else Grid(blur.cell_m, end.positions.geographic).cells(end.positions)
         for end in trips.ends
     ]
 
 
+def trips_by_window(windows_min: Array) -> pd.Series:
+    """Count trips by the minutes of their window."""
+    return pd.Series(windows_min).value_counts().sort_index()
+
+
+@dataclass(frozen=True, eq=False)
 class TripRelease(Rows[Trips]):
+    """Trips as they are published.
+
+    One day of a release in pieces is given its windows, `settled_min`, as they depend on the days around it.
+    """
+
     controls: WideningControls
+    settled_min: Array | None = None
+
+    @property
+    def days(self) -> "Days | None":
+        """The source's pieces, if it lies in pieces."""
+        return cast("Days | None", self.source.pieces)
 
     @cached_property
     def blurred(self) -> Trips:
@@ -61,14 +85,16 @@ class TripRelease(Rows[Trips]):
 
     @cached_property
     def windows_min(self) -> Array:
-        """For every trip of the source. Each file is counted on its own."""
-        trips, chosen = self.blurred, self.controls
-        if chosen.k == 1:
+        """The window of every trip of the source, or `DROPPED`. Each file is counted on its own."""
+        if self.settled_min is not None:
+            return self.settled_min
+        trips = self.blurred
+        if self.controls.k == 1:
             return np.full(len(trips), self.blur.window_min)
         places = places_at(trips, self.blur)
         if len(self.source.parts) > 1:
-            places = [class_ids(its, self.source.part_of) for its in places]
-        return windows_min(trips, places, self.blur.window_min, chosen.k, chosen.widen)
+            places = [class_ids(place, self.source.part_of) for place in places]
+        return windows_min(trips, places, self.blur.window_min, self.controls.k, self.controls.widen)
 
     @cached_property
     def rows(self) -> Array:
@@ -85,58 +111,65 @@ class TripRelease(Rows[Trips]):
         started = np.floor(trips.start.time / np.maximum(window_s, 1)) * np.maximum(window_s, 1)
         if trips.window_s is not None:
             window_s = np.maximum(window_s, trips.window_s)
-        start, end = replace(trips.start, time=started), replace(trips.end, time=ended)
+        start = replace(trips.start, time=started)
+        end = replace(trips.end, time=ended)
         return replace(trips, start=start, end=end, window_s=window_s)
 
     @property
-    def _by_window(self) -> tuple[pd.Series, int]:
-        stated = self.table.window_s
-        sizes = pd.Series(self.windows_min[self.rows] if stated is None else stated // 60).value_counts()
-        return sizes.sort_index(), len(self.blurred)
+    def row_count(self) -> int:
+        return int(self.days.trips_by_window.sum()) if self.days else len(self.rows)
 
     @property
     def windows(self) -> pd.DataFrame:
         """How many `trips` have each `window_min`, and their `share` of the source."""
-        sizes, trips = self._by_window
-        return pd.DataFrame({"window_min": sizes.index, "trips": sizes.array, "share": sizes.array / trips})
+        if self.days:
+            counts = self.days.trips_by_window
+        elif self.table.window_s is None:
+            counts = trips_by_window(self.windows_min[self.rows])
+        else:
+            counts = trips_by_window(self.table.window_s // 60)
+        shares = counts.array / self.source.row_count
+        return pd.DataFrame({"window_min": counts.index, "trips": counts.array, "share": shares})
 
     @property
     def altered(self) -> bool:
-        """Bands that a finished file already has only tell the adversary how to band their own table."""
+        """Whether it differs from the files. Bands that they have already only tell the adversary how to band."""
         stands = self.source.finished and self.source.raw is None and self.controls.k == 1
         return not stands or not self.blurred.attributes.equals(self.source.table.attributes)
 
     @property
     def share_kept(self) -> float:
-        """Of traces, the share of the trips that were cut from them."""
-        return len(self.rows) / (self.source.rows_read if self.source.dataset == "trips" else len(self.source.table))
+        """The share of the rows that were read or, of traces, of the trips that were cut from them."""
+        trips = self.source.rows_read if self.source.dataset == "trips" else self.source.row_count
+        return self.row_count / trips
 
     @cached_property
     def cost(self) -> Cost:
         return Cost(kept=self.share_kept, figures={"kept": self.share_kept})
 
     def published_columns(self, part: Part) -> dict[str, Role]:
-        """Who made a trip is never published."""
+        """Return the columns that reach the release. Who made a trip never does."""
         left_out = ("subject", "household", "publish") if part.entry.kind == "traces" else ("subject",)
         return {name: role for name, role in super().published_columns(part).items() if role not in left_out}
 
     def files(self) -> list[Published]:
-        files = []
-        for number, part in enumerate(self.source.parts):
-            trips = self.table.take(self.rows_of(number))
-            columns: Columns = {role: (role, cells) for role, cells in _own_columns(trips)}
-            for name, (role, cells) in self.copied(part, trips.rows, "attribute", "vehicle", "publish").items():
-                coarse = self.coarsening(name) and name in trips.attributes
-                columns[f"{name} (source)" if name in columns else name] = (
-                    role,
-                    trips.attributes[name].to_numpy() if coarse else cells,
-                )
-            files.append(Published(part, columns))
-        return files
+        assert not self.days, "Trips in pieces are written day by day."
+        return [
+            self._file(part, self.table.take(self.rows_of(number))) for number, part in enumerate(self.source.parts)
+        ]
+
+    def _file(self, part: Part, trips: Trips) -> Published:
+        columns: Columns = {role: (role, cells) for role, cells in _places_and_times(trips)}
+        for name, (role, cells) in self.copied(part, trips.rows, "attribute", "vehicle", "publish").items():
+            if self.coarsening(name) and name in trips.attributes:
+                cells = trips.attributes[name].to_numpy()
+            heading = f"{name} (source)" if name in columns else name
+            columns[heading] = role, cells
+        return Published(part, columns)
 
 
-def _own_columns(trips: Trips) -> Iterator[tuple[Role, Array]]:
-    """Each under its role's name."""
+def _places_and_times(trips: Trips) -> Iterator[tuple[Role, Array]]:
+    """Yield the columns that every file of trips has, each with its role, which is also its heading."""
     for side, end in zip(("start", "end"), trips.ends, strict=True):
         if end.positions is None:
             yield f"{side}_zone", np.asarray(end.zones)

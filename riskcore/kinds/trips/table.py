@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from riskcore.core import spelling
 from riskcore.core.clock import TimeZone
 from riskcore.core.errors import InputError
 from riskcore.core.geo import Positions
@@ -34,8 +35,9 @@ class End:
 
 @dataclass(frozen=True, eq=False)
 class Trips(Table):
-    """An attribute is a categorical of folded labels, and `vehicle` names one of them.
+    """Trips, each with its two ends and its attributes.
 
+    An attribute is a categorical of folded labels, and `vehicle` names one of them.
     `window_s` is how long after its times each trip may have been, where the rows say so. `people` made the trips,
     and `rider_names` has the identifier of each.
     """
@@ -77,11 +79,15 @@ class Trips(Table):
 
     @classmethod
     def concat(cls, tables: Sequence[Self], linked: bool) -> Self:
-        """Riders are never published, so one identifier is one rider in every file."""
+        """Return the tables as one. Riders are never published, so one identifier is one rider in every file."""
         if len({tuple(sorted(table.attributes.columns)) for table in tables}) > 1:
             first = tables[0].intake.name
             raise InputError(f"{first} and the other files of trips differ in their columns. Give all the same.")
-        attributes = pd.concat([table.attributes for table in tables], ignore_index=True)
+        if tables[0].zone_names is not None:
+            spellings = pd.concat(pd.Series(table.zone_names) for table in tables)
+            zone_names = spelling.identifiers(spellings).categories
+            tables = [table.with_zone_names(zone_names) for table in tables]
+        attributes = {name: _joined([table.attributes[name] for table in tables]) for name in tables[0].attributes}
         named = [table.rider_names[table.people] for table in tables if table.rider_names is not None]
         riders = joined_labels(tables, named) if len(named) == len(tables) else None
         windows_s = [table.window_s for table in tables if table.window_s is not None]
@@ -89,16 +95,16 @@ class Trips(Table):
             tables[0],
             intake=joined_intake([table.intake for table in tables]),
             rows=np.concatenate([table.rows for table in tables]),
-            start=_joined_ends(tables, [table.start for table in tables]),
-            end=_joined_ends(tables, [table.end for table in tables]),
-            attributes=attributes.astype("str").astype("category"),
+            start=_joined_ends([table.start for table in tables]),
+            end=_joined_ends([table.end for table in tables]),
+            attributes=pd.DataFrame(attributes, pd.RangeIndex(sum(map(len, tables)))),
             window_s=np.concatenate(windows_s) if len(windows_s) == len(tables) else None,
             people=None if riders is None else codes(riders),
             rider_names=None if riders is None else riders.categories,
         ).with_shared_zones()
 
     def in_zones(self, zones: Zones) -> Self:
-        """Trips keep their true positions beside their zones."""
+        """Return the trips with their zones, beside which they keep their true positions."""
         if self.zone_names is not None:
             return self
         start, end = (
@@ -107,7 +113,7 @@ class Trips(Table):
         return replace(self, start=start, end=end).with_shared_zones()
 
     def row_keys(self) -> list[Any]:
-        """Only trips that are timed to the second can be told from their neighbours."""
+        """Return the times and the places. Only trips that are timed to the second can be told apart by them."""
         if np.mean(self.start.time % 60 == 0) > 0.5:
             return []
         columns: list[Any] = [end.time for end in self.ends]
@@ -130,16 +136,28 @@ class Trips(Table):
         """Return the trips with both ends numbered by one list, of the zones in use."""
         if self.start.zones is None:
             return self
-        both = pd.api.types.union_categoricals([end.zones for end in self.ends], sort_categories=True)
-        both = both.remove_unused_categories()
-        return replace(
-            self, start=replace(self.start, zones=both[: len(self)]), end=replace(self.end, zones=both[len(self) :])
+        both = _joined(self.zone_columns).remove_unused_categories()
+        start = replace(self.start, zones=both[: len(self)])
+        end = replace(self.end, zones=both[len(self) :])
+        return replace(self, start=start, end=end)
+
+    def with_zone_names(self, names: pd.Index) -> Self:
+        """Return the trips with their zones numbered and spelt as in this list, which must hold them all."""
+        number = spelling.locate(self.zone_names, names)
+        start, end = (
+            replace(end, zones=pd.Categorical.from_codes(number[codes(end.zones)], names)) for end in self.ends
         )
+        return replace(self, start=start, end=end)
 
 
-def _joined_ends(tables: Sequence[Trips], ends: Sequence[End]) -> End:
+def _joined(columns: Sequence[pd.Series | pd.Categorical]) -> pd.Categorical:
+    return pd.api.types.union_categoricals(columns, sort_categories=True)
+
+
+def _joined_ends(ends: Sequence[End]) -> End:
+    zones = [end.zones for end in ends if end.zones is not None]
     return End(
         np.concatenate([end.time for end in ends]),
         joined_positions([end.positions for end in ends]),
-        joined_labels(tables, [end.zones for end in ends]),
+        _joined(zones) if zones else None,
     )

@@ -1,1 +1,5 @@
-"""Trips in zones and counts over more files than fit in memory, piece by piece through the same code."""
+"""Trips in zones and counts over more rows than fit in memory.
+
+The files are read once, and dealt out to pieces on disk. What comes back is an ordinary `Source` that has `pieces`,
+and it takes the same road as any other.
+"""

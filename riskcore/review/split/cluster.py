@@ -16,17 +16,20 @@ from typing import Any, TypeVar
 from riskcore.core.compiled import CORES
 from riskcore.core.errors import InputError, unexpected
 
+Job = TypeVar("Job")
+Item = TypeVar("Item")
 T = TypeVar("T")
 PATIENCE_S = 60
 
 
 def put(path: Path, data: bytes) -> None:
-    """Whole or not at all, so that a lost worker's task can be run again."""
-    (draft := path.with_name(f".{secrets.token_hex(8)}")).write_bytes(data)
+    """Write the file whole or not at all, so that a lost worker's task can be run again."""
+    draft = path.with_name(f".{secrets.token_hex(8)}")
+    draft.write_bytes(data)
     os.replace(draft, path)
 
 
-def _task(item: Any, work: Callable[[Any, Any], T], job: Path) -> T:
+def _task(item: Item, work: Callable[[Any, Item], T], job: Path) -> T:
     try:
         return work(pickle.loads(job.read_bytes()), item)
     except InputError:
@@ -40,23 +43,25 @@ def _task(item: Any, work: Callable[[Any, Any], T], job: Path) -> T:
 
 @dataclass(frozen=True)
 class Workers:
-    """With no `client`, the items are done here, in turn."""
+    """Dask's `client`, and a folder that its workers see. With no client, the items are done here, in turn."""
 
     scratch: Path
     client: Any = None
 
-    def map(self, work: Callable[[Any, Any], T], job: object, items: Iterable[Any]) -> Iterator[T]:
-        """`work(job, item)` for each, in order."""
+    def map(self, work: Callable[[Job, Item], T], job: Job, items: Iterable[Item]) -> Iterator[T]:
+        """Yield `work(job, item)` for each item, in order."""
         if self.client is None:
             yield from (work(job, item) for item in items)
             return
-        put(path := self.scratch / f"job-{secrets.token_hex(8)}", pickle.dumps(job))
-        futures = self.client.map(_task, list(items), work=work, job=path, key=f"{work.__name__}-{path.name[4:]}")
+        token = secrets.token_hex(8)
+        path = self.scratch / f"job-{token}"
+        put(path, pickle.dumps(job))
+        futures = self.client.map(_task, list(items), work=work, job=path, key=f"{work.__name__}-{token}")
         while futures:
             yield self._result(futures.pop(0))
 
     def _result(self, future: Any) -> Any:
-        """Dask itself would wait for ever for a worker."""
+        """Return a task's result, or give up if no worker is left. Dask itself would wait for ever."""
         try:
             while True:
                 with suppress(TimeoutError):
@@ -79,19 +84,10 @@ def started(address: str | None, workers: int | None, scratch: Path) -> Iterator
     if not address and not (find_spec("distributed") and find_spec("cryptography")):
         yield Workers(scratch)
         return
-    from distributed import Client, KilledWorker, LocalCluster
+    from distributed import Client, KilledWorker
 
     with ExitStack() as stack:
-        own = {
-            "n_workers": workers or CORES,
-            "threads_per_worker": 1,
-            "memory_limit": 0,
-            "security": True,
-            "local_directory": str(scratch),
-        }
-        quiet = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
-        http = {"dashboard_address": "127.0.0.1:0"}  # even with no dashboard, the scheduler serves its health
-        cluster = address or stack.enter_context(LocalCluster(**own, **quiet, scheduler_kwargs=http))
+        cluster = address or stack.enter_context(_local_cluster(workers or CORES, scratch))
         try:
             client = stack.enter_context(Client(cluster, timeout=PATIENCE_S, set_as_default=False))
             client.wait_for_workers(1, timeout=PATIENCE_S)
@@ -102,3 +98,19 @@ def started(address: str | None, workers: int | None, scratch: Path) -> Iterator
             yield Workers(scratch, client)
         except KilledWorker:
             raise InputError("One piece ended several workers in turn. Give each worker more memory.") from None
+
+
+def _local_cluster(workers: int, scratch: Path) -> Any:
+    from distributed import LocalCluster
+
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        memory_limit=0,
+        security=True,
+        local_directory=str(scratch),
+        host="127.0.0.1",
+        dashboard_address=None,
+        silence_logs=logging.CRITICAL,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # even with no dashboard, it serves its health
+    )
