@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import signal
+from types import SimpleNamespace
 
 import dask
 import numpy as np
@@ -31,7 +32,8 @@ PAPERS = ["report.html", "review.toml"]
 
 def nights(count=6000):
     """Three nights of trips, so that many classes straddle midnight. Some last for days, and one is of 1999."""
-    trips, rng = rides(count), np.random.default_rng(1)
+    trips = rides(count)
+    rng = np.random.default_rng(1)
     trips[["start_time", "end_time"]] += pd.Timedelta(hours=13)
     for name in ("start_time", "end_time"):
         trips[name] += pd.to_timedelta(np.arange(count) % 3, unit="D")
@@ -48,7 +50,8 @@ def on_earth(trips):
 
 
 def with_clues(trips):
-    rng, lasted_s = np.random.default_rng(2), (trips["end_time"] - trips["start_time"]).dt.total_seconds()
+    rng = np.random.default_rng(2)
+    lasted_s = (trips["end_time"] - trips["start_time"]).dt.total_seconds()
     km = np.hypot(trips["end_x"] - trips["start_x"], trips["end_y"] - trips["start_y"]) / 1000
     return trips.assign(secs=lasted_s, km=km.round(1), seats=rng.integers(1, 3, len(trips)), tip=rng.random(len(trips)))
 
@@ -115,7 +118,7 @@ def prepared(folder, table, controls, **settings):
 def flat(value, path=""):
     if isinstance(value, dict | list | tuple):
         items = value.items() if isinstance(value, dict) else enumerate(value)
-        return {name: its for key, item in items for name, its in flat(item, f"{path}/{key}").items()}
+        return {name: leaf for key, item in items for name, leaf in flat(item, f"{path}/{key}").items()}
     return {path: round(value, 10) if isinstance(value, float) else value}
 
 
@@ -147,7 +150,8 @@ def assert_as_in_memory(folder, path, in_pieces):
 def what_if_in_pieces(folder, path, files):
     review, workspace, _ = opened(path)
     (reviewed,) = review.of(*review.datasets)
-    (scratch := folder / "scratch").mkdir()
+    scratch = folder / "scratch"
+    scratch.mkdir()
     workspace.dealer = Dealer(cluster.Workers(scratch), [reviewed], scratch)
     workspace.measures_usefulness = False
     entries = [reviewed.replace(name=file.name, sha256=file.name) for file in files]
@@ -158,6 +162,11 @@ def what_if_in_pieces(folder, path, files):
 @pytest.mark.parametrize("case", CASES)
 def test_figures_and_rows_equal_those_in_memory(here, monkeypatch, tmp_path, case):
     monkeypatch.setattr(narrowing, "MOST_LEARNT", 2000)
+    if case == "vehicles":  # of a vehicle's two trips in one window, the audit takes the upper row for the earlier
+        for module in ("drawing", "split.writing"):
+            monkeypatch.setattr(
+                f"riskcore.review.{module}.generator", lambda *_: SimpleNamespace(permutation=np.arange)
+            )
     table, controls, settings = CASES[case]
     path, files = prepared(tmp_path, table(), controls, **settings)
     assert figures_of(what_if_in_pieces(tmp_path, path, files)) == figures_of(riskcore.check_review(path).figures)
@@ -165,7 +174,7 @@ def test_figures_and_rows_equal_those_in_memory(here, monkeypatch, tmp_path, cas
 
 
 def without_hashes(path):
-    """The rows are shuffled afresh, so a written file's hash is its own."""
+    """The rows are shuffled afresh, so a written file's hash is its local."""
     return re.sub("[0-9a-f]{64}", "", path.read_text(encoding="utf-8"))
 
 
@@ -175,7 +184,8 @@ def without_hashes(path):
 def test_a_long_file_gives_the_folder_that_a_short_one_does(here, monkeypatch, tmp_path, case, form):
     table, controls, settings = CASES[case]
     table = table().dropna()  # a note on rows set aside is of one chunk
-    (short := tmp_path / "short").mkdir()
+    short = tmp_path / "short"
+    short.mkdir()
     prepared(short, table, controls, **settings)
     saved(table.rename(columns=str.upper), short / "new.csv")
     long = shutil.copytree(short, tmp_path / "long")
@@ -191,6 +201,15 @@ def test_a_long_file_gives_the_folder_that_a_short_one_does(here, monkeypatch, t
         assert without_hashes(long / "out" / name) == without_hashes(short / "out" / name)
     checked = riskcore.check_review(long / "out" / "review.toml")
     assert (checked.verdict, figures_of(checked.figures)) == ("pass", figures_of(in_pieces.figures))
+
+
+def test_bands_are_labelled_alike_on_a_day_that_has_no_decimals(here, tmp_path):
+    trips = nights()[22:].sort_values("start_time", ignore_index=True)
+    trips["fare"] = np.where(trips.index == 0, 2.5, trips.index % 10)
+    bands = [{"column": "fare", "rule": "bands", "size": 5}]
+    path, files = prepared(tmp_path, trips, {"trips": ZONED["trips"] | {"coarsen": bands}})
+    assert riskcore.release(path, files, tmp_path / "out").passed
+    assert set(rows_in(tmp_path / "out")["fare"]) == {"0 to <5", "5 to <10"}
 
 
 def test_what_was_written_in_pieces_is_attacked_again(here, monkeypatch, tmp_path):
@@ -239,7 +258,8 @@ class Kills(SchedulerPlugin):
     """The first worker that is given a day to write."""
 
     def __init__(self, scheduler):
-        self.scheduler, self.killed = scheduler, False
+        self.scheduler = scheduler
+        self.killed = False
 
     def transition(self, key, start, finish, *_, **__):
         if finish == "processing" and str(key).startswith("_write_day") and not self.killed:
@@ -251,26 +271,28 @@ LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": 
 
 
 def test_a_real_cluster_gives_the_same_and_survives_the_loss_of_a_worker(tmp_path):
-    with LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as own:
-        own.scheduler.add_plugin(kills := Kills(own.scheduler))
+    with LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as local:
+        kills = Kills(local.scheduler)
+        local.scheduler.add_plugin(kills)
         for case in ("people", "clues"):
-            (folder := tmp_path / case).mkdir()
+            folder = tmp_path / case
+            folder.mkdir()
             path, files = prepared(folder, CASES[case][0](), CASES[case][1])
-            found = riskcore.release(path, files, folder / "out", cluster=own.scheduler_address)
+            found = riskcore.release(path, files, folder / "out", cluster=local.scheduler_address)
             assert_as_in_memory(folder, path, found)
         files[0].write_text(files[0].read_text().partition("\n")[0])
         with pytest.raises(riskcore.InputError, match="no rows"):
-            riskcore.release(path, files[:1], folder / "none", cluster=own.scheduler_address)
+            riskcore.release(path, files[:1], folder / "none", cluster=local.scheduler_address)
     assert kills.killed
 
 
 def test_a_cluster_with_no_worker_left_is_given_up(monkeypatch, tmp_path):
     monkeypatch.setattr(cluster, "PATIENCE_S", 0.2)
     impatient = dask.config.set({"distributed.comm.timeouts.connect": "3s"})
-    with impatient, LocalCluster(n_workers=0, **LOOPBACK) as own, Client(own) as client:
+    with impatient, LocalCluster(n_workers=0, **LOOPBACK) as local, Client(local) as client:
         with pytest.raises(riskcore.InputError, match="has had no worker"):
             list(cluster.Workers(tmp_path, client).map(max, 1, [2]))
-        own.scheduler.loop.add_callback(own.scheduler.close)
+        local.scheduler.loop.add_callback(local.scheduler.close)
         with pytest.raises(riskcore.InputError, match="is gone"):
             list(cluster.Workers(tmp_path, client).map(max, 1, [2]))
 
@@ -330,7 +352,7 @@ def test_chunks_hold_the_rows_of_the_whole_under_their_own_numbers(monkeypatch, 
     monkeypatch.setattr(chunks, "BYTES", 4000)
     table = rides(400).assign(note=["plain", 'two\n"lines"'] * 200)
     text = ("\ufeffTrips;of May\n\n" + table.to_csv(index=False, sep=";", lineterminator="\r\n") + "\r\n").encode()
-    data = table.to_parquet() if name.endswith("parquet") else gzip.compress(text) if name.endswith("gz") else text
+    data = {"long.csv": text, "long.csv.gz": gzip.compress(text), "long.parquet": table.to_parquet()}[name]
     (tmp_path / name).write_bytes(data)
     found = [sheet.cells for sheet in chunks.sheets(tmp_path / name, list(table))]
     assert len(found) > 4

@@ -7,7 +7,7 @@ two days. Short of k in one, it is barred from the other's first window too, unt
 import math
 import pickle
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,6 +19,7 @@ from riskcore.attacks.trips.lineup import LONG
 from riskcore.attacks.trips.witness import hour_of_day
 from riskcore.core.stats import Array, quantile
 from riskcore.core.table import codes
+from riskcore.io.roles import match_column
 from riskcore.kinds.trips.controls import WideningControls
 from riskcore.kinds.trips.days import AllDays, Day, Days, release_of_day
 from riskcore.kinds.trips.release import trips_by_window
@@ -65,16 +66,33 @@ class Legacy:
 
 @dataclass(frozen=True, eq=False)
 class DayStore:
-    """A store of trips by day, and the names of all their zones. Each day leaves its `Legacy` there."""
+    """A store of trips by day, and the names of all their zones. Each day leaves its `Legacy` there.
+
+    `banded_values` has all the values of each column that is put in bands, as one with decimals changes every label.
+    """
 
     store: Store
     span_s: int
     zone_names: pd.Index
+    banded_values: dict[str, pd.Index] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, store: Store, controls: DatasetControls, sample: Trips) -> "DayStore":
+        """Return the store of source data. The `sample` lists all its zones and values, if only as categories."""
+        banded = [rule.column for rule in controls.rules if rule.rule == "bands" and rule.size]
+        values = {
+            name: column.cat.categories for name, column in sample.attributes.items() if match_column(name, banded)
+        }
+        return cls(store, span_s(controls), sample.zone_names, values)
 
     def joined(self, shards: Sequence[Shard]) -> Shard:
-        """Return the shards as one, with its zones numbered and spelt as every day's are."""
+        """Return the shards as one, with the same lists of zones and of banded values as every other day."""
         shard = Shard.joined(shards)
-        return replace(shard, table=shard.table.with_zone_names(self.zone_names))
+        trips = shard.table.with_zone_names(self.zone_names)
+        banded = {
+            name: trips.attributes[name].cat.set_categories(values) for name, values in self.banded_values.items()
+        }
+        return replace(shard, table=replace(trips, attributes=trips.attributes.assign(**banded)))
 
     def load(self, day: int) -> Shard:
         return self.joined(self.store.shards(day))

@@ -62,7 +62,7 @@ class Dealt:
         store = self._store()
         sample = self.summary.zone_rows
         if not controls.is_totals:
-            trips = days.DayStore(store, days.span_s(controls), sample.table.zone_names)
+            trips = days.DayStore.of(store, controls, sample.table)
             return days.widened(self.workers, trips, cast(WideningControls, controls))
         source = store.source(sample, PiecesByPerson(self.workers, store))
         return source if store.zoned_here else source.kind.prepared(source, controls)
