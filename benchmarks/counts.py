@@ -29,22 +29,25 @@ from riskcore.review.publishing import publish
 ENVIRONMENT = peers.ENVIRONMENT / "counts"
 PYTHON = ENVIRONMENT / peers.PYTHON.relative_to(peers.ENVIRONMENT)
 PINS = "dp-mobility-report==0.2.11 diffprivlib==0.6.4 pandas<2.2 numpy<2 scikit-learn<1.5 geopandas<1 fiona<1.10"
-EXPORTS, RUNS, CAP = 20, 3, 5
+EXPORTS = 20
+RUNS = 3
+CAP = 5
 
 
 def busiest(shared: Path) -> None:
     checkins = pd.read_csv(shared / GOWALLA)
     cells = checkins.groupby([h3.latlng_to_cell(lat, lon, 8) for lat, lon in checkins[["lat", "lon"]].to_numpy()])
     truths = {"people": cells["user"].nunique().nlargest(20).index, "check-ins": cells.size().nlargest(20).index}
-    draft, rows = source_data({"traces": [shared / GOWALLA]}), []
+    draft = source_data({"traces": [shared / GOWALLA]})
+    rows = []
     for cap in (5, 10):
         draft.set({"controls.traces": {"form": "counts", "counts": {"epsilon": 1, "cap": cap}}})
         for _ in range(EXPORTS):
             draft.workspace.log = Log()
             done = publish(draft.review, draft.workspace, "csv")
             table = pd.read_csv(io.BytesIO(done.export.files["traces_counts.csv"]))
-            found = {name: table.nlargest(20, "people")["zone"].isin(true).sum() for name, true in truths.items()}
-            rows.append({"cap": cap, "passes": done.assessment.verdict == "pass", "cells": len(table), **found})
+            still_lead = {name: table.nlargest(20, "people")["zone"].isin(true).sum() for name, true in truths.items()}
+            rows.append({"cap": cap, "passes": done.assessment.verdict == "pass", "cells": len(table), **still_lead})
     figures = pd.DataFrame(rows).groupby("cap").agg(["min", "mean"])
     show(figures.set_axis(list(map(", ".join, figures.columns)), axis=1).reset_index())
 
@@ -74,17 +77,22 @@ def run(shared: Path) -> None:
 
 
 def _in_zones(rows: pd.DataFrame, zones: Any, side: str) -> pd.DataFrame:
-    """The truth, by a plain spatial join. Rows in no zone, or in several, are left out for both tools."""
+    """Return the rows with their true zones, by a spatial join. Rows in no zone, or in several, are left out."""
     points = geopandas.points_from_xy(rows[f"{side}lon"], rows[f"{side}lat"], crs=4326)
-    found = geopandas.GeoDataFrame(geometry=points, index=rows.index).sjoin(zones)["name"]
-    return rows.join(found[~found.index.duplicated(keep=False)].rename(f"{side}zone"), how="inner")
+    names = geopandas.GeoDataFrame(geometry=points, index=rows.index).sjoin(zones)["name"]
+    return rows.join(names[~names.index.duplicated(keep=False)].rename(f"{side}zone"), how="inner")
 
 
 def _compared(dataset: Dataset, rows: pd.DataFrame, zones: Any) -> list[dict[str, Any]]:
-    """The peer caps trips, of two visits each. So its visits come in pairs, and Riskcore's cap on them is doubled."""
+    """Return each tool's time and error.
+
+    The peer caps trips, of two visits each. So its visits come in pairs, and Riskcore's cap on them is doubled.
+    """
     sides = [name for name in rows if str(name).endswith("zone")]
-    true, rows = rows.groupby(rows[sides].sum(axis=1)).size(), rows.drop(columns=sides).reset_index(drop=True)
-    outlines, ours = zones.to_wkt().rename(columns={"geometry": "wkt"}), []
+    true = rows.groupby(rows[sides].sum(axis=1)).size()
+    rows = rows.drop(columns=sides).reset_index(drop=True)
+    outlines = zones.to_wkt().rename(columns={"geometry": "wkt"})
+    ours = []
     counting = {"zones": True, "epsilon": 1, "cap": CAP * (3 - len(sides))}
     for seed in range(RUNS + 1):
         start = time.process_time()
@@ -95,7 +103,8 @@ def _compared(dataset: Dataset, rows: pd.DataFrame, zones: Any) -> list[dict[str
             .drawn()
             .to_write()
         )
-        seconds, table = time.process_time() - start, table[(table[sides] != OUTSIDE).all(axis=1)]
+        seconds = time.process_time() - start
+        table = table[(table[sides] != OUTSIDE).all(axis=1)]
         ours.append({"seconds": seconds, "cells": table.iloc[:, -1].set_axis(table[sides].sum(axis=1))})
     with tempfile.TemporaryDirectory() as folder:
         rows.to_csv(Path(folder, "rows.csv"), index=False)
@@ -104,14 +113,15 @@ def _compared(dataset: Dataset, rows: pd.DataFrame, zones: Any) -> list[dict[str
         theirs = json.loads(subprocess.check_output(worker))
 
     def error(cells: Any, scaled: bool) -> float:
-        found = pd.Series(cells, dtype=float)
-        found = found * true.sum() / found.sum() if scaled else found
-        return float(100 * found.sub(true, fill_value=0).abs().sum() / true.sum())
+        counts = pd.Series(cells, dtype=float)
+        if scaled:
+            counts = counts * true.sum() / counts.sum()
+        return float(100 * counts.sub(true, fill_value=0).abs().sum() / true.sum())
 
     return [
-        {"Tool": tool, "Rows": len(rows), "CPU seconds": float(np.median([one["seconds"] for one in runs]))}
+        {"Tool": tool, "Rows": len(rows), "CPU seconds": float(np.median([run["seconds"] for run in runs]))}
         | {
-            heading: float(np.mean([error(one["cells"], scaled) for one in runs]))
+            heading: float(np.mean([error(run["cells"], scaled) for run in runs]))
             for heading, scaled in (("Error %", False), ("Error of shares %", True))
         }
         for tool, runs in (("Riskcore", ours[1:]), ("dp_mobility_report", theirs))

@@ -24,8 +24,9 @@ COUNTS = {"controls.trips.form": "counts", "controls.trips.counts": {"zones": Tr
 
 
 def repeated(shared: Path, folder: Path, days: int) -> list[Path]:
-    """A Parquet file a day. The original has no trip over midnight, so its clock is moved on by some hours too."""
-    day, paths = pd.read_csv(shared / TAXIS, parse_dates=TIMES), [folder / f"day_{n:03}.parquet" for n in range(days)]
+    """Write a Parquet file a day. The original has no trip over midnight, so its clock is moved on by some hours."""
+    day = pd.read_csv(shared / TAXIS, parse_dates=TIMES)
+    paths = [folder / f"day_{n:03}.parquet" for n in range(days)]
     for number, path in enumerate(paths):
         later = {name: day[name] + pd.Timedelta(days=number, hours=5, minutes=20) for name in TIMES}
         day.assign(**later).to_parquet(path, index=False)
@@ -33,27 +34,30 @@ def repeated(shared: Path, folder: Path, days: int) -> list[Path]:
 
 
 def signed(shared: Path, folder: Path, settings: dict[str, Any]) -> Path:
-    """Of the original day, with every attribute withheld."""
+    """Return a signed review of the original day, with every attribute withheld."""
     folder.mkdir()
     headings = pd.read_csv(shared / TAXIS, nrows=0).columns
-    rules = [{"column": n, "rule": "prefix", "size": 0} for n in headings if "pickup" not in n and "dropoff" not in n]
+    attributes = [name for name in headings if "pickup" not in name and "dropoff" not in name]
+    rules = [{"column": name, "rule": "prefix", "size": 0} for name in attributes]
     files: Any = {"trips": shared / TAXIS, "zones": shared / ZONES}
-    riskcore.save_review(path := folder / "review.toml", files, settings | {"controls.trips.coarsen": rules})
+    path = folder / "review.toml"
+    riskcore.save_review(path, files, settings | {"controls.trips.coarsen": rules})
     assert riskcore.sign_review(path, "Benchmark", datetime.date.max).passed
     return path
 
 
 def timed(review: Path, files: Sequence[Path], workers: int) -> dict[str, Any]:
-    """The whole command, with the start of its own cluster. Memory is the most that was resident, 5 times a second."""
+    """Time the whole command, with the start of its cluster. Memory is the most resident, sampled 5 times a second."""
     out = review.with_name("out")
     words = ["release", review, *files, "--out", out, "--workers", workers]
     log = review.with_name("riskcore-log.jsonl")
     unspent = log.read_bytes()
-    start, peak = time.perf_counter(), 0
+    start = time.perf_counter()
+    peak = 0
     run = psutil.Popen([sys.executable, "-m", "riskcore", *map(str, words)], stdout=subprocess.DEVNULL)
     while run.poll() is None:
         try:
-            peak = max(peak, sum(one.memory_info().rss for one in (run, *run.children(recursive=True))))
+            peak = max(peak, sum(process.memory_info().rss for process in (run, *run.children(recursive=True))))
         except psutil.NoSuchProcess:
             continue
         time.sleep(0.2)
@@ -65,13 +69,16 @@ def timed(review: Path, files: Sequence[Path], workers: int) -> dict[str, Any]:
 
 def run(shared: Path, days: int = DAYS) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        files, found = repeated(shared, Path(scratch), days), []
-        rows, counts = (signed(shared, Path(scratch, name), its) for name, its in (("rows", ROWS), ("counts", COUNTS)))
-        each = len(pd.read_parquet(files[0], columns=TIMES[:1]))
+        files = repeated(shared, Path(scratch), days)
+        results = []
+        rows = signed(shared, Path(scratch, "rows"), ROWS)
+        counts = signed(shared, Path(scratch, "counts"), COUNTS)
+        trips_a_day = len(pd.read_parquet(files[0], columns=TIMES[:1]))
         runs = [(rows, days // 9, 2), (rows, days // 3, 2), (rows, days, 2), (rows, days, 1), (counts, days, 2)]
         for review, count, workers in runs:
-            found.append(
-                {"form": review.parent.name, "trips": f"{count * each:,}"} | timed(review, files[:count], workers)
+            results.append(
+                {"form": review.parent.name, "trips": f"{count * trips_a_day:,}"}
+                | timed(review, files[:count], workers)
             )
-            print(found[-1], file=sys.stderr, flush=True)
-    show(found)
+            print(results[-1], file=sys.stderr, flush=True)
+    show(results)

@@ -11,9 +11,10 @@ def people_per_cell(visits, k=1):
 
 
 def small_and_dominated(rows, keys, owner, amount):
-    small, dominated = set(), set()
-    for cell, its in rows.groupby(keys):
-        parts = sorted(its.groupby(owner)[amount].sum(), key=abs, reverse=True)
+    small = set()
+    dominated = set()
+    for cell, in_cell in rows.groupby(keys):
+        parts = sorted(in_cell.groupby(owner)[amount].sum(), key=abs, reverse=True)
         if len(parts) < 3:
             small.add(cell)
         elif abs(sum(parts[2:])) < 0.1 * abs(parts[0]):
@@ -47,7 +48,8 @@ def views(visits, subject, k):
 
 def advantage(rankings, count):
     """`rankings` has a row for each way to rank. Every other target picks the way and the cut for the rest."""
-    targets, won = range(count), 0
+    targets = range(count)
+    won = 0
     for choosers, tried in ((targets[1::2], targets[::2]), (targets[::2], targets[1::2])):
         with_them, without = rankings(np.isin(targets, choosers))
         gains = {

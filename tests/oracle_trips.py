@@ -15,7 +15,8 @@ def zone_of(x, y, shapes):
 
 def windows(trips, first_min, k, widen=True):
     """Each trip's window in minutes, or -1. `trips` has start_zone, end_zone, start, end and person."""
-    found, left = pd.Series(-1, trips.index), trips
+    found = pd.Series(-1, trips.index)
+    left = trips
     for window in [first_min, *(wider for wider in (60, 240, 1440) if widen and wider > first_min)]:
         stay = left
         while len(stay):
@@ -34,7 +35,8 @@ def candidates(published, true, side, radius_m, attributes=()):
     longest = np.ceil((true["end"] - true["start"]).quantile(0.995))
     sizes = []
     for trip in true.to_dict("records"):
-        fits, steps = np.ones(len(published), bool), []
+        fits = np.ones(len(published), bool)
+        steps = []
         for end in (side, *set(SIDES) - {side}):
             if radius_m is None:
                 fits &= published[f"{end}_zone"] == trip[f"{end}_zone"]
@@ -62,7 +64,8 @@ def other_end_given_away(published, true, side, radius_m):
 
 def fitting(facts, targets, records, rank):
     """Every pair is tried. The records that fit each target, and those of them in the narrowest window."""
-    every, finest = [], []
+    every = []
+    finest = []
     for target in range(targets):
         fits = np.all([fact.holds(np.full(records, target), np.arange(records)) for fact in facts], axis=0)
         every.append(fits.sum())

@@ -12,7 +12,8 @@ from riskcore.io.parts import File
 from riskcore.io.roles import Layout
 from riskcore.review.assessment import assess
 
-VISITS, CROWD = visits(), visits(3000, 4, 2)
+VISITS = visits()
+CROWD = visits(3000, 4, 2)
 
 
 def daily(table):
@@ -138,12 +139,15 @@ def test_an_earlier_weekly_table_gives_back_a_hidden_day():
 def test_membership_equals_the_oracle(k):
     table = daily(visits(60, 20, 3))
     found = counting(table.drop(columns="period"), period="day", k=k).outcome(Counts).table.membership
-    cells, changed = found.totals.cells, 0
-    target, cell, _ = found._own
+    cells = found.totals.cells
+    changed = 0
+    target = found.contributions.target
+    cell = found.contributions.cell
     for number, who in enumerate(found.targets):
         row = np.flatnonzero(found.totals.cells.who == who)
         subject = sorted(set(table["subject"]))[who]
-        expected, own = oracle.views(table, subject, k), target == number
+        expected = oracle.views(table, subject, k)
+        own = target == number
         keys = list(map(tuple, cells.keys.iloc[cell[own]].to_numpy()))
         assert len(keys) == len(row)
         assert [
@@ -166,7 +170,8 @@ def test_membership_equals_what_a_plain_attack_gets_against_people_really_held_o
     number = table["subject"].str[1:].astype(int)
     table = table[table.index % 30 < 30 // (1 + number // 3 % 20)].drop_duplicates().assign(group=number % 3)
     result = counting(table[table["group"] == 0].iloc[:, :3], period="day", k=3).outcome(Counts)
-    keys, known = ["zone", "period"], table[table["group"] == 2]
+    keys = ["zone", "period"]
+    known = table[table["group"] == 2]
     tried = table[table["group"] < 2].merge(result.release.cells.astype(dict.fromkeys(keys, str)), "left", keys)
     expected = tried["zone"].map(known["zone"].value_counts()).fillna(0) / 6
     clue = np.log((tried["people"].fillna(expected.clip(upper=2)) + 0.5) / (expected + 0.5))
@@ -207,10 +212,8 @@ def test_the_command_gives_its_figures_and_status(cli):
         1,
         {"verdict": "fail", "what_if": True, "cells": 5, "kept": 1, "small_cells": 1, "epsilon": None, "delta": None},
     )
-    run, count = (
-        cli("counts", table, "--min-subjects", 3, "--json"),
-        sum(oracle.people_per_cell(table.assign(period=0)).values()),
-    )
+    run = cli("counts", table, "--min-subjects", 3, "--json")
+    count = sum(oracle.people_per_cell(table.assign(period=0)).values())
     assert (run.status, run.json["cells"], run.json["kept"]) == (0, 4, pytest.approx(1 - 1 / count))
     run = cli("counts", table, "--epsilon", 1, "--cap", 2, "--json")
     assert (run.status, run.json["epsilon"], run.json["noise_scale"]) == (0, 1, 2)
@@ -234,7 +237,8 @@ def test_the_command_saves_flows_and_totals_that_export(cli, tmp_path):
 
 def test_the_command_asks_which_mark_an_earlier_table_uses(cli, tmp_path):
     count = CROWD[CROWD["zone"] == "Z0"]["subject"].nunique()
-    (path := tmp_path / "earlier.csv").write_text(f"Area;Count\nz0;{count - 1:,}\n".replace(",", "."))
+    path = tmp_path / "earlier.csv"
+    path.write_text(f"Area;Count\nz0;{count - 1:,}\n".replace(",", "."))
     assert cli("counts", CROWD, "--earlier", path).status == 2
     assert cli("counts", CROWD, "--earlier", path, "--decimal", ",", "--json").json["given_away_by_subtraction"] == 1
 

@@ -21,7 +21,9 @@ from riskcore.review.log import Log
 from riskcore.review.publishing import publish
 
 CROWD = visits(3000, 4, 2)
-COPIES, ZONES, NEIGHBOURS = 200, 30, 16
+COPIES = 200
+ZONES = 30
+NEIGHBOURS = 16
 LOOSE = {"epsilon": 1, "delta": 0.01, "cap": 2}
 
 
@@ -90,7 +92,8 @@ def test_nobody_adds_more_than_the_noise_is_scaled_for(kind):
         "payments": lambda: counting(payments(alpha=0.5).drop(columns="amount"), "ledger", epsilon=0.5, cap=3),
     }[kind]()
     totals = outcome(made).release.summed
-    own, bound = pd.Series(totals.sizes).groupby(totals.cells.who), totals.bound
+    own = pd.Series(totals.sizes).groupby(totals.cells.who)
+    bound = totals.bound
     assert (own.agg(np.count_nonzero).max(), own.sum().max()) == (bound.cells, bound.all)
     assert 0 <= totals.sizes.min() <= totals.sizes.max() <= bound.each
     assert totals.mechanism.scale == pytest.approx(bound.all / 0.5)
@@ -114,7 +117,8 @@ def test_delta_pays_for_every_cell_that_one_contributor_could_make_appear(bound)
 
 
 def test_a_preview_has_the_distribution_of_the_published_noise():
-    found, counts = noise.mechanism(noise.Bound(2, 2, 1), 1, 0, True), np.zeros(5000)
+    found = noise.mechanism(noise.Bound(2, 2, 1), 1, 0, True)
+    counts = np.zeros(5000)
     for drawn in (found.draw(counts), found.preview(counts, np.random.default_rng(0))):
         shares = [(drawn == value).mean() for value in range(-4, 5)]
         assert shares == pytest.approx(stats.dlaplace(0.5).pmf(range(-4, 5)), abs=0.035)
@@ -236,7 +240,8 @@ def test_the_circulating_report_of_a_private_release_is_the_same_whatever_the_so
     found = []
     for table in tables:
         made = counting(table, kind, epsilon=1, cap=3, clip=2000)
-        before, done = assess(made.review, made.workspace), exported(made)[0]
+        before = assess(made.review, made.workspace)
+        done = exported(made)[0]
         source = made.review.inputs[0].sha256
         pages = [report.render(one) for one in (before, done.assessment)]
         assert (done.assessment.verdict, source in "".join(pages)) == ("pass", False)

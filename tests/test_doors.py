@@ -21,7 +21,8 @@ SEEDS = range(45)
 
 
 def points(rng, seed, apply, extra, _):
-    table, radius_m = people(1200, 2000, seed), rng.choice([50, 600], p=[0.2, 0.8])
+    table = people(1200, 2000, seed)
+    radius_m = rng.choice([50, 600], p=[0.2, 0.8])
     table = table.drop(columns="age") if rng.random() < 0.7 else table
     table = table if apply else riskcore.mask_points(table, radius_m, seed=seed).drop(columns="id")
     table = table.assign(contact=table.index.astype(str) + "@example.org") if extra else table
@@ -56,7 +57,8 @@ def counts(rng, seed, *_):
 
 def random_case(seed, folder):
     """Return a command line and, for a finished file, the function that does the same."""
-    rng, make = np.random.default_rng(seed), [points, traces, ledger, trips, counts][seed % 5]
+    rng = np.random.default_rng(seed)
+    make = [points, traces, ledger, trips, counts][seed % 5]
     apply, extra = rng.random(2) < [0.65, 0.25]
     words, function = make(rng, seed, apply, extra, folder)
     return [*words, *(["--apply"] if apply and make is not counts else [])], function
@@ -102,9 +104,12 @@ def exported_in_the_app(path):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_door_gives_one_verdict(cli, tmp_path, seed):
     words, function = random_case(seed, tmp_path)
-    run = cli(*words, "--json", "--save", path := tmp_path / "review.toml")
-    verdict, (review, workspace, _) = run.json["verdict"], opened(path)
-    doors, (dataset,) = looking_doors(cli, path, words[0]), review.datasets
+    path = tmp_path / "review.toml"
+    run = cli(*words, "--json", "--save", path)
+    verdict = run.json["verdict"]
+    (review, workspace, _) = opened(path)
+    doors = looking_doors(cli, path, words[0])
+    (dataset,) = review.datasets
     if function:
         doors["function"] = function().verdict
     if dataset not in review.finished or (dataset != "ledger" and not review.inputs[0].layout.all("withhold")):
@@ -134,7 +139,8 @@ def test_every_door_counts_the_log(cli, tmp_path, first, then, verdict):
     words = ["counts", homes, "--zones", "h3:7", "--releases", 1] if first else ["join", homes, "--apply"]
     cli(*words, *(first or ["--radius-m", 300]), "--save", tmp_path / "first.toml")
     assert cli("export", tmp_path / "first.toml", "--out", tmp_path / "first").status == 0
-    run = cli(*words, *(then or ["--radius-m", 400]), "--json", "--save", path := tmp_path / "second.toml")
+    path = tmp_path / "second.toml"
+    run = cli(*words, *(then or ["--radius-m", 400]), "--json", "--save", path)
     doors = looking_doors(cli, path, words[0]) | {"command": run.json["verdict"]}
     doors["search"] = candidate("points", *opened(path)[:2]).verdict
     doors["export in the app"], offered = exported_in_the_app(path)

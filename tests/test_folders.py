@@ -32,7 +32,8 @@ def stopped(review, owner, name, stop):
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         riskcore.release(review, review.with_name("new.csv"), review.with_name("out"))
 
-    (child := multiprocessing.get_context("fork").Process(target=run, daemon=True)).start()
+    child = multiprocessing.get_context("fork").Process(target=run, daemon=True)
+    child.start()
     child.join(120)
     return child.exitcode
 
@@ -75,7 +76,8 @@ def test_a_release_that_was_moved_away_still_counts(tmp_path, review):
 
 
 def test_a_release_keeps_the_folder_that_it_is_given(tmp_path, review, monkeypatch):
-    (out := tmp_path / "private").mkdir(0o700)
+    out = tmp_path / "private"
+    out.mkdir(0o700)
     before = out.stat()
     monkeypatch.chdir(out)
     assert riskcore.release(review, tmp_path / "new.csv", ".").passed

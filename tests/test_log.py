@@ -38,9 +38,12 @@ def test_saving_a_review_starts_the_log_that_it_names(cli, tmp_path):
 def test_without_its_log_a_review_passes_by_no_door(cli, tmp_path, noisy, loss):
     if loss == "copied away":
         noisy = shutil.copytree(tmp_path, tmp_path / "away", ignore=shutil.ignore_patterns(log.NAME)) / noisy.name
+    elif loss == "deleted":
+        (tmp_path / log.NAME).unlink()
     else:
-        (tmp_path / log.NAME).unlink() if loss == "deleted" else (tmp_path / log.NAME).write_text("")
-    out, new = ["--out", tmp_path / "out"], ["counts", day(0), "--zones", tmp_path / "zones.csv", "--epsilon", 1]
+        (tmp_path / log.NAME).write_text("")
+    out = ["--out", tmp_path / "out"]
+    new = ["counts", day(0), "--zones", tmp_path / "zones.csv", "--epsilon", 1]
     for words in (
         ["check", noisy],
         ["sign", noisy, *SIGN],
@@ -76,7 +79,8 @@ def test_a_line_that_a_kill_cut_short_is_passed_over(tmp_path, noisy, cut):
 
 
 def test_epsilon_adds_up_under_any_name_and_a_refusal_spends_none(cli, tmp_path, noisy):
-    (copy := tmp_path / "copy.toml").write_bytes(noisy.read_bytes())
+    copy = tmp_path / "copy.toml"
+    copy.write_bytes(noisy.read_bytes())
     assert cli("release", noisy, day(1, 9000), "--out", tmp_path / "0").status == 3
     runs = [cli("release", path, day(n), "--out", tmp_path / f"{n}") for n, path in enumerate([noisy, noisy, copy], 1)]
     assert ([run.status for run in runs], "ε = 3" in runs[2].out) == ([0, 0, 1], True)
@@ -85,8 +89,10 @@ def test_epsilon_adds_up_under_any_name_and_a_refusal_spends_none(cli, tmp_path,
 
 
 def test_epsilon_is_remembered_in_other_bytes_and_not_held_against_another_city(cli, tmp_path):
-    homes, words = on_earth(people(3000)), ["--zones", "h3:7", "--epsilon", 1, "--releases", 1, "--save"]
-    cli("counts", homes, *words, first := tmp_path / "first.toml")
+    homes = on_earth(people(3000))
+    words = ["--zones", "h3:7", "--epsilon", 1, "--releases", 1, "--save"]
+    first = tmp_path / "first.toml"
+    cli("counts", homes, *words, first)
     assert cli("export", first, "--out", tmp_path / "out").status == 0
     homes.to_parquet(tmp_path / "same.parquet")
     assert cli("counts", tmp_path / "same.parquet", *words, tmp_path / "same.toml").status == 1
@@ -99,7 +105,8 @@ def test_epsilon_is_remembered_in_other_bytes_and_not_held_against_another_city(
 def test_the_reviewer_can_take_an_export_out_of_the_count_and_the_report_says_so(cli, tmp_path, answer, said):
     path = make_review(tmp_path, {"trips": day(0)}, controls=MASKED)
     assert cli("export", path, "--out", tmp_path / "a").status == 0
-    key, again = f"{answer}={logged(tmp_path)[0]['id']}", ["export", path, "--out", tmp_path / "b"]
+    key = f"{answer}={logged(tmp_path)[0]['id']}"
+    again = ["export", path, "--out", tmp_path / "b"]
     assert key in cli(*again).out
     assert cli(*again, "--confirm", f"{answer}=another").status == 2
     assert cli(*again, "--confirm", key).status == 0
@@ -151,7 +158,7 @@ def test_points_get_no_second_mask_though_new_points_go_out(cli, tmp_path):
         return people(seed=seed)[["x", "y"]]
 
     path = reviewed(tmp_path, {"points": homes(0)}, {})
-    files = [saved(its, tmp_path / f"{n}.csv") for n, its in enumerate([homes(1), homes(1)[::-1], homes(2)])]
+    files = [saved(table, tmp_path / f"{n}.csv") for n, table in enumerate([homes(1), homes(1)[::-1], homes(2)])]
     assert statuses(cli, path, *files) == [0, 3, 0]
 
 
@@ -173,18 +180,18 @@ def test_people_who_recur_are_attacked_across_releases(cli, tmp_path):
             village.add(who, [20_000, 0], (first + np.array([3, 12, 22])) * 1440 + [700, 800, 900])
     events = village.frame()
     month = (events["timestamp"] - pd.Timestamp("2024-01-01")).dt.days.clip(0, 83) // 28
-    months = [its for _, its in events.groupby(month)]
+    months = [rows for _, rows in events.groupby(month)]
     only_meetings = {"singled_out": 1, "pi_guess": 1}
-    approve(
-        path := make_review(tmp_path, {"traces": months[0]}, controls={"blur": {"radius_m": 100}}, budget=only_meetings)
-    )
+    path = make_review(tmp_path, {"traces": months[0]}, controls={"blur": {"radius_m": 100}}, budget=only_meetings)
+    approve(path)
     first, second = (saved(month, tmp_path / f"{number}.csv") for number, month in enumerate(months[:2]))
     assert cli("release", path, first, "--out", tmp_path / "a").status == 0
     run = cli("release", path, second, "--out", tmp_path / "b")
     assert (run.status, "Together with 1 earlier release" in run.out) == (1, True), run
     strangers = saved(months[1].assign(subject="new " + months[1]["subject"]), tmp_path / "strangers.csv")
     assert cli("release", path, strangers, "--out", tmp_path / "b").status == 0
-    first.unlink(), (tmp_path / "traces.csv").unlink()
+    first.unlink()
+    (tmp_path / "traces.csv").unlink()
     assert "is gone or changed" in cli("release", path, months[2], "--out", tmp_path / "c").out
 
 

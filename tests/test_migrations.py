@@ -30,7 +30,8 @@ def holds(outer, inner):
 @pytest.mark.parametrize("path", sorted(FIXTURES.rglob("*.toml")), ids=lambda path: str(path.relative_to(FIXTURES)))
 def test_a_review_opens_whole(path):
     review = read(path)
-    opened, stored = tomllib.loads(to_toml(review)), tomllib.loads(path.read_text(encoding="utf-8"))
+    opened = tomllib.loads(to_toml(review))
+    stored = tomllib.loads(path.read_text(encoding="utf-8"))
     for controls in (stored.get("controls"), stored.get("origin", {}).get("controls"), *stored.get("pinned", ())):
         if controls and (shared_blur := controls.pop("blur", None)):
             for dataset in ("points", "traces", "trips"):

@@ -136,7 +136,8 @@ def test_rows_that_are_set_aside_are_warned_of(cli, tmp_path, review):
 
 @pytest.mark.parametrize("controls", [ZONED, MASKED])
 def test_files_that_overlap_are_refused(cli, tmp_path, here, controls):
-    path, trips = reviewed(tmp_path, {"trips": day(0), "zones": districts(2)}, controls), day(1)
+    path = reviewed(tmp_path, {"trips": day(0), "zones": districts(2)}, controls)
+    trips = day(1)
     run = cli("release", path, trips[:1100], trips[1000:], "--out", tmp_path / "out")
     assert (run.status, "About 4.8 % of the trips are given twice" in run.out) == (3, True), run
     assert cli("release", path, trips[:1000], trips[1000:], "--out", tmp_path / "out").status == 0
@@ -202,7 +203,8 @@ def test_the_guide_works_as_written(tmp_path, monkeypatch, capsys, language):
     guide = (root / "docs" / "releases.md").read_text(encoding="utf-8")
     code = "".join(re.findall(rf"(?s)```{language}\n(.*?)```", guide))
     shutil.copytree(root / "sample_data", tmp_path / "sample_data")
-    trips = pd.read_parquet(sample := tmp_path / "sample_data" / "synthetic_trips.parquet")
+    sample = tmp_path / "sample_data" / "synthetic_trips.parquet"
+    trips = pd.read_parquet(sample)
     trips.filter(regex="^(start|end)_").nsmallest(4000, "start_time").to_parquet(sample, index=False)  # for speed
     monkeypatch.chdir(tmp_path)
     if language == "python":

@@ -42,7 +42,9 @@ def test_a_foreign_origin_is_refused_with_no_look_up(monkeypatch):
 
 
 def test_meetings_expire_although_streamlit_fails(monkeypatch, caplog):
-    made, failing, clock = draft({"points": people(20)}), Mock(side_effect=RuntimeError("Alice")), Mock(return_value=0)
+    made = draft({"points": people(20)})
+    failing = Mock(side_effect=RuntimeError("Alice"))
+    clock = Mock(return_value=0)
     kept = meetings.Meetings(failing, lambda _: True, clock)
     secret = kept.keep(Session(made.review, made.workspace), "tab")
     assert kept.holds(secret, "tab")

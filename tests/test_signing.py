@@ -79,7 +79,8 @@ VOID = {
 
 @pytest.mark.parametrize("message", VOID)
 def test_an_approval_that_does_not_stand_is_no_pass(cli, tmp_path, message):
-    edit(path := reviewed(tmp_path, TABLES, ZONED), VOID[message])
+    path = reviewed(tmp_path, TABLES, ZONED)
+    edit(path, VOID[message])
     for run in (cli("check", path), cli("export", path, "--out", tmp_path / "out")):
         assert (run.status, message in run.out) == (3, True)
     assert not (tmp_path / "out").exists()
@@ -123,12 +124,14 @@ def test_a_changed_file_is_accepted_where_the_signature_is_refused(cli, tmp_path
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes.")
 def test_a_signed_review_keeps_its_mode(cli, tmp_path):
-    (path := make_review(tmp_path, TABLES, controls=ZONED)).chmod(0o600)
+    path = make_review(tmp_path, TABLES, controls=ZONED)
+    path.chmod(0o600)
     assert (cli("sign", path, *SIGN).status, path.stat().st_mode & 0o777) == (0, 0o600)
 
 
 def test_a_looser_budget_is_for_its_recipient_and_never_for_publication(cli, tmp_path):
-    path, out = tmp_path / "review.toml", tmp_path / "out"
+    path = tmp_path / "review.toml"
+    out = tmp_path / "out"
     zones = saved(districts(2), tmp_path / "zones.csv")
     words = ["trips", day(0), "--zones", zones, "--window-min", 60, "--min-subjects", 8, "--apply", "--save", path]
     assert cli(*words, "--json").json["audience"] == "publication"
@@ -143,7 +146,8 @@ def test_a_looser_budget_is_for_its_recipient_and_never_for_publication(cli, tmp
 
 
 def test_more_releases_state_their_total_and_are_still_for_publication(cli, tmp_path):
-    path, zones = tmp_path / "review.toml", saved(districts(2), tmp_path / "zones.csv")
+    path = tmp_path / "review.toml"
+    zones = saved(districts(2), tmp_path / "zones.csv")
     assert cli("counts", day(0), "--zones", zones, "--epsilon", 1, "--releases", 12, "--save", path).status == 0
     assert cli("export", path, "--out", tmp_path / "out").status == 3
     assert cli("sign", path, *SIGN, "--reason", "Monthly").status == 0

@@ -43,7 +43,8 @@ def published(result):
 
 @pytest.fixture
 def zones(tmp_path):
-    districts().to_csv(path := tmp_path / "districts.csv", index=False)
+    path = tmp_path / "districts.csv"
+    districts().to_csv(path, index=False)
     return "--zones", path
 
 
@@ -72,9 +73,11 @@ def test_the_curves_equal_the_oracle(seed, radius_m, k):
 
 
 def test_more_facts_than_one_pass_holds_equal_the_oracle():
-    trips, rng = rides(300, hours=1), np.random.default_rng(0)
+    trips = rides(300, hours=1)
+    rng = np.random.default_rng(0)
     columns = {f"extra {number}": rng.choice(["a", "b"], len(trips), p=[0.97, 0.03]) for number in range(40)}
-    result = attack(trips := trips.assign(**columns), 900)
+    trips = trips.assign(**columns)
+    result = attack(trips, 900)
     sizes = oracle_trips.candidates(published(result), plainly(trips), "start", 900, list(columns))
     assert len(result.attack.curve_attributes) > fitting.MOST_FACTS and sizes[:, -1].mean() < sizes[:, -5].mean()
     assert [step.pi_marketer for step in result.curves[0]] == pytest.approx((1 / sizes).mean(axis=0))
@@ -84,7 +87,8 @@ def test_more_facts_than_one_pass_holds_equal_the_oracle():
 def test_every_way_of_narrowing_equals_trying_each_pair(seed, radius_m, both_ends):
     trips = with_columns(rides(400, seed, hours=3)).assign(bike=lambda t: t.index % 40)
     result = attack(trips, radius_m, k=3)
-    lineup, rows = result.lineup, result.release.rows
+    lineup = result.lineup
+    rows = result.release.rows
     for side in (0, 1):
         questions = result.clues.facts(lineup, rows, side, both_ends)
         for question, every, finest in zip(questions, *lineup.count(side, questions), strict=True):
@@ -95,7 +99,9 @@ def test_every_way_of_narrowing_equals_trying_each_pair(seed, radius_m, both_end
 
 @pytest.mark.parametrize("seed", range(6))
 def test_widening_equals_the_oracle(seed):
-    trips, k, widen = rides(900, seed, hours=14), 2 + seed % 3, seed != 3
+    trips = rides(900, seed, hours=14)
+    k = 2 + seed % 3
+    widen = seed != 3
     trips = trips.assign(user=trips.index // 3) if seed % 2 else trips
     wanted = oracle_trips.windows(plainly(trips).assign(person=trips.get("user", trips.index)), 15, k, widen)
     assert list(attack(trips, k=k, widen=widen).release.windows_min) == list(wanted)
@@ -115,10 +121,8 @@ def test_widening_keeps_the_outskirts_that_dropping_loses():
 def test_an_export_has_k_at_both_ends_when_counted_afresh(cli, zones, tmp_path):
     flags = *zones, "--window-min", 15, "--apply", "--min-subjects", 10, "--save", tmp_path / "review.toml"
     assert cli("trips", rides(8000).assign(user=lambda t: t.index), *flags).status == 0
-    run, file = (
-        cli("export", tmp_path / "review.toml", "--out", tmp_path / "out", "--json"),
-        tmp_path / "out/trips_release.csv",
-    )
+    run = cli("export", tmp_path / "review.toml", "--out", tmp_path / "out", "--json")
+    file = tmp_path / "out/trips_release.csv"
     assert (run.status, run.json["trips"]["smallest_class"], oracle_trips.smallest_class(file)) == (0, 10, 10)
     assert list(pd.read_csv(file)) == ["start_zone", "end_zone", "start_time", "end_time", "window_min"]
     assert set(pd.read_csv(file)["start_zone"]) <= set(SHAPES)
@@ -137,7 +141,8 @@ def test_a_masked_export_has_k_in_the_cells_that_its_bytes_show(cli, tmp_path):
 
 
 def test_a_quiet_area_fails_by_name_though_the_average_is_low(cli, zones):
-    busy, quiet = rides(6000, side_m=900), rides(150, 1, side_m=1000, hours=100)
+    busy = rides(6000, side_m=900)
+    quiet = rides(150, 1, side_m=1000, hours=100)
     quiet[["start_x", "start_y", "end_x", "end_y"]] += 3000
     run = cli("trips", pd.concat([busy, quiet]), *zones, "--radius-m", 300, "--window-min", 15, "--apply", "--json")
     assert (run.status, run.json["curve"][1]["pi_unique"] < 0.03) == (1, True)
@@ -174,12 +179,11 @@ def test_a_duration_a_distance_and_a_fare_narrow_a_trip_down_and_a_tip_does_not(
 
 def test_an_exact_duration_gives_what_plain_arithmetic_does():
     trips = with_columns(rides(1000, hours=3))[[*rides(1), "secs"]]
-    result, true = attack(trips), plainly(trips)
+    result = attack(trips)
+    true = plainly(trips)
     rows = published(result).astype({"secs": float})
-    first, last = (
-        np.maximum(rows["start"], rows["end"] - rows["secs"]),
-        np.minimum(rows["start"], rows["end"] - rows["secs"]) + 899,
-    )
+    first = np.maximum(rows["start"], rows["end"] - rows["secs"])
+    last = np.minimum(rows["start"], rows["end"] - rows["secs"]) + 899
     sizes = [
         ((rows["start_zone"] == zone) & (first <= at) & (at <= last)).sum()
         for zone, at in true[["start_zone", "start"]].to_numpy()
@@ -225,7 +229,8 @@ def test_a_wide_row_is_no_cover_for_one_in_a_narrow_window():
 def test_an_attribute_is_known_until_it_is_accepted_or_withheld(cli, zones):
     trips = rides(8000).assign(tip=np.random.default_rng(0).integers(500, size=8000))
     flags = *zones, "--window-min", 15, "--apply", "--min-subjects", 10, "--json"
-    known, accepted = cli("trips", trips, *flags), cli("trips", trips, *flags, "--accept", "tip")
+    known = cli("trips", trips, *flags)
+    accepted = cli("trips", trips, *flags, "--accept", "tip")
     assert (known.status, "knows its tip" in known.json["reason"]) == (1, True)
     assert (accepted.status, accepted.json["accepted_columns"]) == (0, ["tip"])
     assert cli("trips", trips, *flags, "--withhold", "tip").status == 0
@@ -246,13 +251,15 @@ def test_a_column_that_undoes_either_end_blocks_a_pass_even_if_accepted(cli, zon
 
 
 def finished(trips, how="floor", radius_m=0):
-    rng, places = np.random.default_rng(5), ["start_x", "start_y", "end_x", "end_y"]
+    rng = np.random.default_rng(5)
+    places = ["start_x", "start_y", "end_x", "end_y"]
     moved = trips[places] + rng.uniform(-radius_m, radius_m, (len(trips), 4)) * 0.7
     return trips.assign(**moved, **{name: getattr(trips[name].dt, how)("15min") for name in ("start_time", "end_time")})
 
 
 def test_a_finished_file_is_attacked_as_fine_as_it_really_is(cli):
-    trips, flags = rides(hours=2), ("--radius-m", 1500, "--window-min", 15, "--json", "--confirm", "mask")
+    trips = rides(hours=2)
+    flags = ("--radius-m", 1500, "--window-min", 15, "--json", "--confirm", "mask")
     assert cli("trips", finished(trips, radius_m=1500), *flags, "--aux", trips).status == 0
     barely_moved = cli("trips", finished(trips, radius_m=40), *flags, "--aux", trips)
     assert (barely_moved.status, "smaller than stated" in barely_moved.err) == (1, True)
@@ -266,7 +273,8 @@ def test_a_finished_file_is_attacked_as_fine_as_it_really_is(cli):
 
 @pytest.mark.parametrize("how", ["floor", "round", "ceil"])
 def test_rounded_coordinates_and_times_are_audited_as_they_are(cli, how):
-    trips, places = rides(2000, hours=3), ["start_x", "start_y", "end_x", "end_y"]
+    trips = rides(2000, hours=3)
+    places = ["start_x", "start_y", "end_x", "end_y"]
     rows = finished(trips, how).assign(**trips[places].round(-3))
     wanted = (rows.groupby(["start_x", "start_y", "start_time"])["end_x"].transform("size") == 1).mean()
     flags = "--radius-m", 700, "--window-min", 15, "--json"
@@ -278,10 +286,8 @@ def test_a_finished_file_s_duration_is_found_without_the_truth(cli):
     trips = rides(3000, hours=3)
     rows = finished(trips, radius_m=400).assign(minutes=(with_columns(trips)["secs"] / 60).round())
     flags = "--radius-m", 400, "--window-min", 15, "--json", "--accept", "minutes"
-    alone, with_truth = (
-        cli("trips", rows, *flags).json,
-        cli("trips", rows, *flags, "--aux", trips.assign(minutes=rows["minutes"])).json,
-    )
+    alone = cli("trips", rows, *flags).json
+    with_truth = cli("trips", rows, *flags, "--aux", trips.assign(minutes=rows["minutes"])).json
     assert alone["narrowing_columns"] == with_truth["narrowing_columns"] == ["minutes"]
     assert alone["pi_unique"] > 1.5 * alone["curve"][1]["pi_unique"]
     assert alone["pi_unique"] == pytest.approx(with_truth["pi_unique"], abs=0.015)
@@ -303,7 +309,8 @@ def test_a_rider_s_pseudonym_makes_a_finished_file_fail(cli):
 def test_a_crowd_is_sampled_and_a_lone_trip_never_is(monkeypatch):
     trips = rides(6000, hours=2)
     exact = attack(trips, 300)
-    exact_curve, exact_share = exact.curves[0], exact.attempts[0].pi_unique
+    exact_curve = exact.curves[0]
+    exact_share = exact.attempts[0].pi_unique
     monkeypatch.setattr(fitting, "MOST_COMPARISONS", 1)
     monkeypatch.setattr(fitting, "FEWEST_IN_CROWD", 10)
     sampled = attack(trips, 300)
@@ -353,7 +360,8 @@ def test_the_recommendation_keeps_what_columns_it_can_and_its_export_passes(cli,
     run = cli("recommend", tmp_path / "review.toml", "--save", tmp_path / "best.toml")
     assert "publish trips in zones" in run.out
     assert cli("export", tmp_path / "best.toml", "--out", tmp_path / "out").status == 0
-    rows, report = pd.read_csv(tmp_path / "out/trips_release.csv"), (tmp_path / "out/report.html").read_text()
+    rows = pd.read_csv(tmp_path / "out/trips_release.csv")
+    report = (tmp_path / "out/report.html").read_text()
     assert (len(rows) > 0.99 * len(trips), "paid" in rows, rows.get("tip", pd.Series()).nunique() < 10) == (
         True,
         True,
@@ -369,6 +377,7 @@ def test_a_zone_spelt_differently_at_the_two_ends_is_one_zone():
 
 def test_trips_in_the_reviews_zones_are_not_attacked_again_at_another_radius():
     made = draft({"trips": rides(300), "zones": districts()}, controls__trips__places="zones")
-    first, wider = made.outcome(TripJoin), made.review.controls.trips.put("blur.radius_m", 1000)
+    first = made.outcome(TripJoin)
+    wider = made.review.controls.trips.put("blur.radius_m", 1000)
     assert first.under(wider) is first
     assert first.under(wider.put("places", "masked")).release.blur.radius_m == 1000

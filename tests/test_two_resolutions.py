@@ -26,7 +26,8 @@ def subtracted(spots, earlier_spots, resolution, earlier_resolution, k=1):
     counts = pd.Series([h3.latlng_to_cell(*spot, earlier_resolution) for spot in earlier_spots]).value_counts()
     earlier = pd.DataFrame({"zone": counts.index, "period": "all", "people": counts.to_numpy()})
     made = counting(events, side_tables={"earlier_counts": earlier}, resolution=resolution, k=k)
-    table = (outcome := made.outcome(Counts)).table
+    outcome = made.outcome(Counts)
+    table = outcome.table
     assert not any(getattr(measure, "effect", "") == "doubt" for measure in table.by_subtraction(outcome.source))
     return table.subtracted
 

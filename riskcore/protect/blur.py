@@ -14,13 +14,19 @@ _BAND = r"^(?P<low>-?\d+) to (?P<under><?)(?P<high>-?\d+)$"
 
 
 def mask(positions: Positions, blur: Blur, rng: np.random.Generator, stretch: Array | None = None) -> Positions:
-    """One seed gives the same offsets at any radius, only scaled, so that curves move smoothly under a slider."""
+    """Return the positions, each moved by the mask, or `stretch` times as far.
+
+    One seed gives the same offsets at any radius, only scaled, so that curves move smoothly under a slider.
+    """
     moved = MASKS[blur.mask].move(positions, blur.radius_m, rng) if blur.radius_m else positions
-    return moved if stretch is None else positions.moved(*(stretch * offset for offset in moved.offset_m(positions)))
+    if stretch is None:
+        return moved
+    east_m, north_m = moved.offset_m(positions)
+    return positions.moved(stretch * east_m, stretch * north_m)
 
 
 def cloak(seconds: Array, window_min: int) -> Array:
-    """Windows are counted from 1970 in UTC, so one instant has one window however it was written."""
+    """Return the start of each instant's window. Those count from 1970 in UTC, however the instant was written."""
     width_s = 60 * window_min
     return (np.floor(seconds / width_s) * width_s).astype(seconds.dtype, copy=False) if window_min else seconds
 
@@ -30,10 +36,10 @@ def coarsened_attributes(
 ) -> pd.DataFrame:
     """Apply each rule to its column. Bands take the labels that they have in `like`."""
     attributes = attributes.copy(deep=False)
-    for how in rules:
-        if column := match_column(how.column, attributes.columns):
-            other = None if like is None else like.get(column)
-            attributes[column] = coarsened(attributes[column], how, other)
+    for rule in rules:
+        if column := match_column(rule.column, attributes.columns):
+            model = None if like is None else like.get(column)
+            attributes[column] = coarsened(attributes[column], rule, model)
     return attributes
 
 
@@ -68,6 +74,6 @@ def _bands(names: pd.Series, how: Coarsening, like: pd.Series | None) -> pd.Seri
 
 
 def _has_decimals(names: pd.Series) -> bool:
-    """Whether any of these values is a number that is not whole, or a band of such numbers."""
+    """Return whether any of these values is a number that is not whole, or a band of such numbers."""
     numbers = pd.to_numeric(names, errors="coerce").astype(float)
     return bool((numbers[np.isfinite(numbers)] % 1 != 0).any() or names.str.contains(" to <", regex=False).any())

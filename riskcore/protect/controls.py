@@ -46,6 +46,7 @@ class DatasetControls(Settings):
 
     @property
     def rules(self) -> tuple[Coarsening, ...]:
+        """How its columns are coarsened or withheld."""
         return ()
 
     def with_rule(self, column: str, rule: Coarsening | None) -> Self:
@@ -69,6 +70,7 @@ class DatasetControls(Settings):
         return self.replace(form="counts")
 
     def with_blur_of(self, other: "DatasetControls") -> Self:
+        """Return the controls with the other's blur, if they have one."""
         return self
 
     def in_force(self) -> Self:

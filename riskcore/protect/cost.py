@@ -34,7 +34,7 @@ class Analysis(Settings):
 
 
 class Answer(Settings):
-    """`score` runs from 0 to 1. `brief` is the figure alone, and empty if the question can't be answered."""
+    """How well a question is answered, from 0 to 1. `brief` is the figure alone, and empty if there is no answer."""
 
     question: Question
     score: float
@@ -43,7 +43,7 @@ class Answer(Settings):
 
 
 class Cost(Settings):
-    """`kept` is the share of the source that is published, and `usefulness` is what the search maximises."""
+    """What a release costs. `kept` is the share of the source that it holds. The search maximises `usefulness`."""
 
     kept: float
     figures: dict[str, float]
@@ -52,16 +52,18 @@ class Cost(Settings):
     loses_most: str = ""
 
     def shown(self) -> list[tuple[str, str, str]]:
-        """Each figure's label, value and explanation."""
-        what = "spend kept" if "spend_kept" in self.figures else "kept"
-        found = [(what, percent(self.kept), f"Of all the source, with what could not be read. {self.loses_most}")]
+        """Return each figure's label, value and explanation."""
+        label = "spend kept" if "spend_kept" in self.figures else "kept"
+        figures = [(label, percent(self.kept), f"Of all the source, with what could not be read. {self.loses_most}")]
         if moved_m := self.figures.get("median_displacement_m"):
-            found.append(("typical move", f"{moved_m:,.0f} m", "Half of the positions are moved further than this."))
-        return found + [(QUESTIONS[one.question], one.brief or "lost", one.sentence) for one in self.answers]
+            figures.append(("typical move", f"{moved_m:,.0f} m", "Half of the positions are moved further than this."))
+        figures += [(QUESTIONS[answer.question], answer.brief or "lost", answer.sentence) for answer in self.answers]
+        return figures
 
     @property
     def sentences(self) -> list[str]:
-        return list(filter(None, [*(one.sentence for one in self.answers), self.loses_most]))
+        """What the release can still answer, and who loses most."""
+        return list(filter(None, [*(answer.sentence for answer in self.answers), self.loses_most]))
 
 
 def blur_cost(
@@ -73,9 +75,10 @@ def blur_cost(
     """
     moved_m = map_drift = time_drift = 0.0
     if blurred.zone_names is None:
-        true, moved = source.coordinates[0], blurred.coordinates[0]
-        some = slice(None, None, 1 + len(source) // SAMPLE)
-        moved_m = float(np.median(true[some].distance_m(moved[some])))
+        true = source.coordinates[0]
+        moved = blurred.coordinates[0]
+        sample = slice(None, None, 1 + len(source) // SAMPLE)
+        moved_m = float(np.median(true[sample].distance_m(moved[sample])))
         grid = Grid(MAP_CELL_M, true.geographic)
         map_drift = drift(grid.cells(true), grid.cells(moved[rows]))
     before, after = times_s

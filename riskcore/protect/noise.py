@@ -24,6 +24,7 @@ class Bound:
 
 
 def bound_of(cells: Cells, counting: Counting) -> Bound:
+    """Return the most that one contributor can change, under the cap and the clip."""
     cap = 1 if cells.unit in ("record", "trip") else counting.cap
     if cells.measure == "total":
         return Bound(cap, cap * counting.clip, counting.clip)
@@ -31,7 +32,7 @@ def bound_of(cells: Cells, counting: Counting) -> Bound:
 
 
 def capped(cells: Cells, bound: Bound, rng: np.random.Generator) -> Array:
-    """What is left of each contribution. That depends on nobody else's data.
+    """Return what is left of each contribution. That depends on nobody else's data.
 
     A person keeps cells or trips drawn at random. A supplier keeps its largest totals, clipped, in whole units.
     """
@@ -45,15 +46,16 @@ def capped(cells: Cells, bound: Bound, rng: np.random.Generator) -> Array:
 
 
 def _turn(who: Array, rng: np.random.Generator, *by: Array) -> Array:
-    """Each item's place among its contributor's own. Ties fall at random: the cells' order depends on the others."""
-    order, turn = np.lexsort((rng.random(len(who)), *by, who)), np.zeros(len(who), np.int64)
+    """Return each item's place among its contributor's. Ties fall at random: the cells' order depends on others."""
+    order = np.lexsort((rng.random(len(who)), *by, who))
+    turn = np.zeros(len(who), np.int64)
     turn[order] = np.arange(len(who)) - np.searchsorted(who[order], who[order])
     return turn
 
 
 @dataclass(frozen=True)
 class Mechanism:
-    """With a `threshold`, only noisy values over it are published. `epsilon` and `delta` are OpenDP's own."""
+    """Laplace noise. With a `threshold`, only values over it are published. `epsilon` and `delta` are OpenDP's own."""
 
     scale: float
     threshold: int | None
@@ -65,37 +67,39 @@ class Mechanism:
         return most_advantage(self.epsilon, self.delta)
 
     def noise(self, count: int, rng: np.random.Generator) -> Array:
-        """The same distribution from a fast, seeded sampler. It is for previews, and is never published."""
+        """Return the same distribution from a fast, seeded sampler. It is for previews, and is never published."""
         up, down = np.floor(self.scale * rng.standard_exponential((2, count)))
         return np.asarray(up - down)
 
     def preview(self, values: Array, rng: np.random.Generator) -> Array:
-        """NaN where a cell is not published."""
+        """Return the values with seeded noise, and NaN where a cell is not published."""
         return self._over_threshold(values, values + self.noise(len(values), rng))
 
     def draw(self, values: Array) -> Array:
-        """As `preview`, from OpenDP and the operating system's entropy."""
-        measurement, whole = _measurement(self.scale, self.threshold), values.astype(np.int64)
+        """Return the values as `preview` does, with noise from OpenDP and the operating system's entropy."""
+        measurement = _measurement(self.scale, self.threshold)
+        whole = values.astype(np.int64)
         if self.threshold is None:
             return np.array(measurement(whole.tolist()), float)
-        filled, noisy = np.flatnonzero(whole), np.full(len(values), np.nan)
+        filled = np.flatnonzero(whole)
+        noisy = np.full(len(values), np.nan)
         drawn = measurement(dict(zip(filled.tolist(), whole[filled].tolist(), strict=True))) if len(filled) else {}
         noisy[list(drawn)] = list(drawn.values())
         return self._over_threshold(values, noisy)
 
     def _over_threshold(self, values: Array, noisy: Array) -> Array:
-        """OpenDP also lets through a value that equals its threshold, but its δ only pays for those over it."""
+        """Hide all but the values over the threshold. OpenDP lets an equal one through, which its δ doesn't pay for."""
         return noisy if self.threshold is None else np.where((values > 0) & (noisy > self.threshold), noisy, np.nan)
 
 
 def most_advantage(epsilon: float, delta: float) -> float:
-    """The true less the false positive rate that no test of one contributor's presence can beat."""
+    """Return the true less the false positive rate that no test of one contributor's presence can beat."""
     return min(math.tanh(epsilon / 2) + 2 * delta / (math.exp(epsilon) + 1), 1)
 
 
 @lru_cache(maxsize=256)
 def mechanism(bound: Bound, epsilon: float, delta: float, listed: bool) -> Mechanism:
-    """The least noise that OpenDP finds within `epsilon`. Unless the cells are `listed`, δ pays for a threshold."""
+    """Return the least noise that OpenDP finds within `epsilon`. Unless cells are `listed`, δ pays for a threshold."""
     scale = bound.all / epsilon
     while (spent := _measurement(scale, None).map(bound.all)) > epsilon:
         scale = math.nextafter(scale, math.inf)
@@ -114,7 +118,7 @@ def mechanism(bound: Bound, epsilon: float, delta: float, listed: bool) -> Mecha
     if loss(highest)[1] > delta:  # OpenDP rounds each cell's share of δ up, to 1e-16 at the least
         raise InputError(f"No threshold gives δ = {delta:g} with a cap of {bound.cells:,}. Lower the cap, or raise δ.")
     thresholds = range(bound.each + 1, highest + 1)
-    threshold = thresholds[bisect_left(thresholds, True, key=lambda one: loss(one)[1] <= delta)]
+    threshold = thresholds[bisect_left(thresholds, True, key=lambda tried: loss(tried)[1] <= delta)]
     return Mechanism(scale, threshold, *loss(threshold))
 
 
@@ -130,7 +134,7 @@ def _measurement(scale: float, threshold: int | None) -> Any:
 
 
 def without_floor(noisy: Array) -> Array:
-    """Zero for the values that are more often noise on an empty cell than not. It reads only the noisy values.
+    """Return the values, with zero for those that are more often noise on an empty cell than not. It reads only them.
 
     An empty cell is as likely to come out negative as positive, so the negative values show how many those are.
     """

@@ -31,16 +31,18 @@ def zoned(source: Source[Any], zones: Zones | None) -> Source[Any]:
     table = source.table
     if zones is None:
         raise InputError(f"{table.intake.name} names zones. Add the file of their polygons, so that it can be joined.")
-    if (found := table.in_zones(zones)).zone_names.tolist() == [OUTSIDE]:
+    in_zones = table.in_zones(zones)
+    if in_zones.zone_names.tolist() == [OUTSIDE]:
         raise InputError(
             f"Nothing in {table.intake.name} lies in any of the zones. Check that they cover the same place, and "
             "the coordinate system of each."
         )
-    return replace(source, table=found, placed=zones, raw=source.original)
+    return replace(source, table=in_zones, placed=zones, raw=source.original)
 
 
 def like(table: AnyRows, source: Source[Any]) -> AnyRows:
     """Return an adversary's table, in the release's zones if it has any."""
-    table = table if source.placed is None else table.in_zones(source.placed)
+    if source.placed is not None:
+        table = table.in_zones(source.placed)
     check_same_form([source.table, table])
     return table

@@ -40,13 +40,14 @@ class Control:
         """Return the stops with this value among them. One from a file or a link may lie between two."""
         stops = list(self.stops)
         if value not in stops:
-            stops.insert(sum(stop < value for stop in stops if stop or stop is stops[0]), value)
+            numbers = [stop for stop in stops if stop or stop is stops[0]]  # a last stop may stand for "off"
+            stops.insert(sum(stop < value for stop in numbers), value)
         return stops
 
 
-def choice(name: str, setting: str, label: str, options: Mapping[Any, str], **more: Any) -> Control:
+def choice(name: str, setting: str, label: str, options: Mapping[Any, str], **fields: Any) -> Control:
     """Return a control that chooses among values, each shown by its words."""
-    return Control(name, setting, label, "choice", tuple(options), options.__getitem__, **more)
+    return Control(name, setting, label, "choice", tuple(options), options.__getitem__, **fields)
 
 
 def threshold(name: str, setting: str, help: str, when: Callable[[Any], bool] = always) -> Control:
@@ -96,6 +97,7 @@ def for_blur(dataset: str) -> list[Control]:
 
 
 def mask_shape(dataset: str) -> Control:
+    """Return the choice of the mask's shape."""
     shapes = {name: shape.label for name, shape in MASKS.items()}
     return choice(f"mask_{dataset}", "blur.mask", "Mask shape", shapes, when=for_rows)
 

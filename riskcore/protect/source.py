@@ -93,5 +93,6 @@ def read_source(
             table = table.take(order)
             part_of = part_of[order]
     names = table.zone_names
-    placed = None if names is None else zones_named(names, zoning.table if zoning else None)
+    polygons = zoning.table if zoning else None
+    placed = None if names is None else zones_named(names, polygons)
     return Source(kind, tuple(parts), table, part_of, finished, linked, cache, zoning, placed)

@@ -11,7 +11,10 @@ from riskcore.review.file import Review
 from riskcore.review.log import NAME, Entry, Log
 from riskcore.review.workspace import Workspace
 
-OTHER_PEOPLE, DESTROYED, LOG_LOST, CHANGED_FILES = "other-people", "destroyed", "log-lost", "changed-files"
+OTHER_PEOPLE = "other-people"
+DESTROYED = "destroyed"
+LOG_LOST = "log-lost"
+CHANGED_FILES = "changed-files"
 
 
 def about_entry(entry: Entry) -> tuple[Question, Question]:
@@ -24,13 +27,14 @@ def about_entry(entry: Entry) -> tuple[Question, Question]:
 
 
 def log_lost(log_id: str) -> Question:
+    """Return the answer that lets a review go on without the log that it names."""
     return Question(
         f"{LOG_LOST}={log_id}", "a log of exports was lost, and that nothing in it is out about these people"
     )
 
 
 def log_is_missing(review: Review, log: Log) -> bool:
-    """Whether the review names a log that is not at hand, and has not given it up."""
+    """Return whether the review names a log that is not at hand, and has not given it up."""
     named = review.log.id
     return bool(named) and named not in log.ids() and log_lost(named).key not in review.log.confirmed
 

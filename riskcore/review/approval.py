@@ -15,22 +15,26 @@ PUBLICATION = "publication"
 
 def lapsed(review: Review, workspace: Workspace) -> list[str]:
     """Return the parts of the review that have changed since its decision was signed."""
-    now, signed = review.digests, review.decision.signed
+    signed = review.decision.signed
+    if not signed:
+        return []
+    now = review.digests
     held = (entry for entry in review.files if entry.key in workspace.files)
     if any(workspace.file(entry).sha256 != entry.sha256 for entry in held):
         now["files"] = "changed"
-    return [part for part in now | signed if signed and signed.get(part) != now.get(part)]
+    return [part for part in now | signed if signed.get(part) != now.get(part)]
 
 
 def amended(before: Review, after: Review) -> Review:
     """Return `after` under the signature of `before`, for a change that needs no new one. What had lapsed still has."""
-    then, now = before.digests, after.digests
+    then = before.digests
+    now = after.digests
     signed = {part: now[part] if digest == then.get(part) else "" for part, digest in before.decision.signed.items()}
     return after.put("decision.signed", signed)
 
 
 def stands(review: Review, workspace: Workspace) -> bool:
-    """Whether the review is approved, and nothing has ended that."""
+    """Return whether the review is approved, and nothing has ended that."""
     return review.decision.approves and not _why_void(review, workspace)
 
 
@@ -49,6 +53,7 @@ def objections(review: Review, workspace: Workspace, exporting: bool = False) ->
 
 
 def _why_void(review: Review, workspace: Workspace) -> str:
+    """Return why an approval does not stand, or nothing if it does."""
     decision = review.decision
     if not decision.signed:
         return f"The review is marked approved, but it is not signed. {SIGN}"
@@ -74,7 +79,9 @@ def unstated(budget: Budget, recipient: str, reason: str) -> str:
 def audience(review: Review) -> str:
     """Return whom a pass is for."""
     recipient = (review.origin or review).decision.recipient.strip()
-    return recipient or ("a named recipient" if review.budget.is_looser else PUBLICATION)
+    if recipient:
+        return recipient
+    return "a named recipient" if review.budget.is_looser else PUBLICATION
 
 
 def statements(review: Review) -> Iterator[str]:

@@ -11,7 +11,7 @@ TABLES = ("*_counts*", "*_totals*")
 
 
 class Archive:
-    """It looks among the `files` that it holds, and then in the `folders`, of which the first is the log's.
+    """Finds earlier files among the `files` that it holds, and then in the `folders`. The first of those is the log's.
 
     `names` gives the reviewed files' names by their hashes, as an entry of the first format may have no paths.
     """
@@ -48,16 +48,23 @@ class Archive:
     def _path(self, entry: Entry, number: int) -> Path | None:
         wanted = entry.sources[number]
         name = entry.paths[number] if entry.paths else self.names.get(wanted, "")
-        places = (folder / its for folder in self.folders for its in (name, Path(name).name))
+        places = (folder / relative for folder in self.folders for relative in (name, Path(name).name))
         return self._first(places, wanted)
 
     def _tables(self, entry: Entry) -> Iterator[Path]:
-        for home in self.folders[:1]:
-            yield from (home / entry.folder).glob("*") if entry.folder else ()
-            yield from (path for pattern in TABLES for path in home.glob(f"*/{pattern}"))
-        yield from (path for folder in self.folders[1:] for path in folder.glob("*"))
+        """Yield the files that may be the entry's table, the likeliest first."""
+        if not self.folders:
+            return
+        home, *others = self.folders
+        if entry.folder:
+            yield from (home / entry.folder).glob("*")
+        for pattern in TABLES:
+            yield from home.glob(f"*/{pattern}")
+        for folder in others:
+            yield from folder.glob("*")
 
     def _first(self, paths: Iterator[Path], wanted: str) -> Path | None:
+        """Return the first of these files that has the wanted hash."""
         for path in filter(Path.is_file, paths):
             if path not in self._hashes:
                 self._hashes[path] = sha256(path)

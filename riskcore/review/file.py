@@ -35,7 +35,7 @@ class Provenance(Settings):
 
 
 class Decision(Settings):
-    """`signed` has a digest of each part of the review as it stood when the outcome was recorded.
+    """What was decided. `signed` has a digest of each part of the review as it stood then.
 
     A budget that is looser than the default is signed for a `recipient`, and with a `reason`.
     """
@@ -119,12 +119,13 @@ class Account(Settings):
     confidential: bool = False
 
     def to_circulate(self) -> "Account":
+        """Return the account without its figures, if they are confidential."""
         blank = {"cost": Cost(kept=0, figures={}), "rows_read": 0, "rows_set_aside": 0, "rows_removed": 0}
         return self.replace(**blank) if self.confidential else self
 
 
 class Written(Named):
-    """`epsilon` and `delta` are the record that a file was made with differential privacy."""
+    """A file that an export wrote. `epsilon` and `delta` are the record that it was made with differential privacy."""
 
     dataset: Dataset
     totals: bool
@@ -155,8 +156,9 @@ class Origin(Settings):
 
 
 class Review(Settings):
-    """A dataset in `finished` is audited as it stands; any other is source data. `seed` is for exploring only.
+    """Everything needed to repeat an assessment.
 
+    A dataset in `finished` is audited as it stands; any other is source data. `seed` is for exploring only.
     An approval records what it was given for: each dataset's extent as `reviewed`, and its accepted columns' `shapes`.
     A `notice` says what changed when it was opened from an earlier format. It stops a pass until the review is signed.
     """
@@ -186,6 +188,7 @@ class Review(Settings):
     log: LogRecord = LogRecord()
 
     def of(self, *kinds: FileKind) -> tuple[Input, ...]:
+        """Return the inputs of these kinds."""
         return tuple(entry for entry in self.inputs if entry.slot in kinds)
 
     @property
@@ -205,11 +208,13 @@ class Review(Settings):
 
     @property
     def datasets(self) -> list[Dataset]:
+        """The kinds of data that it publishes."""
         return [name for name in DATASETS if self.of(name) or any(file.dataset == name for file in self.totals)]
 
     def published_as(self, form: Form) -> list[Dataset]:
-        """A dataset that is of this form by nature comes first."""
-        return sorted((name for name in self.datasets if self.controls.form(name) == form), key=form.__ne__)
+        """Return the datasets that are published in this form. One that is of it by nature comes first."""
+        datasets = [name for name in self.datasets if self.controls.form(name) == form]
+        return sorted(datasets, key=lambda name: name != form)
 
     def confirming(self, dataset: Dataset, key: str) -> "Review":
         """Return the review with one more question about this dataset's files answered."""
@@ -221,7 +226,7 @@ class Review(Settings):
 
     @property
     def digests(self) -> dict[str, str]:
-        """Return a digest of each part that an approval covers. Defaults are in it, so none can change unseen."""
+        """A digest of each part that an approval covers. Defaults are in it, so none can change unseen."""
         parts = self.model_dump(mode="json", exclude_none=True)
         covered = {
             "files": [entry.sha256 for entry in self.files],
@@ -273,10 +278,12 @@ def from_toml(data: bytes, name: str) -> Review:
 
 
 def _from_earlier_format(document: migrations.Document) -> Review:
-    """A signature carries over part by part: what had changed since signing still has. Format 1 had none."""
+    """Return an earlier review in today's format. What had changed since signing still has. Format 1 was not signed."""
     review = Review.model_validate(migrations.upgraded(document))
     if not review.decision.signed:
         return review
-    changed = migrations.changed_since_signed(document) | ({"controls"} if review.notice else set())
+    changed = migrations.changed_since_signed(document)
+    if review.notice:
+        changed.add("controls")
     signed = {part: "" if part in changed else digest for part, digest in review.digests.items()}
     return review.put("decision.signed", signed)

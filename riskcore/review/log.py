@@ -92,9 +92,11 @@ class Log:
         return cls(review_file.with_name(NAME), review_file.name)
 
     def lines(self) -> list[str]:
+        """Return every line once, those on disk first."""
         return list(dict.fromkeys([*self._on_disk(), *self._held]))
 
     def ids(self) -> list[str]:
+        """Return the ids by which reviews may name this log."""
         return [record.log for record in self._records() if isinstance(record, Start)]
 
     def entries(self) -> list[Entry]:
@@ -116,6 +118,7 @@ class Log:
         self._held += self._checked(lines)
 
     def flush(self) -> None:
+        """Write the lines that are only held in memory."""
         self._write([])
 
     def without(self, entries: Sequence[Entry]) -> "Log":
@@ -159,7 +162,8 @@ class Log:
             if OPENING.startswith(line.encode()[: len(OPENING)]) and not _ends_its_object(line):
                 continue
             try:
-                self._parsed[line] = self._parsed.get(line) or _LINE.validate_json(line)
+                if line not in self._parsed:
+                    self._parsed[line] = _LINE.validate_json(line)
             except ValidationError:
                 raise InputError(f"Line {number} of {NAME} is damaged. Restore it: it says what was spent.") from None
             whole.append(line)
@@ -171,6 +175,6 @@ def lines_of(data: bytes) -> list[str]:
 
 
 def _ends_its_object(line: str) -> bool:
-    """Whether it closes every brace. Those in the names of files and columns are taken out first."""
+    """Return whether a line closes every brace. Those in the names of files and columns are taken out first."""
     bare = re.sub(r'"(?:[^"\\]|\\.)*"', "", line)
     return line.endswith("}") and bare.count("{") <= bare.count("}")

@@ -79,9 +79,13 @@ def upgraded(document: Document) -> Document:
         _size_homes_as_meetings(new)
     traces = document.get("controls", {}).get("traces", {})
     made_from = document.get("origin", {}).get("controls", {}).get("traces", {})
-    if any(one.get("aggregates_only") and one.get("form", "rows") == "rows" for one in (traces, made_from)):
+    if any(map(_totals_per_person, (traces, made_from))):
         new["notice"] = TOTALS_PER_PERSON
     return new | {"format_version": 3}
+
+
+def _totals_per_person(controls: Document) -> bool:
+    return bool(controls.get("aggregates_only")) and controls.get("form", "rows") == "rows"
 
 
 def with_present_keys(document: Document) -> Document:
@@ -98,7 +102,7 @@ def with_present_keys(document: Document) -> Document:
 
 
 def _size_homes_as_meetings(document: Document) -> None:
-    """In format 1, the meeting distance also said how large a home or workplace is."""
+    """Give homes and workplaces the size of the meeting distance, as format 1 did."""
     distance_m = document.get("meetings", {}).get("distance_m", 50)
     for controls in (document.setdefault("controls", {}), *document.get("pinned", ())):
         controls.setdefault("traces", {})["anchor_m"] = distance_m

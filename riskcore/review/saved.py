@@ -21,7 +21,8 @@ def read(path: Path) -> Review:
 
 def opened(path: Path, others: Sequence[Path] = ()) -> tuple[Review, Workspace, list[Path]]:
     """Return the review, its files, and where they are. They are looked for beside it, and then in the `others`."""
-    review, folders = read(path), [path.parent, *others]
+    review = read(path)
+    folders = [path.parent, *others]
     workspace = Workspace.beside(review, folders)
     open_log(workspace, review, path, others)
     paths = (locate(entry, review, folders) for entry in (*review.files, *review.sources))
@@ -42,20 +43,22 @@ def begun_at(path: Path, review: Review, workspace: Workspace) -> Review:
     """
     check_replaceable(path)
     open_log(workspace, review, path)
-    there = list(_reviews([path, *sorted(path.parent.glob("*.toml"))]))
-    for other in there:
+    in_folder = list(_reviews([path, *sorted(path.parent.glob("*.toml"))]))
+    for other in in_folder:
         workspace.log.take_in(other.log.carried)
-    named = [other.log.id for other in (_reviews([path]) if workspace.log.ids() else there) if other.log.id]
-    return review.put("log.id", next(iter(named), ""))
+    predecessors = _reviews([path]) if workspace.log.ids() else in_folder
+    return review.put("log.id", next((other.log.id for other in predecessors if other.log.id), ""))
 
 
 def check_replaceable(path: Path) -> None:
     """Refuse to write over a review that holds a decision."""
-    for review in (review for review in _reviews([path]) if review.decision.outcome != "undecided"):
-        raise InputError(f"{path} holds a review that was {review.decision.outcome}. Save under another name.")
+    for review in _reviews([path]):
+        if review.decision.outcome != "undecided":
+            raise InputError(f"{path} holds a review that was {review.decision.outcome}. Save under another name.")
 
 
 def _reviews(paths: Sequence[Path]) -> Iterator[Review]:
+    """Yield those of these files that are reviews."""
     for path in filter(Path.is_file, paths):
         with suppress(InputError):
             yield read(path)

@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
 from riskcore.core import periods, spelling
+from riskcore.core.cache import cached_property
 from riskcore.core.periods import ALL
 from riskcore.core.settings import Span
 from riskcore.core.stats import Array, class_ids, generator
@@ -20,8 +21,21 @@ from riskcore.protect.totals import CellTable
 SPANS = ("hour", "day", "week", "month", "all")
 CENT = 0.005
 # Two grids of hexagons disagree by their borders if at least so many sums miss, and over this share of them.
-FEWEST_MISSES, MOST_MISSED = 4, 1 / 3
-Aligned = tuple[Array, Array, int]  # our labels, theirs, and whose are coarser: 1 for theirs, -1 for ours
+FEWEST_MISSES = 4
+MOST_MISSED = 1 / 3
+# Whose labels are the coarser.
+OURS = -1
+NEITHER = 0
+THEIRS = 1
+
+
+@dataclass(frozen=True, eq=False)
+class _Aligned:
+    """One side of our table and of theirs, in labels that can be compared, and whose were the `coarser`."""
+
+    ours: Array
+    theirs: Array
+    coarser: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +50,15 @@ class Sums:
     values: Array
     signs: tuple[int, ...] = (-1, 1)
     blurred: tuple[int, ...] = ()
+
+    @cached_property
+    def covered(self) -> Array:
+        """Our cells that can be subtracted from a sum."""
+        return (self.group >= 0) & ~np.isin(self.group, self.blurred)
+
+    def of(self, by_cell: Array) -> Array:
+        """Return the same sums of a figure that each of our cells has."""
+        return np.bincount(self.group[self.covered], by_cell[self.covered], len(self.values))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,38 +79,44 @@ class Differences:
 
 
 def margins(cells: Cells) -> Iterator[Sums]:
-    """The table summed over each of its sides in turn."""
+    """Yield the table summed over each of its sides in turn."""
     sides = [class_ids(column.array.codes) for _, column in cells.keys.items()]
-    for summed in (side for side in sides if side.any()):
-        group = class_ids(np.zeros(len(cells), int), *(side for side in sides if side is not summed))
-        yield Sums(group, np.bincount(group, cells.values))
+    for summed in sides:
+        if summed.any():
+            group = class_ids(np.zeros(len(cells), int), *(side for side in sides if side is not summed))
+            yield Sums(group, np.bincount(group, cells.values))
 
 
 def compared(totals: CellTable, earlier: pd.DataFrame, zones: Zones | None, span: Span | None) -> Iterator[Sums]:
-    """Each grain in the earlier table, and ours, summed to the finest grain that both fit into."""
+    """Yield each grain in the earlier table, summed to the finest grain that both it and ours fit into."""
     keys = totals.cells.keys
-    ours = {name: spelling.fold(spelling.text(column)).to_numpy(object) for name, column in keys.items()}
-    earlier = earlier if "zone" in keys or "start_zone" in earlier else earlier.rename(columns={"zone": "start_zone"})
-    labels = [name for name in keys if name != "period"]
-    earlier = earlier.assign(**{name: ALL for name in labels if name not in earlier})
-    levels = [_level(earlier[name], zones) for name in labels]
-    for (its_span, *its_levels), rows in earlier.groupby([earlier["span"], *levels]):
-        sides = [_labels(ours[name], rows[name], level, zones) for name, level in zip(labels, its_levels, strict=True)]
-        sides += [_periods(keys["period"], span, rows, its_span)] if "period" in keys else []
-        group = class_ids(*(np.concatenate([one, other]) for one, other, _ in sides))
-        group, theirs = group[: len(keys)], group[len(keys) :]
-        shared = np.isin(group, theirs) & np.isin(group, group[totals.shown])
-        coarser = {side[2] for side in sides} if totals.cells.measure == "people" else set()
+    ours = {name: _folded(column) for name, column in keys.items() if name != "period"}
+    if "zone" not in keys and "start_zone" not in earlier:
+        earlier = earlier.rename(columns={"zone": "start_zone"})
+    earlier = earlier.assign(**{name: ALL for name in ours if name not in earlier})
+    levels = [_level(earlier[name], zones) for name in ours]
+    for (their_span, *their_levels), rows in earlier.groupby([earlier["span"], *levels]):
+        sides = [_labels(ours[name], rows[name], level, zones) for name, level in zip(ours, their_levels, strict=True)]
+        if "period" in keys:
+            sides.append(_periods(keys["period"], span, rows, their_span))
+        groups = class_ids(*(np.concatenate([side.ours, side.theirs]) for side in sides))
+        our_group, their_group = np.split(groups, [len(keys)])
+        shared = np.isin(our_group, their_group) & np.isin(our_group, our_group[totals.shown])
+        coarser = {side.coarser for side in sides} if totals.cells.measure == "people" else set()
         signs = tuple(sign for sign in (-1, 1) if -sign not in coarser)
-        sums = Sums(np.where(shared, group, -1), np.bincount(theirs, rows["value"], len(keys)), signs)
+        sums = Sums(np.where(shared, our_group, -1), np.bincount(their_group, rows["value"], len(keys)), signs)
         if isinstance(zones, Hexagons) and _borders_show(totals.cells, sums):
-            crossed = np.any([_crossed(ours[name], rows[name], zones) for name in labels], axis=0)
-            sums = replace(sums, blurred=tuple(np.unique(group[crossed])))
+            crossed = np.any([_crossed(ours[name], rows[name], zones) for name in ours], axis=0)
+            sums = replace(sums, blurred=tuple(np.unique(our_group[crossed])))
         yield sums
 
 
+def _folded(labels: pd.Series) -> Array:
+    return spelling.fold(spelling.text(labels)).to_numpy(object)
+
+
 def _borders_show(cells: Cells, sums: Sums) -> bool:
-    """Whether the sums miss as they do when points change parent: often, both ways, and by more than a person or two.
+    """Return whether the sums miss as when points change parent: often, both ways, and by more than a person or two.
 
     Events at a few stations may all stay within their parents. The sums then agree, and the adversary can see that.
     """
@@ -116,89 +145,106 @@ def _crossed(ours: Array, theirs: pd.Series, zones: Hexagons) -> Array:
 
 
 def _level(labels: pd.Series, zones: Zones | None) -> pd.Series:
+    """Return whether each label stands for all zones, for a `parent` of some, or for its `own`."""
     level = pd.Series(np.where(labels == ALL, ALL, "own"), labels.index)
     if isinstance(zones, Polygons) and zones.parents is not None:
-        larger = spelling.locate(
-            pd.Index(labels), pd.Index(spelling.fold(spelling.text(pd.Series(zones.parents))).unique())
-        )
-        level[(larger >= 0) & (spelling.locate(pd.Index(labels), zones.names) < 0)] = "parent"
+        parents = pd.Index(_folded(pd.Series(zones.parents)), dtype="str").unique()
+        is_parent = spelling.locate(pd.Index(labels), parents) >= 0
+        is_zone = spelling.locate(pd.Index(labels), zones.names) >= 0
+        level[is_parent & ~is_zone] = "parent"
     return level
 
 
-def _labels(ours: Array, theirs: pd.Series, level: str, zones: Zones | None) -> Aligned:
+def _labels(ours: Array, their_column: pd.Series, level: str, zones: Zones | None) -> _Aligned:
+    theirs = their_column.to_numpy(object)
     if level == ALL:
-        return np.full(len(ours), ALL, object), theirs.to_numpy(object), 1
+        return _Aligned(np.full(len(ours), ALL, object), theirs, THEIRS)
     if level == "parent" and isinstance(zones, Polygons):
-        parents = spelling.text(pd.Series(zones.parents_of(pd.Index(ours))))
-        return spelling.fold(parents).to_numpy(object), theirs.to_numpy(object), 1
-    if isinstance(zones, Hexagons) and (other := Hexagons.named(pd.Index(theirs.unique()))) and other != zones:
-        resolution = min(zones.resolution, other.resolution)
-        one, two = (np.array([h3.cell_to_parent(cell, resolution) for cell in its], object) for its in (ours, theirs))
-        return one, two, 1 if resolution == other.resolution else -1
-    return ours, theirs.to_numpy(object), 0
+        return _Aligned(_folded(pd.Series(zones.parents_of(pd.Index(ours)))), theirs, THEIRS)
+    if isinstance(zones, Hexagons):
+        their_grid = Hexagons.named(pd.Index(their_column.unique()))
+        if their_grid and their_grid != zones:
+            resolution = min(zones.resolution, their_grid.resolution)
+            coarser = THEIRS if resolution == their_grid.resolution else OURS
+            return _Aligned(_parents(ours, resolution), _parents(theirs, resolution), coarser)
+    return _Aligned(ours, theirs, NEITHER)
 
 
-def _periods(ours: pd.Series, span: Span | None, rows: pd.DataFrame, theirs: Span) -> Aligned:
-    if ALL in (span, theirs) or {span, theirs} == {"week", "month"}:
-        return np.zeros(len(ours)), np.zeros(len(rows)), int(span != ALL) - int(theirs != ALL)
-    if not span or not theirs:
-        return spelling.fold(spelling.text(ours)).to_numpy(object), rows["period"].to_numpy(object), 0
-    longer, start_s = max(span, theirs, key=SPANS.index), periods.parsed(ours)
-    coarser = int(longer != span) - int(longer != theirs)
-    return periods.starts(start_s, longer), periods.starts(rows["start_s"].to_numpy(), longer), coarser
+def _parents(hexagons: Array, resolution: int) -> Array:
+    return np.array([h3.cell_to_parent(hexagon, resolution) for hexagon in hexagons], object)
+
+
+def _periods(ours: pd.Series, span: Span | None, rows: pd.DataFrame, their_span: Span) -> _Aligned:
+    if ALL in (span, their_span) or {span, their_span} == {"week", "month"}:
+        return _Aligned(np.zeros(len(ours)), np.zeros(len(rows)), _coarser(span == ALL, their_span == ALL))
+    if not span or not their_span:
+        return _Aligned(_folded(ours), rows["period"].to_numpy(object), NEITHER)
+    longer = max(span, their_span, key=SPANS.index)
+    our_starts = periods.starts(periods.parsed(ours), longer)
+    their_starts = periods.starts(rows["start_s"].to_numpy(), longer)
+    return _Aligned(our_starts, their_starts, _coarser(span == longer, their_span == longer))
+
+
+def _coarser(ours_is_longest: bool, theirs_is_longest: bool) -> int:
+    if ours_is_longest == theirs_is_longest:
+        return NEITHER
+    return OURS if ours_is_longest else THEIRS
 
 
 def differences(totals: CellTable, public: Sequence[Sums]) -> Differences:
-    """The adversary is taken to know which cells are hidden and which are empty."""
-    cells, hidden = totals.cells, ~totals.shown
-    equations, beside, small, unexplained = [], np.zeros(len(cells), bool), 0, 0
+    """Subtract the table from the public sums. The adversary knows which cells are hidden and which are empty."""
+    cells = totals.cells
+    hidden = ~totals.shown
+    equations = []  # for each set of sums, the one that each hidden cell is known to be part of, or -1
+    beside = np.zeros(len(cells), bool)
+    small = unexplained = 0
     for sums in public:
-        covered = (sums.group >= 0) & ~np.isin(sums.group, sums.blurred)
-
-        def summed(weights: Array, sums: Sums = sums, covered: Array = covered) -> Array:
-            return np.bincount(sums.group[covered], weights[covered], len(sums.values))
-
-        left = np.where(summed(covered) > 0, sums.values - summed(np.nan_to_num(totals.found)), 0)
-        is_hidden = (summed(hidden) > 0) & (abs(left - summed(hidden * cells.values)) < CENT * (1 + summed(covered)))
-        equations.append(np.where(covered & hidden & is_hidden[sums.group], sums.group, -1))
-        few = _of_few(cells, sums, left) & ~is_hidden
+        covered = sums.covered
+        cells_in_sum = sums.of(covered)
+        left = np.where(cells_in_sum > 0, sums.values - sums.of(np.nan_to_num(totals.found)), 0)
+        is_all_hidden = abs(left - sums.of(hidden * cells.values)) < CENT * (1 + cells_in_sum)
+        is_all_hidden &= sums.of(hidden) > 0
+        equations.append(np.where(covered & hidden & is_all_hidden[sums.group], sums.group, -1))
+        few = _of_few(cells, sums, left) & ~is_all_hidden
         beside |= covered & ~hidden & few[sums.group]
         small += int(few.sum())
-        unexplained += int(((abs(left) > CENT) & ~is_hidden & ~few).sum()) if cells.measure == "total" else 0
-    recovered = np.any([_solved(equations, len(cells)), *(_together_telling(cells, one) for one in equations)], axis=0)
+        if cells.measure == "total":
+            unexplained += int(((abs(left) > CENT) & ~is_all_hidden & ~few).sum())
+    recovered = _solved(equations, len(cells))
+    for equation in equations:
+        recovered |= _together_telling(cells, equation)
     return Differences(recovered, beside, small, unexplained)
 
 
 def _of_few(cells: Cells, sums: Sums, left: Array) -> Array:
-    """The differences that are under 3, or are just what one contributor put in."""
+    """Mark the differences that are under 3, or are just what one contributor put in."""
     few = (abs(left) < FEWEST_IN_CELL) & (cells.measure != "total")
-    own = pd.Series(cells.size).groupby([sums.group[cells.cell], cells.who]).sum().drop(-1, errors="ignore")
-    group = own.index.get_level_values(0).to_numpy()
     if cells.measure != "people":
-        few[group[abs(own.to_numpy() + left[group]) < 2 * CENT]] = True
+        put_in = pd.Series(cells.size).groupby([sums.group[cells.cell], cells.who]).sum().drop(-1, errors="ignore")
+        group = put_in.index.get_level_values(0).to_numpy()
+        few[group[abs(put_in.to_numpy() + left[group]) < 2 * CENT]] = True
     return np.asarray(few & (abs(left) > CENT) & np.isin(np.sign(left), sums.signs))
 
 
 def _together_telling(cells: Cells, equation: Array) -> Array:
-    """Hidden cells whose known sum is itself of one or two contributors, or is dominated."""
-    parts, found = np.flatnonzero(equation[cells.cell] >= 0), np.zeros(len(cells), bool)
-    if len(parts):
-        cell = cells.cell[parts]
-        found[cell[telling(class_ids(equation[cell]), cells.who[parts], cells.size[parts])]] = True
-    return found
+    """Mark the hidden cells whose known sum is itself of one or two contributors, or is dominated."""
+    contributions = np.flatnonzero(equation[cells.cell] >= 0)
+    marked = np.zeros(len(cells), bool)
+    if len(contributions):
+        cell = cells.cell[contributions]
+        marked[cell[telling(class_ids(equation[cell]), cells.who[contributions], cells.size[contributions])]] = True
+    return marked
 
 
 def _solved(equations: Sequence[Array], cells: int) -> Array:
-    """The cells that the equations fix. Made-up values are summed alike: least squares gives back only those."""
-    known = [np.flatnonzero(equation >= 0) for equation in equations]
-    if not any(map(len, known)):
+    """Mark the cells that the equations fix. Made-up values are summed alike: least squares gives back only those."""
+    if not any((equation >= 0).any() for equation in equations):
         return np.zeros(cells, bool)
-    matrix = sparse.vstack(
-        [
-            sparse.csr_array((np.ones(len(its)), (class_ids(equation[its]), its)), shape=(len(its), cells))
-            for equation, its in zip(equations, known, strict=True)
-        ]
-    )
+    blocks = []
+    for equation in equations:
+        terms = np.flatnonzero(equation >= 0)
+        blocks.append(sparse.csr_array((np.ones(len(terms)), (class_ids(equation[terms]), terms)), (len(terms), cells)))
+    matrix = sparse.vstack(blocks)
     made_up = generator(0).normal(size=(2, cells))
-    back = [lsqr(matrix, matrix @ one, atol=1e-13, btol=1e-13, conlim=0)[0] for one in made_up]
-    return np.asarray((abs(back - made_up) < 1e-6).all(axis=0))
+    solved = [lsqr(matrix, matrix @ values, atol=1e-13, btol=1e-13, conlim=0)[0] for values in made_up]
+    return np.asarray((abs(solved - made_up) < 1e-6).all(axis=0))

@@ -23,7 +23,18 @@ SHRINK = 0.01  # the clues are much alike, so their blend needs steadying
 
 
 @dataclass(frozen=True, eq=False)
+class Contributions:
+    """What the targets put into the table: by which `target`, into which `cell`, and of what `size`."""
+
+    target: Array
+    cell: Array
+    size: Array
+
+
+@dataclass(frozen=True, eq=False)
 class Membership:
+    """Two adversaries who know a target's own cells: one with a reference population, and one who knows all others."""
+
     totals: CellTable
     seed: int
 
@@ -32,106 +43,126 @@ class Membership:
         return generator(self.seed, 13).permutation(self.totals.cells.everyone)[:TARGETS].copy()
 
     @cached_property
-    def _own(self) -> tuple[Array, Array, Array]:
-        """The targets' contributions: whose, to which cell, and how much. They know which ones a cap left."""
-        cells, number = self.totals.cells, np.full(self.totals.cells.everyone, -1)
-        number[self.targets] = np.arange(len(self.targets))
-        parts = np.flatnonzero((number[cells.who] >= 0) & (self.totals.sizes != 0))
-        keys = (column.array for _, column in cells.keys.items())
-        names = [key.categories.argsort().argsort()[key.codes[cells.cell[parts]]] for key in keys]
-        parts = parts[np.lexsort((*names, cells.who[parts]))]  # so that no draw depends on how the files are split
-        return number[cells.who[parts]], cells.cell[parts], self.totals.sizes[parts]
+    def contributions(self) -> Contributions:
+        """The targets' own. The adversary knows which of them a cap left."""
+        cells = self.totals.cells
+        target_of = np.full(cells.everyone, -1)
+        target_of[self.targets] = np.arange(len(self.targets))
+        chosen = np.flatnonzero((target_of[cells.who] >= 0) & (self.totals.sizes != 0))
+        sides = (column.array for _, column in cells.keys.items())
+        name_ranks = [side.categories.argsort().argsort()[side.codes[cells.cell[chosen]]] for side in sides]
+        chosen = chosen[np.lexsort((*name_ranks, cells.who[chosen]))]  # so no draw depends on how the files are split
+        return Contributions(target_of[cells.who[chosen]], cells.cell[chosen], self.totals.sizes[chosen])
 
     @property
     def lowest(self) -> int:
         """The least count that is shown."""
         mechanism = self.totals.mechanism
-        return max(self.totals.counting.k, (mechanism.threshold or 0) + 1 if mechanism else 1)
+        threshold = mechanism.threshold if mechanism and mechanism.threshold else 0
+        return max(self.totals.counting.k, threshold + 1)
 
     @cached_property
     def views(self) -> tuple[Array, Array]:
-        """What the table says of each of those cells, with the target in and held out. NaN if it is hidden."""
-        totals, (_, cell, size) = self.totals, self._own
+        """What the table says of each contribution's cell, with the target in and held out. NaN if it is hidden."""
+        totals = self.totals
+        cell = self.contributions.cell
+        size = self.contributions.size
         if totals.mechanism is None:
-            enough = totals.shown[cell] & (totals.cells.contributors[cell] > self.lowest)
-            return totals.found[cell], np.where(enough, totals.found[cell] - size, np.nan)
+            still_shown = totals.shown[cell] & (totals.cells.contributors[cell] > self.lowest)
+            return totals.found[cell], np.where(still_shown, totals.found[cell] - size, np.nan)
         noise = totals.mechanism.noise(len(cell), generator(self.seed, 14))
-        with_them, without = (
-            np.where((sums + noise >= self.lowest) & ((sums > 0) | (totals.listed is not None)), sums + noise, np.nan)
-            for sums in (totals.sums[cell], totals.sums[cell] - size)
-        )
-        return with_them, without
+
+        def published(sums: Array) -> Array:
+            may_appear = (sums > 0) | (totals.listed is not None)
+            return np.where(may_appear & (sums + noise >= self.lowest), sums + noise, np.nan)
+
+        return published(totals.sums[cell]), published(totals.sums[cell] - size)
 
     def _per_target(self, weights: Array) -> Array:
-        return np.bincount(self._own[0], weights, len(self.targets))
+        return np.bincount(self.contributions.target, weights, len(self.targets))
 
     @cached_property
     def knowing_everyone_else(self) -> float:
-        """This adversary subtracts all the others, and takes the likelier case. Only noise stops them."""
-        (_, cell, size), mechanism = self._own, self.totals.mechanism
+        """The advantage of one who subtracts all the others, and takes the likelier case. Only noise stops them."""
+        mechanism = self.totals.mechanism
         if mechanism is None:
             return float(np.mean(self._per_target(~np.isnan(self.views[0])) > 0))
-        others = self.totals.sums[cell] - size
+        size = self.contributions.size
+        others = self.totals.sums[self.contributions.cell] - size
         room = np.maximum(self.lowest - 0.5 - others, -100 * mechanism.scale)  # no cell is hidden beyond that
-        hidden = _log_noise_under((room - size) / mechanism.scale) - _log_noise_under(room / mechanism.scale)
-        with_them, without = (
-            self._per_target(
-                np.where(np.isnan(view), hidden, (abs(view - others) - abs(view - others - size)) / mechanism.scale)
-            )
-            for view in self.views
+        log_odds_if_hidden = _log_noise_under((room - size) / mechanism.scale) - _log_noise_under(
+            room / mechanism.scale
         )
-        return max(float(np.mean(with_them > 1e-9) - np.mean(without > 1e-9)), 0)
+
+        def share_called_present(view: Array) -> float:
+            log_odds_if_shown = (abs(view - others) - abs(view - others - size)) / mechanism.scale
+            log_odds = self._per_target(np.where(np.isnan(view), log_odds_if_hidden, log_odds_if_shown))
+            return float(np.mean(log_odds > 1e-9))
+
+        with_them, without = map(share_called_present, self.views)
+        return max(with_them - without, 0)
 
     @cached_property
-    def expected(self) -> tuple[Array, Array]:
-        """What a reference population that lacks the target suggests for each of their cells.
+    def _expected(self) -> tuple[Array, Array]:
+        """What a reference population that lacks the target suggests for each contribution's cell.
 
         The first reads it cell by cell. The second evens it out: the place's share times the period's total.
         """
-        cells, (target, cell, _), rng = self.totals.cells, self._own, generator(self.seed, 15)
-        *places, period = (class_ids(column.array.codes) for _, column in cells.keys.items())
-        labels = np.arange(len(cells)), class_ids(*places), period
-        matrix = sparse.coo_array((self.totals.sizes, (cells.cell, cells.who)))
-        found, turn = np.zeros((4, len(cell))), (target % REFERENCES).astype(np.uint8)
-        for number in range(REFERENCES):
-            known = (rng.random(cells.everyone) < REFERENCE_SHARE * REFERENCES / (REFERENCES - 1)) / REFERENCE_SHARE
-            known[self.targets[number::REFERENCES]] = 0
-            parts, by_cell = np.flatnonzero(turn == number), np.atleast_1d(matrix @ known)
-            sums = [np.bincount(its, by_cell) for its in labels]
-            found[:3, parts] = [its_sums[its[cell[parts]]] for its_sums, its in zip(sums, labels, strict=True)]
-            found[3, parts] = max(sums[2].sum(), 1)
-        return found[0], found[1] * found[2] / found[3]
+        cells = self.totals.cells
+        rng = generator(self.seed, 15)
+        *zones, period = (class_ids(column.array.codes) for _, column in cells.keys.items())
+        place = class_ids(*zones)
+        sizes = sparse.coo_array((self.totals.sizes, (cells.cell, cells.who)))
+        reference_of = (self.contributions.target % REFERENCES).astype(np.uint8)
+        in_cell, evened = np.zeros((2, len(reference_of)))
+        for reference in range(REFERENCES):
+            weight = (rng.random(cells.everyone) < REFERENCE_SHARE * REFERENCES / (REFERENCES - 1)) / REFERENCE_SHARE
+            weight[self.targets[reference::REFERENCES]] = 0
+            by_cell = np.atleast_1d(sizes @ weight)
+            by_place = np.bincount(place, by_cell)
+            by_period = np.bincount(period, by_cell)
+            served = np.flatnonzero(reference_of == reference)
+            cell = self.contributions.cell[served]
+            in_cell[served] = by_cell[cell]
+            evened[served] = by_place[place[cell]] * by_period[period[cell]] / max(by_period.sum(), 1)
+        return in_cell, evened
 
     @cached_property
     def _drift(self) -> Array:
-        """Added to a busy cell and to its reference alike. Otherwise the choosers would learn its very count."""
+        """What is added to a busy cell and its reference alike. Otherwise the choosers would learn its very count."""
         others = np.nan_to_num(np.minimum(*self.views))
         return np.where(others >= BUSY, 5 * np.sqrt(abs(others)), 0) * generator(self.seed, 16).random(len(others))
 
-    def scores(self, view: Array) -> Array:
-        """Each way to rank the targets: by which of their cells appear, and by how far those exceed the reference.
+    def _scores_of(self, view: Array) -> Array:
+        """Return each way to rank the targets: by which of their cells appear, and how far those exceed the reference.
 
         A row sums one kind of clue over a target's cells, or takes its mean.
         """
-        size, mechanism, seen = self._own[2], self.totals.mechanism, ~np.isnan(view)
-        absent = np.where(seen, view < size, self.lowest == 1) & (mechanism is None)
-        view, by_cell, evened = (its + self._drift for its in (view, *self.expected))
+        size = self.contributions.size
+        mechanism = self.totals.mechanism
+        seen = ~np.isnan(view)
+        surely_absent = np.where(seen, view < size, self.lowest == 1) & (mechanism is None)
+        view, in_cell, evened = (figure + self._drift for figure in (view, *self._expected))
+        noise_variance = 2 * mechanism.scale**2 if mechanism else 0
         clues = [seen, np.nan_to_num(1 / view)]
-        for expected in (by_cell, evened, (by_cell + 2 * evened) / 3):
+        for expected in (in_cell, evened, (in_cell + 2 * evened) / 3):
             value = np.where(seen, view, np.minimum(expected + size / 2, self.lowest - 1))
-            variance = (expected + 0.5) * size.mean() + (2 * mechanism.scale**2 if mechanism else 0)
-            clues.append(np.where(absent, IMPOSSIBLE, size * (value - expected - size / 2) / variance))
-            clues += [np.log((value + 0.5) / (expected + 1)), seen / (expected + 1)]
-            clues.append(~seen * np.minimum(expected, self.lowest))
+            variance = (expected + 0.5) * size.mean() + noise_variance
+            clues += [
+                np.where(surely_absent, IMPOSSIBLE, size * (value - expected - size / 2) / variance),
+                np.log((value + 0.5) / (expected + 1)),
+                seen / (expected + 1),
+                np.where(seen, 0, np.minimum(expected, self.lowest)),
+            ]
         sums = np.array(list(map(self._per_target, clues)))
         return np.vstack([sums, sums / np.maximum(self._per_target(np.ones(len(view))), 1)])
 
     @cached_property
     def _scores(self) -> Array:
-        return np.array(list(map(self.scores, self.views)))
+        return np.array(list(map(self._scores_of, self.views)))
 
     def rankings(self, chooser: Array) -> Array:
-        """The scores with the targets in and held out, and then the blend that best parts the `chooser` targets."""
+        """Return the scores with the targets in and held out, and last the blend that best parts the `chooser` ones."""
         tamed = np.arcsinh(self._scores)
         present, absent = tamed[:, :, chooser]
         spread = np.cov(np.hstack([present, absent]))
@@ -140,26 +171,27 @@ class Membership:
 
     @cached_property
     def with_a_reference(self) -> float:
-        """Half of the targets choose the score and its threshold for the other half."""
+        """The advantage of one with a reference. Half of the targets choose a score and a threshold for the rest."""
         if len(self.targets) < 2:
             return self.knowing_everyone_else
-        odd, won = np.arange(len(self.targets)) % 2 == 1, 0
+        odd = np.arange(len(self.targets)) % 2 == 1
+        won = 0
         for chooser in (odd, ~odd):
             with_them, without = self.rankings(chooser)
-            best = [best_threshold(one[chooser], other[chooser]) for one, other in zip(with_them, without, strict=True)]
-            score = max(range(len(best)), key=lambda number: best[number][0])
-            least = best[score][1]
-            won += int((with_them[score, ~chooser] >= least).sum() - (without[score, ~chooser] >= least).sum())
+            gains, thresholds = zip(*map(_best_threshold, with_them[:, chooser], without[:, chooser]), strict=True)
+            best = int(np.argmax(gains))
+            won += int((with_them[best, ~chooser] >= thresholds[best]).sum())
+            won -= int((without[best, ~chooser] >= thresholds[best]).sum())
         return max(won / len(self.targets), 0)
 
 
-def best_threshold(present: Array, absent: Array) -> tuple[int, float]:
-    """The most by which those present outnumber those absent from some score up, and that score."""
+def _best_threshold(present: Array, absent: Array) -> tuple[int, float]:
+    """Return the most by which those present outnumber those absent from some score up, and that score."""
     tried = np.unique(present)
     gain = np.searchsorted(np.sort(absent), tried) - np.searchsorted(np.sort(present), tried)
     return int(gain.max()), float(tried[gain.argmax()])
 
 
 def _log_noise_under(scales: Array) -> Array:
-    """The Laplace distribution's log CDF. Importing scipy.stats for it would add half a second to every command."""
+    """Return the Laplace distribution's log CDF. Importing scipy.stats would add half a second to every command."""
     return np.where(scales < 0, scales - np.log(2), np.log1p(-np.exp(-abs(scales)) / 2))

@@ -25,12 +25,20 @@ from riskcore.protect.noise import Mechanism
 from riskcore.protect.totals import CellTable
 
 INTERNAL = "A point about the source is left to the internal report."
-NOISE = {"unit": "Protects one", "epsilon": "ε", "delta": "δ", "scale": "Scale of the noise"}
-NOISE |= {"cells": "Cells published", "bound": "Most advantage %"}
+NOISE = {
+    "unit": "Protects one",
+    "epsilon": "ε",
+    "delta": "δ",
+    "scale": "Scale of the noise",
+    "cells": "Cells published",
+    "bound": "Most advantage %",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class TableAttack:
+    """Attacks on a table, by someone who knows what one contributor put in, and holds whatever is public already."""
+
     totals: CellTable
     knowledge: Knowledge
     zones: Zones | None = None
@@ -43,6 +51,7 @@ class TableAttack:
 
     @cached_property
     def dominated(self) -> Array:
+        """The other published cells that two contributors make up nearly all of."""
         return self._exact & self.totals.cells.dominated & ~self.small
 
     @property
@@ -57,21 +66,25 @@ class TableAttack:
     @cached_property
     def earlier(self) -> dict[Part, list[differencing.Sums]]:
         """Each public table of the same kind, lined up with this one."""
-        kind = {"buyer", "category"} if "buyer" in self.totals.cells.keys else {"zone", "start_zone", "end_zone"}
-        parts = [part for part in self.knowledge.side_tables if part.entry.kind == "earlier_counts"]
-        return {
-            part: list(differencing.compared(self.totals, part.table[1], self.zones, self.span))
-            for part in parts
-            if set(LABELS).intersection(part.table[1].columns) <= kind
-        }
+        sides = {"buyer", "category"} if "buyer" in self.totals.cells.keys else {"zone", "start_zone", "end_zone"}
+        lined_up = {}
+        for part in self.knowledge.side_tables:
+            if part.entry.kind == "earlier_counts":
+                _intake, table = part.table
+                if set(LABELS).intersection(table.columns) <= sides:
+                    lined_up[part] = list(differencing.compared(self.totals, table, self.zones, self.span))
+        return lined_up
 
     def differences(self, totals_public: bool) -> differencing.Differences:
-        public = [sums for its in self.earlier.values() for sums in its]
-        public += differencing.margins(self.totals.cells) if totals_public else []
+        """Return what subtraction gives away, with or without the table's own totals. Noise leaves it nothing."""
+        public = [sums for of_table in self.earlier.values() for sums in of_table]
+        if totals_public:
+            public += differencing.margins(self.totals.cells)
         return differencing.differences(self.totals, [] if self.totals.mechanism else public)
 
     @cached_property
     def subtracted(self) -> differencing.Differences:
+        """What subtraction gives away, from what the review says is public."""
         return self.differences(self.knowledge.facts.totals_public)
 
     @cached_property
@@ -81,50 +94,50 @@ class TableAttack:
     @property
     def limits(self) -> list[str]:
         """What the verdict takes for granted, in sentences. Under noise, none rests on the source's rows."""
-        unit, totals_public = self.totals.cells.unit, self.knowledge.facts.totals_public
-        found = []
+        unit = self.totals.cells.unit
+        totals_public = self.knowledge.facts.totals_public
+        sentences = []
         if unit in ("trip", "record"):
-            found.append(f"Nothing says whose each {unit} is, so one {unit} is protected, and not a person.")
+            sentences.append(f"Nothing says whose each {unit} is, so one {unit} is protected, and not a person.")
         if self.totals.mechanism:
             if self.earlier or totals_public:
-                found.append("ε covers this table alone, and not the exact figures that are public beside it.")
+                sentences.append("ε covers this table alone, and not the exact figures that are public beside it.")
         elif not totals_public and not self.totals.shown.all():
-            found.append("The table's own totals are taken to stay unpublished.")
-        return found
+            sentences.append("The table's own totals are taken to stay unpublished.")
+        return sentences
 
     def by_subtraction(self, source: Sequence[Part]) -> Measures:
         """Yield what follows from the tables that are public already. `source` has the files behind this one."""
-        found, unit = self.subtracted, self.totals.cells.unit
-        for part, sums in self.earlier.items():
-            if not any((one.group >= 0).any() for one in sums):
+        differences = self.subtracted
+        for part, of_table in self.earlier.items():
+            if not any((sums.group >= 0).any() for sums in of_table):
                 text = f"{part.name} shares no cell with this table, so nothing was subtracted."
                 yield Objection("doubt", f"{text} Check its names and periods. If it is of other data, remove it.")
-        ways = [f"recovers {counted(int(found.recovered.sum()), 'hidden cell')}"] if found.recovered.any() else []
-        ways += [f"leaves just one {unit} or two in {counted(found.small, 'place')}"] if found.small else []
-        sentence = f"Subtracting from what is already public {' and '.join(ways) or 'gives nobody away'}."
-        yield Line("Given away by subtraction", found.count, 0, sentence + (" Noise stops that." if ways else ""))
-        if found.unexplained:
-            differ = f"Public figures differ from {counted(found.unexplained, 'total')}"
+        harms = []
+        if differences.recovered.any():
+            harms.append(f"recovers {counted(int(differences.recovered.sum()), 'hidden cell')}")
+        if differences.small:
+            harms.append(f"leaves just one {self.totals.cells.unit} or two in {counted(differences.small, 'place')}")
+        result = f"{' and '.join(harms)}. Noise stops that." if harms else "gives nobody away."
+        yield Line(
+            "Given away by subtraction", differences.count, 0, f"Subtracting from what is already public {result}"
+        )
+        if differences.unexplained:
+            differ = f"Public figures differ from {counted(differences.unexplained, 'total')}"
             why = f"{differ}, and the source can't say whose payments make up each difference."
             yield differences_question([*source, *self.earlier]).asked(why)
 
     def under_noise(self, mechanism: Mechanism) -> Measures:
-        """Nothing here that circulates is a figure about the source."""
-        budget, unit = self.knowledge.budget, self.totals.cells.unit
+        """Yield the measures of a table under noise. Nothing in them that circulates is a figure about the source."""
+        budget = self.knowledge.budget
+        unit = self.totals.cells.unit
         if self._too_exact(mechanism):
             yield Objection("fail", "The file holds far more exact counts than its noise would leave. Export it again.")
         if unit in ("person", "supplier"):  # whatever the share, or the note itself would tell of it
             capped = percent(self.totals.share_capped)
             text = f"The cap leaves out {capped} of what was put in. Where figures run low, compare their shares."
             yield Objection("note", text, discreet="A cap makes figures run low. Compare their shares.")
-        most = percent(mechanism.most_advantage)
-        bound = f"nobody can tell whether one {unit} is in the data with an advantage over {most}"
-        over = f", but the budget is ε = {budget.epsilon:g}" if mechanism.epsilon > budget.epsilon else ""
-        sentence = f"With noise at ε = {mechanism.epsilon:g}, {bound}{over}."
-        measured = (
-            f" Someone who knows all other {PLURALS[unit]} gains {percent(self.membership.knowing_everyone_else)}."
-        )
-        yield Line("Privacy loss ε", mechanism.epsilon, budget.epsilon, sentence + measured, discreet=sentence)
+        yield self._epsilon_line(mechanism)
         sentence = f"The chance that ε does not hold, δ, is {mechanism.delta:.2g}. The budget is {budget.delta:g}."
         yield Line("Chance of failure δ", mechanism.delta, budget.delta, sentence)
         if not self.totals.shown.any():
@@ -132,24 +145,43 @@ class TableAttack:
             text = f"No figure stands out from the noise. Lower the cap or the threshold, or {larger}."
             yield Objection("broken", text, by_chance=True)
 
+    def _epsilon_line(self, mechanism: Mechanism) -> Line:
+        limit = self.knowledge.budget.epsilon
+        unit = self.totals.cells.unit
+        most = percent(mechanism.most_advantage)
+        bound = f"nobody can tell whether one {unit} is in the data with an advantage over {most}"
+        over = f", but the budget is ε = {limit:g}" if mechanism.epsilon > limit else ""
+        sentence = f"With noise at ε = {mechanism.epsilon:g}, {bound}{over}."
+        gain = percent(self.membership.knowing_everyone_else)
+        measured = f"Someone who knows all other {PLURALS[unit]} gains {gain}."
+        return Line("Privacy loss ε", mechanism.epsilon, limit, f"{sentence} {measured}", discreet=sentence)
+
     def _too_exact(self, mechanism: Mechanism) -> bool:
-        """Even above a threshold, noise lands on any one value less often than 1 − exp(−1 / scale)."""
+        """Return whether so many figures are the true ones that the noise must have gone missing.
+
+        Even above a threshold, noise lands on any one value less often than 1 − exp(−1 / scale).
+        """
         shown = self.totals.shown
         exact = int((self.totals.found[shown] == self.totals.cells.values[shown]).sum())
         return bool(special.bdtrc(exact - 1, shown.sum(), -math.expm1(-1 / mechanism.scale)) < 1e-9)
 
     def listings(self) -> Iterator[Listing]:
-        if mechanism := self.totals.mechanism:
-            which = "Every one on a public list" if mechanism.threshold is None else f"Over {mechanism.threshold:,}"
-            row = {
-                "unit": self.totals.cells.unit,
-                "epsilon": f"{mechanism.epsilon:g}",
-                "delta": f"{mechanism.delta:.2g}",
-            }
-            row |= {"scale": f"{mechanism.scale:,.4g}", "cells": which}
-            yield Listing("Differential privacy", pd.DataFrame([row]).assign(bound=mechanism.most_advantage), NOISE)
+        """Yield the parameters of the noise, if there is any."""
+        mechanism = self.totals.mechanism
+        if mechanism is None:
+            return
+        row = {
+            "unit": self.totals.cells.unit,
+            "epsilon": f"{mechanism.epsilon:g}",
+            "delta": f"{mechanism.delta:.2g}",
+            "scale": f"{mechanism.scale:,.4g}",
+            "cells": "Every one on a public list" if mechanism.threshold is None else f"Over {mechanism.threshold:,}",
+            "bound": mechanism.most_advantage,
+        }
+        yield Listing("Differential privacy", pd.DataFrame([row]), NOISE)
 
     def figures(self) -> dict[str, Any]:
+        """Return its part of the JSON."""
         mechanism = self.totals.mechanism
         return {
             "cells": len(self.totals.table),
@@ -158,10 +190,10 @@ class TableAttack:
             "dominated_cells": int(self.dominated.sum()),
             "given_away_by_subtraction": self.subtracted.count,
             "protects": self.totals.cells.unit,
-            "epsilon": mechanism and mechanism.epsilon,
-            "delta": mechanism and mechanism.delta,
-            "noise_scale": mechanism and mechanism.scale,
-            "noise_threshold": mechanism and mechanism.threshold,
-            "advantage_bound": mechanism and mechanism.most_advantage,
+            "epsilon": mechanism.epsilon if mechanism else None,
+            "delta": mechanism.delta if mechanism else None,
+            "noise_scale": mechanism.scale if mechanism else None,
+            "noise_threshold": mechanism.threshold if mechanism else None,
+            "advantage_bound": mechanism.most_advantage if mechanism else None,
             "advantage_knowing_everyone_else": self.membership.knowing_everyone_else,
         }

@@ -16,12 +16,22 @@ from riskcore.kinds.counts.release import CountRelease, Tiles
 from riskcore.protect.cells import FEWEST_IN_CELL, PLURALS, Unit
 
 ADVERSARIES = ("Knows their trace", "Knows everyone else too")
-CELLS = {"cells": "Published", "hidden_cells": "Hidden", "small_cells": "Small", "dominated_cells": "Dominated"}
-CELLS |= {"given_away_by_subtraction": "Given away by subtraction"}
+CELLS = {
+    "cells": "Published",
+    "hidden_cells": "Hidden",
+    "small_cells": "Small",
+    "dominated_cells": "Dominated",
+    "given_away_by_subtraction": "Given away by subtraction",
+}
 
 
 class Counts(Outcome[CountRelease]):
-    key, title, question, form = "counts", "Counts", "Is this person in them?", "counts"
+    """The verdict and the figures all come from the release's cells, whether its source is in memory or in pieces."""
+
+    key = "counts"
+    title = "Counts"
+    question = "Is this person in them?"
+    form = "counts"
     tests = ("Singling out", "Inference")
 
     @cached_property
@@ -30,6 +40,7 @@ class Counts(Outcome[CountRelease]):
 
     @property
     def unit(self) -> Unit:
+        """What one contributor is."""
         return self.release.summed.cells.unit
 
     @property
@@ -43,50 +54,55 @@ class Counts(Outcome[CountRelease]):
     def measures(self) -> Measures:
         discreet = INTERNAL if self.release.private else ""
         yield from (Objection("note", text, discreet=discreet) for text in self._notes())
-        apart = len(self.source.parts) > 1 and not self.source.linked
-        if apart and self.unit == "person":
+        if len(self.source.parts) > 1 and not self.source.linked and self.unit == "person":
             text = "Equal identifiers in two files are not taken for one person, who could so count as several."
             yield Objection("doubt", f"{text} Change that on the Data page, or count one file at a time.")
-        if (kept := self.release.cost.kept) < USEFUL_SHARE:
+        kept = self.release.cost.kept
+        if kept < USEFUL_SHARE:
             text = f"Only {percent(kept)} of the data is in the published cells. Try larger zones or longer periods."
             yield Objection("note", text, discreet=discreet)
         if mechanism := self.release.summed.mechanism:
             yield from self.table.under_noise(mechanism)
             return
         # The simplest cause of a fail is the one to show. Otherwise the headline is membership.
-        cells, subtraction = self._cells_line(), list(self.table.by_subtraction(self.source.parts))
-        yield from (one for one in (cells, *subtraction) if isinstance(one, Line) and one.value)
+        of_cells = [self._cells_line(), *self.table.by_subtraction(self.source.parts)]
+        yield from (measure for measure in of_cells if isinstance(measure, Line) and measure.value)
         yield self._membership_line()
-        yield from (cells, *subtraction)
+        yield from of_cells
 
     def _cells_line(self) -> Line:
-        small, dominated = int(self.table.small.sum()), int(self.table.dominated.sum())
+        small = int(self.table.small.sum())
+        dominated = int(self.table.dominated.sum())
         few = f"fewer than {FEWEST_IN_CELL} {PLURALS[self.unit]}"
-        ways = [f"{small:,} {'holds' if small == 1 else 'hold'} {few}"] if small else []
-        ways += [f"in {dominated:,}, two people made nearly all the trips"] if dominated else []
+        harms = []
+        if small:
+            harms.append(f"{small:,} {'holds' if small == 1 else 'hold'} {few}")
+        if dominated:
+            harms.append(f"in {dominated:,}, two people made nearly all the trips")
         sentence = f"No cell holds {few}."
-        if ways:
-            sentence = f"Of {counted(len(self.release.cells), 'cell')}, {' and '.join(ways)}. That gives them away."
+        if harms:
+            sentence = f"Of {counted(len(self.release.cells), 'cell')}, {' and '.join(harms)}. That gives them away."
         return Line("Cells that give someone away", small + dominated, 0, sentence)
 
     def _membership_line(self) -> Line:
-        found, limit = self.table.membership, self.knowledge.budget.membership
-        knows = (
-            "a person's trace tells whether they are" if self.unit == "person" else f"a {self.unit} tells whether it is"
-        )
-        sentence = f"Someone who knows {knows} counted with an advantage of {percent(found.with_a_reference)}."
-        return Line("Membership advantage", found.with_a_reference, limit, sentence, len(found.targets), surely=True)
+        membership = self.table.membership
+        advantage = membership.with_a_reference
+        knows = f"a {self.unit} tells whether it is"
+        if self.unit == "person":
+            knows = "a person's trace tells whether they are"
+        sentence = f"Someone who knows {knows} counted with an advantage of {percent(advantage)}."
+        limit = self.knowledge.budget.membership
+        return Line("Membership advantage", advantage, limit, sentence, len(membership.targets), surely=True)
 
     def _notes(self) -> Iterator[str]:
-        release, counting = self.release, self.release.counting
+        release = self.release
         if len(self.source.parts) > 1:
             yield f"The {len(self.source.parts)} files are counted together, as one table."
         if isinstance(release.zones, Tiles):
             yield f"The positions are in local metres, so {release.zones.label} stand in for the hexagons."
-        if release.span != counting.period:
-            yield "The data has no dates, so " + (
-                "there is one period." if release.span else "its windows are the periods."
-            )
+        if release.span != release.counting.period:
+            instead = "there is one period" if release.span else "its windows are the periods"
+            yield f"The data has no dates, so {instead}."
         times = self.source.table.times
         if release.private and release.span != "all" and times and isinstance(times.timezone, Offsets):
             yield "Under noise no clock is read off the data, so periods follow UTC. Set a time zone (--timezone)."
@@ -117,5 +133,8 @@ class Counts(Outcome[CountRelease]):
         return [*self.table.listings(), cells, Listing("Membership", advantages, headings, private=True)]
 
     def figures(self) -> dict[str, Any]:
-        found = {"membership_advantage": self.advantages[0], "budget": self.knowledge.budget.membership}
-        return self.table.figures() | found | {"capped": self.release.summed.share_capped}
+        return self.table.figures() | {
+            "membership_advantage": self.advantages[0],
+            "budget": self.knowledge.budget.membership,
+            "capped": self.release.summed.share_capped,
+        }
