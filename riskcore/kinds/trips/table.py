@@ -83,7 +83,8 @@ class Trips(Table):
         if len({tuple(sorted(table.attributes.columns)) for table in tables}) > 1:
             first = tables[0].intake.name
             raise InputError(f"{first} and the other files of trips differ in their columns. Give all the same.")
-        if tables[0].zone_names is not None:
+        zone_names = tables[0].zone_names
+        if zone_names is not None and not all(zone_names.equals(table.zone_names) for table in tables):
             spellings = pd.concat(pd.Series(table.zone_names) for table in tables)
             zone_names = spelling.identifiers(spellings).categories
             tables = [table.with_zone_names(zone_names) for table in tables]
@@ -143,6 +144,8 @@ class Trips(Table):
 
     def with_zone_names(self, names: pd.Index) -> Self:
         """Return the trips with their zones numbered and spelt as in this list, which must hold them all."""
+        if names.equals(self.zone_names):
+            return self
         number = spelling.locate(self.zone_names, names)
         start, end = (
             replace(end, zones=pd.Categorical.from_codes(number[codes(end.zones)], names)) for end in self.ends

@@ -4,6 +4,7 @@ A day holds every trip that starts or ends in it, and so the whole of each of it
 two days. Short of k in one, it is barred from the other's first window too, until no day changes.
 """
 
+import gc
 import math
 import pickle
 from collections.abc import Callable, Iterator, Sequence
@@ -87,7 +88,8 @@ class DayStore:
 
     def joined(self, shards: Sequence[Shard]) -> Shard:
         """Return the shards as one, with the same lists of zones and of banded values as every other day."""
-        shard = Shard.joined(shards)
+        # Tables with one list of zones are joined with no need to compare their spellings.
+        shard = Shard.joined([replace(shard, table=shard.table.with_zone_names(self.zone_names)) for shard in shards])
         trips = shard.table.with_zone_names(self.zone_names)
         banded = {
             name: trips.attributes[name].cat.set_categories(values) for name, values in self.banded_values.items()
@@ -174,6 +176,7 @@ def _work_on_day(job: tuple[DayLoader, Callable[[Day], T]], number: int) -> T:
         return work(day)
     finally:
         day.source.cache.clear()  # results point back at their cache
+        gc.collect()  # and attempts at their witness. Left to Python, they added a fifth to the peak of memory
 
 
 @dataclass(frozen=True, eq=False)
