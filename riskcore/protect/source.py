@@ -21,7 +21,7 @@ Piece = TypeVar("Piece")
 T = TypeVar("T")
 
 
-class Pieces(ABC, Generic[Piece]):
+class Partition(ABC, Generic[Piece]):
     """All the rows of a dataset that is too long for memory, in pieces that each fit."""
 
     @abstractmethod
@@ -51,7 +51,7 @@ class Source(Generic[AnyTable]):
     zoning: Part | None = None
     placed: Zones | None = None
     raw: "Source[Any] | None" = None
-    pieces: Pieces[Any] | None = None
+    pieces: Partition[Any] | None = None
 
     @property
     def dataset(self) -> str:

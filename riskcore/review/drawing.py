@@ -15,7 +15,7 @@ from riskcore.kinds import KINDS, Dataset, Form
 from riskcore.protect.controls import DatasetControls
 from riskcore.protect.cost import Analysis
 from riskcore.protect.release import Published, Release
-from riskcore.protect.source import Pieces
+from riskcore.protect.source import Partition
 from riskcore.review import plan
 from riskcore.review.assessment import Assessment, account, assess
 from riskcore.review.file import Account, Decision, LogRecord, Origin, Review, SourceFinding, Written
@@ -34,7 +34,7 @@ class Drawn:
     dataset: Dataset
     form: Form
     totals: bool
-    tables: Sequence[Published | Pieces[Any]]
+    tables: Sequence[Published | Partition[Any]]
     account: Account
     controls: DatasetControls
     epsilon: float | None
@@ -98,7 +98,7 @@ def _drawn(preview: Outcome[Any], analysis: Analysis | None) -> Drawn:
     )
 
 
-def _tables(release: Release[Any]) -> Sequence[Published | Pieces[Any]]:
+def _tables(release: Release[Any]) -> Sequence[Published | Partition[Any]]:
     source = release.source
     if not release.row_count:
         return []

@@ -10,7 +10,7 @@ from riskcore.io.roles import match_column
 from riskcore.kinds.trips.controls import WideningControls
 from riskcore.kinds.trips.release import TripRelease
 from riskcore.kinds.trips.table import Trips
-from riskcore.protect.source import Pieces, Source
+from riskcore.protect.source import Partition, Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Day:
         return np.asarray((self.first_s <= seconds) & (seconds < self.until_s))
 
 
-class Days(Pieces[Day]):
+class Days(Partition[Day]):
     """The days of a release, with how many of its trips are published in each width of window."""
 
     trips_by_window: pd.Series

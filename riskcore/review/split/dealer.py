@@ -18,7 +18,7 @@ from riskcore.io.parts import File, Input, Part
 from riskcore.io.sheets import Sheet
 from riskcore.kinds import KINDS, Dataset
 from riskcore.kinds.trips.controls import WideningControls
-from riskcore.protect.source import Pieces, Source
+from riskcore.protect.source import Partition, Source
 from riskcore.review import extent
 from riskcore.review.file import Review
 from riskcore.review.split import days, reading, writing
@@ -142,7 +142,7 @@ class Dealer:
         summary = sum(summaries[1:], summaries[0]) if all(summaries) else None
         return Dealt(self._workers, job, files, of_each_file, summary)
 
-    def write(self, pieces: Pieces[Any], stem: str, form: Format, shuffle: int) -> Part:
+    def write(self, pieces: Partition[Any], stem: str, form: Format, shuffle: int) -> Part:
         """Write rows that lie in pieces as one file, and return it with the entry by which it is read back."""
         assert isinstance(pieces, days.DaysOnDisk)
         source = writing.write(pieces, stem, form, shuffle, self._out)

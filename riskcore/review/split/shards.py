@@ -20,7 +20,7 @@ from riskcore.io.parts import File, Input, Part
 from riskcore.io.roles import Layout
 from riskcore.io.sheets import Sheet
 from riskcore.kinds import KINDS
-from riskcore.protect.source import Pieces, Source
+from riskcore.protect.source import Partition, Source
 from riskcore.review.split.cluster import Workers, put
 
 COPIED_ROLES = ("attribute", "vehicle", "publish")
@@ -116,7 +116,7 @@ class Store:
         """Return a piece's rows, in the order of the files."""
         return [pickle.loads(path.read_bytes()) for path in sorted(self.folder.glob(f"{piece}/[0-9]*"))]
 
-    def source(self, shard: Shard, pieces: Pieces[Any] | None = None) -> Source[Any]:
+    def source(self, shard: Shard, pieces: Partition[Any] | None = None) -> Source[Any]:
         """Return the rows as a source. As the sample of these `pieces`, it has every heading of the files."""
         entry = self.entry
         table = replace(shard.table, intake=self.intake, timezone=self.timezone)
@@ -138,7 +138,7 @@ class Store:
 
 
 @dataclass(frozen=True, eq=False)
-class PiecesByPerson(Pieces[Source[Any]]):
+class PiecesByPerson(Partition[Source[Any]]):
     """Rows to be counted. Each piece has all the rows of some people."""
 
     workers: Workers
