@@ -12,7 +12,7 @@ from pages.parts.widgets import guarded, number, pick, setting, share
 from riskcore.attacks.colocation import evidence, follow_up
 from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.colocation.pairs import CORESIDENTS
-from riskcore.core.clock import zone_name
+from riskcore.core.clock import timezone_name
 from riskcore.core.stats import counted, listed, percent
 
 SCORES = {"observed": "Met", "expected": "By chance", "ppi": "Tie (PPI)"}
@@ -85,7 +85,7 @@ def who_is_exposed(session: Session, outcome: Colocation) -> None:
 
 def when_and_where(outcome: Colocation) -> dict[str, str]:
     """Return the headings of a table of stays."""
-    return {"when": f"When ({zone_name(outcome.source.table.timezone)})", "place": "Where"}
+    return {"when": f"When ({timezone_name(outcome.source.table.timezone)})", "place": "Where"}
 
 
 # What would help

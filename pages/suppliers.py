@@ -24,8 +24,9 @@ from pages.parts.state import Session
 from pages.parts.widgets import control, number, pick, row_of, setting, share
 from riskcore.attacks.counts.follow_up import shares_telling
 from riskcore.attacks.suppliers import follow_up
-from riskcore.attacks.suppliers.outcome import SPELLINGS, SUPPLIERS, Suppliers, rounds_listing
+from riskcore.attacks.suppliers.outcome import Suppliers
 from riskcore.attacks.suppliers.partial import supplying
+from riskcore.attacks.suppliers.wording import SPELLINGS, SUPPLIERS, rounds_listing
 from riskcore.core.stats import counted, listed, percent
 from riskcore.kinds.ledger.controls import FINGERPRINTS
 

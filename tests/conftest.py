@@ -10,7 +10,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from riskcore.attacks.identify.outcome import Identify
 from riskcore.cli import main
 from riskcore.core import cache
 from riskcore.core.verdict import Line
@@ -82,4 +81,7 @@ def cli(capsys, monkeypatch, tmp_path):
 def colocation_alone(monkeypatch):
     """Nearly any traces fail on singling out, which would hide what co-location makes of them."""
     for name in ("measures", "deciding_measures"):
-        monkeypatch.setattr(Identify, name, lambda _: iter([Line("Known points", 0, 1, "Nobody was tried.")]))
+        monkeypatch.setattr(
+            f"riskcore.attacks.identify.outcome.Identify.{name}",
+            lambda _: iter([Line("Known points", 0, 1, "Nobody was tried.")]),
+        )

@@ -10,6 +10,7 @@ from riskcore import mask_points
 from riskcore.attacks import gate
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.join.strategies import unique_both_ways
+from riskcore.attacks.tally import GroupTally
 from riskcore.core import areas
 from riskcore.core.geo import Positions
 
@@ -178,7 +179,8 @@ def test_the_outskirts_fail_and_are_named(cli):
 
 def test_every_target_is_in_one_area_of_at_least_a_hundred():
     x, y = RNG.exponential(2000, (2, 3000))
-    result = areas.rates(areas.areas_of(Positions(x, y, False), None, None), np.flatnonzero(x > 5000), np.arange(0))
+    squares = areas.areas_of(Positions(x, y, False), None, None)
+    result = GroupTally.of(squares, np.arange(0), None).picking_out(squares, np.flatnonzero(x > 5000), None).rates()
     assert (result["targets"].sum(), (result["targets"] * result["pi_unique"]).sum()) == (
         3000,
         pytest.approx((x > 5000).sum()),

@@ -42,7 +42,9 @@ def test_a_foreign_origin_is_refused_with_no_look_up(monkeypatch):
 
 
 def test_meetings_expire_although_streamlit_fails(monkeypatch, caplog):
-    made, failing, clock = draft({"points": people(20)}), Mock(side_effect=RuntimeError("Alice")), Mock(return_value=0)
+    made = draft({"points": people(20)})
+    failing = Mock(side_effect=RuntimeError("Alice"))
+    clock = Mock(return_value=0)
     kept = meetings.MeetingStore(failing, lambda _: True, clock)
     secret = kept.keep(Session(made.review, made.workspace), "tab")
     assert kept.holds(secret, "tab")
@@ -68,7 +70,7 @@ def test_only_the_streamlit_under_test_is_allowed():
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="this system can't limit a process's cores")
 def test_a_limit_on_the_cores_is_respected():
     limited = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); os.cpu_count = lambda: 64"
-    code = f"{limited}; from riskcore.core.compiled import CORES; print(CORES)"
+    code = f"{limited}; from riskcore.core.threads import CORES; print(CORES)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "1"
 
 

@@ -11,7 +11,7 @@ import streamlit as st
 from pages.parts import columns, maps, personal, show, undo, uploads
 from pages.parts.state import Session
 from pages.parts.widgets import Widget, control, guarded
-from riskcore.core.clock import zone_name
+from riskcore.core.clock import timezone_name
 from riskcore.core.stats import counted, listed
 from riskcore.core.table import Table
 from riskcore.io.file_types import FILE_TYPES, FileKind
@@ -86,7 +86,7 @@ def _account(session: Session, entry: Input) -> bool:
     intake = file.intake(entry.kind, entry.layout)
     words = f"{counted(intake.read, 'row')} read: {intake.used:,} used, {intake.read - intake.used:,} set aside."
     if isinstance(table, Table) and table.times and table.times.timezone:
-        words += f" Times and habits follow this clock: {zone_name(table.times.timezone)}."
+        words += f" Times and habits follow this clock: {timezone_name(table.times.timezone)}."
     show.text(words)
     if intake.set_aside:
         reasons = [(why, f"{len(rows):,}", listed(rows, 30)) for why, rows in intake.set_aside.items()]

@@ -48,7 +48,7 @@ def value(session: Session, join: Join, name: str, cell: object) -> str:
 
 def _time(table: Points, name: str, seconds: object, dated: bool) -> str:
     """Write a time on the local clock. Unless `dated`, the date is left out, and a mere date is hidden."""
-    moment = pd.Timestamp(on_local_clock(np.array([seconds]), table.zone_of(name))[0], unit="s")
+    moment = pd.Timestamp(on_local_clock(np.array([seconds]), table.timezone_of(name))[0], unit="s")
     if name in table.clocks:
         return f"{moment:%H:%M}"
     if dated:

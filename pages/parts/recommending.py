@@ -114,7 +114,7 @@ def _offer(session: Session, offer: Offer) -> None:
     if not offer.passes:
         st.html(f"<b>{offer.form}</b><br><small>No setting tried passes with enough of the data left.</small>")
         return
-    best = offer.found
+    best = offer.candidate
     lines = "".join(f"<li>{escape(line)}</li>" for line in best.cost.sentences)
     heading = f"<b>{offer.form}</b><br>Usefulness {percent(best.usefulness)}"
     st.html(f'{heading}<ul class="notes">{lines}</ul><small>{escape(offer.settings)}</small>')

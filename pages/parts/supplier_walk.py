@@ -7,7 +7,8 @@ from pages.parts import network, stepper
 from pages.parts.state import Session
 from pages.parts.stepper import Focus, Walk, WalkStep, crowd
 from riskcore.attacks.suppliers import follow_up
-from riskcore.attacks.suppliers.outcome import WITHIN, Suppliers
+from riskcore.attacks.suppliers.figures import WITHIN
+from riskcore.attacks.suppliers.outcome import Suppliers
 from riskcore.core.stats import counted, listed, percent
 from riskcore.kinds.ledger.controls import WIDGETS
 

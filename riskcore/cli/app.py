@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from riskcore.core.cache import GLIBC
+from riskcore.core.memory import GLIBC
 from riskcore.review.workspace import APP_FOLDER
 
 # The parameters of glibc's mallopt.

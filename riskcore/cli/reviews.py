@@ -72,7 +72,7 @@ def check(
 
 
 def _offer_in_words(offer: recommending.Offer) -> str:
-    candidate = offer.found
+    candidate = offer.candidate
     heading = f"\n== {candidate.dataset.capitalize()}: {offer.form.lower()}"
     if not offer.passes:
         return f"{heading}\nNo setting tried passes with enough of the data left."
@@ -82,12 +82,12 @@ def _offer_in_words(offer: recommending.Offer) -> str:
 
 def _offer_as_json(offer: recommending.Offer) -> dict[str, object]:
     return {
-        "dataset": offer.found.dataset,
+        "dataset": offer.candidate.dataset,
         "form": offer.form,
         "passes": offer.passes,
         "settings": offer.settings,
-        "usefulness": offer.found.usefulness,
-        "answers": offer.found.cost.sentences,
+        "usefulness": offer.candidate.usefulness,
+        "answers": offer.candidate.cost.sentences,
     }
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from riskcore.core.cache import cached_property
 from riskcore.core.clock import DAY_S, TimeZone, on_local_clock
 from riskcore.core.geo import Grid, Positions
-from riskcore.core.stats import Array, class_ids, class_sizes, wilson
+from riskcore.core.stats import Array, class_ids, class_sizes
 from riskcore.core.table import codes
 from riskcore.core.zones import OUTSIDE, Hexagons, Polygons
 
@@ -117,32 +117,3 @@ def hours_of(seconds: Array, timezone: TimeZone, suffix: str = "") -> Groups:
                 names[start] = f"the hours {start:02}:00 to {end:02}:00{suffix}"
                 start = end
     return Groups(group_of_hour[hour], names)
-
-
-def rates(groupings: Sequence[Groups], picked: Array, absent: Array, weight: Array | None = None) -> pd.DataFrame:
-    """Return each group's share of `picked` rows among those not `absent`, the surest of being high first.
-
-    A row that stands for several has their `weight`. `grouping` and `number` say which group it is.
-    """
-    columns: dict[str, list[Array]] = {name: [] for name in ("name", "targets", "pi_unique", "grouping", "number")}
-    for grouping, groups in enumerate(groupings):
-        size = len(groups.names)
-        tried = groups.sizes - np.bincount(groups.number[absent], minlength=size)
-        if weight is None:
-            whole = tried
-            hits = np.bincount(groups.number[picked], minlength=size)
-        else:
-            whole = np.bincount(groups.number, weight, size) - np.bincount(groups.number[absent], weight[absent], size)
-            hits = np.bincount(groups.number[picked], weight[picked], size)
-        names = np.array(groups.names, object)
-        shown = np.flatnonzero((tried > 0) & (names != ""))
-        columns["name"].append(names[shown])
-        columns["targets"].append(tried[shown])
-        columns["pi_unique"].append(hits[shown] / whole[shown])
-        columns["grouping"].append(np.full(len(shown), grouping))
-        columns["number"].append(shown)
-    table = {name: np.concatenate(cells or [np.zeros(0)]) for name, cells in columns.items()}
-    shares = zip(np.minimum(table["pi_unique"], 1).tolist(), table["targets"].tolist(), strict=True)
-    table["low"] = np.array([wilson(rate, size)[0] for rate, size in shares])
-    order = np.argsort(-table["low"], kind="stable")
-    return pd.DataFrame({name: cells[order] for name, cells in table.items()})

@@ -12,7 +12,6 @@ from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
 from riskcore.core import memory
-from riskcore.core.memory import GLIBC  # noqa: F401
 
 ROOM_BYTES = 700 * 2**20
 LEAST_SPARE_BYTES = 300 * 2**20

@@ -29,7 +29,7 @@ def on_local_clock(seconds: Array, timezone: TimeZone) -> Array:
     return np.asarray(seconds + ahead_of_utc_s(seconds, timezone)).astype(seconds.dtype)
 
 
-def zone_name(timezone: TimeZone) -> str:
+def timezone_name(timezone: TimeZone) -> str:
     """Return the time zone in words."""
     if isinstance(timezone, Offsets):
         return "the file's own offsets"

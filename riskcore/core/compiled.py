@@ -6,8 +6,6 @@ from typing import Any
 
 import numba
 
-from riskcore.core.threads import CORES, in_parallel  # noqa: F401
-
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Return the function compiled. It lets go of Python's lock, so that `in_parallel` can share it between cores."""

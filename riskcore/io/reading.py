@@ -161,7 +161,7 @@ class Reading:
         if has_offset.any() and not has_offset.all():
             self._doubt_clock(column, "some times have an offset from UTC and some have none")
             return None
-        timezone, fits = times.zone_shown(shown, ahead)
+        timezone, fits = times.timezone_shown(shown, ahead)
         if not fits:
             self._doubt_clock(column, "the times' offsets are those of several zones")
         return timezone

@@ -221,7 +221,7 @@ def clock_seconds(column: pd.Series) -> Array:
     return time_of_day(Guesses(column, f"Column '{column.name}'"))[0]
 
 
-def zone_shown(shown: Array, ahead: Array) -> tuple[TimeZone, bool]:
+def timezone_shown(shown: Array, ahead: Array) -> tuple[TimeZone, bool]:
     """Return the time zone that the offsets trace, and whether it fits them all. If none does, the commonest offset."""
     known = np.isfinite(shown + ahead)
     if not ahead[known].any():

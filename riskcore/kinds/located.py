@@ -43,7 +43,7 @@ class LocatedKind(Kind[AnyRows, AnyLocated]):
     noun: ClassVar[str] = "Records"  # for its rows, at the start of a sentence
     threshold_help: ClassVar[str] = ""
     places: ClassVar[Mapping[str, str]] = PLACES
-    own_widgets: ClassVar[Sequence[Control]] = ()
+    extra_widgets: ClassVar[Sequence[Control]] = ()
 
     @property
     def _choices_of_form(self) -> tuple[str, ...]:
@@ -75,7 +75,7 @@ class LocatedKind(Kind[AnyRows, AnyLocated]):
             choice(f"form_{self.name}", "form", "Publish as", forms),
             *count_controls.widgets(self.name),
             mask_shape(self.name),
-            *self.own_widgets,
+            *self.extra_widgets,
         ]
 
     def in_words(self, controls: AnyLocated) -> list[str]:

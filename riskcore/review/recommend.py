@@ -16,12 +16,12 @@ class Offer:
     """The best of one form of release, or else the last that was tried."""
 
     form: str
-    found: Candidate
+    candidate: Candidate
     passes: bool
 
     @property
     def settings(self) -> str:
-        return self.found.settings
+        return self.candidate.settings
 
 
 @dataclass(frozen=True)
@@ -34,18 +34,18 @@ class Recommendation:
 
     def offers_for(self, dataset: Dataset) -> list[Offer]:
         """Return one dataset's offers: those that pass first, and the most useful on top."""
-        offers = [offer for offer in self.offers if offer.found.dataset == dataset]
-        return sorted(offers, key=lambda offer: (not offer.passes, -offer.found.usefulness))
+        offers = [offer for offer in self.offers if offer.candidate.dataset == dataset]
+        return sorted(offers, key=lambda offer: (not offer.passes, -offer.candidate.usefulness))
 
     def recorded(self, review: Review, controls: Controls) -> Review:
         """Return the review under these controls, with the forms that were considered, for its report."""
         alternatives = [
             Alternative(
-                dataset=offer.found.dataset,
+                dataset=offer.candidate.dataset,
                 form=offer.form,
                 settings=offer.settings,
                 passes=offer.passes,
-                usefulness=offer.found.usefulness,
+                usefulness=offer.candidate.usefulness,
             )
             for offer in self.offers
         ]

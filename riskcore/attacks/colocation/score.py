@@ -14,8 +14,9 @@ import pandas as pd
 from riskcore.attacks.colocation.habits import LAGGED, NARROWER, NEARNESS, TIERS, Around, Habits, Model, VisitTable
 from riskcore.attacks.colocation.stays import PERIODS
 from riskcore.core import errors
-from riskcore.core.compiled import CORES, in_parallel, kernel
+from riskcore.core.compiled import kernel
 from riskcore.core.stats import Array, class_ids, offsets
+from riskcore.core.threads import CORES, in_parallel
 
 PPI_HALF = 5
 FEW_OTHERS = 10  # fewer other visitors than this would explain themselves

@@ -10,10 +10,10 @@ from riskcore.attacks.identify.fitting import Events
 from riskcore.attacks.identify.truth import Truth, View
 from riskcore.core.cache import cached
 from riskcore.core.clock import on_local_clock
-from riskcore.core.compiled import in_parallel
 from riskcore.core.geo import at_main_place
 from riskcore.core.stats import Array, generator
 from riskcore.core.table import codes
+from riskcore.core.threads import in_parallel
 from riskcore.kinds.traces.anchors import at_home_and_work, at_night, beside_silence, in_working_hours, places_of
 from riskcore.kinds.traces.table import Traces
 from riskcore.protect.source import Source

@@ -7,11 +7,11 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from riskcore.attacks.join.candidates import Matcher
-from riskcore.core.compiled import CORES
 from riskcore.core.geo import Positions
 from riskcore.core.settings import Blur
 from riskcore.core.stats import Array, class_sizes
 from riskcore.core.table import codes
+from riskcore.core.threads import CORES
 from riskcore.kinds.points.release import PointRelease, point_classes
 from riskcore.kinds.points.table import Points
 

@@ -15,9 +15,10 @@ import pandas as pd
 
 from riskcore.attacks.matching import Neighbours, search_grid
 from riskcore.core import errors
-from riskcore.core.compiled import in_parallel, kernel
+from riskcore.core.compiled import kernel
 from riskcore.core.stats import Array, class_ids, offsets
 from riskcore.core.table import codes
+from riskcore.core.threads import in_parallel
 from riskcore.kinds.points.table import Points
 
 SLACK_M = 1e-6

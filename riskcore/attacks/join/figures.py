@@ -15,9 +15,10 @@ from riskcore.attacks.join.strategies import GEOCODING_M, Strategy
 from riskcore.attacks.join.tables import JoinTables
 from riskcore.attacks.masking import radius_of_grid_m
 from riskcore.attacks.outcome import attack
+from riskcore.attacks.tally import GroupTally
 from riskcore.core import areas
 from riskcore.core.cache import cached_property
-from riskcore.core.clock import zone_name
+from riskcore.core.clock import timezone_name
 from riskcore.core.masks import MASKS
 from riskcore.core.settings import Adversary
 from riskcore.core.stats import Array
@@ -51,6 +52,11 @@ def _curve(
         alike = counts.alike[:, step] if sensitive else None
         steps.append(step_of(attributes[:step], counts.candidates[:, step], counts.own[:, step], present, alike, None))
     return tuple(steps)
+
+
+def _rates(groupings: Sequence[areas.Groups], picked: Array) -> pd.DataFrame:
+    """Return each group's share of `picked` targets."""
+    return GroupTally.of(groupings, picked[:0], None).picking_out(groupings, picked, None).rates()
 
 
 class JoinFigures(JoinTables):
@@ -201,19 +207,18 @@ class JoinFigures(JoinTables):
         targets = self.raw.table.take(rows)
         _, unique = best_step(sizes)
         picked = np.flatnonzero(unique[rows])
-        nobody = picked[:0]
 
         places = areas.areas_of(targets.positions, targets.zones, self.source.zones)
-        by_place = areas.rates(places, picked, nobody)
+        by_place = _rates(places, picked)
         in_area = [pd.Series(rows).groupby(grouping.number).indices for grouping in places]
         members = [rows[in_area[grouping][number]] for grouping, number in by_place[["grouping", "number"]].to_numpy()]
 
         hours = []
         for name in filter(targets.is_time, self.known):
-            timezone = targets.zone_of(name)
-            label = f" of '{name}' ({zone_name(timezone)})"
+            timezone = targets.timezone_of(name)
+            label = f" of '{name}' ({timezone_name(timezone)})"
             hours.append(areas.hours_of(targets.attributes[name].to_numpy(), timezone, label))
-        return AreaRates(by_place.assign(members=members), areas.rates(hours, picked, nobody))
+        return AreaRates(by_place.assign(members=members), _rates(hours, picked))
 
     @cached_property
     def worst_subgroup(self) -> Subgroup | None:

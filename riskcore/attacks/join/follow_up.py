@@ -9,8 +9,7 @@ import shapely
 
 from riskcore.attacks.gate import finding
 from riskcore.attacks.join import stronger
-from riskcore.attacks.join.candidates import Matcher
-from riskcore.attacks.join.lines import best_step
+from riskcore.attacks.join.candidates import Matcher, best_step
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.outcome import cached_by_settings
 from riskcore.attacks.variants import Variant, compared

@@ -8,7 +8,8 @@ from scipy import sparse, special
 
 from riskcore.attacks.gate import finding
 from riskcore.attacks.suppliers import extend, fingerprints, partial
-from riskcore.attacks.suppliers.outcome import UNKNOWN, WITHIN, Suppliers
+from riskcore.attacks.suppliers.figures import WITHIN
+from riskcore.attacks.suppliers.outcome import UNKNOWN, Suppliers
 from riskcore.attacks.variants import Variant, attacked
 from riskcore.core import errors
 from riskcore.core.cache import cached

@@ -8,12 +8,9 @@ from typing import Any
 from riskcore.attacks.cells.table import INTERNAL
 from riskcore.attacks.outcome import Chart, Listing, Measures
 from riskcore.attacks.suppliers import lines, wording
-from riskcore.attacks.suppliers.figures import WITHIN, SupplierFigures
-from riskcore.attacks.suppliers.wording import SPELLINGS, SUPPLIERS, rounds_listing
+from riskcore.attacks.suppliers.figures import SupplierFigures
 from riskcore.core.verdict import Objection
 from riskcore.io.parts import Part
-
-__all__ = ["SPELLINGS", "SUPPLIERS", "UNKNOWN", "WITHIN", "Suppliers", "rounds_listing"]
 
 # The roles of the columns that each adversary can't use.
 UNKNOWN = {

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from riskcore.core.cache import cached, cached_property
-from riskcore.core.compiled import CORES
 from riskcore.core.geo import Positions
 from riskcore.core.stats import Array, generator
+from riskcore.core.threads import CORES
 from riskcore.kinds.points.table import Points
 from riskcore.protect.source import Source
 

@@ -138,7 +138,7 @@ class PointRelease(Rows[Points]):
             if name in records.clocks:
                 columns[heading] = "attribute", np.asarray(pd.to_datetime(cells, unit="s").strftime("%H:%M:%S"))
             elif records.is_time(name):
-                columns[heading] = "attribute", times.written(cells, records.zone_of(name))
+                columns[heading] = "attribute", times.written(cells, records.timezone_of(name))
             elif self.coarsening(heading):
                 columns[heading] = "attribute", cells
         if records.zones is None:

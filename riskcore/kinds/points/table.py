@@ -111,12 +111,12 @@ class Points(Table):
         return [name for name in self.attributes.columns if self.is_time(name)]
 
     def times_in(self, attribute: str) -> Times:
-        return Times(self.attributes[attribute].to_numpy(), self.zone_of(attribute))
+        return Times(self.attributes[attribute].to_numpy(), self.timezone_of(attribute))
 
     def is_time(self, attribute: str) -> bool:
         return bool(pd.api.types.is_float_dtype(self.attributes[attribute]))
 
-    def zone_of(self, attribute: str) -> TimeZone:
+    def timezone_of(self, attribute: str) -> TimeZone:
         """Return the time zone that an attribute's times are on, if they are on any."""
         return None if attribute in self.as_written | self.clocks else self.timezone
 

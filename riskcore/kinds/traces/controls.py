@@ -38,7 +38,7 @@ def _as_trips(controls: TraceControls) -> bool:
     return controls.form == "trips"
 
 
-OWN_WIDGETS = (
+EXTRA_WIDGETS = (
     Control("widen_traces", "widen", "Widen before dropping", "switch", help=WIDEN_HELP, when=_as_trips),
     Control("anchors", "remove_anchors", "Remove homes and workplaces", "switch", when=_as_traces),
     Control("stays", "remove_stays", "Remove every place where people stay", "switch", when=_as_traces),

@@ -1,1 +1,0 @@
-from riskcore.core.threads import in_turn, meanwhile  # noqa: F401
