@@ -12,7 +12,7 @@ from makers import Village, draft, people
 from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.outcome import cached_by_settings
-from riskcore.core import cache
+from riskcore.core import cache, memory
 from riskcore.review.draft import Draft
 from riskcore.review.workspace import Workspace
 
@@ -23,7 +23,8 @@ MB = 2**20
 
 class Owner:
     def __init__(self):
-        self.cache, self.calls = cache.Cache(), []
+        self.cache = cache.Cache()
+        self.calls = []
 
 
 @cache.cached
@@ -42,22 +43,12 @@ def kept(owner):
 
 
 def test_all_users_share_one_budget_and_the_latest_used_stay():
-    one, other = Owner(), Owner()
+    one = Owner()
+    other = Owner()
     for owner, name in [(one, "a"), (other, "b"), (one, "c"), (other, "d"), (one, "a")]:
         megabyte(owner, name)
     cache.trim(2.5 * MB, 0)
     assert (kept(one), kept(other), one.calls) == (["a"], ["d"], ["a", "c"])
-
-
-def test_what_idle_work_alone_used_goes_first():
-    owner = Owner()
-    megabyte(owner, "a"), megabyte(owner, "b")
-    with cache.Task(bool).running():
-        cache.push_nothing_out()
-        for name in "acd":
-            megabyte(owner, name)
-    cache.trim(3.5 * MB, 0)
-    assert kept(owner) == ["a", "b", "d"]
 
 
 def test_shared_arrays_count_once_and_a_result_is_weighed_as_it_grows():
@@ -68,12 +59,13 @@ def test_shared_arrays_count_once_and_a_result_is_weighed_as_it_grows():
     assert len(kept(owner)) == 6
     made = draft({"points": people(3000)})
     outcome = made.outcome(Join)
-    before = cache.weight([outcome], made.workspace.cache.given)
-    assert cache.weight([outcome, outcome.counts], made.workspace.cache.given) > before + 3000 * 8
+    before = memory.weight([outcome], made.workspace.cache.given)
+    assert memory.weight([outcome, outcome.counts], made.workspace.cache.given) > before + 3000 * 8
 
 
 def test_what_a_page_shows_stays_past_the_budget_until_the_page_goes():
-    owner, task = Owner(), cache.Task(lambda: None)
+    owner = Owner()
+    task = cache.Task(lambda: None)
     with task.running():
         megabyte(owner, "shown")
     megabyte(owner, "later")
@@ -85,7 +77,9 @@ def test_what_a_page_shows_stays_past_the_budget_until_the_page_goes():
 
 
 def test_two_threads_share_one_computation_and_neither_holds_up_another_result():
-    begun, go_on, calls = threading.Event(), threading.Event(), []
+    begun = threading.Event()
+    go_on = threading.Event()
+    calls = []
 
     class Slow:
         def __init__(self, waits):
@@ -99,7 +93,8 @@ def test_two_threads_share_one_computation_and_neither_holds_up_another_result()
                 assert go_on.wait(60)
             return object()
 
-    slow, quick = Slow(True), Slow(False)
+    slow = Slow(True)
+    quick = Slow(False)
     with ThreadPoolExecutor(2) as pool:
         both = [pool.submit(lambda: slow.value) for _ in range(2)]
         assert begun.wait(60) and quick.value
@@ -130,7 +125,7 @@ def test_results_go_with_their_user():
     assert held() is None
 
 
-def test_a_lasting_result_is_not_given_to_an_outcome_that_was_made_another_way():
+def test_a_result_cached_by_settings_is_not_given_to_an_outcome_that_was_made_another_way():
     whole = draft({"traces": Village(20, 14).live().frame()}).outcome(Colocation)
     part_of = cached_by_settings(lambda outcome: outcome.part)
     assert (part_of(whole), part_of(replace(whole, part=0))) == (None, 0)
@@ -138,9 +133,11 @@ def test_a_lasting_result_is_not_given_to_an_outcome_that_was_made_another_way()
 
 def test_users_share_the_common_results_and_nothing_that_touches_a_file_of_their_own():
     common = draft({"points": people(50)})
-    shared, users = common.outcome(Join), [Draft(), Draft()]
+    shared = common.outcome(Join)
+    users = [Draft(), Draft()]
     for user in users:
-        user.review, user.workspace = common.review, Workspace(common.workspace.files, common.workspace)
+        user.review = common.review
+        user.workspace = Workspace(common.workspace.files, common.workspace)
         assert user.outcome(Join) is shared
     own = draft({"targets": people(30)})
     users[0].workspace.files |= own.workspace.files

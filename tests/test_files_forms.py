@@ -6,7 +6,7 @@ import pytest
 from makers import read
 
 from riskcore import InputError
-from riskcore.core.clock import on_local_clock, zone_name
+from riskcore.core.clock import on_local_clock, timezone_name
 from riskcore.io import times
 from riskcore.io.file_types import FILE_TYPES
 from riskcore.io.files import open_sheet
@@ -89,7 +89,7 @@ def test_offsets_are_the_local_clock_across_a_change_of_the_clocks():
 )
 def test_the_zone_is_named_and_written(cell, zone, name, text):
     table = traces(time=[cell], layout={"timezone": zone})
-    assert (zone_name(table.timezone), times.written(table.time, table.timezone)[0]) == (name, text)
+    assert (timezone_name(table.timezone), times.written(table.time, table.timezone)[0]) == (name, text)
 
 
 def test_offsets_of_several_zones_follow_the_commonest_and_cannot_pass():

@@ -2,7 +2,10 @@
 
 import gzip
 import os
+import re
+import shutil
 import signal
+from types import SimpleNamespace
 
 import dask
 import numpy as np
@@ -16,16 +19,21 @@ import riskcore
 from riskcore.attacks.trips import narrowing
 from riskcore.io import chunks
 from riskcore.io.files import open_sheet
+from riskcore.review.assessment import assess
 from riskcore.review.saved import opened
 from riskcore.review.split import cluster
+from riskcore.review.split.dealer import Dealer
+from riskcore.review.writing import written
 
 LOOSE = {"pi_unique": 1, "pi_guess": 1, "pi_unique_area": 1, "membership": 1}
 ZONED = {"trips": {"places": "zones", "k": 4}}
+PAPERS = ["report.html", "review.toml"]
 
 
 def nights(count=6000):
     """Three nights of trips, so that many classes straddle midnight. Some last for days, and one is of 1999."""
-    trips, rng = rides(count), np.random.default_rng(1)
+    trips = rides(count)
+    rng = np.random.default_rng(1)
     trips[["start_time", "end_time"]] += pd.Timedelta(hours=13)
     for name in ("start_time", "end_time"):
         trips[name] += pd.to_timedelta(np.arange(count) % 3, unit="D")
@@ -42,7 +50,8 @@ def on_earth(trips):
 
 
 def with_clues(trips):
-    rng, lasted_s = np.random.default_rng(2), (trips["end_time"] - trips["start_time"]).dt.total_seconds()
+    rng = np.random.default_rng(2)
+    lasted_s = (trips["end_time"] - trips["start_time"]).dt.total_seconds()
     km = np.hypot(trips["end_x"] - trips["start_x"], trips["end_y"] - trips["start_y"]) / 1000
     return trips.assign(secs=lasted_s, km=km.round(1), seats=rng.integers(1, 3, len(trips)), tip=rng.random(len(trips)))
 
@@ -109,34 +118,129 @@ def prepared(folder, table, controls, **settings):
 def flat(value, path=""):
     if isinstance(value, dict | list | tuple):
         items = value.items() if isinstance(value, dict) else enumerate(value)
-        return {name: its for key, item in items for name, its in flat(item, f"{path}/{key}").items()}
+        return {name: leaf for key, item in items for name, leaf in flat(item, f"{path}/{key}").items()}
     return {path: round(value, 10) if isinstance(value, float) else value}
 
 
 def rows_in(folder):
-    table = pd.concat(pd.read_csv(path, dtype=str) for path in folder.glob("*.csv"))
+    (path,) = (path for path in folder.iterdir() if path.name not in PAPERS)
+    table = pd.read_csv(path, dtype=str) if path.suffix == ".csv" else pd.read_parquet(path)
     return table.sort_values(list(table.columns), ignore_index=True)
 
 
-def assert_as_in_memory(folder, path, found):
+def figures_of(result):
+    """The verdict's figures. Notes on reading name each file and its rows, so they differ."""
+    key = "counts" if result["trips"]["verdict"] == "not assessed" else "trips"
+    return flat({name: value for name, value in result[key].items() if name != "warnings"})
+
+
+def names_in(folder):
+    return sorted(path.name.replace("_v2", "") for path in folder.iterdir())
+
+
+def assert_as_in_memory(folder, path, in_pieces):
     approve(path, [f"destroyed={logged(folder)[-1]['id']}"])
-    whole = riskcore.check_review(path)
-    assert (found.verdict, whole.verdict) == ("pass", "pass"), found.warnings
-    key = "counts" if whole.figures["trips"]["verdict"] == "not assessed" else "trips"
-    ours, theirs = (
-        {n: v for n, v in its.figures[key].items() if n not in ("warnings", "what_if")} for its in (found, whole)
-    )
-    assert flat(ours) == flat(theirs)
-    assert riskcore.release(path, folder / f"{opened(path)[0].datasets[0]}.csv", folder / "whole").passed
+    in_memory = riskcore.release(path, folder / f"{opened(path)[0].datasets[0]}.csv", folder / "whole")
+    assert (in_pieces.verdict, in_memory.verdict) == ("pass", "pass"), in_pieces.warnings
+    assert figures_of(in_pieces.figures) == figures_of(in_memory.figures)
+    assert names_in(folder / "out") == names_in(folder / "whole")
     pd.testing.assert_frame_equal(rows_in(folder / "out"), rows_in(folder / "whole"))
+
+
+def what_if_in_pieces(folder, path, files):
+    review, workspace, _ = opened(path)
+    (reviewed,) = review.of(*review.datasets)
+    scratch = folder / "scratch"
+    scratch.mkdir()
+    workspace.dealer = Dealer(cluster.Workers(scratch), [reviewed], scratch)
+    workspace.measures_usefulness = False
+    entries = [reviewed.replace(name=file.name, sha256=file.name) for file in files]
+    workspace.files |= {(file.name, file.name): workspace.dealer.add(file, file.name) for file in files}
+    return assess(review.replace(inputs=[*review.of("zones"), *entries]), workspace).figures()
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_figures_and_rows_equal_those_in_memory(here, monkeypatch, tmp_path, case):
     monkeypatch.setattr(narrowing, "MOST_LEARNT", 2000)
+    if case == "vehicles":  # of a vehicle's two trips in one window, the audit takes the upper row for the earlier
+        for module in ("drawing", "split.writing"):
+            monkeypatch.setattr(
+                f"riskcore.review.{module}.generator", lambda *_: SimpleNamespace(permutation=np.arange)
+            )
     table, controls, settings = CASES[case]
     path, files = prepared(tmp_path, table(), controls, **settings)
+    assert figures_of(what_if_in_pieces(tmp_path, path, files)) == figures_of(riskcore.check_review(path).figures)
     assert_as_in_memory(tmp_path, path, riskcore.release(path, files, tmp_path / "out"))
+
+
+def without_hashes(path):
+    """The rows are shuffled afresh, so a written file's hash is its local."""
+    return re.sub("[0-9a-f]{64}", "", path.read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize(
+    ("case", "form"), [("clues", "csv"), ("clues", "geoparquet"), ("flows", "csv"), ("people", "csv")]
+)
+def test_a_long_file_gives_the_folder_that_a_short_one_does(here, monkeypatch, tmp_path, case, form):
+    table, controls, settings = CASES[case]
+    table = table().dropna()  # a note on rows set aside is of one chunk
+    short = tmp_path / "short"
+    short.mkdir()
+    prepared(short, table, controls, **settings)
+    saved(table.rename(columns=str.upper), short / "new.csv")
+    long = shutil.copytree(short, tmp_path / "long")
+    in_memory = riskcore.release(short / "review.toml", short / "new.csv", short / "out", form=form)
+    monkeypatch.setattr(chunks, "BYTES", (long / "new.csv").stat().st_size // 4)
+    in_pieces = riskcore.release(long / "review.toml", long / "new.csv", long / "out", form=form)
+
+    assert (in_pieces.verdict, in_pieces.warnings) == ("pass", in_memory.warnings)
+    assert flat(in_pieces.figures) == flat(in_memory.figures)
+    assert names_in(long / "out") == names_in(short / "out") == sorted([*in_memory.figures["files"], *PAPERS])
+    pd.testing.assert_frame_equal(rows_in(long / "out"), rows_in(short / "out"))
+    for name in PAPERS:
+        assert without_hashes(long / "out" / name) == without_hashes(short / "out" / name)
+    checked = riskcore.check_review(long / "out" / "review.toml")
+    assert (checked.verdict, figures_of(checked.figures)) == ("pass", figures_of(in_pieces.figures))
+
+
+def test_bands_are_labelled_alike_on_a_day_that_has_no_decimals(here, tmp_path):
+    trips = nights()[22:].sort_values("start_time", ignore_index=True)
+    trips["fare"] = np.where(trips.index == 0, 2.5, trips.index % 10)
+    bands = [{"column": "fare", "rule": "bands", "size": 5}]
+    path, files = prepared(tmp_path, trips, {"trips": ZONED["trips"] | {"coarsen": bands}})
+    assert riskcore.release(path, files, tmp_path / "out").passed
+    assert set(rows_in(tmp_path / "out")["fare"]) == {"0 to <5", "5 to <10"}
+
+
+def test_what_was_written_in_pieces_is_attacked_again(here, monkeypatch, tmp_path):
+    """A fault in writing loses each day's last trips, and so takes some classes under k."""
+    path, files = prepared(tmp_path, nights(), ZONED)
+
+    def cut_short(*arguments):
+        name, data, roles = written(*arguments)
+        return name, b"".join(data.splitlines(True)[:1000]), roles
+
+    monkeypatch.setattr("riskcore.review.split.writing.written", cut_short)
+    result = riskcore.release(path, files, tmp_path / "out")
+    assert (result.verdict, "fewer than 4 trips" in result.figures["trips"]["reason"]) == ("fail", True)
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_accepted_column_keeps_its_shape_over_all_chunks(here, tmp_path):
+    """Each file has few enough categories, and all three together have too many."""
+    trips = nights().assign(note=["ok", "late"] * 3000)
+    path, files = prepared(tmp_path, trips, ZONED, roles={"note": "publish"})
+    for number, rows in enumerate(np.array_split(trips.index, 3)):
+        notes = [f"{'abc'[number]}{letter}" for letter in "abcdefghij"] * 200
+        files[number] = saved(trips.loc[rows].assign(note=notes), tmp_path / f"noted{number}.csv")
+    result = riskcore.release(path, files, tmp_path / "out")
+    assert (result.verdict, "many more values" in result.figures["trips"]["reason"]) == ("inconclusive", True)
+
+
+def test_pieces_with_nothing_left_give_their_figures(here, tmp_path):
+    path, files = prepared(tmp_path, nights(), {"trips": {"places": "zones", "k": 5000}})
+    result = riskcore.release(path, files, tmp_path / "out")
+    assert (result.verdict, result.figures["trips"]["published"]) == ("inconclusive", 0)
 
 
 def test_a_shortfall_spreads_back_over_several_midnights(here, tmp_path):
@@ -151,13 +255,14 @@ def test_a_shortfall_spreads_back_over_several_midnights(here, tmp_path):
 
 
 class Kills(SchedulerPlugin):
-    """The first worker that is given a day to write and attack."""
+    """The first worker that is given a day to write."""
 
     def __init__(self, scheduler):
-        self.scheduler, self.killed = scheduler, False
+        self.scheduler = scheduler
+        self.killed = False
 
     def transition(self, key, start, finish, *_, **__):
-        if finish == "processing" and str(key).startswith("_released") and not self.killed:
+        if finish == "processing" and str(key).startswith("_write_day") and not self.killed:
             self.killed = True
             os.kill(self.scheduler.tasks[key].processing_on.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
 
@@ -166,26 +271,28 @@ LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": 
 
 
 def test_a_real_cluster_gives_the_same_and_survives_the_loss_of_a_worker(tmp_path):
-    with LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as own:
-        own.scheduler.add_plugin(kills := Kills(own.scheduler))
+    with LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as local:
+        kills = Kills(local.scheduler)
+        local.scheduler.add_plugin(kills)
         for case in ("people", "clues"):
-            (folder := tmp_path / case).mkdir()
+            folder = tmp_path / case
+            folder.mkdir()
             path, files = prepared(folder, CASES[case][0](), CASES[case][1])
-            found = riskcore.release(path, files, folder / "out", cluster=own.scheduler_address)
+            found = riskcore.release(path, files, folder / "out", cluster=local.scheduler_address)
             assert_as_in_memory(folder, path, found)
         files[0].write_text(files[0].read_text().partition("\n")[0])
         with pytest.raises(riskcore.InputError, match="no rows"):
-            riskcore.release(path, files[:1], folder / "none", cluster=own.scheduler_address)
+            riskcore.release(path, files[:1], folder / "none", cluster=local.scheduler_address)
     assert kills.killed
 
 
 def test_a_cluster_with_no_worker_left_is_given_up(monkeypatch, tmp_path):
     monkeypatch.setattr(cluster, "PATIENCE_S", 0.2)
     impatient = dask.config.set({"distributed.comm.timeouts.connect": "3s"})
-    with impatient, LocalCluster(n_workers=0, **LOOPBACK) as own, Client(own) as client:
+    with impatient, LocalCluster(n_workers=0, **LOOPBACK) as local, Client(local) as client:
         with pytest.raises(riskcore.InputError, match="has had no worker"):
             list(cluster.Workers(tmp_path, client).map(max, 1, [2]))
-        own.scheduler.loop.add_callback(own.scheduler.close)
+        local.scheduler.loop.add_callback(local.scheduler.close)
         with pytest.raises(riskcore.InputError, match="is gone"):
             list(cluster.Workers(tmp_path, client).map(max, 1, [2]))
 
@@ -221,6 +328,16 @@ def test_private_counts_cap_a_person_over_all_files_and_spend_epsilon(here, tmp_
     assert riskcore.release(path, files, tmp_path / "again").verdict == "fail"
 
 
+def test_exact_counts_of_strangers_are_not_attacked_together(here, tmp_path):
+    path, files = prepared(tmp_path, Village(200, days=21).live().frame(), counting("traces", k=5))
+    assert riskcore.release(path, files[:2], tmp_path / "a").passed
+    later = Village(200, days=42).live().frame().query("timestamp >= '2024-01-29'")
+    later = later.assign(subject="new " + later["subject"])
+    files = [saved(later[number::2], tmp_path / f"later{number}.csv") for number in (0, 1)]
+    result = riskcore.release(path, files, tmp_path / "b")
+    assert (result.passed, any("Together with" in text for text in result.warnings)) == (True, False)
+
+
 def test_exact_counts_of_the_same_people_are_attacked_together(here, tmp_path):
     path, files = prepared(tmp_path, Village(200, days=21).live().frame(), counting("traces", k=5))
     alone = riskcore.release(path, files[:2], tmp_path / "a")
@@ -235,7 +352,7 @@ def test_chunks_hold_the_rows_of_the_whole_under_their_own_numbers(monkeypatch, 
     monkeypatch.setattr(chunks, "BYTES", 4000)
     table = rides(400).assign(note=["plain", 'two\n"lines"'] * 200)
     text = ("\ufeffTrips;of May\n\n" + table.to_csv(index=False, sep=";", lineterminator="\r\n") + "\r\n").encode()
-    data = table.to_parquet() if name.endswith("parquet") else gzip.compress(text) if name.endswith("gz") else text
+    data = {"long.csv": text, "long.csv.gz": gzip.compress(text), "long.parquet": table.to_parquet()}[name]
     (tmp_path / name).write_bytes(data)
     found = [sheet.cells for sheet in chunks.sheets(tmp_path / name, list(table))]
     assert len(found) > 4

@@ -19,7 +19,7 @@ from riskcore.core.geo import Positions
 from riskcore.core.masks import MASKS
 from riskcore.core.settings import Blur, Coarsening
 from riskcore.core.stats import class_ids, class_sizes, generator
-from riskcore.core.turns import in_turn
+from riskcore.core.threads import in_turn
 from riskcore.core.verdict import Objection, Question
 from riskcore.core.zones import Polygons
 from riskcore.io import values

@@ -11,10 +11,11 @@ from scipy.spatial import KDTree
 
 from riskcore.core.cache import cached
 from riskcore.core.clock import DAY_S, on_local_clock
-from riskcore.core.compiled import CORES, in_parallel, kernel
+from riskcore.core.compiled import kernel
 from riskcore.core.geo import Grid
 from riskcore.core.stats import Array, class_ids, first_of_each, generator, offsets
 from riskcore.core.table import codes
+from riskcore.core.threads import CORES, in_parallel
 from riskcore.kinds.traces.anchors import SILENCE_S, places_of
 from riskcore.kinds.traces.release import TraceRelease
 from riskcore.kinds.traces.table import Traces

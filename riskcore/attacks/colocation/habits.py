@@ -13,8 +13,9 @@ import numpy as np
 from riskcore.attacks.colocation.stays import Stays
 from riskcore.core import errors
 from riskcore.core.cache import cached_property
-from riskcore.core.compiled import CORES, in_parallel, kernel
+from riskcore.core.compiled import kernel
 from riskcore.core.stats import Array
+from riskcore.core.threads import CORES, in_parallel
 
 NEARNESS = ("", ", close up", ", with lag")
 PLAIN, CLOSE, LAGGED = range(3)

@@ -10,7 +10,7 @@ from riskcore.attacks import questions
 from riskcore.attacks.colocation.figures import ColocationFigures
 from riskcore.attacks.colocation.pairs import CORESIDENTS, EXPOSED, LIKELY
 from riskcore.core.stats import counted, share
-from riskcore.core.turns import in_turn
+from riskcore.core.threads import in_turn
 from riskcore.core.verdict import Objection
 
 NULL_LAMBDA_WARNING = 1.5

@@ -9,8 +9,9 @@ from scipy import sparse
 from riskcore.attacks.colocation.habits import CROWD_SIZE, Model
 from riskcore.attacks.colocation.stays import Stays
 from riskcore.core.clock import DAY_S
-from riskcore.core.compiled import in_parallel, kernel
+from riskcore.core.compiled import kernel
 from riskcore.core.stats import Array, class_ids, first_of_each, offsets
+from riskcore.core.threads import in_parallel
 from riskcore.kinds.traces.anchors import ANCHOR_DAYS, MORNING_S, at_night
 
 REGULAR_STAYS = 5

@@ -57,7 +57,7 @@ def _aligned_times(records: Points, targets: Points, name: str, stated_s: int) -
     """Floor both to the wider of the windows that they show, whatever was stated."""
     tables = records, targets
     times = [table.attributes[name].to_numpy() for table in tables]
-    local = [on_local_clock(seconds, table.zone_of(name)) for seconds, table in zip(times, tables, strict=True)]
+    local = [on_local_clock(seconds, table.timezone_of(name)) for seconds, table in zip(times, tables, strict=True)]
     if (name in records.clocks) != (name in targets.clocks):
         times = [seconds % DAY_S for seconds in local]
     elif name not in records.clocks and not all((seconds % DAY_S > 0).any() for seconds in local):
@@ -75,7 +75,7 @@ def _as_labels(table: Points, name: str) -> pd.Series:
     column = table.attributes[name]
     if not table.is_time(name):
         return column
-    local = on_local_clock(column.to_numpy(), table.zone_of(name))
+    local = on_local_clock(column.to_numpy(), table.timezone_of(name))
     form = "%H:%M" if name in table.clocks else "%Y-%m-%d"
     return pd.Series(pd.to_datetime(local, unit="s").strftime(form), dtype="category")
 

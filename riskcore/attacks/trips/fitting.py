@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from riskcore.attacks.matching import Fact, Near, Neighbours, Within, search_grid
-from riskcore.core.compiled import CORES, in_parallel, kernel
+from riskcore.core.compiled import kernel
 from riskcore.core.geo import Grid
 from riskcore.core.stats import Array, generator, offsets
+from riskcore.core.threads import CORES, in_parallel
 
 MOST_COMPARISONS = 500_000_000  # past this, crowded places are tried on a sample of their trips
 FEWEST_IN_CROWD = 50

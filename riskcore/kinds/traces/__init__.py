@@ -10,7 +10,7 @@ from riskcore.kinds.counts.variants import COUNT_WAYS
 from riskcore.kinds.kind import Way
 from riskcore.kinds.located import WINDOWS_MIN, LocatedKind, in_any_zones, radii_to_try
 from riskcore.kinds.traces import cutting, questions
-from riskcore.kinds.traces.controls import OWN_WIDGETS, TraceControls
+from riskcore.kinds.traces.controls import EXTRA_WIDGETS, TraceControls
 from riskcore.kinds.traces.reader import KNOWN_PAIRS, TRACES_FILE, TRUE_TRACES
 from riskcore.kinds.traces.release import TraceRelease
 from riskcore.kinds.traces.table import Traces
@@ -37,10 +37,10 @@ class TraceKind(LocatedKind[Traces, TraceControls]):
     rows_are_events = True
     noun = "Visits"
     threshold_help = "Drop events where fewer than k people are in the cell during the window."
-    own_widgets = OWN_WIDGETS
+    extra_widgets = EXTRA_WIDGETS
 
     def prepared(self, source: Source[Traces], controls: TraceControls) -> Source[Any]:
-        """An export's files of trips are cut already."""
+        """Return the source to publish, cut into trips if that is its form. An export's trips are cut already."""
         if controls.form == "trips" and isinstance(source.table, Traces):
             source = cutting.cut(source)
         return super().prepared(source, controls)
@@ -89,7 +89,9 @@ class TraceKind(LocatedKind[Traces, TraceControls]):
         ]
 
     def radii_and_windows(self, source: Source[Traces], now: Blur, way: str) -> Iterable[tuple[float, int]]:
-        return ROTATED_AT if way == "rotated" else product(radii_to_try(source, now, way == "trips"), WINDOWS_MIN)
+        if way == "rotated":
+            return ROTATED_AT
+        return product(radii_to_try(source, now, zoned=way == "trips"), WINDOWS_MIN)
 
     def advice(self, controls: TraceControls) -> list[str]:
         sentences = []

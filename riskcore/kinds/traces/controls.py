@@ -19,6 +19,7 @@ class TraceControls(WideningControls):
     form: Literal["rows", "trips", "counts"] = "rows"
 
     def removals_in_words(self) -> list[str]:
+        """Return a phrase for each thing that is taken out of the traces."""
         words = []
         if self.remove_anchors:
             words.append("homes and workplaces removed")
@@ -37,7 +38,7 @@ def _as_trips(controls: TraceControls) -> bool:
     return controls.form == "trips"
 
 
-OWN_WIDGETS = (
+EXTRA_WIDGETS = (
     Control("widen_traces", "widen", "Widen before dropping", "switch", help=WIDEN_HELP, when=_as_trips),
     Control("anchors", "remove_anchors", "Remove homes and workplaces", "switch", when=_as_traces),
     Control("stays", "remove_stays", "Remove every place where people stay", "switch", when=_as_traces),
