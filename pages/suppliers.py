@@ -24,6 +24,7 @@ from pages.parts.state import Session
 from pages.parts.widgets import control, number, pick, row_of, setting, share
 from riskcore.attacks.counts.follow_up import shares_telling
 from riskcore.attacks.suppliers import follow_up
+from riskcore.attacks.suppliers.fingerprints import KNOWLEDGE, MORE_CONTRACTS
 from riskcore.attacks.suppliers.outcome import Suppliers
 from riskcore.attacks.suppliers.partial import supplying
 from riskcore.attacks.suppliers.wording import SPELLINGS, SUPPLIERS, rounds_listing
@@ -31,6 +32,7 @@ from riskcore.core.stats import counted, listed, percent
 from riskcore.kinds.ledger.controls import FINGERPRINTS
 
 MOST_LISTED = 1000
+KNOWN = FINGERPRINTS | {name: KNOWLEDGE[name] for name in MORE_CONTRACTS}
 DEFENCES = {
     "defence": "Defence",
     "verdict": "Verdict",
@@ -75,6 +77,7 @@ def screen(session: Session) -> None:
             walk_through(session, outcome)
         with right, show.problems():
             picture(outcome)
+        show.risk(result)
         show.cost(result)
     depth = {
         "Every figure": every_figure,
@@ -196,13 +199,14 @@ def defences(session: Session, outcome: Suppliers) -> None:
 
 def adversary(session: Session, outcome: Suppliers) -> None:
     with st.container(horizontal=True):
-        choices = {"options": list(FINGERPRINTS), "format_func": FINGERPRINTS.get, "width": 280}
+        choices = {"options": list(KNOWN), "format_func": KNOWN.get, "width": 280}
         setting(st.selectbox, "Of a supplier, the adversary knows", "review.facts.of_suppliers", **choices)
         if unattacked := follow_up.unattacked_columns(outcome):
             entry = outcome.source.parts[0].entry
             label = "Accepted for publication, though not attacked"
             columns.accepted(session, entry, unattacked, label, "accepted by the supplier attack")
         share("Budget: spend exposed", "review.budget.spend_share", width=200)
+        share("Budget: guessed", "review.budget.pi_guess")
     if outcome.release.totals:
         show.text("Totals name no supplier, so there is none for a press release to pick out.")
     else:
@@ -235,7 +239,7 @@ def press_release(session: Session, outcome: Suppliers) -> None:
 
 
 def every_figure(session: Session, outcome: Suppliers) -> None:
-    show.listing(rounds_listing(outcome.rounds))
+    show.listing(rounds_listing((*outcome.rounds, *outcome.rounds_with_more_contracts)))
     if st.toggle("Add an adversary who can't name the buyers"):
         rounds = follow_up.structural_rounds(outcome)
         if rounds:

@@ -6,7 +6,7 @@ import streamlit as st
 from pages.parts import charts, columns, frame, maps, next_steps, show, tabs, trip_walk
 from pages.parts.state import Session
 from pages.parts.stepper import Focus
-from pages.parts.widgets import control, pick, row_of, setting, share
+from pages.parts.widgets import control, number, pick, row_of, setting, share
 from riskcore.attacks.trips import follow_up
 from riskcore.attacks.trips.outcome import STEPS, TripJoin
 from riskcore.core.settings import Coarsening
@@ -35,6 +35,7 @@ def screen(session: Session) -> None:
             trip_walk.walk(session, outcome).draw()
         with right, show.problems():
             curve(outcome, result)
+        show.risk(result)
         show.cost(result)
     tabs.of_attack(
         session,
@@ -59,8 +60,8 @@ def curve(outcome: TripJoin, result: Result) -> None:
         style = {"mode": "lines+markers", "line": {"color": colour, "width": 3}, "hovertemplate": "%{y:.1%}"}
         traces.append(charts.dots(f"Saw the {witness.name}", steps, witness.picked_out, colour, symbol) | style)
     x = {"ticktext": [step.replace(" ", "<br>", 2).replace("+<br>", "+ ") for step in STEPS]}
-    worst = follow_up.risk_in_the_worst_group(outcome)
-    charts.steps_of_knowledge("trip curve", result, traces, x, "Trips picked out", worst)
+    beyond = {f"{days}<br>days": learnt.value for days, learnt in outcome.sightings.items()}
+    charts.steps_of_knowledge("trip curve", result, traces, x, "Trips picked out", beyond)
 
 
 # Where and when
@@ -110,9 +111,10 @@ def risk_map(session: Session, outcome: TripJoin, hours: str | None, focus: Focu
 def witness_and_columns(session: Session, outcome: TripJoin) -> None:
     with st.container(horizontal=True):
         setting(st.radio, "The witness saw", "review.facts.of_trips", options=SAW, format_func=SAW.get)
+        number("Days on which one rider is seen", "review.facts.sightings", 1, 5, 1, width=220)
         share("Budget: picked out", "review.budget.pi_unique")
         share("Budget: guessed", "review.budget.pi_guess")
-        share("Budget: in any area or hour", "review.budget.pi_unique_area")
+        share("Budget: worst off", "review.budget.pi_unique_area")
     names = outcome.source.table.attributes.columns
     if names.empty:
         return

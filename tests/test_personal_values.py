@@ -13,7 +13,7 @@ import riskcore
 from pages.parts import join_walk, personal
 from pages.parts.state import Session
 from riskcore.attacks.columns import revealing_columns
-from riskcore.attacks.details import holds_a_name
+from riskcore.attacks.details import holds_a_name, is_detail
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.personal import Disclosure, of_column, of_identifiers, of_labels
 from riskcore.attacks.trips.outcome import TripJoin
@@ -151,7 +151,7 @@ def test_labels_are_sure_only_when_most_are_personal():
 
 
 def test_a_label_that_is_a_name_is_kept_from_the_room():
-    assert [personal.is_detail(label) for label in ("ANNA KOCH", "Home Office")] == [True, False]
+    assert [is_detail(label) for label in ("ANNA KOCH", "Home Office")] == [True, False]
 
 
 def patients(count=600):

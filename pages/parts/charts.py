@@ -1,7 +1,7 @@
 """Plotly charts. Plotly reads tags in its text, so users' text is escaped on the way in."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -134,9 +134,12 @@ def _rule(limit: Limit, upright: bool) -> Spec:
 
 
 def steps_of_knowledge(
-    key: str, result: Result, traces: Sequence[Spec], x: Spec, y: str, worst_area: float | None = None
+    key: str, result: Result, traces: Sequence[Spec], x: Spec, y: str, sightings: Mapping[str, float] | None = None
 ) -> None:
-    """Draw a curve, shaded behind the steps that the verdict leaves out. What its averages hide is marked above it."""
+    """Draw a curve, shaded behind the steps that the verdict leaves out. What its averages hide is marked above it.
+
+    `sightings` are further steps, at which one rider is seen on several days.
+    """
     chart = result.outcome.chart()
     assert chart and chart.judged
     traces = list(traces)
@@ -155,17 +158,32 @@ def steps_of_knowledge(
         clear_of_the_curve = max(best, min(heights[last] + 0.09, 1))
         font = {"size": 15, "color": PURPLE}
         labels.append(label(last, clear_of_the_curve, f"Verdict: {percent(best)}", yshift=22, font=font))
-    if worst_area is not None:
-        traces.append(dots("Worst area or hour", [last], [worst_area], RED, "diamond", 14) | tip)
+    if worst_off := result.risk.answers.get("worst_group"):
+        worst = worst_off.value
+        traces.append(dots(worst_off.name, [last], [worst], RED, "diamond", 14) | tip)
         room_from = best + 0.3 if best else chart.values[last] + 0.2
-        if worst_area > room_from:
-            labels.append(label(last, worst_area, percent(worst_area), yshift=-22))
+        if worst > room_from:
+            labels.append(label(last, worst, percent(worst), yshift=-22))
 
     layout = {"annotations": labels}
     if chart.judged < steps:
-        beyond = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "x0": last + 0.5, "x1": steps, "layer": "below"}
+        beyond = {
+            "type": "rect",
+            "yref": "paper",
+            "y0": 0,
+            "y1": 1,
+            "x0": last + 0.5,
+            "x1": steps - 0.5,
+            "layer": "below",
+        }
         beyond |= {"fillcolor": "#e9ebef", "line": {"width": 0}, "name": "Beyond this adversary", "showlegend": True}
         layout["shapes"] = [beyond]
+    if sightings:
+        further = range(steps, steps + len(sightings))
+        style = {"mode": "lines+markers", "line": {"color": PURPLE, "width": 3}}
+        traces.append(dots("A rider's destination", further, list(sightings.values()), PURPLE) | style | tip)
+        x = x | {"ticktext": [*x["ticktext"][:steps], *sightings]}
+        steps += len(sightings)
     x = x | {"tickvals": list(range(steps)), "tickangle": 0, "range": [-0.4, steps - 0.6]}
     limit = Limit(chart.limit, f"Budget {percent(chart.limit)}")
     draw(key, traces, x=x, y=share_axis(y), limit=limit, height=HEIGHT, layout=layout)

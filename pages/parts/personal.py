@@ -4,21 +4,14 @@ import re
 
 import pandas as pd
 
-from riskcore.attacks.details import NUMBER_AND_STREET, PATTERNS, holds_a_name
 from riskcore.core.geo import Positions
 
 UNSAID = "(hidden)"
 FEWEST_SHARING = 5
 MOST_VALUES = 150
-_DETAILS = [re.compile(form) for form in (*PATTERNS.values(), NUMBER_AND_STREET, r"\d\.\d{4}|\d{6}")]
 _SMALL_NUMBER = r"\d{1,3}\+?|(?:1[5-9]|20)\d\d|\d{1,4}(?: to <?|-)\d{1,4}"  # a count, an age, a year or a band
 _PART_OF_A_BIRTHDAY = re.compile(r"(?i)(?=.*(?:birth|born|dob))(?=.*(?:day|month))")
 _IN_A_SENTENCE = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w.-]+\.[A-Za-z]{2,}|-?\d{1,3}\.\d{4,}[,; ] ?-?\d{1,3}\.\d{4,}")
-
-
-def is_detail(text: str) -> bool:
-    """Return whether a text holds a name, an email or street address, a phone number, an account or a coordinate."""
-    return holds_a_name(text) or any(form.search(text) for form in _DETAILS)
 
 
 def common_numbers(column: pd.Series) -> set[str]:

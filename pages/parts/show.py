@@ -74,6 +74,22 @@ def finding(result: Result) -> None:
     banner(result.finding.verdict, result.finding.reason, small)
 
 
+def risk(result: Result) -> None:
+    """Draw the answers to the four questions in one row, which opens on each in full."""
+    chips = []
+    details = []
+    for row in result.risk.rows():
+        name = row.asked.name
+        mark = MARKS[row.verdict][0]
+        sentences = escape(worded(" ".join(line.sentence for line in row.lines)))
+        figure = f"<b>{percent(row.line.value)}</b>"
+        chips.append(f'<span class="{row.verdict}" title="{sentences}">{mark} {name} {figure}</span>')
+        budget = f"Budget {percent(row.line.limit)}."
+        details.append(f"<li><b>{name}.</b> {row.asked.question} {sentences} {budget}</li>")
+    if chips:
+        st.html(f'<details class="risk"><summary>{"".join(chips)}</summary><ul>{"".join(details)}</ul></details>')
+
+
 def cost(result: Result) -> None:
     """Draw what the release gives up, and then the notes on its verdict."""
     figures(result.account.cost.shown())

@@ -9,8 +9,8 @@ from typing import Any
 
 import streamlit as st
 
-from pages.parts import personal
 from pages.parts.ahead import LookAhead
+from riskcore.attacks.details import is_detail
 from riskcore.attacks.outcome import Outcome
 from riskcore.attacks.suppliers.extend import Extension
 from riskcore.core.cache import Task
@@ -160,7 +160,7 @@ class Session:
 
     def label(self, value: object) -> str:
         """Return the name of a buyer, category or zone, or an alias if it is a person's details or position."""
-        return self.shown("Hidden", value) if personal.is_detail(str(value)) else str(value)
+        return self.shown("Hidden", value) if is_detail(str(value)) else str(value)
 
 
 @st.cache_resource(show_spinner="Opening the sample")

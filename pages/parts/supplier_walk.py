@@ -8,6 +8,7 @@ from pages.parts.state import Session
 from pages.parts.stepper import Focus, Walk, WalkStep, crowd
 from riskcore.attacks.suppliers import follow_up
 from riskcore.attacks.suppliers.figures import WITHIN
+from riskcore.attacks.suppliers.fingerprints import MORE_CONTRACTS
 from riskcore.attacks.suppliers.outcome import Suppliers
 from riskcore.core.stats import counted, listed, percent
 from riskcore.kinds.ledger.controls import WIDGETS
@@ -18,6 +19,7 @@ KNOWING = {
     "rhythm": "Knowing how often it is paid too",
     "amount": "Knowing roughly its total too",
     "contract": "Knowing one of its contracts too, as from an award notice",
+    **{name: f"Knowing {known} of its contracts too" for name, known in MORE_CONTRACTS.items()},
 }
 ON_CARD = {"pseudonyms": "pseudonyms", "bands": "amounts", "period": "dates"}  # by the control's name
 
@@ -61,7 +63,7 @@ def _steps(session: Session, result: Suppliers, spelling: str) -> list[WalkStep]
         gives = "with all that is published of it" if linked else "with some of its payments"
         fate = f"is picked out, {gives}. Change the controls, and watch it join its twins."
         dots = crowd(whole.suppliers, 1)
-    rate = percent(result.reading.rounds[result.gated].weight)
+    rate = percent(result.reading.round(result.gated).weight)
     measure = "spend" if result.reading.has_spend else "suppliers"
     words = f"{name} {fate} In all, the attack exposes {rate} of {measure}."
     return [*steps, replace(steps[-1], words=words, dots=dots)]

@@ -16,7 +16,6 @@ MOST_PASSES = 25  # on a county's houses, 15 come within half a point of 40
 SETTLED = 1e-3  # the most that any chance may still move in the last pass
 LEAST_DOUBT = 0.002  # no adversary is surer than this that every target is present, or every record a target's
 NEARLY_EVERYONE = 0.98  # with so many of the records a target's, the density of the others need not be measured
-PAIRS_PER_TARGET = 40  # on average. Past that, the targets with most candidates guess at random
 FEWEST_PAIRS = 200_000  # that are listed, however few the targets
 CONFIDENT = 2 / 3
 TIE = 1e-9
@@ -66,13 +65,13 @@ class Guesses:
         )
 
 
-def listed_among(sizes: Array) -> Array:
-    """Mark the targets whose candidates are worth listing: those with fewest, as far as time allows.
+def listed_among(sizes: Array, pairs_per_target: int) -> Array:
+    """Mark the targets whose candidates are worth listing: those with fewest, up to so many each on average.
 
     In a large crowd a guess is seldom right, however it is made. Targets with equally many are listed alike.
     """
     pairs_up_to = np.cumsum(np.bincount(sizes, sizes))
-    room = max(PAIRS_PER_TARGET * len(sizes), FEWEST_PAIRS)
+    room = max(pairs_per_target * len(sizes), FEWEST_PAIRS)
     return np.asarray((sizes > 0) & (pairs_up_to[sizes] <= room))
 
 

@@ -115,3 +115,11 @@ def _is_listed_name(words: list[str]) -> bool:
     if first in SURNAMES:
         return second in GIVEN or second in WORDLIKE
     return len(first) == 1 and second in SURNAMES and second not in PLACELIKE and not rest
+
+
+_DETAILS = [re.compile(form) for form in (*PATTERNS.values(), NUMBER_AND_STREET, r"\d\.\d{4}|\d{6}")]
+
+
+def is_detail(text: str) -> bool:
+    """Return whether a text holds a name, an email or street address, a phone number, an account or a coordinate."""
+    return holds_a_name(text) or any(form.search(text) for form in _DETAILS)

@@ -12,6 +12,8 @@ from riskcore.attacks.columns import revealing_columns
 from riskcore.attacks.masking import UNMASKED_M, mask_objections
 from riskcore.attacks.outcome import Outcome, attack, cached_by_settings
 from riskcore.attacks.questions import OUTSIDE_THE_ZONES
+from riskcore.attacks.risk import Risk
+from riskcore.attacks.unread import with_unread
 from riskcore.core import spelling
 from riskcore.core.stats import listed, percent
 from riskcore.core.verdict import Finding, Objection
@@ -37,6 +39,16 @@ def finding(outcome: Outcome[Any], *further: Objection, exporting: bool = False,
 def _finding(outcome: Outcome[Any], further: tuple[Objection, ...], whole_file: bool, verdict_only: bool) -> Finding:
     unread = outcome.source.kind.unread_share(outcome.source) if whole_file else 0
     return outcome.judged(*further, *objections(outcome, whole_file), verdict_only=verdict_only, unread=unread)
+
+
+@cached_by_settings
+def risk(outcome: Outcome[Any]) -> Risk:
+    """Return the answers to all four questions. A verdict stops at the first that fails, and this does not."""
+    source = outcome.source
+    rates = outcome.rates() if outcome.release.row_count else ()
+    unread = source.kind.unread_share(source) if source.finished else 0
+    answers = Risk.of(rates, outcome.limits).answers
+    return Risk({key: with_unread(line, unread) for key, line in answers.items()})
 
 
 @cached_by_settings

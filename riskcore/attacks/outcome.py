@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 import pandas as pd
 
+from riskcore.attacks.risk import Limits, Rate, budget_lines
 from riskcore.attacks.unread import with_unread
 from riskcore.core.cache import F, cached
 from riskcore.core.errors import InputError
@@ -113,7 +114,7 @@ class Outcome(ABC, Generic[R]):
     title: ClassVar[str]
     question: ClassVar[str]
     form: ClassVar[Form]  # of the releases that it attacks
-    tests: ClassVar[tuple[str, ...]]  # of singling out, linkability and inference
+    tests: ClassVar[tuple[str, ...]] = ()  # the regulator's tests that it answers where it has no `rates`
 
     @property
     @abstractmethod
@@ -123,6 +124,19 @@ class Outcome(ABC, Generic[R]):
     @abstractmethod
     def measures(self) -> Measures:
         """Yield its objections and budget lines, with the headline as the first line."""
+
+    def rates(self) -> Iterator[Rate]:
+        """Yield how often its adversary succeeds in each way, the cheapest first. Totals and co-location have none."""
+        return iter(())
+
+    @property
+    def limits(self) -> Limits:
+        """The most that its rates may come to."""
+        return Limits.of(self.knowledge.budget)
+
+    def four_questions(self) -> Measures:
+        """Yield the budget lines of its rates, for `measures` to take."""
+        return budget_lines(self.rates(), self.limits)
 
     def deciding_measures(self) -> Measures:
         """Yield enough of the measures for the same verdict and reason."""

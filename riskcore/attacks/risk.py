@@ -5,12 +5,12 @@ answers a question, what its budget is, when it fails, and how it is put into wo
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from riskcore.core.settings import Budget
 from riskcore.core.stats import in_100, percent
-from riskcore.core.verdict import Line, Objection, Question
+from riskcore.core.verdict import Line, Objection, Question, Verdict, judge
 
 Key = Literal["picked_out", "guessed", "worst_group", "worst_group_guessed", "inferred"]
 
@@ -31,7 +31,10 @@ QUESTIONS: dict[Key, Asked] = {
 }
 NAMES: dict[Key, str] = {key: asked.name for key, asked in QUESTIONS.items()}
 NAMES["worst_group_guessed"] = "Worst off, by guessing"
-OF_EVERYONE: tuple[Key, ...] = ("picked_out", "guessed")  # the others fail only when surely over, and are never in doubt
+OF_EVERYONE: tuple[Key, ...] = (
+    "picked_out",
+    "guessed",
+)  # the others fail only when surely over, and are never in doubt
 
 
 @dataclass(frozen=True)
@@ -126,6 +129,23 @@ def budget_lines(rates: Iterable[Rate], limits: Limits) -> Iterator[Line | Objec
 
 
 @dataclass(frozen=True)
+class Row:
+    """One question with the `line` that answers it, and any that stands `beside` that."""
+
+    asked: Asked
+    line: Line
+    beside: Line | None
+
+    @property
+    def lines(self) -> list[Line]:
+        return [self.line, self.beside] if self.beside else [self.line]
+
+    @property
+    def verdict(self) -> Verdict:
+        return judge(self.lines).verdict
+
+
+@dataclass(frozen=True)
 class Risk:
     """The answer to each question that applies: the line of its highest rate."""
 
@@ -140,6 +160,13 @@ class Risk:
             if counts and (rate.key not in highest or line.value > highest[rate.key].value):
                 highest[rate.key] = line
         return cls({key: highest[key] for key in NAMES if key in highest})
+
+    def rows(self) -> Iterator[Row]:
+        """Yield each question that applies with its answer. The worst group's guessing is part of its answer."""
+        for key, asked in QUESTIONS.items():
+            if key in self.answers:
+                beside = self.answers.get("worst_group_guessed") if key == "worst_group" else None
+                yield Row(asked, self.answers[key], beside)
 
     def figures(self) -> dict[str, float | None]:
         """Return the four figures for the JSON, with None for a question that does not apply."""

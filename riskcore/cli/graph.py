@@ -12,7 +12,7 @@ from riskcore.attacks.suppliers.outcome import Suppliers
 from riskcore.attacks.suppliers.zipf import fit_zipf
 from riskcore.cli import flags
 from riskcore.cli.command import Command
-from riskcore.core.settings import Fingerprint
+from riskcore.core.settings import Fingerprint, OfSuppliers
 from riskcore.io.roles import Layout
 from riskcore.kinds.ledger.controls import Period, Pseudonyms, Treatment
 
@@ -73,7 +73,7 @@ def graph(
     day_first: flags.DayFirst = None,
     decimal: flags.DecimalMark = None,
     defences: DefenceFlags,
-    knows: Annotated[Fingerprint, Option(help="What the adversary knows of a supplier.")] = "contract",
+    knows: Annotated[OfSuppliers, Option(help="What the adversary knows of a supplier.")] = "contract",
     ask: Annotated[
         list[str] | None, Option(metavar="BUYER", help="How many suppliers have this buyer? May be repeated.")
     ] = None,

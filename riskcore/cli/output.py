@@ -75,6 +75,12 @@ def summary(result: Result, review: Review) -> list[str]:
         f"The adversary: {result.outcome.adversary}",
         " ".join([f"Data kept: {percent(result.account.cost.kept)}.", *result.account.cost.sentences]),
     ]
+    if result.risk.answers:
+        lines += ["", "The four questions"]
+    for row in result.risk.rows():
+        lines += [
+            f"{line.name}: {percent(line.value)}, against {percent(line.limit)}. {line.sentence}" for line in row.lines
+        ]
     for listing in result.outcome.listings():
         if len(listing.rows):
             lines += ["", listing.title, listing.texts().to_string(index=False)]

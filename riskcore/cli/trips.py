@@ -36,6 +36,7 @@ def trips(
         bool, Option("--widen/--drop-only", help="Try rare trips in wider windows before dropping them.")
     ] = True,
     knows: Annotated[Literal["one-end", "both-ends"], Option(help="What the adversary saw.")] = "one-end",
+    sightings: Annotated[int, Option(help="On how many days it saw one rider leave, from 1 to 5.")] = 1,
     aux: Annotated[Path | None, Option(metavar="TRUE_TRIPS", help="Some of the same trips, unprotected.")] = None,
     from_traces: Annotated[bool, Option("--from-traces", help="The files are traces. Cut them into trips.")] = False,
     column: flags.Roles = None,
@@ -65,7 +66,7 @@ def trips(
         command.set({"controls.traces.form": "trips", "controls.traces.widen": widen})
     else:
         command.set({"controls.trips.coarsen": rules, "controls.trips.widen": widen})
-    command.set({"facts.of_trips": knows, "budget.pi_unique": budget})
+    command.set({"facts.of_trips": knows, "facts.sightings": sightings, "budget.pi_unique": budget})
     command.protect(dataset, blur, zoning, run)
 
     def extra_figures(result: TripJoin) -> dict[str, object]:

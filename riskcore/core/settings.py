@@ -17,6 +17,7 @@ Places = Literal["masked", "zones", "hexagons"]
 Preset = Literal["address-list", "broker", "colleague"]
 Span = Literal["hour", "day", "week", "month", "all"]
 Fingerprint = Literal["buyers", "rhythm", "amount", "contract"]
+OfSuppliers = Literal[Fingerprint, "2-contracts", "3-contracts", "5-contracts"]
 ZONED = ("zones", "hexagons")
 
 
@@ -172,8 +173,18 @@ class Facts(Settings):
 
     known_points: int = Field(default=4, ge=1, le=5)
     of_trips: Literal["one-end", "both-ends"] = "one-end"
-    of_suppliers: Fingerprint = "contract"
+    sightings: int = Field(default=1, ge=1, le=5)  # the days on which one rider is seen to leave one place
+    of_suppliers: OfSuppliers = "contract"
     totals_public: bool = False  # of a table of counts: the sums of its rows and columns, hidden cells included
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        """What a threshold must make suppliers share, against this adversary. It counts one contract at a time."""
+        match self.of_suppliers:
+            case "buyers" | "rhythm" | "amount" as known:
+                return known
+            case _:
+                return "contract"
 
 
 class Meetings(Settings):

@@ -24,6 +24,12 @@ def wilson(rate: float, trials: int) -> tuple[float, float]:
     return low, high
 
 
+def wilson_low(rates: Array, trials: Array) -> Array:
+    """Return the lower ends of many such intervals at once. Each must have a trial."""
+    pull = Z_95**2 / trials
+    return np.asarray((rates + pull / 2 - np.sqrt(pull * rates * (1 - rates) + pull**2 / 4)) / (1 + pull))
+
+
 def share(part: float, whole: float) -> float:
     """Return the part over the whole, or 0 if there is no whole."""
     return float(part / whole) if whole else 0.0

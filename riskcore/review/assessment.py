@@ -7,6 +7,7 @@ from typing import Any
 
 from riskcore.attacks import ATTACKS, gate
 from riskcore.attacks.outcome import Outcome, attack, cached_by_settings
+from riskcore.attacks.risk import Risk
 from riskcore.core.threads import in_turn, meanwhile
 from riskcore.core.verdict import EFFECT_OF, SEVERITY, VERDICT_OF, Finding, Objection, Verdict, worst
 from riskcore.kinds import Dataset
@@ -47,6 +48,16 @@ class Result:
     def title(self) -> str:
         return self.outcome.title if self.dataset == self.outcome.form else f"{self.outcome.title} of {self.dataset}"
 
+    @property
+    def risk(self) -> Risk:
+        """The answers to the four questions. A release with nothing left in it has none."""
+        return gate.risk(self.outcome)
+
+    @property
+    def tests(self) -> set[str]:
+        """Those of the regulator's three tests that it answers: singling out, linkability and inference."""
+        return {row.asked.test for row in self.risk.rows()} or set(self.outcome.tests)
+
     def with_log(self, objections: tuple[Objection, ...]) -> "Result":
         """Return the result with what earlier exports hold against it."""
         return replace(self, finding=self.finding.along_with(objections), from_log=objections)
@@ -57,6 +68,7 @@ class Result:
             "verdict": self.finding.verdict,
             "reason": self.finding.reason,
             "what_if": self.what_if,
+            "risk": self.risk.figures(),
             "kept": self.account.cost.kept,
             "warnings": list(self.finding.warnings),
             "accepted_columns": list(self.account.columns_accepted),

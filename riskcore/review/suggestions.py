@@ -127,7 +127,7 @@ def variants(result: Result, review: Review) -> Iterator[Variant]:
         yield from _as_counts(result, now)
 
     covers = widgets.get("covers")  # what the threshold makes suppliers share
-    known = review.facts.of_suppliers
+    known = review.facts.fingerprint
     if covers and not release.totals and now.get(covers.setting) != known:
         k = max(now.k, FEWEST_TWINS)
         yield Variant(f"Hide each supplier among {k}", now.replace(k=k).put(covers.setting, known))

@@ -5,6 +5,7 @@ share who are called present in the first case less that in the second. Under no
 own, as the guarantee is about all draws.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,10 @@ TARGETS = 5_000
 REFERENCES = 64  # with one, a threshold could learn the very counts that it is tried on
 REFERENCE_SHARE = 1 / 3  # tripled, a third of the others errs as much as another population of the same size
 IMPOSSIBLE = -1e9
+SPLITS = 8
+COVARIED_CELLS = 200  # the busiest, whose covariance is estimated
 BUSY = 10
+STEADYING = 0.1  # the share of each cell's variance that is added to it, as the covariance rests on a sample
 SHRINK = 0.01  # the clues are much alike, so their blend needs steadying
 
 
@@ -102,6 +106,43 @@ class Membership:
         with_them, without = map(share_called_present, self.views)
         return max(with_them - without, 0)
 
+    def _references(self) -> Iterator[Array]:
+        """Yield what each contributor weighs in each reference population. One lacks all the targets that it serves."""
+        rng = generator(self.seed, 15)
+        chance = REFERENCE_SHARE * REFERENCES / (REFERENCES - 1)
+        for reference in range(REFERENCES):
+            weight = (rng.random(self.totals.cells.everyone) < chance) / REFERENCE_SHARE
+            weight[self.targets[reference::REFERENCES]] = 0
+            yield weight
+
+    @cached_property
+    def _likelihood_ratios(self) -> Array:
+        """Each target's log likelihood ratio when in the table and when held out, if its counts were jointly normal.
+
+        People who go to one place tend to go to another, so the reference errs in both together. Its covariance takes
+        that out. Only exact cells that stay shown without any one person are used.
+        """
+        totals = self.totals
+        cells = totals.cells
+        ratios = np.zeros((2, len(self.targets)))
+        usable = np.flatnonzero(totals.shown & (cells.contributors > self.lowest))
+        if totals.mechanism or not len(usable):
+            return ratios
+        busiest = usable[np.argsort(-totals.found[usable], kind="stable")[:COVARIED_CELLS]]
+        shape = cells.everyone, len(cells)
+        traces = sparse.csc_array((totals.sizes.astype(float), (cells.who, cells.cell)), shape)[:, busiest].tocsr()
+        for reference, weight in enumerate(self._references()):
+            like_them = traces[np.flatnonzero(weight)]
+            expected = like_them.sum(axis=0) / REFERENCE_SHARE
+            moments = (like_them.T @ like_them).toarray() / REFERENCE_SHARE
+            covariance = 2 * (moments + np.diag(STEADYING * moments.diagonal() + 1))
+            own = traces[self.targets[reference::REFERENCES]].toarray()
+            direction = np.linalg.solve(covariance, own.T).T
+            own_part = (direction * own).sum(axis=1)
+            with_them = direction @ (totals.found[busiest] - expected) - own_part / 2
+            ratios[:, reference::REFERENCES] = with_them, with_them - own_part
+        return ratios
+
     @cached_property
     def _expected(self) -> tuple[Array, Array]:
         """What a reference population that lacks the target suggests for each contribution's cell.
@@ -109,15 +150,12 @@ class Membership:
         The first reads it cell by cell. The second evens it out: the place's share times the period's total.
         """
         cells = self.totals.cells
-        rng = generator(self.seed, 15)
         *zones, period = (class_ids(column.array.codes) for _, column in cells.keys.items())
         place = class_ids(*zones)
         sizes = sparse.coo_array((self.totals.sizes, (cells.cell, cells.who)))
         reference_of = (self.contributions.target % REFERENCES).astype(np.uint8)
         in_cell, evened = np.zeros((2, len(reference_of)))
-        for reference in range(REFERENCES):
-            weight = (rng.random(cells.everyone) < REFERENCE_SHARE * REFERENCES / (REFERENCES - 1)) / REFERENCE_SHARE
-            weight[self.targets[reference::REFERENCES]] = 0
+        for reference, weight in enumerate(self._references()):
             by_cell = np.atleast_1d(sizes @ weight)
             by_place = np.bincount(place, by_cell)
             by_period = np.bincount(period, by_cell)
@@ -159,7 +197,8 @@ class Membership:
 
     @cached_property
     def _scores(self) -> Array:
-        return np.array(list(map(self._scores_of, self.views)))
+        by_clues = np.array(list(map(self._scores_of, self.views)))
+        return np.concatenate([by_clues, self._likelihood_ratios[:, None]], axis=1)
 
     def rankings(self, chooser: Array) -> Array:
         """Return the scores with the targets in and held out, and last the blend that best parts the `chooser` ones."""
@@ -171,18 +210,25 @@ class Membership:
 
     @cached_property
     def with_a_reference(self) -> float:
-        """The advantage of one with a reference. Half of the targets choose a score and a threshold for the rest."""
+        """The advantage of one with a reference.
+
+        Half of the targets choose a score and a threshold for the rest. It is the mean over several such splits.
+        """
         if len(self.targets) < 2:
             return self.knowing_everyone_else
-        odd = np.arange(len(self.targets)) % 2 == 1
-        won = 0
-        for chooser in (odd, ~odd):
-            with_them, without = self.rankings(chooser)
-            gains, thresholds = zip(*map(_best_threshold, with_them[:, chooser], without[:, chooser]), strict=True)
-            best = int(np.argmax(gains))
-            won += int((with_them[best, ~chooser] >= thresholds[best]).sum())
-            won -= int((without[best, ~chooser] >= thresholds[best]).sum())
-        return max(won / len(self.targets), 0)
+        rng = generator(self.seed, 17)
+        halves = (rng.permutation(len(self.targets)) % 2 == 1 for _ in range(SPLITS))
+        won = sum(self._won_on_the_rest(chooser) + self._won_on_the_rest(~chooser) for chooser in halves)
+        return max(won / (SPLITS * len(self.targets)), 0)
+
+    def _won_on_the_rest(self, chooser: Array) -> int:
+        """Return by how many more of the other targets are called present when they are, than when they are not."""
+        with_them, without = self.rankings(chooser)
+        gains, thresholds = zip(*map(_best_threshold, with_them[:, chooser], without[:, chooser]), strict=True)
+        best = int(np.argmax(gains))
+        called_present = (scores[best, ~chooser] >= thresholds[best] for scores in (with_them, without))
+        rightly, wrongly = map(np.count_nonzero, called_present)
+        return int(rightly - wrongly)
 
 
 def _best_threshold(present: Array, absent: Array) -> tuple[int, float]:

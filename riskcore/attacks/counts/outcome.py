@@ -92,7 +92,7 @@ class Counts(Outcome[CountRelease]):
             knows = "a person's trace tells whether they are"
         sentence = f"Someone who knows {knows} counted with an advantage of {percent(advantage)}."
         limit = self.knowledge.budget.membership
-        return Line("Membership advantage", advantage, limit, sentence, len(membership.targets), surely=True)
+        return Line("Membership advantage", advantage, limit, sentence)
 
     def _notes(self) -> Iterator[str]:
         release = self.release

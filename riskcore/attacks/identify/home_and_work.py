@@ -49,7 +49,9 @@ def _alone_at_best_tolerance(own: Array, rival: Array) -> Array:
     if not ahead.any():
         return ahead
     tolerances = np.sort(own[ahead])
-    alone = np.searchsorted(tolerances, tolerances, "right") - np.searchsorted(np.sort(rival[ahead]), tolerances, "right")
+    alone = np.searchsorted(tolerances, tolerances, "right") - np.searchsorted(
+        np.sort(rival[ahead]), tolerances, "right"
+    )
     best = tolerances[alone.argmax()]
     return np.asarray((own <= best) & (best < rival))
 

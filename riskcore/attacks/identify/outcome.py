@@ -7,9 +7,9 @@ import pandas as pd
 
 from riskcore.attacks.identify.figures import IdentifyFigures
 from riskcore.attacks.identify.rates import rates, relinking_line
-from riskcore.attacks.risk import Limits, Rate
 from riskcore.attacks.outcome import Chart, Listing, Measures
 from riskcore.attacks.relinking import joins, lifetimes
+from riskcore.attacks.risk import Limits, Rate
 from riskcore.core.cache import cached_property
 from riskcore.core.stats import counted
 from riskcore.core.verdict import Objection
@@ -35,7 +35,6 @@ class Identify(IdentifyFigures):
     title = "Singling out"
     question = "Whose trace is this?"
     form = "traces"
-    tests = ("Singling out", "Linkability")
 
     def measures(self) -> Measures:
         if not self.tried:

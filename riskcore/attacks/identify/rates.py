@@ -32,8 +32,8 @@ def _of_adversary(result: IdentifyFigures, who: str, success: Success) -> Iterat
 def _worst_off(result: IdentifyFigures, key: Key, who: str, people: Array, successes: Array) -> Iterator[Rate]:
     everyone = result.truth.people
     hits = np.bincount(people, successes, everyone.max() + 1)[everyone]
-    groups = worst_off.by_group(result.groupings, hits, np.isin(everyone, people).astype(float))
-    return worst_off.worst(groups, Rate(key, 0, 0, who, unit="people seen"))
+    groups = worst_off.by_group(result.groupings, [hits], np.isin(everyone, people).astype(float))
+    return worst_off.worst(groups, [Rate(key, 0, 0, who, unit="people seen")])
 
 
 def relinking_line(result: IdentifyFigures) -> Line:

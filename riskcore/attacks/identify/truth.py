@@ -42,7 +42,7 @@ class View:
 
 @dataclass(frozen=True, eq=False)
 class Success:
-    """For each of the `people` tried: whether they are singled out, and the chance that the likeliest trace is theirs."""
+    """For each of the `people` tried: whether they are singled out, and the chance that they are guessed."""
 
     people: Array
     is_singled_out: Array

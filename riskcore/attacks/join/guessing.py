@@ -17,6 +17,7 @@ from riskcore.kinds.points.adaptive import Density
 from riskcore.kinds.points.table import Points
 
 SAME_SPOT_M = 1.0
+PAIRS_PER_TARGET = 40  # on a county's houses, listing more changes the figure by under 0.1 points
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ class BestGuess:
 
 @dataclass(frozen=True, eq=False)
 class Guesser:
-    """An adversary with named `targets`, who knows these attributes of them, the mask, and any `rule` that adapts it."""
+    """An adversary with named `targets`, who knows these attributes, the mask, and any `rule` that adapts it."""
 
     targets: Points
     known: Sequence[str]
@@ -45,11 +46,11 @@ class Guesser:
         Given each record's `file`, a person must fit in every file that holds them.
         """
         person = records.people
-        is_listed = assignment.listed_among(sizes)
+        is_listed = assignment.listed_among(sizes, PAIRS_PER_TARGET)
         pairs, record = self._pairs(records, np.flatnonzero(is_listed), file)
 
-        people = np.count_nonzero(np.bincount(person))
-        fitting = max(np.count_nonzero(sizes), 1)
+        people = int(np.count_nonzero(np.bincount(person)))
+        fitting = max(int(np.count_nonzero(sizes)), 1)
         present_share = min(people / fitting, 1)
         covered_share = min(fitting / people, 1)
         crowd, rivals = self._around(records, record, np.flatnonzero((sizes > 0) & ~is_listed), covered_share)
@@ -83,7 +84,7 @@ class Guesser:
         mask = MASKS[self.blur.mask]
         distance_m = matches["distance_m"].to_numpy()
         if not mask.scatter:
-            # Every record snapped from the target's cell stands at the nearest of the grid's points, whosever grid it is.
+            # A record snapped from the target's cell stands at the nearest of the grid's points, on any grid.
             nearest_m = matches.groupby("target")["distance_m"].transform("min").to_numpy()
             return np.asarray(distance_m <= nearest_m + SAME_SPOT_M, float)
         stretch = 1 if self.targets.stretch is None else self.targets.stretch[matches["target"]]
@@ -113,7 +114,7 @@ class Guesser:
 
 
 def _by_person(matches: pd.DataFrame, person: Array, file: Array) -> pd.DataFrame:
-    """Return a match for each target and person: their likeliest record in each file, and the files' evidence together."""
+    """Return a match for each target and person: their likeliest record in each file, with all files' evidence."""
     appearance = class_ids(person, file)
     files_holding = np.bincount(person[first_of_each(appearance)])
     matches = matches.sort_values("likelihood", ascending=False, kind="stable")

@@ -9,9 +9,9 @@ from typing import Any
 from riskcore.attacks.join import objections, rates, wording
 from riskcore.attacks.join.figures import JoinFigures
 from riskcore.attacks.join.inference import harmless_values
+from riskcore.attacks.outcome import Chart, Listing, Measures
 from riskcore.attacks.questions import harmless_question
 from riskcore.attacks.risk import Rate
-from riskcore.attacks.outcome import Chart, Listing, Measures
 from riskcore.core.verdict import Objection
 from riskcore.io.parts import Part
 from riskcore.io.roles import match_column
@@ -24,7 +24,6 @@ class Join(JoinFigures):
     title = "Join"
     question = "Who can be named?"
     form = "points"
-    tests = ("Singling out", "Linkability", "Inference")
 
     @property
     def what_if(self) -> bool:

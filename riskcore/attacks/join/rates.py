@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from riskcore.attacks import worst_off
 from riskcore.attacks.join import stronger
@@ -81,7 +82,9 @@ def _best_guess(join: JoinFigures) -> Iterator[Rate]:
     for hits, weight in _scorings(join):
         if weight.any():
             about = f"({stronger.BEST_GUESS.lower()})"
-            yield Rate("guessed", min(share(hits.sum(), weight.sum()), 1), max(round(weight.sum()), 1), who, about=about)
+            yield Rate(
+                "guessed", min(share(hits.sum(), weight.sum()), 1), max(round(weight.sum()), 1), who, about=about
+            )
 
 
 def _scorings(join: JoinFigures) -> Iterator[tuple[Array, Array]]:
@@ -108,10 +111,10 @@ def _worst_off(join: JoinFigures) -> Iterator[Rate]:
 
 
 def _worst_groups(join: JoinFigures, hits: Array, weight: Array, like: Rate) -> Iterator[Rate]:
-    tables = [worst_off.by_group(join.groupings, hits, weight)]
+    tables = [worst_off.by_group(join.groupings, [hits], weight)]
     for heading, column in join.published_values.items():
-        tables.append(worst_off.pooled(heading, worst_off.by_value(column, hits, weight)))
-    return worst_off.worst(worst_off.together(tables), like)
+        tables.append(worst_off.pooled(heading, worst_off.by_value(column, [hits], weight)))
+    return worst_off.worst(pd.concat(tables), [like])
 
 
 def _inferred(join: JoinFigures) -> Iterator[Rate]:

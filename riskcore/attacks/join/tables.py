@@ -9,8 +9,8 @@ import pandas as pd
 
 from riskcore.attacks.assignment import Guesses
 from riskcore.attacks.join import strategies
-from riskcore.attacks.join.guessing import BestGuess, Guesser
 from riskcore.attacks.join.candidates import Candidates, Matcher, best_per_target
+from riskcore.attacks.join.guessing import BestGuess, Guesser
 from riskcore.attacks.join.targets import Compared, RawTargets, StatedMask, compared, raw_targets, usual_knowledge
 from riskcore.attacks.outcome import Outcome
 from riskcore.core.cache import cached_property

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from riskcore.attacks.risk import NAMES
 from riskcore.attacks.suppliers.figures import WITHIN, SupplierFigures
-from riskcore.attacks.suppliers.fingerprints import Interpretation
+from riskcore.attacks.suppliers.fingerprints import MORE_CONTRACTS, Interpretation
 from riskcore.attacks.suppliers.wording import KNOWING
 from riskcore.core.stats import Array, class_ids, class_sizes, percent
 from riskcore.core.verdict import Line
@@ -29,7 +30,7 @@ def lines_across(outcomes: Sequence[SupplierFigures]) -> list[Line]:
         measure = "spend" if readings[0].has_spend else "suppliers"
         sentence = "Suppliers' pseudonyms can be linked by their payments. "
         sentence += f"Knowing {KNOWING[name]} then picks out {percent(share)} of one release's {measure}."
-        lines.append(Line("Spend exposed", share, knowledge.budget.spend_share, sentence))
+        lines.append(Line(NAMES["picked_out"], share, knowledge.budget.spend_share, sentence))
     return lines
 
 
@@ -38,7 +39,7 @@ def named_across(readings: Sequence[Interpretation], rounds: Sequence[str]) -> d
 
     A supplier is named if its two pseudonyms are linked, and no other linked pair fits what is known of it in both.
     """
-    named = {name: [reading.exposed[name].copy() for reading in readings] for name in rounds}
+    named = {name: [reading.exposed_in(name).copy() for reading in readings] for name in rounds}
     names = [reading.seen.names[reading.seen.graph.origin] for reading in readings]
     firms = np.split(firm_numbers(names[0].append(names[1:])), np.cumsum(list(map(len, names))))
     profiles = _profiles(readings)
@@ -111,11 +112,10 @@ def _likest(these: sparse.csr_array, those: sparse.csr_array) -> Array:
 
 def _alone(ends: Sequence[tuple[Interpretation, Array]], name: str) -> Array:
     """Return whether each linked pair is the only one with its two fingerprints and, in that round, one contract."""
-    pair = class_ids(
-        *(reading.fingerprints["buyers" if name == "contract" else name][nodes] for reading, nodes in ends)
-    )
+    by_contract = name in ("contract", *MORE_CONTRACTS)
+    pair = class_ids(*(reading.fingerprints["buyers" if by_contract else name][nodes] for reading, nodes in ends))
     alone = class_sizes(pair) == 1
-    if name != "contract":
+    if not by_contract:
         return np.asarray(alone)
     for reading, nodes in ends:
         holder, contract = reading.held

@@ -138,6 +138,11 @@ class SupplierFigures(Outcome[LedgerRelease]):
         exposed[rows] = True
         return reading.round_of(self.gated, exposed).weight
 
+    @property
+    def sets(self) -> pd.DataFrame:
+        """For each node, how many suppliers share its fingerprint in each round up to the adversary's."""
+        return self.reading.sets.assign(**{self.gated: self.reading.set_sizes(self.gated)})
+
     def falls(self, name: str) -> Array:
         """Return whether a round exposes each node. The pool is nobody in particular."""
         return np.asarray((np.bincount(self.graph.node, self.reading.exposed_in(name)) > 0) & self.graph.real)
@@ -145,7 +150,7 @@ class SupplierFigures(Outcome[LedgerRelease]):
     def by_supplier(self) -> pd.DataFrame:
         """Return the published suppliers, largest first, with the round in which each falls."""
         graph = self.graph
-        sets = self.reading.sets.assign(**{self.gated: self.reading.set_sizes(self.gated)})
+        sets = self.sets
         alone = pd.DataFrame({name: self.falls(name) for name in sets})
         table = sets.assign(name=self.reading.seen.names[graph.origin], buyer_count=graph.degree, spend=graph.spend)
         table = table.assign(

@@ -128,7 +128,7 @@ class Interpretation:
         return np.asarray(self.sets[name])
 
     def exposed_in(self, name: str) -> Array:
-        """Return an entry of `exposed`, or the same for one of the `MORE_CONTRACTS`, which tell no more of loose rows."""
+        """Return an entry of `exposed`, or the same for one of the `MORE_CONTRACTS`."""
         if name not in MORE_CONTRACTS:
             return self.exposed[name]
         exposed = np.array(self.exposed["contract"])

@@ -35,7 +35,7 @@ class Supplier:
 def examples(result: Suppliers) -> pd.Index:
     """Return suppliers to walk through: first the exposed, and of those, large ones that have twins to begin with."""
     whole = result.whole
-    exposed = np.bincount(result.graph.owner, result.reading.exposed[result.gated], whole.suppliers) > 0
+    exposed = np.bincount(result.graph.owner, result.reading.exposed_in(result.gated), whole.suppliers) > 0
     common_degree = class_sizes(whole.degree) >= 10
     shared_buyers = (class_sizes(whole.buyer_set) > 1) & (whole.degree > 1)
     twins = common_degree.astype(int) + shared_buyers
@@ -55,13 +55,13 @@ def one_supplier(result: Suppliers, supplier: int) -> Supplier:
     reading = result.reading
     payments = graph.owner == supplier
     nodes = np.unique(graph.node[payments])
-    fitting = reading.sets.iloc[nodes[graph.real[nodes]]].min().fillna(0).astype(int)
+    fitting = result.sets.iloc[nodes[graph.real[nodes]]].min().fillna(0).astype(int)
     return Supplier(
         payments=int((result.whole.node == supplier).sum()),
         published=int(payments.sum()),
         pooled=int((~graph.real[graph.node[payments]]).sum()),
         fitting=fitting,
-        exposed_in=frozenset(name for name in fitting.index if reading.exposed[name][payments].any()),
+        exposed_in=frozenset(name for name in fitting.index if reading.exposed_in(name)[payments].any()),
     )
 
 
@@ -145,7 +145,7 @@ def defences(result: Suppliers) -> list[Variant]:
         Variant("No categories", plain.replace(withhold_categories=True)),
         Variant(f"Merge all but {third} buyers", plain.replace(keep_buyers=third)),
     ]
-    known = result.knowledge.facts.of_suppliers
+    known = result.knowledge.facts.fingerprint
     for least in sorted({2, k}):
         pooled = plain.replace(k=least)
         dropped = pooled.replace(treatment="drop-edges")
@@ -181,7 +181,7 @@ def compare_defences(result: Suppliers, epsilon: float) -> pd.DataFrame:
             "exposed_fully": by_rhythm_and_total.weight,
             "exposed_by_two": pinned(outcome)["spend_share"][1] if is_linked else by_buyers.weight,
             "exposed_by_contract": by_contract.weight,
-            "exposed_to_adversary": outcome.reading.rounds[outcome.gated].weight,
+            "exposed_to_adversary": outcome.reading.round(outcome.gated).weight,
             "k_holds": column_k_reached if variant.controls is column_k else _k_holds(outcome),
             **outcome.release.cost.figures,
         }

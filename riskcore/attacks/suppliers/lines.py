@@ -7,10 +7,9 @@ import pandas as pd
 
 from riskcore.attacks import questions
 from riskcore.attacks.outcome import Measures
-from riskcore.attacks.suppliers.figures import WITHIN, SupplierFigures, worst
+from riskcore.attacks.suppliers.figures import SupplierFigures
 from riskcore.attacks.suppliers.wording import measure
-from riskcore.core.stats import class_sizes, counted, percent
-from riskcore.core.table import codes
+from riskcore.core.stats import counted, percent
 from riskcore.core.verdict import Line, Objection
 from riskcore.kinds.ledger.graph import cells
 from riskcore.kinds.ledger.release import telling

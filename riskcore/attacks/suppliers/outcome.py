@@ -32,7 +32,7 @@ class Suppliers(SupplierFigures):
     title = "Suppliers"
     question = "Which suppliers stand out?"
     form = "ledger"
-    tests = ("Singling out", "Linkability")
+    tests = ("Singling out", "Inference")  # of its totals
 
     def columns(self, part: Part) -> set[str]:
         unknown = [] if self.release.totals else UNKNOWN[self.gated]

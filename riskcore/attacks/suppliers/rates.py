@@ -30,8 +30,8 @@ def rates(result: SupplierFigures) -> Iterator[Rate]:
     for reading, chance in zip(readings, chances, strict=True):
         exposed = np.any([reading.exposed_in(name) for name in WITHIN[result.gated]], axis=0)
         like = _rate(result.gated, reading)
-        yield from worst_off.worst(_groups(reading, exposed), replace(like, key="worst_group"))
-        yield from worst_off.worst(_groups(reading, chance), replace(like, key="worst_group_guessed"))
+        yield from worst_off.worst(_groups(reading, exposed), [replace(like, key="worst_group")])
+        yield from worst_off.worst(_groups(reading, chance), [replace(like, key="worst_group_guessed")])
 
 
 def _rate(name: str, reading: Interpretation) -> Rate:
@@ -90,5 +90,5 @@ def _groups(reading: Interpretation, success: Array) -> pd.DataFrame:
         hits = np.bincount(group, success * graph.payment_worth)
         rank = np.argsort(-spend, kind="stable").argsort() + 1
         phrases = [f"in the {noun} that is number {place:,} by spend" for place in rank]
-        tables.append(pd.DataFrame(dict(zip(worst_off.SUMS, (suppliers, spend, hits), strict=True)), phrases))
-    return worst_off.together(tables)
+        tables.append(worst_off.table(phrases, suppliers, spend, [hits]))
+    return pd.concat(tables)

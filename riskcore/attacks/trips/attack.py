@@ -2,23 +2,29 @@
 
 import math
 from dataclasses import dataclass, replace
-from operator import attrgetter
+from functools import partial
+from operator import attrgetter, methodcaller
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from riskcore.attacks.assignment import Guesses
 from riskcore.attacks.columns import revealing_columns
 from riskcore.attacks.curve import StepTally
 from riskcore.attacks.matching import Within
 from riskcore.attacks.outcome import Knowledge
 from riskcore.attacks.tally import Proportion
+from riskcore.attacks.trips.groups import TripGroups
+from riskcore.attacks.trips.guessing import best_guess
 from riskcore.attacks.trips.lineup import Lineup
 from riskcore.attacks.trips.narrowing import Clues, sample_of
+from riskcore.attacks.trips.sightings import destinations_learnt
 from riskcore.attacks.trips.tally import DayTallies, VerdictTally
 from riskcore.attacks.trips.truth import lineup_of
-from riskcore.attacks.trips.witness import Witness
+from riskcore.attacks.trips.witness import Attempt, Witness
 from riskcore.core.cache import cached, cached_property
+from riskcore.core.masks import MASKS
 from riskcore.core.settings import Coarsening
 from riskcore.core.stats import Array, class_ids, class_sizes
 from riskcore.core.threads import in_turn
@@ -105,6 +111,20 @@ class TripAttack:
             rows.append((name, by_reading, most_picked_out([name], [name])))
         return pd.DataFrame(rows, columns=["column", "read", "known"])
 
+    @cached_property
+    def best_guesses(self) -> list[tuple[Attempt, Guesses]]:
+        """At either end, the attempt that guesses best at random, and its best guess. Trips in zones have none."""
+        if self.lineup.records.zone_names is not None or not len(self.lineup.records):
+            return []
+        attempts = [max(witness.attempts, key=attrgetter("tally.pi_guess")) for witness in self.witnesses]
+        guess = partial(best_guess, mask=MASKS[self.release.blur.mask])
+        return list(zip(attempts, in_turn(guess, attempts, len(self.release.source.table)), strict=True))
+
+    @cached_property
+    def sightings(self) -> dict[int, Proportion]:
+        """By the number of days on which one rider is seen, the share of riders whose destination is learnt."""
+        return destinations_learnt(self.witnesses[0], self.knowledge.seed)
+
     # Its tallies
 
     @cached_property
@@ -115,6 +135,11 @@ class TripAttack:
         blanks = {name: Proportion(int(true[name][counted].isna().sum()), ends[0].targets) for name in self.known}
         window_s = self.lineup.window_s
         return VerdictTally(ends, self.clues.columns, blanks, float(window_s.min()) if len(window_s) else math.inf)
+
+    @cached_property
+    def groups(self) -> list[TripGroups]:
+        of_witness = methodcaller("groups_of_attempts", self.attributes)
+        return list(in_turn(of_witness, self.witnesses, len(self.release.source.table)))
 
     @property
     def picked_out(self) -> list[list[Proportion]]:
@@ -148,7 +173,7 @@ def tallies_of_day(controls: WideningControls, knowledge: Knowledge, day: Day) -
     release = release_of_day(day.source, controls, day.windows_min)
     attack = TripAttack(release, replace(knowledge, origin=day.origin), day)
     objections = list(revealing_columns(release)) if len(day.source.table) else []
-    return DayTallies(attack.verdict, attack.picked_out, attack.steps, attack.smallest_class, objections)
+    return DayTallies(attack.verdict, attack.groups, attack.picked_out, attack.steps, attack.smallest_class, objections)
 
 
 @cached

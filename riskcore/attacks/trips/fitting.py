@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -51,6 +52,11 @@ class Index:
         tried = generator(0, 11).random(len(chance)) < chance
         return Index(self.targets, self.order[tried], self.cell[tried], self.cells, 1 / chance[tried])
 
+    def only(self, marked: Array) -> "Index":
+        """Return the index of the marked targets. The marks follow its order."""
+        weight = None if self.weight is None else self.weight[marked]
+        return Index(self.targets, self.order[marked], self.cell[marked], self.cells, weight)
+
     def by_target(self, values: Array) -> Array:
         """Return values that follow the index in the targets' own order, with 0 for those that were not tried."""
         reordered = np.zeros(self.targets, values.dtype)
@@ -82,23 +88,61 @@ def count(index: Index, place: Fact, time: Within, questions: Sequence[Question]
     bits = [sum(2**bit for bit, fact in enumerate([*ranges, *rings]) if fact in question) for question in asked]
     needs, row_of_question = np.unique(np.array(bits, np.int32), return_inverse=True)
 
-    if isinstance(place, Within):
-        cells = Neighbours.in_zones(index.cells, place.low)
-    else:
-        grid = grid_for(place)
-        cells = Neighbours.on_grid(grid, index.cells, grid.cells(place.centre))
-    starts = offsets(cells.of_target[index.cell], cells.count)
-    layout = cells.of_record, starts, cells.links, cells.linked
-
+    layout = _layout(index, place)
     fitting = np.zeros((len(needs), len(index.order)), np.int32)
     of_lowest_rank = np.zeros_like(fitting)
     for level in np.sort(pd.unique(rank)):
-        records = np.flatnonzero((rank == level) & (cells.of_record >= 0))
+        records = np.flatnonzero((rank == level) & (layout.record_cell >= 0))
         in_parallel(
             partial(_tally, needs, values, bounds, at, discs, records, *layout, fitting, CORES), np.arange(CORES)
         )
         np.copyto(of_lowest_rank, fitting, where=of_lowest_rank == 0)
     return [fitting[row] for row in row_of_question], [of_lowest_rank[row] for row in row_of_question]
+
+
+def listed(index: Index, place: Fact, time: Within, question: Question) -> tuple[Array, Array]:
+    """Return each target of the index and each record that fits it, in order of target."""
+    layout = _layout(index, place)
+    records = np.flatnonzero(layout.record_cell >= 0)
+    arrays = _arrays(index, place, time, question)
+    sizes = _pairs(*arrays, records, *layout, np.ones(len(index.order)), np.zeros(0, np.int64)).astype(np.int64)
+    at = np.empty(sizes.sum(), np.int64)
+    _pairs(*arrays, records[sizes > 0], *layout, np.ones(len(index.order)), at)
+    target = index.order[at]
+    order = np.argsort(target, kind="stable")
+    return target[order], np.repeat(records, sizes)[order]
+
+
+def fitting_each(records: Array, index: Index, place: Fact, time: Within, question: Question) -> Array:
+    """Return how many of the index's targets fit each of these records. One of a sample counts for its weight."""
+    weight = np.ones(len(index.order)) if index.weight is None else index.weight
+    arrays = _arrays(index, place, time, question)
+    return _pairs(*arrays, records, *_layout(index, place), weight, np.zeros(0, np.int64))
+
+
+class _Layout(NamedTuple):
+    """Each record's cell or -1, where each cell's targets start, and the cells that each cell touches."""
+
+    record_cell: Array
+    starts: Array
+    links: Array
+    linked: Array
+
+
+def _layout(index: Index, place: Fact) -> _Layout:
+    if isinstance(place, Within):
+        cells = Neighbours.in_zones(index.cells, place.low)
+    else:
+        grid = grid_for(place)
+        cells = Neighbours.on_grid(grid, index.cells, grid.cells(place.centre))
+    return _Layout(cells.of_record, offsets(cells.of_target[index.cell], cells.count), cells.links, cells.linked)
+
+
+def _arrays(index: Index, place: Fact, time: Within, question: Question) -> tuple[Array, Array, Array, Array]:
+    """Return the facts of one question as the compiled loops read them. The index sees to a place in zones."""
+    ranges = [time, *(fact for fact in question if isinstance(fact, Within))]
+    rings = [fact for fact in (place, *question) if isinstance(fact, Near)]
+    return *_range_arrays(ranges, index.order, len(time.low)), *_ring_arrays(rings, index.order, len(time.low))
 
 
 def _whole(values: Array, unknown: int) -> Array:
@@ -196,3 +240,42 @@ def _tally(
                 need = needs[question]
                 for i in range(size):
                     fitting[question, begin + i] += np.int32(missed[i] & need) == 0
+
+
+@kernel
+def _pairs(
+    values: Array,
+    bounds: Array,
+    at: Array,
+    discs: Array,
+    records: Array,
+    record_cell: Array,
+    starts: Array,
+    links: Array,
+    linked: Array,
+    weight: Array,
+    targets: Array,
+) -> Array:
+    """Return the weight of the targets that fit each record. If there is room in `targets`, list them there in turn."""
+    fitting = np.zeros(len(records))
+    written = 0
+    for number, record in enumerate(records):
+        for cell in linked[links[record_cell[record]] : links[record_cell[record] + 1]]:
+            times = values[0, starts[cell] : starts[cell + 1]]
+            first = starts[cell] + np.searchsorted(times, bounds[0, 0, record])
+            end = starts[cell] + np.searchsorted(times, bounds[0, 1, record], "right")
+            for target in range(first, end):
+                fits = True
+                for fact in range(1, len(values)):
+                    fits &= bounds[fact, 0, record] <= values[fact, target] <= bounds[fact, 1, record]
+                for ring in range(len(at) if fits else 0):
+                    square = 0.0
+                    for axis in range(3):
+                        square += (at[ring, axis, target] - discs[ring, axis, record]) ** 2
+                    fits &= not (square < discs[ring, 3, record] or square > discs[ring, 4, record])
+                if fits:
+                    fitting[number] += weight[target]
+                    if len(targets):
+                        targets[written] = target
+                        written += 1
+    return fitting

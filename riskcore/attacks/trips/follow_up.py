@@ -73,12 +73,6 @@ def _fails_in_an_area(attempt: Attempt, budget: Budget) -> bool:
     return bool((attempt.by_group["low"] > budget.pi_unique_area).any())
 
 
-def risk_in_the_worst_group(result: TripJoin) -> float | None:
-    """Return the share picked out in the area or the hours where that is most surely high."""
-    groups = pd.concat(attempt.by_group for attempt in deciding(result))
-    return next(iter(groups.nlargest(1, "low")["pi_unique"].clip(upper=1)), None)
-
-
 def risk_with_other_columns(result: TripJoin) -> float | None:
     """Return the share that the best witness picks out, if that is more than in any of the `deciding` attempts."""
     best = result.attempts[0].pi_unique

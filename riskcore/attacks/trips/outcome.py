@@ -11,10 +11,12 @@ import pandas as pd
 
 from riskcore.attacks.curve import JoinResult
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
+from riskcore.attacks.risk import Rate
+from riskcore.attacks.tally import Proportion
 from riskcore.attacks.trips.attack import TripAttack, tallies_of_day
-from riskcore.attacks.trips.lines import TripLines
 from riskcore.attacks.trips.lineup import Lineup
 from riskcore.attacks.trips.narrowing import Clues
+from riskcore.attacks.trips.rates import TripRates
 from riskcore.attacks.trips.tally import DayTallies, TripTallies
 from riskcore.attacks.trips.truth import radius_from_true_trips_m
 from riskcore.attacks.trips.witness import SIDES, Attempt, Witness
@@ -26,6 +28,7 @@ from riskcore.io.parts import Part
 from riskcore.kinds.trips.release import TripRelease
 
 CURVE = {"knows": "Knowledge", "from_start": "From the start %", "from_end": "From the end %"}
+SIGHTINGS = {"days": "Days", "riders": "Riders", "learnt": "Destination learnt %"}
 STEPS = ("place", "+ time", "+ other place", "+ other time", "+ every attribute")
 FEWEST_MATCHED = 0.05  # of the true trips, for the attack to have tested anything
 FEWEST_IN_AREA = 20
@@ -38,7 +41,6 @@ class TripJoin(Outcome[TripRelease]):
     title = "Trips"
     question = "Whose trip is this?"
     form = "trips"
-    tests = ("Singling out", "Linkability", "Inference")
 
     @cached_property
     def attack(self) -> TripAttack:
@@ -118,7 +120,21 @@ class TripJoin(Outcome[TripRelease]):
             yield Objection(
                 "note", "The file's times are finer than the stated window, so they were attacked as they are."
             )
-        yield from TripLines(tally, self.knowledge.budget, self.known, self.both_ends)
+        if self.knowledge.facts.sightings > 1 and not self.sightings:
+            yield Objection("note", "Nothing shows a rider who leaves one place on two days, so none was followed.")
+        yield from self.four_questions()
+
+    def rates(self) -> Iterator[Rate]:
+        return iter(TripRates(self.tallies, self.attack))
+
+    @property
+    def sightings(self) -> dict[int, Proportion]:
+        """The steps of the curve at which one rider is seen on several days.
+
+        They can't be added up over pieces, so an export, which may be made in pieces, has them only if they are gated.
+        """
+        is_whole = self.release.days is None and not self.knowledge.exported
+        return self.attack.sightings if is_whole or self.knowledge.facts.sightings > 1 else {}
 
     def _about_the_files(self) -> Iterator[Objection]:
         if self.source.finished and self.source.raw is None:
@@ -154,6 +170,8 @@ class TripJoin(Outcome[TripRelease]):
         saw = "both ends of a trip" if self.both_ends else "one end of a trip, whichever tells more"
         knows = f", and knows its {listed(self.known, 1000)}" if self.known else ""
         sentences = [f"Someone who saw {saw}{knows}."]
+        if self.knowledge.facts.sightings > 1:
+            sentences.append(f"Or a neighbour who saw one rider leave on {self.knowledge.facts.sightings} days.")
         true = self.knowledge.origin or self.source
         if true.finished and self.knowledge.side_table("true_trips") is None:
             sentences.append(
@@ -203,9 +221,14 @@ class TripJoin(Outcome[TripRelease]):
         worst = self.by_group.groupby("hours").head(5)
         return [
             Listing(f"{self.release.row_count:,} trips against {targets:,} true ones", curve, CURVE),
+            Listing("One rider, seen on several days", pd.DataFrame(self._by_sightings()), SIGHTINGS),
             Listing("The worst areas and times of day", worst, {"end": "Seen at"} | areas.HEADINGS),
             Listing("Windows", self.release.windows, {"window_min": "Minutes", "trips": "Trips", "share": "Of all %"}),
         ]
+
+    def _by_sightings(self) -> list[dict[str, float]]:
+        steps = self.sightings.items()
+        return [{"days": days, "riders": learnt.whole, "learnt": learnt.value} for days, learnt in steps]
 
     def figures(self) -> dict[str, Any]:
         tally = self.tallies.verdict
@@ -222,6 +245,7 @@ class TripJoin(Outcome[TripRelease]):
             "curve": list(map(vars, self.curves[0])),
             "curve_from_end": list(map(vars, self.curves[1])),
             "same_other_end": max(end.other_end_given_away.value for end in tally.ends),
+            "sightings": self._by_sightings(),
             "areas": groups[~hours].to_dict("records"),
             "times_of_day": groups[hours].to_dict("records"),
             "windows": self.release.windows.to_dict("records"),

@@ -9,6 +9,7 @@ import pandas as pd
 
 from riskcore.attacks.curve import StepTally
 from riskcore.attacks.tally import GroupTally, Proportion
+from riskcore.attacks.trips.groups import TripGroups
 from riskcore.core.cache import cached_property
 from riskcore.core.stats import Array, share
 from riskcore.core.verdict import Objection
@@ -118,6 +119,10 @@ class TripTallies(Protocol):
     def verdict(self) -> VerdictTally: ...
 
     @property
+    def groups(self) -> list[TripGroups]:
+        """For either end, every attempt's successes in each group."""
+
+    @property
     def picked_out(self) -> list[list[Proportion]]:
         """For either end, the curve in brief: the four steps, and then every known attribute at once."""
 
@@ -135,6 +140,7 @@ class DayTallies:
     """All the `TripTallies` of one day or of several, and the objections to those days' columns."""
 
     verdict: VerdictTally
+    groups: list[TripGroups]
     picked_out: list[list[Proportion]]
     steps: list[list[StepTally]]
     smallest_class: int | None
@@ -143,6 +149,7 @@ class DayTallies:
     def __add__(self, other: "DayTallies") -> "DayTallies":
         return DayTallies(
             self.verdict + other.verdict,
+            list(map(add, self.groups, other.groups)),
             [list(map(add, *ends)) for ends in zip(self.picked_out, other.picked_out, strict=True)],
             [list(map(add, *ends)) for ends in zip(self.steps, other.steps, strict=True)],
             min(filter(None, [self.smallest_class, other.smallest_class]), default=None),

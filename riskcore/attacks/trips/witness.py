@@ -1,16 +1,19 @@
 """What someone gets who saw one end of each trip: each target's candidates, and their tallies."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from riskcore.attacks import worst_off
 from riskcore.attacks.curve import StepTally
 from riskcore.attacks.matching import Near, Within
 from riskcore.attacks.tally import GroupTally, Proportion
 from riskcore.attacks.trips import fitting
 from riskcore.attacks.trips.fitting import Question
+from riskcore.attacks.trips.groups import TripGroups
 from riskcore.attacks.trips.lineup import Lineup
 from riskcore.attacks.trips.narrowing import Clues
 from riskcore.attacks.trips.tally import AttemptTally, EndTally
@@ -26,6 +29,7 @@ from riskcore.protect.source import Source
 SIDES = ("start", "end")
 PLACE_ALONE = 10_000  # masked trips tried by place alone, where everything in reach is a candidate
 NEARLY_ALL = 0.9
+DURATION = "duration in minutes"
 
 
 @cached
@@ -70,6 +74,7 @@ class Attempt:
     narrowed: bool
     knows_attributes: bool
     sizes: Array
+    question: Question
 
     @cached_property
     def tally(self) -> AttemptTally:
@@ -163,10 +168,13 @@ class Witness:
         ways = [(facts, narrowing) for facts in known for narrowing in narrowings]
         questions = [*steps, *((*facts, *narrowing) for facts, narrowing in ways)]
         in_any_window, in_the_narrowest = self.lineup.count(self.side, questions)
-        attempts = [Attempt(self, narrowed=False, knows_attributes=False, sizes=in_any_window[len(seen)])]
+        attempts = [
+            Attempt(self, narrowed=False, knows_attributes=False, sizes=in_any_window[len(seen)], question=seen)
+        ]
         for (facts, narrowing), sizes in zip(ways, in_the_narrowest[len(steps) :], strict=True):
             knows_attributes = facts is not seen
-            attempts.append(Attempt(self, bool(narrowing) or not knows_attributes, knows_attributes, sizes))
+            narrowed = bool(narrowing) or not knows_attributes
+            attempts.append(Attempt(self, narrowed, knows_attributes, sizes, (*facts, *narrowing)))
         return in_any_window[: len(steps)], attempts
 
     @property
@@ -215,19 +223,20 @@ class Witness:
     @cached_property
     def in_reach(self) -> float:
         """How many trips the targets with a candidate stand for."""
-        return self._weight_of(self.attempts[0].sizes > 0)
+        return self.weight_of(self.attempts[0].sizes > 0)
 
     @cached_property
     def tried_by_group(self) -> GroupTally:
         return GroupTally.of(self.groupings, self.left_out, self.weight_by_target)
 
-    def _weight_of(self, marked: Array) -> float:
+    def weight_of(self, marked: Array) -> float:
+        """Return how many trips the marked targets of the index stand for."""
         weight = self.index.weight
         return float(np.count_nonzero(marked) if weight is None else weight[marked].sum())
 
     def _proportion(self, marked: Array) -> Proportion:
         weight = self.index.weight
-        return Proportion(self._weight_of(marked), len(marked) if weight is None else float(weight.sum()))
+        return Proportion(self.weight_of(marked), len(marked) if weight is None else float(weight.sum()))
 
     @cached_property
     def tally(self) -> EndTally:
@@ -240,13 +249,39 @@ class Witness:
             other_end_given_away=self._other_end_given_away(),
         )
 
+    def groups(self, columns: Sequence[str], hits: Sequence[Array], weight: Array) -> TripGroups:
+        """Return the successes in each group of the targets. `hits` and `weight` follow the index.
+
+        Both ends' times are published, so a trip's duration is too.
+        """
+        order = self.index.order
+        true = self.clues.true
+        groupings = [areas.Groups(groups.number[order], groups.names) for groups in self.groupings]
+        values = {name: true.attributes[name].iloc[order] for name in columns}
+        minutes = np.floor((true.end.time - true.start.time)[order] / 60)
+        values[DURATION] = pd.Series(pd.Categorical(minutes).rename_categories("{:.0f}".format))
+        by_column = {name: worst_off.by_value(column, hits, weight) for name, column in values.items()}
+        return TripGroups(worst_off.by_group(groupings, hits, weight), by_column)
+
+    @property
+    def weights(self) -> Array:
+        """How many trips each target of the index stands for."""
+        return np.ones(len(self.index.order)) if self.index.weight is None else self.index.weight
+
+    def groups_of_attempts(self, columns: Sequence[str]) -> TripGroups:
+        """Return the groups with a column for each attempt's picking out, and then one for each attempt's guessing."""
+        weight = self.weights * (self.attempts[0].sizes > 0)
+        picked_out = [weight * (attempt.sizes == 1) for attempt in self.attempts]
+        guessed = [weight * (attempt.sizes > 0) / np.maximum(attempt.sizes, 1) for attempt in self.attempts]
+        return self.groups(columns, [*picked_out, *guessed], weight)
+
     def _other_end_given_away(self) -> Proportion:
         """Return, of the trips with a candidate, those whose other end nearly all candidates have."""
         fitting_one_end, fitting_both = self.sizes[:2]
         tried = fitting_one_end > 0
         given_away = tried & (fitting_both >= NEARLY_ALL * fitting_one_end)
         given_away[given_away] = ~self._has_no_secret(self.index.order[given_away])
-        return Proportion(self._weight_of(given_away), self._weight_of(tried))
+        return Proportion(self.weight_of(given_away), self.weight_of(tried))
 
     def _has_no_secret(self, targets: Array) -> Array:
         """Mark those whose other end tells nothing: it is where this one is, as far as is published, or in no zone."""

@@ -1,12 +1,11 @@
 """A mask that grows where addresses are sparse, so that each point hides among about as many others."""
 
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from riskcore.core.cache import cached, cached_property
+from riskcore.core.cache import cached
 from riskcore.core.geo import Positions
 from riskcore.core.stats import Array, generator
 from riskcore.core.threads import CORES
@@ -32,20 +31,6 @@ class Density:
         """Return each point's own radius, over the stated one."""
         reach_m, _ = self.tree.query(positions.xyz, [self.neighbours], workers=CORES)
         return np.asarray(np.clip(reach_m[:, 0] / self.radius_m, LEAST, MOST))
-
-    @cached_property
-    def _stretch_of_addresses(self) -> Array:
-        return self.stretch(self.addresses)
-
-    def crowding(self, positions: Positions, reach_m: float) -> Array:
-        """Return how readily the addresses' masks put a record at each position. One of the stated radius adds 1."""
-        stretch = self._stretch_of_addresses
-        reached = KDTree(positions.xyz).query_ball_point(
-            self.addresses.xyz, stretch * reach_m, workers=CORES, return_sorted=False
-        )
-        sizes = list(map(len, reached))
-        position = np.fromiter(chain.from_iterable(reached), np.int64, sum(sizes))
-        return np.bincount(position, np.repeat(stretch**-2, sizes), len(positions))
 
 
 @cached

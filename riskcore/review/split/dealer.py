@@ -32,7 +32,7 @@ MOST_PIECES = 256  # of people
 
 def splits(review: Review) -> bool:
     """Return whether the review publishes one dataset, in a form that can be released piece by piece."""
-    if len(review.datasets) != 1:
+    if len(review.datasets) != 1 or review.facts.sightings > 1:  # a rider's days would lie in different pieces
         return False
     (dataset,) = review.datasets
     roles = review.of(dataset)[0].layout.columns.values()
