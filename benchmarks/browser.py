@@ -28,7 +28,6 @@ STEPS = {
     "Decision": ("decision", LOCATED),
 }
 OF_TRACES = ("Overview", "Singling out", "Co-location", "Counts", "Decision")
-IN_THE_FIRST_RELEASE = ("Overview", "Join", "Co-location", "Suppliers")
 MOVE = """async (input, stops) => {
     const seconds = [];
     for (const stop of stops) {
@@ -45,9 +44,9 @@ MOVE = """async (input, stops) => {
 
 
 def releases() -> dict[str, str]:
-    """Return this one's Python and, if `RELEASED_PYTHON` names one that has it installed, the first release's."""
+    """Return this one's Python and, if `RELEASED_PYTHON` names one that has it installed, an earlier release's."""
     earlier = os.environ.get("RELEASED_PYTHON")
-    return {"now": sys.executable} | ({"4b4ac93": earlier} if earlier else {})
+    return {"now": sys.executable} | ({"earlier": earlier} if earlier else {})
 
 
 def command(python: str) -> list[str]:
@@ -98,11 +97,8 @@ def run(_: Path) -> None:
     rows = []
     with chromium() as browser:
         for release, python in releases().items():
-            for page in STEPS if release == "now" else IN_THE_FIRST_RELEASE:
+            for page, (path, steps) in STEPS.items():
                 with server(python) as (address, _):
-                    path, steps = STEPS[page]
-                    if (release, page) == ("4b4ac93", "Overview"):
-                        steps = [*BLUR, ("Suppression: points", [1, 1])]
                     figures = timings(Visitor(browser, address, path), steps, jumps=True)
                 rows.append({"Release": release, "Page": page} | figures)
                 print(rows[-1], file=sys.stderr)
