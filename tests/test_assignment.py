@@ -1,5 +1,7 @@
 """The best guess, against every assignment of small cases."""
 
+from itertools import permutations
+
 import numpy as np
 import oracle_assignment
 import pytest
@@ -62,3 +64,13 @@ def test_control_a_crowd_that_is_all_alike_is_guessed_at_random():
     guesses = assignment.guesses(pairs, assignment.chances(pairs, 1, 1, np.full(10, 10)), target == record, 10)
     assert guesses.right == pytest.approx(np.full(10, 0.1))
     assert guesses.confidence == pytest.approx(np.full(10, 0.1), abs=0.005)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_it_is_confident_of_every_pair_that_elimination_forces(seed):
+    fits = (np.random.default_rng(seed).random((5, 5)) < 0.3) | np.eye(5, dtype=bool)
+    whole = [order for order in permutations(range(5)) if fits[range(5), order].all()]
+    forced = [target for target in range(5) if all(order[target] == target for order in whole)]
+    pairs = Pairs(*np.nonzero(fits), np.ones(fits.sum()))
+    guesses = assignment.guesses(pairs, assignment.chances(pairs, 1, 1, np.ones(5)), pairs.target == pairs.record, 5)
+    assert (guesses.named & (guesses.right == 1))[forced].all()

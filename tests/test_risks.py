@@ -102,7 +102,7 @@ def test_a_diagnosis_that_a_street_shares_is_given_away(tables, exceptions):
     diagnosis = np.where(np.random.default_rng(0).random(4000) < exceptions, "Negative", BY_STREET)
     made = diagnosed(diagnosis, **tables)
     finding = judged(made, Join, "harmless=negative")
-    assert (finding.verdict, finding.lines[-1].name, "'positive'" in finding.reason) == ("fail", "Inferred", True)
+    assert (finding.verdict, finding.lines[-1].name, "'positive'" in finding.reason) == ("fail", "Learnt", True)
     assert judged(made, Join, "harmless=Positive").verdict == "pass"
 
 
@@ -126,7 +126,8 @@ def test_a_number_is_given_away_by_its_band():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_inference_equals_the_oracle(seed):
+def test_inference_by_counting_equals_the_oracle(seed, monkeypatch):
+    monkeypatch.setattr(Join, "best_guesses", [])
     town = people(600, 700, seed)[["x", "y", "sex"]]
     rng = np.random.default_rng(seed)
     value = pd.Series(np.select([town["x"] < 60, town["y"] < 250], ["a", "b"], "c"))
@@ -152,7 +153,7 @@ def between_zones(start, end):
 )
 def test_a_trip_s_other_end_is_given_away_where_nearly_all_candidates_share_it(from_the_clinic, verdict):
     finding = judged(between_zones(["a", "b"] * 400 + ["clinic"] * 200, [*"aabb" * 200, *from_the_clinic]), TripJoin)
-    assert (finding.verdict, finding.lines[-1].name) == (verdict, "Inferred")
+    assert (finding.verdict, finding.lines[-1].name) == (verdict, "Learnt")
 
 
 @pytest.mark.parametrize("radius_m", [300, 900])

@@ -50,7 +50,7 @@ def pooled(heading: str, labels: pd.DataFrame) -> pd.DataFrame:
     common = labels[is_common]
     tables = [common.set_axis([_with_value(name, label) for label in common.index]), *_ranges(name, labels)]
     if is_common.any() and not is_common.all():
-        tables.append(labels[~is_common].sum().to_frame(f"with a rare {name}").T)
+        tables.append(labels[~is_common].sum().to_frame(f"with an unusual value of {name}").T)
     return pd.concat(tables)
 
 
@@ -74,7 +74,7 @@ def worst(groups: pd.DataFrame, ways: Sequence[Rate]) -> Iterator[Rate]:
             ways[column],
             value=float(shares[row, column]),
             trials=None if is_census else int(tried[row]),
-            about=groups.index[row],
+            about=groups.index[row] if shares.any() else "in any group",
             answers=bool(enough[row] or not enough.any()),
         )
 
