@@ -100,7 +100,7 @@ def test_offsets_of_several_zones_follow_the_commonest_and_cannot_pass():
 
 def test_a_date_with_no_zone_does_not_take_another_columns_offset():
     points = read("x,y,born,seen\n1,1,1980-01-02,2024-02-06T19:03-06:00\n", "points")
-    shown = [times.written(points.attributes[name], points.zone_of(name))[0] for name in ("born", "seen")]
+    shown = [times.written(points.attributes[name], points.timezone_of(name))[0] for name in ("born", "seen")]
     assert shown == ["1980-01-02T00:00:00", "2024-02-06T19:03:00-06:00"]
 
 
