@@ -46,12 +46,12 @@ def views(visits, subject, k):
     return [{cell: table.get(cell) for cell in own} for table in tables]
 
 
-def advantage(rankings, count):
-    """`rankings` has a row for each way to rank. Every other target picks the way and the cut for the rest."""
-    targets = range(count)
+def advantage(rankings, splits):
+    """`rankings` has a row for each way to rank. In each split, either half picks the way and the cut for the other."""
     won = 0
-    for choosers, tried in ((targets[1::2], targets[::2]), (targets[::2], targets[1::2])):
-        with_them, without = rankings(np.isin(targets, choosers))
+    for half in [*splits, *(~split for split in splits)]:
+        choosers, tried = np.flatnonzero(half), np.flatnonzero(~half)
+        with_them, without = rankings(half)
         gains = {
             (way, cut): [int(one >= cut) - int(other >= cut) for one, other in zip(scores, without[way], strict=True)]
             for way, scores in enumerate(with_them)
@@ -59,4 +59,4 @@ def advantage(rankings, count):
         }
         best = max(gains.values(), key=lambda gain: sum(gain[one] for one in choosers))
         won += sum(best[one] for one in tried)
-    return max(won / count, 0)
+    return won / sum(map(len, splits))

@@ -155,7 +155,10 @@ def test_membership_equals_the_oracle(k):
         ] == expected
         changed += expected[0] != expected[1]
     assert found.knowing_everyone_else == changed / 60
-    assert found.with_a_reference == oracle.advantage(found.rankings, 60) > 0
+    by_choosing = oracle.advantage(found.rankings, found.splits)
+    by_ratio = np.mean(found.likelihood_ratios[0] > 0) - np.mean(found.likelihood_ratios[1] > 0)
+    assert found.with_a_reference == pytest.approx(max(by_choosing, by_ratio))
+    assert by_choosing > 0
 
 
 def test_long_traces_give_membership_away_though_no_cell_is_small():

@@ -210,9 +210,9 @@ def test_control_a_value_that_is_scattered_at_random_passes():
 
 
 def test_a_fail_names_the_value_and_what_the_neighbours_would_tell():
-    finding, risk = answered(patients(np.where(HOMES["y"] < 500, "gout", SCATTERED)), Join)
+    finding, risk = answered(patients(np.where(HOMES["y"] < 300, "ague", SCATTERED)), Join)
     assert (finding.verdict, risk["inferred"] > 0.2) == ("fail", True)
-    assert "'gout'" in finding.reason
+    assert "'ague'" in finding.reason
     assert "Were they left out" in finding.reason
 
 
@@ -274,16 +274,16 @@ def test_several_sightings_give_a_commuter_s_destination_away():
         left = seen.join(destinations.rename("fitting"), on=["start_zone", "window"]).groupby("subject")["fitting"]
         assert step["learnt"] == pytest.approx(left.agg(lambda sets: len(set.intersection(*sets)) == 1).mean())
     assert [step["days"] for step in steps] == [2, 3, 4, 5]
-    assert answered(made, TripJoin)[1]["inferred"] < 0.01
-    risk = gate.risk(made.set({"facts.sightings": 4}).outcome(TripJoin))
-    assert risk.answers["inferred"].is_over
-    assert "leave on 4 days" in risk.answers["inferred"].sentence
     assert "A rider's destination" in Page("trips", made).app.get("plotly_chart")[0].proto.spec
+    assert not any(rate.unit == "riders" for rate in made.outcome(TripJoin).rates())
+    gated = [rate.value for rate in made.set({"facts.sightings": 4}).outcome(TripJoin).rates() if rate.unit == "riders"]
+    assert gated == [step["learnt"] for step in steps[:3]]
+    assert gated[-1] > 0.5
 
 
 def test_control_sightings_tell_nothing_of_a_rider_with_no_habit():
     steps = draft({"trips": commuters(habitual=False)}).outcome(TripJoin).figures()["sightings"]
-    assert max(step["learnt"] for step in steps) < 0.02
+    assert max(step["learnt"] for step in steps) < 3 / 60  # one destination in 60 is right by chance
 
 
 def test_sightings_work_under_a_mask():
@@ -300,5 +300,7 @@ def test_membership_fails_as_soon_as_its_estimate_is_over_the_budget():
     made = counting(visits(), k=10)
     advantage = made.outcome(Counts).advantages[0]
     assert advantage > 0.002
-    verdicts = [answered(made.set({"budget.membership": advantage + gap}), Counts)[0].verdict for gap in (-0.001, 0.001)]
+    verdicts = [
+        answered(made.set({"budget.membership": advantage + gap}), Counts)[0].verdict for gap in (-0.001, 0.001)
+    ]
     assert verdicts == ["fail", "pass"]

@@ -163,7 +163,8 @@ def test_coarsening_and_the_worst_case_order(cli):
     plain = join(cli, people(), people(), 300, "--apply", "--qids", "sex,age", "--details").json
     assert [row["attribute"] for row in plain["column_costs"]] == ["age", "sex"]
     assert plain["column_costs"][-1]["pi_unique"] == plain["curve"][-1]["pi_unique"]
-    assert [row["verdict"] for row in plain["radius_curve"]][::11] == ["fail", "pass"]
+    by_sex = join(cli, people(), people(), 300, "--apply", "--knows", "sex", "--accept", "age", "--details").json
+    assert [row["verdict"] for row in by_sex["radius_curve"]][::11] == ["fail", "pass"]
     bands, prefix = (
         join(cli, people(), people(), 300, "--apply", "--coarsen", how).json["curve"][-1]
         for how in ("age=bands:10", "age=prefix:1")

@@ -149,7 +149,7 @@ def test_control_an_honest_mask_is_believed_however_people_cluster(cli, mask, sp
 def test_a_grid_is_attacked_at_the_size_that_it_really_has(cli):
     town = TOWN[PLACES]
     verdicts = [join(cli, mask_points(town, m, mask="grid"), town, "--mask", "grid")["verdict"] for m in (15, 250)]
-    assert verdicts == ["inconclusive", "pass"]
+    assert verdicts == ["fail", "pass"]
 
 
 def test_a_geocoder_s_error_is_allowed_for_with_no_mask(cli):
@@ -213,5 +213,7 @@ def test_an_exact_sensitive_value_is_shown_as_a_last_step(cli):
 def test_the_search_tries_bands_before_it_withholds(cli, tmp_path):
     town = people(2000, 3000).assign(age=RNG.integers(10**6, size=2000))
     cli("join", town, "--radius-m", 100, "--apply", "--save", tmp_path / "r.toml")
-    (rule,) = cli("recommend", tmp_path / "r.toml", "--json").json["controls"]["points"]["coarsen"]
+    (rule,) = cli("recommend", tmp_path / "r.toml", "--preserve", "columns", "--json").json["controls"]["points"][
+        "coarsen"
+    ]
     assert (rule["column"], rule["rule"]) == ("age", "bands")

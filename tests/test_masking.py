@@ -89,7 +89,8 @@ def test_the_truth_shows_the_radius(mask, real_m, expected):
 
 
 def test_a_smaller_mask_is_no_pass_though_it_is_confirmed_and_hides_everyone():
-    made = finished({"points": mask_points(HOMES, 200, seed=0), "targets": HOMES})
+    # Seed 0 made the homes, and would move each by an offset that follows from its position.
+    made = finished({"points": mask_points(HOMES, 200, seed=1), "targets": HOMES})
     made.confirm(["mask"])
     finding = gate.finding(made.outcome(Join), exporting=True)
     assert (finding.verdict, "smaller than stated" in finding.reason) == ("inconclusive", True)

@@ -68,12 +68,13 @@ def test_an_unread_payment_is_exposed_by_its_amount_and_a_total_is_no_payment(la
     assert judged(made, Suppliers).verdict == verdict
 
 
-@pytest.mark.parametrize(("filled", "verdict"), [(0, "inconclusive"), (100, "inconclusive"), (4000, "fail")])
+@pytest.mark.parametrize(("filled", "verdict"), [(0, "inconclusive"), (100, "fail"), (4000, "fail")])
 def test_a_column_that_is_empty_in_the_adversary_s_table_tested_nothing(filled, verdict):
     points = HOMES[["x", "y", "age"]]
     targets = points.assign(age=points["age"].astype(str).where(points.index < filled, "#N/A"))
     finding = judged(draft({"points": points, "targets": targets}, blur__radius_m=150), Join)
-    assert (finding.verdict, "targets.csv, column 'age' is empty" in finding.reason) == (verdict, filled < 4000)
+    doubted = any("targets.csv, column 'age' is empty" in objection.text for objection in finding.objections)
+    assert (finding.verdict, doubted) == (verdict, filled < 4000)
 
 
 def test_control_a_column_that_is_as_empty_in_the_release_passes():
@@ -153,7 +154,7 @@ def between_zones(start, end):
 )
 def test_a_trip_s_other_end_is_given_away_where_nearly_all_candidates_share_it(from_the_clinic, verdict):
     finding = judged(between_zones(["a", "b"] * 400 + ["clinic"] * 200, [*"aabb" * 200, *from_the_clinic]), TripJoin)
-    assert (finding.verdict, finding.lines[-1].name) == (verdict, "Learnt")
+    assert (finding.verdict, "learns the other end" in finding.reason) == (verdict, verdict == "fail")
 
 
 @pytest.mark.parametrize("radius_m", [300, 900])
@@ -218,7 +219,7 @@ def test_a_pool_that_came_with_the_file_is_asked_about_if_it_is_large():
 def test_a_supplier_that_is_all_of_a_buyer_s_pool_is_exposed():
     def pooled(*rows):
         table = ledger(*rows).assign(category=lambda t: np.where(t["buyer"] == "x", 0, t.index))
-        return judged(draft({"ledger": table}, controls__ledger__k=2), Suppliers)
+        return judged(draft({"ledger": table}, controls__ledger__k=2, budget__pi_guess=0.5), Suppliers)
 
     finding = pooled(("a", "y", 500), ("a", "y", 500), ("b", "z", 10))
     assert (finding.verdict, "behind 'other'" in finding.reason) == ("fail", True)

@@ -50,7 +50,7 @@ def test_rejection_an_undefended_ledger_fails(cli):
 
 
 def test_control_suppliers_with_twins_pass(cli):
-    run = cli("graph", ledger_of(a="xy", b="xy", c="z", d="z"), "--json")
+    run = cli("graph", ledger_of(**dict.fromkeys("abcdef", "xy"), **dict.fromkeys("ghijkl", "z")), "--json")
     assert (run.status, [step["unique_suppliers"] for step in run.json["rounds"]]) == (0, [0] * 5)
 
 
@@ -77,7 +77,7 @@ def test_finished_releases_are_audited_on_what_they_have(cli):
 
 
 def test_a_ledger_with_no_buyer_column_passes_only_once_that_is_confirmed(cli):
-    grants = ledger_of(a="x", b="x").drop(columns="buyer")
+    grants = ledger_of(**dict.fromkeys("abcdef", "x")).drop(columns="buyer")
     assert [cli("graph", grants, *flags).status for flags in ([], ["--supplier", "supplier"], ["--one-buyer"])] == [
         2,
         3,

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from makers import draft, payments
 
-from riskcore.attacks.gate import finding
+from riskcore.attacks.gate import finding, risk
 from riskcore.attacks.suppliers.across import named_across
 from riskcore.attacks.suppliers.k_check import check_k
 from riskcore.attacks.suppliers.outcome import Suppliers
@@ -16,11 +16,13 @@ from riskcore.protect.cost import Analysis
 from riskcore.usefulness import answers
 
 COLUMNS = ["supplier", "buyer", "date", "amount", "category"]
-APPLY = ["--apply", "--json"]
+# Twins are guessed half the time. These tests are of picking out, so they allow that.
+TWINS_ALLOWED = ["--guess-budget", 0.5]
+APPLY = ["--apply", "--json", *TWINS_ALLOWED]
 
 
 def attacked(ledger, knows="contract", **controls):
-    made = draft({"ledger": ledger}, controls__ledger=controls, facts__of_suppliers=knows)
+    made = draft({"ledger": ledger}, controls__ledger=controls, facts__of_suppliers=knows, budget__pi_guess=0.5)
     return made.outcome(Suppliers)
 
 
@@ -45,7 +47,7 @@ def categorised(suppliers=300, buyers=4, seed=0, categories=3):
 )
 def test_one_contract_tells_twins_apart_until_its_column_is_coarsened(cli, differs, remedy):
     assert [cli("graph", twins(**differs), *APPLY, *flags).status for flags in ([], remedy)] == [1, 0]
-    assert "one contract picks out 2 suppliers" in cli("graph", twins(**differs), "--apply").out
+    assert "one contract picks out 100 % of spend (2 suppliers)" in cli("graph", twins(**differs), "--apply").out
 
 
 def test_control_twins_with_the_same_contract_pass(cli):
@@ -68,7 +70,7 @@ def test_every_round_within_the_adversary_s_knowledge_is_gated():
 def test_columns_beyond_the_adversary_need_accepting(cli, knows, unknown):
     ledger = twins(date="2024-01-20", amount=300, category="food")
     assert f"no attack uses: {unknown}." in cli("graph", ledger, "--knows", knows, *APPLY).json["reason"]
-    made = draft({"ledger": ledger}, facts__of_suppliers=knows)
+    made = draft({"ledger": ledger}, facts__of_suppliers=knows, budget__pi_guess=0.5)
     made.set({"inputs": [made.review.inputs[0].replace(accepted=unknown.split(", "))]})
     assert finding(made.outcome(Suppliers)).verdict == "pass"
 
@@ -78,12 +80,12 @@ def test_columns_beyond_the_adversary_need_accepting(cli, knows, unknown):
     ("amounts", "status"), [([200, 300], 1), (["100-200", "200-400"], 1), (["100-1000", "100-1000"], 0)]
 )
 def test_a_finished_file_is_attacked_as_fine_as_it_really_is(cli, knows, amounts, status):
-    run = cli("graph", twins().assign(amount=amounts), "--knows", knows, "--json")
+    run = cli("graph", twins().assign(amount=amounts), "--knows", knows, "--json", *TWINS_ALLOWED)
     assert (run.status, run.json["rounds"][3]["unique_suppliers"]) == (status, 0)
 
 
 def test_a_finished_file_s_months_are_attacked_though_it_states_years(cli):
-    assert cli("graph", twins(date="2024-02-15"), "--period", "year").status == 1
+    assert cli("graph", twins(date="2024-02-15"), "--period", "year", *TWINS_ALLOWED).status == 1
 
 
 @pytest.mark.parametrize("exact", [False, True])
@@ -96,7 +98,9 @@ def test_a_pseudonym_per_row_equals_the_oracle(exact):
 def test_a_pseudonym_per_row_fails_only_where_a_contract_leads_to_more(cli, tmp_path):
     ledger = twins(date="2024-02-15")
     per_row = ["--pseudonyms", "row", *APPLY]
-    assert cli("graph", ledger, *per_row, "--save", tmp_path / "r.toml").status == 0
+    assert cli("graph", ledger, *per_row).status == 0
+    six = pd.concat([ledger.assign(supplier=list(names)) for names in ("ab", "cd", "ef")])
+    assert cli("graph", six, "--pseudonyms", "row", "--apply", "--save", tmp_path / "r.toml").status == 0
     assert cli("export", tmp_path / "r.toml", "--out", tmp_path / "out").status == 0
     assert cli("graph", ledger, *per_row, "--band-ratio", 1).status == 1
     assert cli("graph", ledger.assign(note=["p", "q"]), *per_row, "--accept", "note").status == 1
@@ -112,10 +116,10 @@ def test_a_pool_does_not_hide_a_firm_that_has_a_category_to_itself():
     rows = [(name, buyer, "2024-01-15", 200, "roads") for name, own in ("ap", "bq") for buyer in ("x", "x", own)]
     ledger = pd.DataFrame(rows, columns=COLUMNS)
     ledger = pd.concat([ledger, twins().assign(supplier=["c", "d"])], ignore_index=True)
-    assert finding(attacked(ledger, k=2)).verdict == "pass"
+    assert risk(attacked(ledger, k=2)).figures()["picked_out"] == 0
     apart = ledger.assign(category=ledger["category"].mask(ledger["supplier"] == "a", "food"))
-    assert finding(attacked(apart, k=2)).verdict == "fail"
-    assert finding(attacked(apart, k=2, k_covers="contract")).verdict == "pass"
+    assert risk(attacked(apart, k=2)).answers["picked_out"].is_over
+    assert risk(attacked(apart, k=2, k_covers="contract")).figures()["picked_out"] == 0
 
 
 @pytest.mark.parametrize("treatment", ["pool", "drop-edges"])
@@ -134,8 +138,8 @@ def test_defences_reach_k_on_each_fingerprint(covers, k, seed, treatment, pseudo
     chosen = {"k": k, "treatment": treatment, "pseudonyms": pseudonyms}
     result = attacked(ledger, covers, k_covers=covers, **chosen)
     assert result.reading.sets[covers][result.graph.real].min() >= k
-    rounds = [line for line in finding(result).lines if line.sentence.startswith("Knowing")]
-    assert (result.k_check.holds, {line.value for line in rounds}) == (True, {0})
+    rounds = [rate for rate in result.rates() if rate.key == "picked_out" and "'other'" not in rate.remark]
+    assert (result.k_check.holds, {rate.value for rate in rounds}) == (True, {0})
     assert 0 < result.release.cost.figures["spend_kept_exact"] < 1
     assert not check_k(attacked(ledger, covers, **chosen).release, result.release.controls).holds
 
@@ -161,7 +165,7 @@ def test_buyers_lost_and_thinned_are_counted():
 def test_the_recommendation_is_exported_and_withstands_the_oracle(cli, tmp_path):
     review = tmp_path / "review.toml"
     best = tmp_path / "best.toml"
-    assert cli("graph", categorised(), *APPLY, "--save", review).status == 1
+    assert cli("graph", categorised(), "--apply", "--save", review).status == 1
     assert cli("recommend", review, "--save", best).status == 0
     assert cli("export", best, "--out", tmp_path / "out").status == 0
     assert oracle_suppliers.smallest_crowd(pd.read_csv(tmp_path / "out" / "ledger_release.csv")) >= 2

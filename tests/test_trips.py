@@ -131,12 +131,12 @@ def test_an_export_has_k_at_both_ends_when_counted_afresh(cli, zones, tmp_path):
 
 
 def test_a_masked_export_has_k_in_the_cells_that_its_bytes_show(cli, tmp_path):
-    flags = "--radius-m", 500, "--window-min", 15, "--apply", "--min-subjects", 10, "--save", tmp_path / "review.toml"
+    flags = "--radius-m", 500, "--window-min", 15, "--apply", "--min-subjects", 20, "--save", tmp_path / "review.toml"
     cli("trips", rides(8000), *flags)
     assert cli("export", tmp_path / "review.toml", "--out", tmp_path / "out").status == 0
     rows = pd.read_csv(tmp_path / "out/trips_release.csv")
     assert (
-        rows.groupby([rows["start_x"] // 1000, rows["start_y"] // 1000, "start_time", "window_min"]).size().min() >= 10
+        rows.groupby([rows["start_x"] // 1000, rows["start_y"] // 1000, "start_time", "window_min"]).size().min() >= 20
     )
 
 
@@ -146,7 +146,7 @@ def test_a_quiet_area_fails_by_name_though_the_average_is_low(cli, zones):
     quiet[["start_x", "start_y", "end_x", "end_y"]] += 3000
     run = cli("trips", pd.concat([busy, quiet]), *zones, "--radius-m", 300, "--window-min", 15, "--apply", "--json")
     assert (run.status, run.json["curve"][1]["pi_unique"] < 0.03) == (1, True)
-    assert "in D3, although the average is" in run.json["reason"]
+    assert "in D3. The average is" in run.json["reason"]
     assert run.json["areas"][0]["name"] == "D3"
 
 

@@ -244,7 +244,7 @@ def test_knowing_the_rule_finds_lone_houses_whose_masks_reach_into_town():
     at = np.append(villages, centres + 800j)
     join = masked("adaptive", 100, pd.DataFrame({"id": np.arange(1240), "x": at.real.round(1), "y": at.imag.round(1)}))
     correct = {attempt.attack: attempt.correct for attempt in join.stronger}
-    assert join.chosen.pi_unique < 0.005 < 0.025 < correct["Ranking by who else could have put a record there"]
+    assert join.chosen.pi_unique < 0.005 < 0.025 < correct["Giving each record to one person"]
 
 
 def test_an_adaptive_export_is_audited_by_the_same_rule(cli, tmp_path):

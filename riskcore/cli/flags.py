@@ -30,6 +30,7 @@ Unlinked = Annotated[bool, Option("--unlinked", help="Equal identifiers in diffe
 Confirm = Annotated[
     list[str] | None, Option(metavar="KEY", help="Answer the question that a verdict asks. May be repeated.")
 ]
+GuessBudget = Annotated[float, Option(help="The most often that a best guess may be right.")]
 Details = Annotated[bool, Option("--details", help="Add the slower analyses.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 

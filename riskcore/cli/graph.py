@@ -81,6 +81,7 @@ def graph(
     extending: ExtensionFlags,
     epsilon: Annotated[float, Option(min=0, help="For randomised response among the defences.")] = 3,
     budget: Annotated[float, Option(help="The largest share of spend that may be exposed.")] = 0.09,
+    guess_budget: flags.GuessBudget = 0.20,
     details: flags.Details = False,
     run: flags.AuditFlags,
 ) -> None:
@@ -91,7 +92,8 @@ def graph(
         layout = layout.replace(one_buyer=None)  # a ledger with no buyer column is then read, though it can't pass
     command.read("ledger", ledger, columns.by_role, layout.replace(payments_negative=payments_negative))
     command.read("public_graph", public, {"supplier": columns.supplier, "buyer": columns.buyer}, layout)
-    command.set({"controls.ledger": defences.controls, "budget.spend_share": budget, "facts.of_suppliers": knows})
+    command.set({"controls.ledger": defences.controls, "facts.of_suppliers": knows})
+    command.set({"budget.spend_share": budget, "budget.pi_guess": guess_budget})
     command.accept(run.accept or ())
     extension = Extension().replace(**asdict(extending))
 

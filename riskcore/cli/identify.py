@@ -26,7 +26,7 @@ def identify(
     written: flags.LayoutFlags,
     unlinked: flags.Unlinked = False,
     budget: Annotated[float, Option(help="The most of people singled out, or pseudonyms joined, that passes.")] = 0.09,
-    guess_budget: Annotated[float, Option(help="The most often that a best guess may be right.")] = 0.20,
+    guess_budget: flags.GuessBudget = 0.20,
     run: flags.AuditFlags,
 ) -> None:
     """Pick people out of traces by a few known points or by home and work, and join up pseudonyms that rotate."""

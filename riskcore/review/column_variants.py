@@ -9,15 +9,25 @@ from riskcore.core.table import numbers
 from riskcore.protect.controls import DatasetControls
 
 BAND_WIDTHS = [first * 10**power for power in range(12) for first in (1, 2, 5)][1:]
+RARE = 0.05  # of the rows
 BANDS = 5  # about how many hold the middle nine tenths of a column
 
 
 def telling_columns(attributes: pd.DataFrame, now: DatasetControls) -> list[str]:
-    """Return the attributes that are still published and tell rows apart, the least telling first."""
+    """Return the attributes that are still published and tell rows apart, the least telling first.
+
+    A column that is nearly constant tells little on average, but gives the few away. So those with no rare value lead.
+    """
     withheld = [rule.column for rule in now.rules if not rule.size]
     columns = attributes.drop(columns=withheld, errors="ignore").items()
     alike = {name: _chance_of_a_match(column) for name, column in columns}
-    return [name for name in sorted(alike, key=lambda name: -alike[name]) if alike[name] < 1]
+    telling = [name for name in alike if alike[name] < 1]
+    return sorted(telling, key=lambda name: (_has_a_rare_value(attributes[name]), -alike[name]))
+
+
+def _has_a_rare_value(column: pd.Series) -> bool:
+    shares = column.value_counts(normalize=True, dropna=False)
+    return bool(shares[shares > 0].min() < RARE)
 
 
 def _chance_of_a_match(column: pd.Series) -> float:

@@ -5,6 +5,7 @@ share who are called present in the first case less that in the second. Under no
 own, as the guarantee is about all draws.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -19,10 +20,11 @@ TARGETS = 5_000
 REFERENCES = 64  # with one, a threshold could learn the very counts that it is tried on
 REFERENCE_SHARE = 1 / 3  # tripled, a third of the others errs as much as another population of the same size
 IMPOSSIBLE = -1e9
-SPLITS = 8
-COVARIED_CELLS = 200  # the busiest, whose covariance is estimated
+TRIALS = 10_000  # over all splits, as fewer targets need more of those for a steady figure
+MOST_SPLITS = 16
+COVARIED_CELLS = 100  # the busiest, whose covariance is estimated
 BUSY = 10
-STEADYING = 0.1  # the share of each cell's variance that is added to it, as the covariance rests on a sample
+STEADYING = 0.01  # the share of each cell's variance that is added to it, as the covariance rests on a sample
 SHRINK = 0.01  # the clues are much alike, so their blend needs steadying
 
 
@@ -116,7 +118,7 @@ class Membership:
             yield weight
 
     @cached_property
-    def _likelihood_ratios(self) -> Array:
+    def likelihood_ratios(self) -> Array:
         """Each target's log likelihood ratio when in the table and when held out, if its counts were jointly normal.
 
         People who go to one place tend to go to another, so the reference errs in both together. Its covariance takes
@@ -198,7 +200,7 @@ class Membership:
     @cached_property
     def _scores(self) -> Array:
         by_clues = np.array(list(map(self._scores_of, self.views)))
-        return np.concatenate([by_clues, self._likelihood_ratios[:, None]], axis=1)
+        return np.concatenate([by_clues, self.likelihood_ratios[:, None]], axis=1)
 
     def rankings(self, chooser: Array) -> Array:
         """Return the scores with the targets in and held out, and last the blend that best parts the `chooser` ones."""
@@ -209,17 +211,24 @@ class Membership:
         return np.concatenate([self._scores, (weights @ tamed)[:, None]], axis=1)
 
     @cached_property
+    def splits(self) -> list[Array]:
+        """Several ways to mark half of the targets."""
+        rng = generator(self.seed, 17)
+        count = min(math.ceil(TRIALS / len(self.targets)), MOST_SPLITS)
+        return [rng.permutation(len(self.targets)) % 2 == 1 for _ in range(count)]
+
+    @cached_property
     def with_a_reference(self) -> float:
         """The advantage of one with a reference.
 
-        Half of the targets choose a score and a threshold for the rest. It is the mean over several such splits.
+        Half of the targets choose a score and a threshold for the rest. It is the mean over several such splits,
+        or what the likelihood ratio gets with no choosing, if that is more.
         """
         if len(self.targets) < 2:
             return self.knowing_everyone_else
-        rng = generator(self.seed, 17)
-        halves = (rng.permutation(len(self.targets)) % 2 == 1 for _ in range(SPLITS))
-        won = sum(self._won_on_the_rest(chooser) + self._won_on_the_rest(~chooser) for chooser in halves)
-        return max(won / (SPLITS * len(self.targets)), 0)
+        won = sum(self._won_on_the_rest(chooser) + self._won_on_the_rest(~chooser) for chooser in self.splits)
+        rightly, wrongly = (self.likelihood_ratios > 0).mean(axis=1)
+        return max(won / (len(self.splits) * len(self.targets)), float(rightly - wrongly), 0)
 
     def _won_on_the_rest(self, chooser: Array) -> int:
         """Return by how many more of the other targets are called present when they are, than when they are not."""

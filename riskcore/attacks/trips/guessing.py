@@ -13,7 +13,7 @@ from riskcore.attacks.trips.witness import Attempt
 from riskcore.core.masks import Mask
 from riskcore.core.stats import Array
 
-PAIRS_PER_TARGET = 8
+PAIRS_PER_TARGET = 4
 
 
 def best_guess(attempt: Attempt, mask: Mask) -> Guesses:

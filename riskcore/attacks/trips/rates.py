@@ -75,7 +75,7 @@ class TripRates:
         end = max(self.tallies.verdict.ends, key=lambda end: end.other_end_given_away.value)
         who = f"Someone who saw a trip {end.name}"
         value = end.other_end_given_away.value
-        remark = "Nearly all of their candidates share it."
+        remark = "Nearly all of those trips' candidates share it."
         yield Rate("inferred", value, end.plain.tried, who, "trips", secret="the other end of", remark=remark)
         most_days = self.attack.knowledge.facts.sightings
         for days, learnt in self.attack.sightings.items() if most_days > 1 else ():
