@@ -29,7 +29,7 @@ def screen(session: Session) -> None:
             trace_walks.one_person(session, outcome)
         with right, show.problems():
             charts.before_and_now(outcome)
-        show.risk(result)
+        show.risk(session.risk(result))
         show.cost(result)
     tabs.of_attack(
         session, Identify, {"Adversary": adversary, "What would help": each_control, "For specialists": each_attack}

@@ -54,7 +54,7 @@ def screen(session: Session) -> None:
             join_walk.walk(session, join).draw()
         with right, show.problems():
             escalation(join, result)
-        show.risk(result)
+        show.risk(session.risk(result))
         show.cost(result)
     remedies = {"A wider mask": wider_mask, "Coarser columns": coarser_columns}
     depth = {"Every figure": every_figure, "Stronger attacks": stronger_attacks, "Familiar measures": familiar_measures}

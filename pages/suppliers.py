@@ -77,7 +77,7 @@ def screen(session: Session) -> None:
             walk_through(session, outcome)
         with right, show.problems():
             picture(outcome)
-        show.risk(result)
+        show.risk(session.risk(result))
         show.cost(result)
     depth = {
         "Every figure": every_figure,

@@ -35,7 +35,7 @@ def screen(session: Session) -> None:
             trip_walk.walk(session, outcome).draw()
         with right, show.problems():
             curve(outcome, result)
-        show.risk(result)
+        show.risk(session.risk(result))
         show.cost(result)
     tabs.of_attack(
         session,

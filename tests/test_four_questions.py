@@ -9,7 +9,6 @@ from paging import Page
 from riskcore import report
 from riskcore.attacks import gate, worst_off
 from riskcore.attacks.counts.outcome import Counts
-from riskcore.attacks.identify.outcome import Identify
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.risk import Limits, Rate, budget_lines
 from riskcore.attacks.suppliers.outcome import Suppliers
@@ -304,3 +303,17 @@ def test_membership_fails_as_soon_as_its_estimate_is_over_the_budget():
         answered(made.set({"budget.membership": advantage + gap}), Counts)[0].verdict for gap in (-0.001, 0.001)
     ]
     assert verdicts == ["fail", "pass"]
+
+
+def test_the_other_end_is_learnt_among_the_narrowest_rows_that_agree():
+    """Wider rows, and those of another kind, go all over. Neither hides where the others go."""
+    kinds = {"fine": ("prison", 15, "taxi"), "wide": (None, 60, "taxi"), "other": (None, 15, "bike")}
+    rows = [
+        ("clinic", end or f"B{number % 10}", MONDAY, MONDAY, window_min, vehicle)
+        for end, window_min, vehicle in kinds.values()
+        for number in range(200)
+    ]
+    trips = pd.DataFrame(rows, columns=["start_zone", "end_zone", "start_time", "end_time", "window_min", "kind"])
+    start = draft({"trips": trips}, finished=["trips"]).outcome(TripJoin).tallies.verdict.ends[0]
+    assert start.plain.other_end_given_away.value == 0
+    assert max(attempt.other_end_given_away.value for attempt in start.attempts) == pytest.approx(1 / 3, abs=0.01)

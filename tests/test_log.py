@@ -198,7 +198,7 @@ def test_people_who_recur_are_attacked_across_releases(cli, tmp_path):
 def test_an_earlier_release_is_attacked_under_its_own_controls_too(cli, tmp_path):
     """Each mask alone hides a person. Those who fit both are fewer, the more so under the earlier, smaller one."""
     panel = people(3000)[["id", "x", "y"]].rename(columns={"id": "pseudonym"})
-    path = reviewed(tmp_path, {"points": panel}, {"blur": {"radius_m": 80}})
+    path = reviewed(tmp_path, {"points": panel}, {"blur": {"radius_m": 110}})
     assert cli("export", path, "--out", tmp_path / "a").status == 0
     edit(path, lambda review: review.put("controls.points.blur.radius_m", 600))
     found = riskcore.sign_review(path, "The board", LATER)
@@ -207,8 +207,8 @@ def test_an_earlier_release_is_attacked_under_its_own_controls_too(cli, tmp_path
 
 def paid_monthly(month, spelt="Firm {} Ltd"):
     """Each has a speciality of its own at one buyer, and shares its second buyer with others, who change monthly."""
-    rows = [(spelt.format(n), "Hall", f"trade {n}") for n in range(16)]
-    rows += [(spelt.format(n), f"School {n % 4 if month == 1 else n // 4}", "meals") for n in range(16)]
+    rows = [(spelt.format(n), "Hall", f"trade {n}") for n in range(36)]
+    rows += [(spelt.format(n), f"School {n % 6 if month == 1 else n // 6}", "meals") for n in range(36)]
     return pd.DataFrame(rows, columns=["supplier", "buyer", "category"]).assign(date=f"2024-0{month}-15", amount=500)
 
 

@@ -341,7 +341,9 @@ def test_users_keep_their_own_files_and_a_changed_row_is_noticed():
     for counts in ((2, 3), (4, 3)):
         for page, alone in zip(pages, counts, strict=True):
             give(page, alone)
-        assert all(f"picks out {alone} suppliers" in page.run().html for page, alone in zip(pages, counts, strict=True))
+        assert all(
+            f"of spend ({alone} suppliers)" in page.run().html for page, alone in zip(pages, counts, strict=True)
+        )
 
 
 def test_bad_input_gets_a_message_and_no_verdict():

@@ -49,7 +49,16 @@ def test_a_format_1_approval_had_no_signature_and_needs_one(cli, tmp_path):
     assert (run.status != 0, "marked approved, but it is not signed" in run.out) == (True, True)
 
 
-@pytest.mark.parametrize("name", ["review.toml", "release/review.toml", "trips/review.toml", "trips/private.toml"])
+@pytest.mark.parametrize("name", ["review.toml", "release/review.toml"])
+def test_a_format_2_review_of_a_ledger_is_now_asked_about_guessing_and_nothing_else_stops_it(name):
+    checked = riskcore.check_review(FIXTURES / "version_2" / name)
+    figures = checked.figures
+    failing = [key for key, result in figures.items() if isinstance(result, dict) and result["verdict"] == "fail"]
+    assert (failing, "guesses right" in figures["suppliers"]["reason"]) == (["suppliers"], True)
+    assert not any("lapsed" in warning for warning in checked.warnings)
+
+
+@pytest.mark.parametrize("name", ["trips/review.toml", "trips/private.toml"])
 def test_a_format_2_approval_stands(name):
     assert riskcore.check_review(FIXTURES / "version_2" / name).verdict == "pass"
 

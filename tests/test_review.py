@@ -106,7 +106,7 @@ def test_the_gate_notices_changed_files_and_unclassified_columns(cli, tmp_path):
 
 
 def test_a_finished_release_may_not_hold_a_withheld_column(cli, tmp_path):
-    twins = pd.DataFrame({"supplier": ["a", "b"], "buyer": "x", "iban": [1, 2]})
+    twins = pd.DataFrame({"supplier": list("abcdef"), "buyer": "x", "iban": range(6)})
     assert cli("check", make_review(tmp_path, {"ledger": twins})).status == 0
     assert cli("check", make_review(tmp_path, {"ledger": twins}, finished=("ledger",))).status == 1
 

@@ -198,7 +198,7 @@ def test_a_column_of_emails_given_as_the_zone_is_not_quoted_as_an_area():
     for k in (1, 5):
         made = draft({"trips": trips}, controls__trips__k=k)
         shown = " ".join(screen for _, screen in screens(Session(made.review, made.workspace), "pages/trips.py"))
-        assert (CANARY.findall(shown), "trips in (hidden)," in shown or k > 1) == ([], True)
+        assert (CANARY.findall(shown), "trips in (hidden)." in shown or k > 1) == ([], True)
 
 
 def test_cells_are_outlined():

@@ -129,9 +129,12 @@ def rows_in(folder):
 
 
 def figures_of(result):
-    """The verdict's figures. Notes on reading name each file and its rows, so they differ."""
+    """The verdict's figures. Notes on reading name each file and its rows, so they differ.
+
+    Sightings of one rider can't be added up over days, so only data in memory shows them.
+    """
     key = "counts" if result["trips"]["verdict"] == "not assessed" else "trips"
-    return flat({name: value for name, value in result[key].items() if name != "warnings"})
+    return flat({name: value for name, value in result[key].items() if name not in ("warnings", "sightings")})
 
 
 def names_in(folder):

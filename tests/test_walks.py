@@ -196,7 +196,8 @@ def test_a_long_curve_lies_on_its_side():
 
 def test_no_label_lies_on_the_budgets_line():
     chart = json.loads(Page("join", draft({"points": people()})).app.get("plotly_chart")[0].proto.spec)
-    assert chart["data"][-1]["y"][0] < 0.09 == min(label["y"] for label in chart["layout"]["annotations"])
+    now = next(trace for trace in chart["data"] if trace.get("name") == "Now")
+    assert now["y"][0] < 0.09 == min(label["y"] for label in chart["layout"]["annotations"])
 
 
 @pytest.mark.parametrize(("saw", "shaded_from"), [("one-end", [1.5]), ("both-ends", [])])
@@ -243,7 +244,7 @@ def test_defences_follow_the_sliders_and_the_cheapest_pass_comes_first():
     assert suppliers.defences(result)[0] == Variant("No defence", result.release.controls)
     plain = suppliers.compare_defences(result, 3).iloc[0]
     assert plain["exposed_fully"] == result.rounds[3].weight > 0.99
-    assert table["defence"].iloc[0].endswith("k = 2")
+    assert table["defence"].iloc[0].endswith("k = 5")
     assert "Pass" in table["verdict"].iloc[0]
 
 

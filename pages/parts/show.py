@@ -12,6 +12,7 @@ import streamlit as st
 
 from pages.parts.personal import scrubbed
 from riskcore.attacks.outcome import Listing
+from riskcore.attacks.risk import Risk
 from riskcore.core.errors import InputError, unexpected
 from riskcore.core.stats import percent
 from riskcore.core.verdict import Finding
@@ -74,11 +75,11 @@ def finding(result: Result) -> None:
     banner(result.finding.verdict, result.finding.reason, small)
 
 
-def risk(result: Result) -> None:
+def risk(answers: Risk) -> None:
     """Draw the answers to the four questions in one row, which opens on each in full."""
     chips = []
     details = []
-    for row in result.risk.rows():
+    for row in answers.rows():
         name = row.asked.name
         mark = MARKS[row.verdict][0]
         sentences = escape(worded(" ".join(line.sentence for line in row.lines)))

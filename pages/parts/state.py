@@ -10,8 +10,10 @@ from typing import Any
 import streamlit as st
 
 from pages.parts.ahead import LookAhead
+from riskcore.attacks import gate
 from riskcore.attacks.details import is_detail
 from riskcore.attacks.outcome import Outcome
+from riskcore.attacks.risk import Risk
 from riskcore.attacks.suppliers.extend import Extension
 from riskcore.core.cache import Task
 from riskcore.core.settings import Settings
@@ -116,6 +118,10 @@ class Session:
 
     def assessment(self, verdict_only: bool = False) -> Assessment:
         return assess(self.review, self.workspace, verdict_only=verdict_only)
+
+    def risk(self, result: Result) -> Risk:
+        """Return the answers to the four questions, as the room may see them."""
+        return result.risk if self.view.reveal else gate.risk(result.outcome, False)
 
     def look_ahead(self, page: Task, form: Form | None, dataset: Dataset, sliders: Sequence[Control]) -> None:
         """Keep the results of a page that has just been drawn, and begin on those of its sliders' next stops."""

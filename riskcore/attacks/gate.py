@@ -12,7 +12,7 @@ from riskcore.attacks.columns import revealing_columns
 from riskcore.attacks.masking import UNMASKED_M, mask_objections
 from riskcore.attacks.outcome import Outcome, attack, cached_by_settings
 from riskcore.attacks.questions import OUTSIDE_THE_ZONES
-from riskcore.attacks.risk import Risk
+from riskcore.attacks.risk import Rate, Risk
 from riskcore.attacks.unread import with_unread
 from riskcore.core import spelling
 from riskcore.core.stats import listed, percent
@@ -42,12 +42,15 @@ def _finding(outcome: Outcome[Any], further: tuple[Objection, ...], whole_file: 
 
 
 @cached_by_settings
-def risk(outcome: Outcome[Any]) -> Risk:
-    """Return the answers to all four questions. A verdict stops at the first that fails, and this does not."""
+def risk(outcome: Outcome[Any], quoting: bool = True) -> Risk:
+    """Return the answers to all four questions. A verdict stops at the first that fails, and this does not.
+
+    Unless `quoting`, their sentences suit a screen on which identifiers are hidden.
+    """
     source = outcome.source
     rates = outcome.rates() if outcome.release.row_count else ()
     unread = source.kind.unread_share(source) if source.finished else 0
-    answers = Risk.of(rates, outcome.limits).answers
+    answers = Risk.of(rates if quoting else map(Rate.unquoted, rates), outcome.limits).answers
     return Risk({key: with_unread(line, unread) for key, line in answers.items()})
 
 

@@ -57,6 +57,7 @@ class Rate:
     surely: bool = False  # it fails only when surely over, although it is of everyone
     answers: bool = True  # if not, it can fail, but is too rough to stand as the question's answer
     unless: Question | None = None  # over the budget, it asks this and does not fail
+    quotes_words: bool = False  # it quotes a cell of several words, which could be a name that no list knows
     discreet: str = ""  # the sentence for a report that circulates, where that has to say less
 
     @property
@@ -71,6 +72,14 @@ class Rate:
             verb = f"learns {self.secret}"
         claim = " ".join(filter(None, [self.who, verb, amount, self.about]))
         return f"{claim}. {self.remark}".strip()
+
+    def unquoted(self) -> "Rate":
+        """Return the rate in words that quote no such cell."""
+        if not self.quotes_words:
+            return self
+        if self.key == "inferred":
+            return replace(self, secret="one sensitive value of", remark="")
+        return replace(self, about="who share one value of a column")
 
 
 @dataclass(frozen=True)

@@ -23,9 +23,9 @@ DIGITS = 3
 
 
 def table(names: Iterable[str], tried: Array, weight: Array, hits: Sequence[Array]) -> pd.DataFrame:
-    """Return the table of those groups that have a target."""
+    """Return the table of these groups."""
     sums = np.column_stack([tried, weight, *hits]).astype(float)
-    return pd.DataFrame(sums, pd.Index(names, dtype="str"), ["tried", "weight", *range(len(hits))])[tried > 0]
+    return pd.DataFrame(sums, pd.Index(names, dtype="str"), ["tried", "weight", *range(len(hits))])
 
 
 def by_group(groupings: Sequence[Groups], hits: Sequence[Array], weight: Array) -> pd.DataFrame:
@@ -38,7 +38,8 @@ def by_group(groupings: Sequence[Groups], hits: Sequence[Array], weight: Array) 
 def by_value(column: pd.Series, hits: Sequence[Array], weight: Array) -> pd.DataFrame:
     """Return the table of a column's labels. A blank has the empty label."""
     labels = column.cat.categories.astype("str").insert(0, "")
-    return _sums(column.cat.codes.to_numpy(np.int64) + 1, labels, hits, weight)
+    summed = _sums(column.cat.codes.to_numpy(np.int64) + 1, labels, hits, weight)
+    return summed[summed["tried"] > 0]
 
 
 def pooled(heading: str, labels: pd.DataFrame) -> pd.DataFrame:
@@ -75,6 +76,7 @@ def worst(groups: pd.DataFrame, ways: Sequence[Rate]) -> Iterator[Rate]:
             value=float(shares[row, column]),
             trials=None if is_census else int(tried[row]),
             about=groups.index[row] if shares.any() else "in any group",
+            quotes_words=" " in groups.index[row].partition(" is '")[2],
             answers=bool(enough[row] or not enough.any()),
         )
 
@@ -106,7 +108,7 @@ def _ranges(name: str, labels: pd.DataFrame) -> Iterator[pd.DataFrame]:
     for sign, side in ((1, "less"), (-1, "more")):
         ends = sign * values[is_number]
         names = labels.index[is_number]
-        if len(ends) > MANY_VALUES:
+        if len(ends) > MANY_VALUES or any(map(is_detail, names)):
             step = 10 ** (np.floor(np.log10(np.maximum(abs(ends), 1e-9))) + 1 - DIGITS)
             ends = np.ceil(np.round(ends / step, 6)) * step
             names = None

@@ -130,7 +130,8 @@ class Membership:
         usable = np.flatnonzero(totals.shown & (cells.contributors > self.lowest))
         if totals.mechanism or not len(usable):
             return ratios
-        busiest = usable[np.argsort(-totals.found[usable], kind="stable")[:COVARIED_CELLS]]
+        ranked = np.sort(totals.found[usable])[::-1]
+        busiest = usable[totals.found[usable] > ranked[COVARIED_CELLS]] if len(usable) > COVARIED_CELLS else usable
         shape = cells.everyone, len(cells)
         traces = sparse.csc_array((totals.sizes.astype(float), (cells.who, cells.cell)), shape)[:, busiest].tocsr()
         for reference, weight in enumerate(self._references()):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from riskcore.attacks import worst_off
+from riskcore.attacks.details import is_detail
 from riskcore.attacks.join import stronger
 from riskcore.attacks.join.candidates import Candidates, best_step
 from riskcore.attacks.join.figures import JoinFigures
@@ -123,7 +124,11 @@ def _inferred(join: JoinFigures) -> Iterator[Rate]:
     for secret in sorted(join.secrets, key=lambda secret: -secret.inferred):
         if secret.value in harmless:
             continue
-        what = "a rare sensitive value" if secret.value is None else f"the sensitive value '{secret.value}'"
+        what = f"the sensitive value '{secret.value}'"
+        if secret.value is None:
+            what = "a rare sensitive value"
+        elif is_detail(secret.value):
+            what = "one sensitive value"
         neighbours = in_100(share(secret.if_held_out, secret.holders))
         rate = Rate(
             "inferred",
@@ -133,8 +138,9 @@ def _inferred(join: JoinFigures) -> Iterator[Rate]:
             about="who have it",
             secret=f"{what} of",
             remark=f"Were they left out, their neighbours would give it away for {neighbours}.",
+            quotes_words=" " in (secret.value or ""),
         )
-        if secret.value is None:
+        if secret.value is None or is_detail(secret.value):
             yield rate
         elif secret is join.secrets[0]:
             yield replace(rate, unless=harmless_question(secret.value))

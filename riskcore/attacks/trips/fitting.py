@@ -1,6 +1,6 @@
 """Count the published trips that fit each true one, for several sets of facts in one pass."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -68,14 +68,22 @@ def grid_for(place: Near) -> Grid:
     return search_grid(float(np.max(place.most_m)), place.at.geographic, slack_m=1)
 
 
-def count(index: Index, place: Fact, time: Within, questions: Sequence[Question], rank: Array) -> Answers:
+def count(
+    index: Index,
+    place: Fact,
+    time: Within,
+    questions: Sequence[Question],
+    rank: Array,
+    parts: Mapping[int, int] | None = None,
+) -> Answers:
     """Count, for each question and target of the index, the records that fit, and those of them of the lowest `rank`.
 
-    Every question takes the place and the time as known. A place in zones is a range of one.
+    Every question takes the place and the time as known. A place in zones is a range of one. A question in `parts`
+    counts a part of another's records, so it takes the rank that is that one's lowest.
     """
     asked = [{place, *question} if isinstance(place, Near) else set(question) for question in questions]
     facts = set[Fact]().union(*asked)
-    if len(facts) > MOST_FACTS and len(questions) > 1:
+    if len(facts) > MOST_FACTS and len(questions) > 1 and not parts:
         half = len(questions) // 2
         every, lowest = count(index, place, time, questions[:half], rank)
         later_every, later_lowest = count(index, place, time, questions[half:], rank)
@@ -90,14 +98,17 @@ def count(index: Index, place: Fact, time: Within, questions: Sequence[Question]
 
     layout = _layout(index, place)
     fitting = np.zeros((len(needs), len(index.order)), np.int32)
-    of_lowest_rank = np.zeros_like(fitting)
+    of_lowest_rank = np.zeros((len(questions), len(index.order)), np.int32)
+    wholes = [(parts or {}).get(number, number) for number in range(len(questions))]
     for level in np.sort(pd.unique(rank)):
         records = np.flatnonzero((rank == level) & (layout.record_cell >= 0))
         in_parallel(
             partial(_tally, needs, values, bounds, at, discs, records, *layout, fitting, CORES), np.arange(CORES)
         )
-        np.copyto(of_lowest_rank, fitting, where=of_lowest_rank == 0)
-    return [fitting[row] for row in row_of_question], [of_lowest_rank[row] for row in row_of_question]
+        none_so_far = of_lowest_rank == 0
+        for number, whole in enumerate(wholes):
+            np.copyto(of_lowest_rank[number], fitting[row_of_question[number]], where=none_so_far[whole])
+    return [fitting[row] for row in row_of_question], list(of_lowest_rank)
 
 
 def listed(index: Index, place: Fact, time: Within, question: Question) -> tuple[Array, Array]:

@@ -16,7 +16,7 @@ class TripGroups:
 
     def __add__(self, other: "TripGroups") -> "TripGroups":
         by_column = {name: _added(sums, other.by_column[name]) for name, sums in self.by_column.items()}
-        return TripGroups(_added(self.by_area, other.by_area), by_column)
+        return TripGroups(self.by_area + other.by_area.to_numpy(), by_column)
 
     def pooled(self) -> pd.DataFrame:
         """Return every group, with the columns' rare values pooled."""

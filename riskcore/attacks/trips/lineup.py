@@ -104,13 +104,13 @@ class Lineup:
         """Return the targets that are not `counted_here`."""
         return np.flatnonzero(~self.counted_here(side))
 
-    def count(self, side: int, questions: list[Question]) -> fitting.Answers:
+    def count(self, side: int, questions: list[Question], parts: dict[int, int] | None = None) -> fitting.Answers:
         """Count each target's candidates, in the index's order: all of them, and those in the narrowest windows."""
         index = self.indexes[side]
         if not len(index.order):  # a day in which trips only start, or only end
             nobody = [np.zeros(0, np.int32) for _ in questions]
             return nobody, nobody
-        return fitting.count(index, self.places[side], self.times[side], questions, self.window_s)
+        return fitting.count(index, self.places[side], self.times[side], questions, self.window_s, parts)
 
     def other_end(self, side: int) -> Question:
         """Return the facts that the other end's place agrees, and its time."""

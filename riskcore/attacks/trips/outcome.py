@@ -244,7 +244,7 @@ class TripJoin(Outcome[TripRelease]):
             "pi_unique": tally.attempts[0].pi_unique,
             "curve": list(map(vars, self.curves[0])),
             "curve_from_end": list(map(vars, self.curves[1])),
-            "same_other_end": max(end.other_end_given_away.value for end in tally.ends),
+            "same_other_end": max(attempt.other_end_given_away.value for attempt in tally.attempts),
             "sightings": self._by_sightings(),
             "areas": groups[~hours].to_dict("records"),
             "times_of_day": groups[hours].to_dict("records"),

@@ -72,11 +72,12 @@ class TripRates:
             yield from worst_off.worst(guessing, [self._rate("worst_group_guessed", way) for way in end.attempts])
 
     def _inferred(self) -> Iterator[Rate]:
-        end = max(self.tallies.verdict.ends, key=lambda end: end.other_end_given_away.value)
-        who = f"Someone who saw a trip {end.name}"
-        value = end.other_end_given_away.value
-        remark = "Nearly all of those trips' candidates share it."
-        yield Rate("inferred", value, end.plain.tried, who, "trips", secret="the other end of", remark=remark)
+        attempts = [attempt for end in self.tallies.verdict.ends for attempt in end.attempts]
+        best = max(attempts, key=lambda attempt: attempt.other_end_given_away.value)
+        rate = self._rate("inferred", best, best.other_end_given_away.value)
+        if self.attack.both_ends:
+            rate = replace(rate, who=f"Someone who saw a trip {best.end}")
+        yield replace(rate, secret="the other end of")
         most_days = self.attack.knowledge.facts.sightings
         for days, learnt in self.attack.sightings.items() if most_days > 1 else ():
             if days <= most_days:

@@ -29,6 +29,7 @@ class AttemptTally:
     tried: int
     in_reach: float
     by_candidates: Array
+    other_end_given_away: Proportion
     groups: GroupTally
 
     def __add__(self, other: "AttemptTally") -> "AttemptTally":
@@ -40,6 +41,7 @@ class AttemptTally:
             tried=self.tried + other.tried,
             in_reach=self.in_reach + other.in_reach,
             by_candidates=by_candidates,
+            other_end_given_away=self.other_end_given_away + other.other_end_given_away,
             groups=self.groups + other.groups,
         )
 
@@ -70,7 +72,6 @@ class EndTally:
     attempts: tuple[AttemptTally, ...]
     matched: Proportion
     matched_with_attributes: Proportion
-    other_end_given_away: Proportion
 
     def __add__(self, other: "EndTally") -> "EndTally":
         return EndTally(
@@ -79,7 +80,6 @@ class EndTally:
             tuple(map(add, self.attempts, other.attempts)),
             self.matched + other.matched,
             self.matched_with_attributes + other.matched_with_attributes,
-            self.other_end_given_away + other.other_end_given_away,
         )
 
     @property

@@ -68,12 +68,16 @@ def _times_of_day(hours: Array, trips_by_hour: Array) -> areas.Groups:
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
-    """One way of counting. `sizes` has each target's number of candidates, in the order of the witness's index."""
+    """One way of counting. `sizes` has each target's number of candidates, in the order of the witness's index.
+
+    Of those, so many are `at_the_other_place`: they have the target's other end too.
+    """
 
     witness: "Witness"
     narrowed: bool
     knows_attributes: bool
     sizes: Array
+    at_the_other_place: Array
     question: Question
 
     @cached_property
@@ -86,6 +90,7 @@ class Attempt:
             tried=witness.tried,
             in_reach=witness.in_reach,
             by_candidates=np.bincount(self.sizes, witness.index.weight, 2),
+            other_end_given_away=witness.given_away(self.sizes, self.at_the_other_place),
             groups=witness.tried_by_group.picking_out(witness.groupings, self._picked_out, witness.weight_by_target),
         )
 
@@ -166,15 +171,16 @@ class Witness:
             known.append((*seen, self.attributes))
         narrowings = [(), *self.clues.facts(self.lineup, self.rows, self.side, self.both_ends)]
         ways = [(facts, narrowing) for facts in known for narrowing in narrowings]
-        questions = [*steps, *((*facts, *narrowing) for facts, narrowing in ways)]
-        in_any_window, in_the_narrowest = self.lineup.count(self.side, questions)
-        attempts = [
-            Attempt(self, narrowed=False, knows_attributes=False, sizes=in_any_window[len(seen)], question=seen)
-        ]
-        for (facts, narrowing), sizes in zip(ways, in_the_narrowest[len(steps) :], strict=True):
+        asked = [(*facts, *narrowing) for facts, narrowing in ways]
+        with_other_place = [(*question, other_end[0]) for question in asked]
+        parts = {len(steps) + len(asked) + number: len(steps) + number for number in range(len(asked))}
+        in_any_window, in_the_narrowest = self.lineup.count(self.side, [*steps, *asked, *with_other_place], parts)
+        attempts = [Attempt(self, False, False, in_any_window[len(seen)], in_any_window[max(len(seen), 1)], seen)]
+        for (part, whole), (facts, narrowing), question in zip(parts.items(), ways, asked, strict=True):
             knows_attributes = facts is not seen
             narrowed = bool(narrowing) or not knows_attributes
-            attempts.append(Attempt(self, narrowed, knows_attributes, sizes, (*facts, *narrowing)))
+            sizes = in_the_narrowest[whole]
+            attempts.append(Attempt(self, narrowed, knows_attributes, sizes, in_the_narrowest[part], question))
         return in_any_window[: len(steps)], attempts
 
     @property
@@ -246,7 +252,6 @@ class Witness:
             attempts=tuple(attempt.tally for attempt in self.attempts),
             matched=self._proportion(self.sizes[2] > 0),
             matched_with_attributes=self._proportion(self.sizes[-1] > 0),
-            other_end_given_away=self._other_end_given_away(),
         )
 
     def groups(self, columns: Sequence[str], hits: Sequence[Array], weight: Array) -> TripGroups:
@@ -275,13 +280,16 @@ class Witness:
         guessed = [weight * (attempt.sizes > 0) / np.maximum(attempt.sizes, 1) for attempt in self.attempts]
         return self.groups(columns, [*picked_out, *guessed], weight)
 
-    def _other_end_given_away(self) -> Proportion:
-        """Return, of the trips with a candidate, those whose other end nearly all candidates have."""
-        fitting_one_end, fitting_both = self.sizes[:2]
-        tried = fitting_one_end > 0
-        given_away = tried & (fitting_both >= NEARLY_ALL * fitting_one_end)
+    def given_away(self, candidates: Array, at_the_other_place: Array) -> Proportion:
+        """Return, of the trips that any fits at this end, those whose other end nearly all `candidates` have.
+
+        Someone who saw both ends has nothing to learn, so it is then what one end tells by place and time alone.
+        """
+        if self.both_ends:
+            candidates, at_the_other_place = self.sizes[:2]
+        given_away = (candidates > 0) & (at_the_other_place >= NEARLY_ALL * candidates)
         given_away[given_away] = ~self._has_no_secret(self.index.order[given_away])
-        return Proportion(self.weight_of(given_away), self.weight_of(tried))
+        return Proportion(self.weight_of(given_away), self.weight_of(self.sizes[0] > 0))
 
     def _has_no_secret(self, targets: Array) -> Array:
         """Mark those whose other end tells nothing: it is where this one is, as far as is published, or in no zone."""
@@ -294,7 +302,8 @@ class Witness:
 
     @property
     def same_other_end(self) -> float:
-        return self.tally.other_end_given_away.value
+        """The share of trips whose other end the plain count gives away."""
+        return self.tally.plain.other_end_given_away.value
 
     @cached_property
     def brief_curve(self) -> list[Proportion]:
