@@ -13,7 +13,6 @@ from paging import Page
 
 from pages.parts import bearings
 from pages.parts.map_view import Window, backdrop
-from riskcore.attacks import gate
 from riskcore.attacks.join import follow_up
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.trips import follow_up as trips
@@ -148,7 +147,7 @@ def test_the_map_of_trips_shows_the_figure_of_the_verdict_and_is_linked_to_its_t
     table = page.tables[0]
     assert f"{table['pi_unique'][0]:.1f} of 100 trips in {table['name'][0]}." in page.html
     worst = json.loads(page.app.get("plotly_chart")[0].proto.spec)["data"][-1]
-    assert (worst["name"], worst["y"][0]) == ("Worst off", gate.risk(result).figures()["worst_group"])
+    assert (worst["name"], 100 * worst["y"][0]) == ("Worst off", table["pi_unique"][0])
     assert table["pi_unique"].min() < 50  # the fare alone would pick out every trip
     areas = trips.risk_by_area(result, None).set_index("name", drop=False)
     zones = trips.risk_by_zone(result, None)[1]

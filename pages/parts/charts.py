@@ -11,6 +11,7 @@ import streamlit as st
 
 from pages.parts.stepper import HEIGHT
 from riskcore.attacks.outcome import Outcome
+from riskcore.attacks.risk import NAMES
 from riskcore.core.stats import percent, spoken
 from riskcore.review.assessment import Result
 
@@ -158,7 +159,8 @@ def steps_of_knowledge(
         clear_of_the_curve = max(best, min(heights[last] + 0.09, 1))
         font = {"size": 15, "color": PURPLE}
         labels.append(label(last, clear_of_the_curve, f"Verdict: {percent(best)}", yshift=22, font=font))
-    if worst_off := result.risk.answers.get("worst_group"):
+    in_the_verdict = (line for line in result.finding.lines if line.name == NAMES["worst_group"])
+    if worst_off := next(in_the_verdict, result.risk.answers.get("worst_group")):
         worst = worst_off.value
         traces.append(dots(worst_off.name, [last], [worst], RED, "diamond", 14) | tip)
         room_from = best + 0.3 if best else chart.values[last] + 0.2

@@ -12,7 +12,7 @@ import streamlit as st
 
 from pages.parts.personal import scrubbed
 from riskcore.attacks.outcome import Listing
-from riskcore.attacks.risk import Risk
+from riskcore.attacks.risk import NAMES, Risk
 from riskcore.core.errors import InputError, unexpected
 from riskcore.core.stats import percent
 from riskcore.core.verdict import Finding
@@ -85,8 +85,11 @@ def risk(answers: Risk) -> None:
         sentences = escape(worded(" ".join(line.sentence for line in row.lines)))
         figure = f"<b>{percent(row.line.value)}</b>"
         chips.append(f'<span class="{row.verdict}" title="{sentences}">{mark} {name} {figure}</span>')
-        budget = f"Budget {percent(row.line.limit)}."
-        details.append(f"<li><b>{name}.</b> {row.asked.question} {sentences} {budget}</li>")
+        details.append(
+            f"<li><b>{name}, with a budget of {percent(row.line.limit)}.</b> {row.asked.question} {sentences}</li>"
+        )
+    if chips and "inferred" not in answers.answers:
+        chips.append(f'<span class="none">– {NAMES["inferred"]}: no secret is named</span>')
     if chips:
         st.html(f'<details class="risk"><summary>{"".join(chips)}</summary><ul>{"".join(details)}</ul></details>')
 

@@ -5,7 +5,7 @@ answers a question, what its budget is, when it fails, and how it is put into wo
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from riskcore.core.settings import Budget
@@ -52,6 +52,7 @@ class Rate:
     unit: str = "people"
     about: str = ""  # what follows the amount: "in Brooklyn"
     secret: str = ""  # what is learnt: "the other end of"
+    aside: str = ""  # what ends the sentence: ", with spellings merged"
     remark: str = ""  # a further sentence
     proven: bool = True
     surely: bool = False  # it fails only when surely over, although it is of everyone
@@ -71,7 +72,7 @@ class Rate:
         elif self.key == "inferred":
             verb = f"learns {self.secret}"
         claim = " ".join(filter(None, [self.who, verb, amount, self.about]))
-        return f"{claim}. {self.remark}".strip()
+        return f"{claim}{self.aside}. {self.remark}".strip()
 
     def unquoted(self) -> "Rate":
         """Return the rate in words that quote no such cell."""
@@ -162,12 +163,17 @@ class Risk:
 
     @classmethod
     def of(cls, rates: Iterable[Rate], limits: Limits) -> "Risk":
+        """Return the answers that these rates give. One is proven if any rate proves that it is over its budget."""
         highest: dict[Key, Line] = {}
+        proven_over = set()
         for rate in rates:
             line = limits.line(rate)
+            if line.proven and line.is_over:
+                proven_over.add(rate.key)
             counts = rate.answers or line.is_over
             if counts and (rate.key not in highest or line.value > highest[rate.key].value):
                 highest[rate.key] = line
+        highest |= {key: replace(highest[key], proven=True) for key in proven_over}
         return cls({key: highest[key] for key in NAMES if key in highest})
 
     def rows(self) -> Iterator[Row]:

@@ -45,7 +45,7 @@ SLIDER_WORDS = {
     "size": "Zones of {text}",
     "span": "Count {text}",
 }
-FEWEST_TWINS = 3
+FEWEST_TWINS = 5  # with fewer, a guess among them is right too often
 TRIED_FIRST: tuple[Dataset, ...] = ("traces", "trips", "points")
 
 

@@ -36,12 +36,13 @@ def rates(result: SupplierFigures) -> Iterator[Rate]:
 
 def _rate(name: str, reading: Interpretation) -> Rate:
     """Return a rate of nothing, in the words of one round and one reading."""
-    remark = f"That is{reading.words.removeprefix(',')}." if reading.words else ""
-    return Rate("picked_out", 0, None, f"Knowing {KNOWING[name]}", measure(reading), remark=remark)
+    return Rate("picked_out", 0, None, f"Knowing {KNOWING[name]}", measure(reading), aside=reading.words)
 
 
 def _file_may_tell_more(result: SupplierFigures, name: str) -> bool:
-    return result.release.altered or name in ("rhythm", "amount")
+    """Return whether to read the release as its file alone shows it. One that has failed already needs no more."""
+    is_within = worst(result.readings, name).round(name).weight <= result.limits.picked_out
+    return is_within and (result.release.altered or name in ("rhythm", "amount"))
 
 
 def _picked_out(result: SupplierFigures, name: str) -> Rate:
@@ -69,7 +70,7 @@ def _with_thin_pool(result: SupplierFigures) -> Iterator[Rate]:
         alone = rows[(class_sizes(buyer, owner) == 1) & (class_sizes(buyer) > 1) & reading.seen.whole.real[owner]]
         if len(alone):
             rate = _rate(result.gated, reading)
-            remark = f"At some buyers, one supplier is all that stands behind 'other'. {rate.remark}".strip()
+            remark = "At some buyers, one supplier is all that stands behind 'other'."
             yield replace(rate, value=result.share_with(reading, alone), remark=remark)
 
 

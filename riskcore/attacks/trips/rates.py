@@ -55,10 +55,14 @@ class TripRates:
         attempt = max(with_groups, key=lambda attempt: attempt.by_group["low"].iloc[0])
         name, targets, value = attempt.by_group[["name", "targets", "pi_unique"]].iloc[0]
         rate = self._rate("worst_group", attempt, min(value, 1))
+        best = self.tallies.verdict.attempts[0]
+        if best.pi_unique > max(2 * attempt.pi_unique, self.attack.knowledge.budget.pi_unique):
+            more = f", or {in_100(best.pi_unique)} for one who uses the other columns too."
+            rate = replace(rate, remark=rate.remark.removesuffix(".") + more)
         others = attempt.by_group.iloc[1:]
         also_over = others[others["low"] > self.attack.knowledge.budget.pi_unique_area]
         if len(also_over):
-            names = listed(also_over.sort_values("targets", ascending=False)["name"], 4)
+            names = listed(also_over.sort_values("targets", ascending=False)["name"], 2)
             rate = replace(rate, remark=f"{rate.remark} Also over the budget: {names}.")
         yield replace(rate, trials=int(targets), about=f"in {name}", answers=bool(targets >= ENOUGH))
 

@@ -14,6 +14,7 @@ from riskcore.kinds.ledger.table import Ledger
 from riskcore.protect.source import Source
 
 THRESHOLDS = (2, 3, 5, 10, 20)
+CROWDS = (5, 10)  # where twins are guessed too often
 WIDER_BANDS = (10, 100)
 CAPS = (1, 3)
 CLIPS = [10**power for power in range(3, 10)]
@@ -43,7 +44,8 @@ def defence_ladders(source: Source[Ledger], now: LedgerControls) -> list[list[Le
         if grain != plain:
             ladders.append([grain, grain.replace(k=2, treatment="drop-edges")])
         for covers in ("contract", "amount", "rhythm"):
-            ladders.append([grain.replace(k=2, k_covers=covers, treatment=how) for how in ("pool", "drop-edges")])
+            twins = [grain.replace(k=2, k_covers=covers, treatment=how) for how in ("pool", "drop-edges")]
+            ladders.append([*twins, *(twins[-1].replace(k=k) for k in CROWDS)])
     per_row = plain.replace(pseudonyms="row")
     return [*ladders, [plain.replace(pseudonyms="buyer"), per_row, per_row.replace(k=2, k_covers="contract")]]
 
