@@ -89,7 +89,7 @@ def risk(answers: Risk) -> None:
             f"<li><b>{name}, with a budget of {percent(row.line.limit)}.</b> {row.asked.question} {sentences}</li>"
         )
     if chips and "inferred" not in answers.answers:
-        chips.append(f'<span class="none">– {NAMES["inferred"]}: no secret is named</span>')
+        chips.append(f'<span class="none">– {NAMES["inferred"]}: no sensitive column</span>')
     if chips:
         st.html(f'<details class="risk"><summary>{"".join(chips)}</summary><ul>{"".join(details)}</ul></details>')
 

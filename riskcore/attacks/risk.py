@@ -27,7 +27,7 @@ QUESTIONS: dict[Key, Asked] = {
     "picked_out": Asked("Picked out", "For how many is just one candidate left?", "Singling out"),
     "guessed": Asked("Guessed", "How often is the best guess right?", "Linkability"),
     "worst_group": Asked("Worst off", "How many are picked out in the worst area, hour or group?", "Singling out"),
-    "inferred": Asked("Learnt", "For how many do the candidates give a secret away?", "Inference"),
+    "inferred": Asked("Learnt", "For how many do the candidates give something private away?", "Inference"),
 }
 NAMES: dict[Key, str] = {key: asked.name for key, asked in QUESTIONS.items()}
 NAMES["worst_group_guessed"] = "Worst off, by guessing"
