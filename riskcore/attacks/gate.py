@@ -38,7 +38,8 @@ def finding(outcome: Outcome[Any], *further: Objection, exporting: bool = False,
 @cached_by_settings
 def _finding(outcome: Outcome[Any], further: tuple[Objection, ...], whole_file: bool, verdict_only: bool) -> Finding:
     unread = outcome.source.kind.unread_share(outcome.source) if whole_file else 0
-    return outcome.judged(*further, *objections(outcome, whole_file), verdict_only=verdict_only, unread=unread)
+    standing = [*further, *objections(outcome, whole_file)]
+    return outcome.judged(*standing, verdict_only=verdict_only, unread=unread, asking=True)
 
 
 @cached_by_settings
@@ -74,7 +75,6 @@ def objections(outcome: Outcome[Any], whole_file: bool) -> list[Objection]:
         standing += _about_file(part, outcome.release.private)
     standing += _about_zones(outcome.release)
     standing += _about_mask(outcome)
-    standing += outcome.questions()
     standing += revealing_columns(outcome.release)
     for part in source.parts:
         standing += _about_columns(outcome, part)

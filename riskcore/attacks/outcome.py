@@ -200,10 +200,13 @@ class Outcome(ABC, Generic[R]):
         """The keys of the questions that are answered for every file."""
         return set.intersection(*(set(part.entry.confirmed) for part in self.source.parts))
 
-    def judged(self, *objections: Objection, verdict_only: bool = False, unread: float = 0) -> Finding:
+    def judged(
+        self, *objections: Objection, verdict_only: bool = False, unread: float = 0, asking: bool = False
+    ) -> Finding:
         """Return the verdict on these objections and its own measures, less the questions that are answered.
 
         The share of the data that is `unread` counts as exposed. Questions come last, as no answer would mend a fail.
+        If it is `asking`, its own `questions` are among them, and a release that fails does not wait for those.
         """
 
         def measures() -> Measures:
@@ -211,6 +214,8 @@ class Outcome(ABC, Generic[R]):
             for measure in self.deciding_measures() if verdict_only else self.measures():
                 yield with_unread(measure, unread) if isinstance(measure, Line) else measure
             yield from (objection for objection in objections if objection.question)
+            if asking:
+                yield from self.questions()
 
         release = self.release
         has_totals = release.totals and (release.private or release.row_count > 0)
