@@ -163,7 +163,7 @@ def steps_of_knowledge(
     if worst_off := next(in_the_verdict, result.risk.answers.get("worst_group")):
         worst = worst_off.value
         traces.append(dots(worst_off.name, [last], [worst], RED, "diamond", 14) | tip)
-        room_from = best + 0.3 if best else chart.values[last] + 0.2
+        room_from = (best or chart.values[last]) + 0.3
         if worst > room_from:
             labels.append(label(last, worst, percent(worst), yshift=-22))
 
@@ -185,7 +185,9 @@ def steps_of_knowledge(
         style = {"mode": "lines+markers", "line": {"color": PURPLE, "width": 3}}
         traces.append(dots("A rider's destination", further, list(sightings.values()), PURPLE) | style | tip)
         x = x | {"ticktext": [*x["ticktext"][:steps], *sightings]}
+        ungated_from = steps + result.outcome.knowledge.facts.sightings - 1.5
         steps += len(sightings)
+        layout.setdefault("shapes", []).append(_BEYOND | {"x0": ungated_from, "x1": max(steps, ungated_from)})
     x = x | {"tickvals": list(range(steps)), "tickangle": 0, "range": [-0.4, steps - 0.6]}
     limit = Limit(chart.limit, f"Budget {percent(chart.limit)}")
     draw(key, traces, x=x, y=share_axis(y), limit=limit, height=HEIGHT, layout=layout)
