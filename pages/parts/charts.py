@@ -134,6 +134,12 @@ def _rule(limit: Limit, upright: bool) -> Spec:
     return {"type": "line", "name": limit.name, "showlegend": True, "line": style, **ends}
 
 
+def _shade(first: float, last: float) -> Spec:
+    """Return a grey band behind the steps that a verdict leaves out."""
+    band = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "x0": first, "x1": last}
+    return band | {"layer": "below", "fillcolor": "#e9ebef", "line": {"width": 0}}
+
+
 def steps_of_knowledge(
     key: str, result: Result, traces: Sequence[Spec], x: Spec, y: str, sightings: Mapping[str, float] | None = None
 ) -> None:
@@ -169,17 +175,7 @@ def steps_of_knowledge(
 
     layout = {"annotations": labels}
     if chart.judged < steps:
-        beyond = {
-            "type": "rect",
-            "yref": "paper",
-            "y0": 0,
-            "y1": 1,
-            "x0": last + 0.5,
-            "x1": steps - 0.5,
-            "layer": "below",
-        }
-        beyond |= {"fillcolor": "#e9ebef", "line": {"width": 0}, "name": "Beyond this adversary", "showlegend": True}
-        layout["shapes"] = [beyond]
+        layout["shapes"] = [_shade(last + 0.5, steps - 0.5) | {"name": "Beyond this adversary", "showlegend": True}]
     if sightings:
         further = range(steps, steps + len(sightings))
         style = {"mode": "lines+markers", "line": {"color": PURPLE, "width": 3}}
@@ -187,7 +183,7 @@ def steps_of_knowledge(
         x = x | {"ticktext": [*x["ticktext"][:steps], *sightings]}
         ungated_from = steps + result.outcome.knowledge.facts.sightings - 1.5
         steps += len(sightings)
-        layout.setdefault("shapes", []).append(_BEYOND | {"x0": ungated_from, "x1": max(steps, ungated_from)})
+        layout.setdefault("shapes", []).append(_shade(ungated_from, steps - 0.5))
     x = x | {"tickvals": list(range(steps)), "tickangle": 0, "range": [-0.4, steps - 0.6]}
     limit = Limit(chart.limit, f"Budget {percent(chart.limit)}")
     draw(key, traces, x=x, y=share_axis(y), limit=limit, height=HEIGHT, layout=layout)
