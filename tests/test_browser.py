@@ -178,6 +178,13 @@ def test_nothing_is_lost_to_a_quick_hand(user, tmp_path):
         assert f"Typed last, {turn}" in user.download(button, tmp_path / "saved").read_text(encoding="utf-8")
 
 
+def test_a_move_that_never_reached_the_server_is_sent_again(user):
+    at_300_m(user, "Join")
+    lost = "{sent: 'lost', moved: {radius_points: 400}}"
+    user.page.evaluate(f"() => {{ Object.assign(window.riskcore, {lost}); document.body.dataset.stale = 'true'; }}")
+    assert "radius_points=400" in user.settle().page.url
+
+
 def test_a_reload_keeps_the_meeting_and_its_link_gives_another_tab_only_the_settings(user, files):
     verdict = user.go("Join").more().choose("Mask shape", "Gaussian").verdict
     assert user.reload().verdict == verdict

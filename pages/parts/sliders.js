@@ -2,6 +2,19 @@
 // unless it is slow: then the next overtakes it. The page is marked stale until it has been drawn for the last one.
 const PATIENCE_MS = 500;
 const live = (window.riskcore ??= { sent: null, waiting: {}, moved: {}, send: null });
+const LOST_AFTER_MS = 2000;
+const MOST_RETRIES = 3;
+
+// A move that crosses a change of page can be lost. It is sent again once the server has sat idle without drawing it.
+function retryIfLost() {
+  const idle = document.querySelector('[data-test-script-state="notRunning"]') !== null;
+  const unanswered = idle ? live.sent : null;
+  if (live.sent === null) live.retries = 0;
+  if (unanswered !== null && unanswered === live.unanswered && live.retries++ < MOST_RETRIES) live.send();
+  live.unanswered = unanswered;
+}
+live.retries ??= 0;
+live.watch ??= setInterval(retryIfLost, LOST_AFTER_MS);
 
 export default function ({ data, parentElement, setStateValue }) {
   if ("drawn" in data) {
