@@ -107,7 +107,7 @@ def run(_: Path) -> None:
 
 def with_gowalla(browser: object, address: str, shared: Path) -> Visitor:
     visitor = Visitor(browser, address, "data")
-    return visitor.click("Traces", "tab").upload("Traces to publish", shared / GOWALLA)
+    return visitor.drop(shared / GOWALLA)
 
 
 def gowalla(shared: Path) -> None:

@@ -20,6 +20,7 @@ from riskcore.core import areas
 from riskcore.core.geo import Positions
 from riskcore.core.settings import Coarsening, Preset
 from riskcore.core.stats import Array, percent, spoken
+from riskcore.protect.blur import DATE_PREFIXES
 from riskcore.review.assessment import Result
 
 MOST_ON_CURVE = 5  # with more steps, their names don't fit side by side
@@ -206,7 +207,7 @@ def wider_mask(session: Session, join: Join) -> None:
 
 def coarser_columns(session: Session, join: Join) -> None:
     costs = follow_up.column_costs(join)
-    show.text("How many people each column picks out, beside the address. The most telling comes first.")
+    show.text("How many each column picks out, beside the address. The most telling comes first.")
     show.table(costs.assign(name=costs["attribute"].map(spoken)), COLUMN_COSTS)
     order = "review.adversary.knows", tuple(costs["attribute"])
     st.button("Let the adversary know them in this order", on_click=guarded(session.put), args=order)
@@ -228,8 +229,12 @@ def coarsen(session: Session, join: Join, column: str) -> None:
         rules[PREFIX] = Coarsening(column=column, rule="prefix", size=3)
         if follow_up.can_be_banded(join, column) or (now and now.rule == "bands"):
             rules[BANDS] = Coarsening(column=column, rule="bands", size=10)
-    control(st.selectbox, "How", rule_name(now), lambda name: use(rules[name]), "coarsen how", options=list(rules))
-    if now and now.size:
+    elif column not in join.source.table.clocks:
+        for unit, size in DATE_PREFIXES.items():
+            rules[f"Keep the {unit}"] = Coarsening(column=column, rule="prefix", size=size)
+    chosen = next((name for name, rule in rules.items() if rule == now), rule_name(now))
+    control(st.selectbox, "How", chosen, lambda name: use(rules[name]), "coarsen how", options=list(rules))
+    if now and now.size and PREFIX in rules:
         label = "Band width" if now.rule == "bands" else "Characters kept"
         control(st.number_input, label, now.size, lambda size: use(now.replace(size=size)), "coarsen size", min_value=1)
 

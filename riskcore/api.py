@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
-import numpy as np
 import pandas as pd
 
 from riskcore.attacks.colocation.outcome import Colocation
@@ -18,6 +17,7 @@ from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.outcome import Outcome
 from riskcore.attacks.suppliers.outcome import Suppliers
 from riskcore.core.errors import InputError
+from riskcore.core.intake import A_COPY
 from riskcore.core.settings import Blur
 from riskcore.core.stats import generator, listed
 from riskcore.core.verdict import Verdict
@@ -29,6 +29,7 @@ from riskcore.io.roles import Layout
 from riskcore.io.sheets import sheet_from_frame
 from riskcore.protect import blur as blurring
 from riskcore.review import approval, releasing, saved, signing
+from riskcore.review.arrivals import with_zones_matched
 from riskcore.review.assessment import assess
 from riskcore.review.draft import Draft
 from riskcore.review.file import Decision
@@ -88,10 +89,10 @@ def _add(draft: Draft, kind: FileKind, frame: pd.DataFrame, truth: str | None = 
 
 
 def _check_every_row_is_used(draft: Draft) -> None:
-    """Refuse unusable rows and doubts, for a function whose result has no place for a warning."""
+    """Refuse unusable rows and doubts, for a function whose result has no place for a warning. Copies count once."""
     for part in draft.workspace.parts(draft.review.inputs):
         intake = part.table.intake
-        if intake.set_aside or intake.doubts:
+        if intake.set_aside.keys() - {A_COPY} or intake.doubts:
             raise InputError(" ".join([*intake.notes, *intake.doubts, "Mend or drop those rows first."]))
 
 
@@ -152,7 +153,10 @@ def suppress_rare_cells(
     _check_every_row_is_used(draft)
     draft.set(_blur(radius_m, window_min) | {"controls.traces.k": min_subjects})
     kept = draft.outcome(Colocation).release.table
-    return traces.iloc[np.sort(kept.rows) - 1]  # a file's rows count from 1
+    (part,) = draft.workspace.parts(draft.review.inputs)
+    events = part.cells.drop(columns=part.layout.all("withhold"))
+    alike = pd.util.hash_pandas_object(events, index=False)  # copies stay or go with the row that they repeat
+    return traces[alike.isin(alike.loc[kept.rows]).to_numpy()]
 
 
 def encounter_strength(
@@ -237,7 +241,7 @@ def save_review(
                 raise InputError(f"Give files other than the review, each under one of: {listed(FILE_TYPES, 20)}.")
             file = File.open(saved.seen_from(path.parent, source), read_bytes(source))
             draft.add(file, kind, {}, Layout() if kind == "zones" else Layout().replace(**layout))
-    review = saved.begun_at(path, draft.review, draft.workspace)
+    review = saved.begun_at(path, with_zones_matched(draft.review, draft.workspace), draft.workspace)
     figures = assess(review, draft.workspace).figures()
     saved.save(review, draft.workspace, path)
     return _gate(figures)

@@ -104,6 +104,9 @@ class Visitor:
         self.page.wait_for_timeout(1000)
         return self.settle()
 
+    def drop(self, *paths):
+        return self.upload("Drop in any file", *paths)
+
     def download(self, name, path):
         with self.page.expect_download() as download:
             self.page.get_by_role("button", name=name).click()

@@ -5,7 +5,15 @@ from pathlib import Path
 
 from streamlit.testing.v1 import AppTest
 
+from pages.parts import uploads
 from pages.parts.state import Session
+from riskcore.io.parts import File
+
+
+def upload(session, kind, files, beside_others):
+    """Give a session files that are known to be of one kind."""
+    for name, data in files:
+        uploads.add(session, kind, File.open(name, data), beside_others)
 
 
 class Page:

@@ -69,8 +69,7 @@ def user(tiles, files):
         user = Visitor(browser, address, "data?radius=750")  # a direct visit to a fresh server skips app.py
         user.page.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda route: route.abort())
         assert user.slider("Mask radius").get_attribute("aria-valuetext") == "750 m"
-        for name, path in files.items():
-            user.click(name, "tab").upload(f"{name} to publish", path)
+        user.drop(*files.values())
         yield user
         assert user.outside == []
 
@@ -139,7 +138,8 @@ def test_a_click_on_the_map_chooses_its_pair_and_a_click_in_the_table_moves_the_
 
 def test_the_street_map_is_fetched_only_while_it_is_switched_on(user, tiles):
     def switch():
-        user.go("Data").click("Maps", "tab").page.get_by_text("Fetch a street map").click()
+        user.go("Data").page.get_by_text("Maps", exact=True).click()
+        user.page.get_by_text("Fetch a street map").click()
         assert tiles.url.removeprefix("http://") in user.settle().page.inner_text("body")
 
     def green():

@@ -5,7 +5,7 @@ import io
 import pandas as pd
 import pytest
 from makers import draft, on_earth, people, visits
-from paging import Page
+from paging import Page, upload
 from releases import LATER
 
 from pages.parts import uploads
@@ -129,5 +129,5 @@ def test_the_report_lists_the_alternatives_of_these_files_alone():
         search.step()
     page.session.recommendation = recommend(search)
     assert "Exact counts" in report.render(page.open("Sign and save").session.assessment())
-    uploads.upload(page.session, "points", csv("other.csv", people(500, seed=1)), False)
+    upload(page.session, "points", csv("other.csv", people(500, seed=1)), False)
     assert "Exact counts" not in report.render(page.open("Sign and save").session.assessment())

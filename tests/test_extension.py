@@ -126,7 +126,7 @@ class Calls(Table):
         return cls(
             joined_intake([table.intake for table in tables]),
             np.concatenate([table.rows for table in tables]),
-            joined_labels(tables, [table.callers for table in tables], linked),
+            joined_owners(tables, [table.callers for table in tables], linked),
             joined_positions([table.place for table in tables]),
         )
 

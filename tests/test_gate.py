@@ -281,7 +281,7 @@ def test_an_adversary_follows_the_data(adversary):
     uploads.replace_input(session, without, entry)
     assert (session.outcome(Join).known, session.assessment().verdict) == (["age", "sex"], "fail")
     other = people().rename(columns={"age": "years", "sex": "gender"})
-    uploads.upload(session, "points", [("other.csv", other.to_csv(index=False).encode())], False)
+    upload(session, "points", [("other.csv", other.to_csv(index=False).encode())], False)
     assert (session.outcome(Join).known, session.assessment().verdict) == (["years", "gender"], "fail")
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from makers import Village, districts, draft, on_earth, payments, people, rides
-from paging import Page
+from paging import Page, upload
 from releases import LATER
 from streamlit.testing.v1 import AppTest
 
@@ -195,7 +195,7 @@ def test_a_link_to_other_files_asks_for_them_and_never_shows_the_sample(page):
 def test_each_step_that_drops_files_can_be_undone_and_redone():
     session = session_of({"points": people(50)}, controls__points__coarsen=CHANGES["controls.points.coarsen"])
     steps = [
-        (uploads.upload, "points", csv("wrong box.csv", payments(5)), False),
+        (upload, "points", csv("wrong box.csv", payments(5)), False),
         (uploads.use_sample, "points"),
         (uploads.open_review, Review()),
         (uploads.replace_input, session.review.inputs[0], None),
@@ -213,11 +213,11 @@ def test_each_step_that_drops_files_can_be_undone_and_redone():
 def test_a_refused_file_changes_nothing_and_old_files_leave_memory():
     session = fresh()
     with pytest.raises(InputError):
-        undo.take(session, "it", uploads.upload, session, "points", [("empty.csv", b"")], False)
+        undo.take(session, "it", upload, session, "points", [("empty.csv", b"")], False)
     assert (session.review, session.done) == (SAMPLE, ())
     held = []
     for rows in range(10, 16):
-        undo.take(session, "it", uploads.upload, session, "points", csv("a.csv", people(rows)), False)
+        undo.take(session, "it", upload, session, "points", csv("a.csv", people(rows)), False)
         session.assessment()
         held += map(weakref.ref, session.workspace.files.values())
     assert [one() is not None for one in held] == [False] * 2 + [True] * (undo.SETS_OF_FILES + 1)
@@ -269,7 +269,7 @@ def test_exports_of_the_sample_spend_nothing_of_a_real_files_budget():
     session = fresh()
     entry = Entry(review="", dataset="traces", totals=True, sources=["real"], epsilon=1)
     session.workspace.log.add([entry.replace(id="sample", sources=[SAMPLE.of("traces")[0].sha256]), entry])
-    uploads.upload(session, "points", csv("own.csv", people(50)), False)
+    upload(session, "points", csv("own.csv", people(50)), False)
     assert session.workspace.log.entries() == [entry]
 
 
@@ -285,10 +285,9 @@ def test_the_impact_is_written_on_the_sign_tab_and_reaches_the_report():
 def test_zones_and_earlier_counts_are_given_on_the_data_page():
     page = Page("data", draft({"points": people(300)}))
     earlier = pd.DataFrame({"zone": ["A0", "B1"], "people": [3, 40]})
-    for tab, label, table in (("Points", "Counts or totals", earlier), ("Zones", "Zones", districts())):
-        box = next(box for box in page.open(tab).app.get("file_uploader") if box.label.startswith(label))
-        box.upload(*csv(f"{tab}.csv", table)[0])
-        assert f"{len(table)} rows read" in page.open(tab).html
+    for name, table, said in (("public", earlier, "2 rows."), ("areas", districts(), "16 zones, named by")):
+        page.app.get("file_uploader")[0].upload(*csv(f"{name}.csv", table)[0])
+        assert said in page.run().html
     assert [entry.kind for entry in page.session.review.inputs] == ["points", "earlier_counts", "zones"]
 
 
@@ -330,7 +329,7 @@ def test_each_slider_changes_its_page_and_the_address():
 def test_users_keep_their_own_files_and_a_changed_row_is_noticed():
     def give(page, alone):
         buyers = ["shared"] * (2000 - alone) + [f"own {n}" for n in range(alone)]
-        uploads.upload(
+        upload(
             page.session,
             "ledger",
             csv("a.csv", pd.DataFrame({"supplier": range(2000), "buyer": buyers, "amount": 100})),
@@ -348,7 +347,7 @@ def test_users_keep_their_own_files_and_a_changed_row_is_noticed():
 
 def test_bad_input_gets_a_message_and_no_verdict():
     session = fresh()
-    uploads.upload(session, "points", csv("points.csv", people(50).drop(columns="x")), False)
+    upload(session, "points", csv("points.csv", people(50).drop(columns="x")), False)
     for page in ("data", ""):
         assert "no column for the position" in (shown := html(opened(page, session)))
         assert 'class="verdict pass' not in shown

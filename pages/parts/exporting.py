@@ -99,7 +99,7 @@ def _log(session: Session) -> None:
     for entry in reversed(entries):
         _entry(session, entry)
     take = partial(after_export.take_earlier_files, session.workspace)
-    uploads.uploader(session, "An earlier source or table, if a verdict asks for one", take, several=True)
+    uploads.uploader(session, "An earlier source or table, if a verdict asks for one", take)
 
 
 def _entry(session: Session, entry: Entry) -> None:

@@ -27,7 +27,7 @@ def attack_page(attack: type[Outcome[Any]], screen: Screen) -> None:
     page(attack.title, f"{attack.title}: {attack.question.lower()}", screen, attack.form)
 
 
-def page(name: str, heading: str, screen: Screen, form: Form | None = None, sliders_of: Dataset | None = None) -> None:
+def page(name: str, heading: str, screen: Screen, form: Form | None = None) -> None:
     """Draw the sidebar, the heading and the screen. A page about one `form` of release has that dataset's controls."""
     st.set_page_config(f"{name} · Riskcore", layout="wide", initial_sidebar_state=270)
     st.html(f"<style>{STYLE}</style>")
@@ -37,7 +37,7 @@ def page(name: str, heading: str, screen: Screen, form: Form | None = None, slid
     session.record_search()
     dataset = _dataset_of(session, form) if form else None
     with st.sidebar:
-        dataset_in_hand, its_sliders = _sidebar(session, name, form, dataset or sliders_of)
+        dataset_in_hand, its_sliders = _sidebar(session, name, form, dataset)
     with st.container(horizontal=True, vertical_alignment="center", key="heading"):
         st.title(f"{heading} (synthetic sample)" if uploads.uses_sample(session, dataset) else heading, anchor=False)
         undo.buttons(session)

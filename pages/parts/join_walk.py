@@ -12,6 +12,7 @@ from pages.parts.stepper import Dots, Focus, Walk, WalkStep
 from riskcore.attacks.columns import revealing_columns
 from riskcore.attacks.join import follow_up
 from riskcore.attacks.join.outcome import Join
+from riskcore.attacks.join.wording import counted_as
 from riskcore.core.clock import on_local_clock
 from riskcore.core.stats import in_100, spoken
 from riskcore.kinds.points.table import Points
@@ -128,7 +129,7 @@ def _fate(join: Join, last: follow_up.Stage) -> str:
     if last.fitting == 0:
         return "can't be found."
     if last.fitting > 1:
-        return f"is hidden among {last.fitting:,} people."
+        return f"is hidden among {last.fitting:,} {counted_as(join)}."
     if last.own_fits or join.truth is None:
         return "is picked out. Drag the sliders, and watch them disappear into the crowd."
     return "is taken for someone else, which can hurt them both."

@@ -5,7 +5,7 @@ import streamlit as st
 from pages.parts import show, undo, uploads
 from pages.parts.addresses import PAGES
 from pages.parts.state import Session
-from riskcore.core.verdict import Question
+from riskcore.core.verdict import Objection, Question
 from riskcore.kinds import Dataset, Form
 from riskcore.review import editing
 from riskcore.review.assessment import Result
@@ -25,8 +25,8 @@ def draw(session: Session, result: Result) -> None:
             st.page_link(PAGES["Decision"], label="Next: sign and export", icon=":material/arrow_forward:")
             return
         first = next(iter(result.finding.objections), None)
-        if first and first.question and first.effect != "note":
-            confirm_button(session, result.dataset, first.question, result.title)
+        if first and (first.question or first.choices) and first.effect != "note":
+            answers(session, result.dataset, first, result.title)
             if first.effect != "fail":  # the verdict only waits on that answer
                 return
         st.markdown("Try:", width="content")
@@ -63,6 +63,15 @@ def publish_as(session: Session, dataset: Dataset, form: Form) -> None:
         session.use(dataset, session.review.controls.of(dataset).replace(form=choice))
 
     st.button(f"Publish the {dataset} as {choice}", on_click=undo.undoable(session, f"publishing as {choice}", change))
+
+
+def answers(session: Session, dataset: Dataset | None, objection: Objection, key: str) -> None:
+    """Draw a button for each way to answer a doubt."""
+    for number, choice in enumerate(objection.choices):
+        take = undo.undoable(session, f"answering “{choice.words}”", uploads.choose, session, choice)
+        st.button(show.plain(choice.words), key=f"choose {key} {number}", on_click=take)
+    if objection.question:
+        confirm_button(session, dataset, objection.question, key)
 
 
 def confirm_button(session: Session, dataset: Dataset | None, question: Question, key: str, words: str = "") -> None:

@@ -31,6 +31,14 @@ def text(words: str) -> None:
     st.html(f'<p class="plain">{escape(worded(words))}</p>')
 
 
+def lead(words: str) -> None:
+    st.html(f'<p class="lead">{escape(worded(words))}</p>')
+
+
+def question(words: str) -> None:
+    st.html(f'<div class="question" role="status"><b>?</b> {escape(worded(words))}</div>')
+
+
 def problem(words: str) -> None:
     st.html(f'<div class="problem" role="alert">{escape(worded(words))}</div>')
 
@@ -71,7 +79,7 @@ def finding(result: Result) -> None:
     """Draw an attack's verdict and its reason."""
     basis = "A what-if: only an audit of the exported file approves it." if result.what_if else "The file as it stands."
     pointer = " See the notes below." if result.finding.warnings else ""
-    small = f"{percent(result.account.cost.kept)} of the data kept. {basis}{pointer}"
+    small = f"{percent(result.account.cost.kept)} of the data kept. {result.account.who_is_one} {basis}{pointer}"
     banner(result.finding.verdict, result.finding.reason, small)
 
 

@@ -1,12 +1,11 @@
 """The parts that counts and a ledger's totals share."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 import streamlit as st
 
-from pages.parts import charts, show, stepper, uploads
+from pages.parts import charts, show, stepper
+from pages.parts.addresses import PAGES
 from pages.parts.charts import Limit
 from pages.parts.count_walk import Labels, Summed
 from pages.parts.state import Session
@@ -55,8 +54,7 @@ def subtraction(session: Session, result: Summed) -> None:
     hidden = counted(int((~attack.totals.shown).sum()), "cell")
     earlier = counted(len(attack.earlier), "earlier table")
     show.text(f"The threshold hides {hidden}. The review has {earlier} to subtract.")
-    add = partial(uploads.upload, session, "earlier_counts", beside_others=True)
-    uploads.uploader(session, "Exact counts or totals that are already public", add, several=True)
+    st.page_link(PAGES["Data"], label="Drop in counts or totals that are already public", icon=":material/upload:")
 
 
 def noise_bound(result: Summed) -> None:

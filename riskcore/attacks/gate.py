@@ -9,6 +9,7 @@ import numpy as np
 from riskcore.attacks import ATTACKS
 from riskcore.attacks.cells.table import INTERNAL
 from riskcore.attacks.columns import revealing_columns
+from riskcore.attacks.files import about_all_files, about_file
 from riskcore.attacks.masking import UNMASKED_M, mask_objections
 from riskcore.attacks.outcome import Outcome, attack, cached_by_settings
 from riskcore.attacks.questions import OUTSIDE_THE_ZONES
@@ -72,7 +73,8 @@ def objections(outcome: Outcome[Any], whole_file: bool) -> list[Objection]:
         if part.entry.kind in (*source.kind.side_table_names, "earlier_counts")
     ]
     for part in (*source.parts, *side_tables, *filter(None, [source.zoning])):
-        standing += _about_file(part, outcome.release.private)
+        standing += about_file(part, outcome.release.private)
+    standing += about_all_files(outcome.release)
     standing += _about_zones(outcome.release)
     standing += _about_mask(outcome)
     standing += revealing_columns(outcome.release)
@@ -83,11 +85,6 @@ def objections(outcome: Outcome[Any], whole_file: bool) -> list[Objection]:
     if outcome.release.private:
         standing = [replace(objection, discreet=INTERNAL) for objection in standing]
     return standing
-
-
-def _changed_since_saving(part: Part) -> Iterator[Objection]:
-    if part.file.sha256 != part.entry.sha256:
-        yield Objection("doubt", f"{part.name} has changed since the review was saved. Review it again.")
 
 
 def unattacked(outcome: Outcome[Any], part: Part) -> tuple[list[str], list[str]]:
@@ -113,17 +110,6 @@ def _tells_rows_apart(part: Part, column: str) -> bool:
         return True
     is_data = ~cells.index.isin(part.table.intake.captions)
     return bool(spelling.text(cells[is_data]).nunique() > 1)
-
-
-def _about_file(part: Part, private: bool) -> Iterator[Objection]:
-    yield from _changed_since_saving(part)
-    intake = part.file.intake(part.entry.kind, part.entry.layout)
-    for text in intake.doubts:
-        if text in intake.questions:
-            yield intake.questions[text].asked(text)
-        elif not (private and text in intake.moot_under_noise):
-            yield Objection("doubt", text)
-    yield from (Objection("note", text) for text in intake.notes)
 
 
 def _about_zones(release: Release[Any]) -> Iterator[Objection]:
@@ -192,7 +178,7 @@ def _about_finished_file(part: Part) -> Iterator[Objection]:
             "doubt", f"{part.name} also holds {listed(unread)}, which no attack read. Remove that, or export."
         )
     for cells in part.table.intake.unread_cells:
-        yield Objection("doubt", f"{cells}, so no attack used them. Mend them, or export, which leaves them blank.")
+        yield Objection("doubt", f"{cells}, so no attack used them. Mend them, or export, which leaves them out.")
     truth = part.layout.one("id")
     if truth and _tells_rows_apart(part, truth):
         holds = f"{part.name} holds the truth column '{truth}', which says who each record is."

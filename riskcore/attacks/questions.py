@@ -26,6 +26,7 @@ KEYS = (
     "not-accounts",
     "not-a-person",
     "not-copies",
+    "a-person-each",
 )
 
 OUTSIDE_THE_ZONES = Question("outside", "nearly all of the data really lies outside the zones")

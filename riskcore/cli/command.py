@@ -11,12 +11,16 @@ from riskcore.io.file_types import FileKind
 from riskcore.io.files import check_not_an_input, read_bytes
 from riskcore.io.parts import File
 from riskcore.io.roles import Given, Layout, match_column
-from riskcore.kinds import DATASETS, Dataset
+from riskcore.kinds import DATASETS, KINDS, Dataset
+from riskcore.kinds.recognition import file_kind_of
 from riskcore.protect.controls import DatasetControls
 from riskcore.review import approval, saved
+from riskcore.review.arrivals import with_zones_matched
 from riskcore.review.assessment import assess
 from riskcore.review.draft import Draft
 from riskcore.review.workspace import AnyOutcome
+
+COMMAND_FOR = {"points": "join", "traces": "identify", "trips": "trips", "ledger": "graph"}
 
 
 class Command(Draft):
@@ -46,6 +50,19 @@ class Command(Draft):
             headings = file.sheet.cells.columns
             columns = {role: column for role, column in columns.items() if match_column(column, headings)}
         self.add(file, kind, columns, layout)
+        if kind in DATASETS:
+            self._check_kind(file, kind)
+
+    def _check_kind(self, file: File, kind: Dataset) -> None:
+        """Read the file just added. If it can't be read as this kind of data and looks like another, say so."""
+        try:
+            with output.working("Reading"):
+                file.table(kind, self.review.inputs[-1].layout)
+        except InputError as error:
+            likely = file_kind_of(file.sheet)
+            if likely == kind or likely not in COMMAND_FOR or KINDS[likely].is_joined_with_targets:
+                raise
+            raise InputError(f"{error} It looks like {likely}, which `riskcore {COMMAND_FOR[likely]}` takes.") from None
 
     def read_zones(self, given: flags.ZoneFlags) -> Hexagons | None:
         """Return the hexagons that `--zones` names. If it names a file of polygons, add that to the review."""
@@ -53,6 +70,8 @@ class Command(Draft):
             return None
         if not given.zones.lower().startswith("h3:"):
             self.read("zones", Path(given.zones), {"zone": given.zone_name}, Layout(crs=given.zones_crs))
+            if not given.zone_name:
+                self.review = with_zones_matched(self.review, self.workspace)
             return None
         resolution = given.zones[len("h3:") :]
         if resolution not in map(str, RESOLUTIONS):

@@ -11,7 +11,7 @@ import typer
 from riskcore.cli.groups import with_groups_spread
 
 # The module of each command, which is a function of the same name.
-MODULES = {name: name for name in ("app", "join", "identify", "colocate", "trips", "graph", "counts")}
+MODULES = {name: name for name in ("app", "read", "join", "identify", "colocate", "trips", "graph", "counts")}
 MODULES |= dict.fromkeys(("check", "recommend", "sign", "export", "release"), "reviews")
 
 

@@ -13,6 +13,7 @@ from riskcore.cli import flags, output
 from riskcore.cli.command import Command
 from riskcore.core.errors import InputError
 from riskcore.core.settings import Counting, Span
+from riskcore.io.file_types import FILE_TYPES
 from riskcore.io.files import open_sheet, read_bytes
 from riskcore.io.roles import Layout
 from riskcore.kinds import Dataset
@@ -86,9 +87,15 @@ def counts(
     command = Command(run)
     named = flags.columns_by_role(column) | {role: name for role, name in usual_columns.by_role.items() if name}
     dataset = kind or _kind_in(files[0], named)
+    layout = written.layout.replace(decimal=decimal)
+    roles = FILE_TYPES[dataset].roles
+    if "time" in named and "pseudonym" in roles:  # points have no such roles
+        layout = layout.replace(dated_by=named.pop("time"))
+    if "subject" in named and "pseudonym" in roles:
+        named["pseudonym"] = named.pop("subject")
     flags.check_roles(named, dataset)
     for file in files:
-        command.read(dataset, file, named, written.layout.replace(decimal=decimal))
+        command.read(dataset, file, named, layout)
     for file in earlier or ():
         command.read("earlier_counts", file, {}, Layout(day_first=written.day_first, decimal=decimal))
     command.set(

@@ -14,6 +14,7 @@ from riskcore.core.stats import listed
 from riskcore.io.file_types import FILE_TYPES, FileKind
 from riskcore.io.guesses import Mark
 from riskcore.io.roles import Layout, Role
+from riskcore.protect.blur import DATE_PREFIXES
 
 Column = Annotated[str | None, Option(metavar="COL", help="This column, if its name is not a usual one.")]
 Roles = Annotated[
@@ -21,9 +22,14 @@ Roles = Annotated[
     Option(metavar="ROLE=COL", help="A column with an unusual name, as in start_time=T0. May be repeated."),
 ]
 DayFirst = Annotated[bool | None, Option("--day-first/--month-first", help="How to read 03/04/2021.")]
+Within = Annotated[
+    str | None, Option(metavar="COL", help="The column that an identifier is only unique within, or '' for none.")
+]
 DecimalMark = Annotated[Mark | None, Option(help="The decimal mark, where 1.234 leaves it open.")]
 MinSubjects = Annotated[int, Option(min=0, help="Suppress what fewer than this many share.")]
-Coarsen = Annotated[list[str] | None, Option(help="COLUMN=bands:10 or COLUMN=prefix:3. May be repeated.")]
+Coarsen = Annotated[
+    list[str] | None, Option(help="COLUMN=bands:10, COLUMN=prefix:3, or for a date =year or =month. May be repeated.")
+]
 TraceFiles = Annotated[list[Path], Argument(help="One or more releases of traces, or of (cell, window) labels.")]
 RemoveAnchors = Annotated[bool, Option("--remove-anchors", help="Remove each subject's home and workplace.")]
 Unlinked = Annotated[bool, Option("--unlinked", help="Equal identifiers in different releases are different people.")]
@@ -44,6 +50,7 @@ class LayoutFlags:
     ] = None
     day_first: DayFirst = None
     lat_first: Annotated[bool | None, Option("--lat-first/--lon-first", help="How to read a pair in one cell.")] = None
+    within: Within = None
     crs: Annotated[  # last, as the help of `join`'s next flag refers to it
         str | None, Option(help="The coordinate system of x and y, such as EPSG:27700. Default: local metres.")
     ] = None
@@ -151,9 +158,11 @@ def day(moment: datetime.datetime | None) -> datetime.date | None:
 def coarsening(text: str) -> dict[str, str | int]:
     """Return the fields of the rule that a `--coarsen` gives."""
     column, _, how = text.rpartition("=")
+    if how in DATE_PREFIXES:
+        how = f"prefix:{DATE_PREFIXES[how]}"
     rule, _, size = how.partition(":")
     if rule not in ("bands", "prefix") or not size.isdecimal():
-        raise InputError(f"--coarsen {text} is not of the form COLUMN=bands:10 or COLUMN=prefix:3.")
+        raise InputError(f"--coarsen {text} is not of the form COLUMN=bands:10, COLUMN=prefix:3 or COLUMN=year.")
     return {"column": column, "rule": rule, "size": int(size)}
 
 

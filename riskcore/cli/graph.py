@@ -70,6 +70,7 @@ def graph(
     one_buyer: Annotated[
         bool, Option("--one-buyer", help="The ledger has no buyer column: one buyer paid it all.")
     ] = False,
+    within: flags.Within = None,
     day_first: flags.DayFirst = None,
     decimal: flags.DecimalMark = None,
     defences: DefenceFlags,
@@ -90,7 +91,7 @@ def graph(
     layout = Layout(day_first=day_first, decimal=decimal, one_buyer=one_buyer)
     if columns.supplier and not one_buyer:
         layout = layout.replace(one_buyer=None)  # a ledger with no buyer column is then read, though it can't pass
-    command.read("ledger", ledger, columns.by_role, layout.replace(payments_negative=payments_negative))
+    command.read("ledger", ledger, columns.by_role, layout.replace(payments_negative=payments_negative, within=within))
     command.read("public_graph", public, {"supplier": columns.supplier, "buyer": columns.buyer}, layout)
     command.set({"controls.ledger": defences.controls, "facts.of_suppliers": knows})
     command.set({"budget.spend_share": budget, "budget.pi_guess": guess_budget})

@@ -72,6 +72,7 @@ def summary(result: Result, review: Review) -> list[str]:
     """Return the lines that tell one attack's result: its verdict, its adversary, its cost and its tables."""
     lines = [
         f"{headline(result.finding.verdict, review)}: {result.finding.reason}",
+        f"Read: {result.outcome.source.read_back}",
         f"The adversary: {result.outcome.adversary}",
         " ".join([f"Data kept: {percent(result.account.cost.kept)}.", *result.account.cost.sentences]),
     ]

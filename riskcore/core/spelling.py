@@ -1,5 +1,7 @@
 """Labels as people spell them, and when two spellings are one label."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 
@@ -52,20 +54,53 @@ def fold(texts: pd.Series, keep_stop: bool = False) -> pd.Series:
     return folded
 
 
+def unpadded(texts: pd.Series) -> pd.Series:
+    """Return the form in which identifiers are compared: folded, and with one way to write a number.
+
+    `0000200001`, `200,001` and `2.00001E+05` are one, and so are `V-007` and `V-7`.
+    """
+    folded = fold(texts)
+    spelt_out = folded.str.contains(r"^\D*0\d|\d[,.' ]\d")
+    if not spelt_out.any():
+        return folded
+    rest = folded[spelt_out]
+    grouped = rest.str.fullmatch(r"\d{1,3}(?:(?:,\d{3})+|(?:\.\d{3})+|(?: \d{3})+|(?:'\d{3})+)(?:[.,]00?)?")
+    rest = rest.mask(grouped, rest.str.replace(r"[.,]00?$|\D", "", regex=True))
+    with_exponent = rest.str.fullmatch(r"\d[.,]\d+e\+[01]\d")
+    rest[with_exponent] = [f"{Decimal(number.replace(',', '.')):f}" for number in rest[with_exponent]]
+    folded[spelt_out.to_numpy()] = rest.str.replace(r"^(\D*)0+(\d+)$", r"\1\2", regex=True).array
+    return folded
+
+
 def identifiers(column: pd.Series, keep_stop: bool = False) -> pd.Categorical:
-    """Return equal identifiers as one category, spelt as the file first spells it. Blank ones are missing."""
+    """Return equal labels as one category, spelt as the file first spells it. Blank ones are missing."""
     row, texts = distinct(column)
-    folded = fold(texts, keep_stop)
-    codes, _ = pd.factorize(folded.mask(folded == ""), sort=True)
+    return _categories(texts, fold(texts, keep_stop))[row]
+
+
+def owners(column: pd.Series) -> pd.Categorical:
+    """Return the identifiers of people or firms in the same way. Padding and a number's format don't set them apart."""
+    row, texts = distinct(column)
+    return _categories(texts, unpadded(texts))[row]
+
+
+def _categories(texts: pd.Series, compared: pd.Series) -> pd.Categorical:
+    codes, _ = pd.factorize(compared.mask(compared == ""), sort=True)
     spelling = texts[codes >= 0].iloc[first_of_each(codes[codes >= 0])]
-    return pd.Categorical.from_codes(codes[row], pd.Index(spelling.array))
+    return pd.Categorical.from_codes(codes, pd.Index(spelling.array))
 
 
 def locate(names: pd.Index, among: pd.Index) -> Array:
-    """Return where each identifier stands among another file's, or -1."""
+    """Return where each identifier stands among another file's, or -1. One that is spelt alike goes first."""
+    place = np.full(len(names), -1)
     if among.is_unique and among.dtype == names.dtype:
-        spelt_alike = among.get_indexer(names)
-        if spelt_alike.min(initial=0) >= 0:
-            return np.asarray(spelt_alike)
-    folded = pd.Index(fold(pd.Series(among, dtype="str")))
-    return np.asarray(folded.get_indexer(fold(pd.Series(names, dtype="str"))))
+        place = among.get_indexer(names)
+    for compared in (fold, unpadded):
+        missing = place < 0
+        if not missing.any():
+            break
+        theirs = pd.Index(compared(pd.Series(among, dtype="str")))
+        firsts = np.flatnonzero(~theirs.duplicated())
+        found = theirs[firsts].get_indexer(compared(pd.Series(names[missing], dtype="str")))
+        place[missing] = np.append(firsts, -1)[found]
+    return place

@@ -28,6 +28,7 @@ class Times:
 
     seconds: Array
     timezone: TimeZone
+    monthly: bool = False  # the file gives only the month
 
     @property
     def local_s(self) -> Array:
@@ -74,6 +75,10 @@ class Table(ABC):
     def in_zones(self, zones: "Zones") -> Self:
         """Return the table with each position's zone as its place."""
 
+    def at_positions(self, positions: Sequence[Positions]) -> Self:
+        """Return the table with these in place of its labels, if it can have positions."""
+        return self
+
     @property
     def coordinates(self) -> tuple[Positions, ...]:
         """The places that are known as positions, whether or not they have a zone too."""
@@ -87,6 +92,11 @@ class Table(ABC):
     @property
     def zone_names(self) -> pd.Index | None:
         return self.zone_columns[0].categories if self.zone_columns else None
+
+    @property
+    def date_columns(self) -> tuple[str, ...]:
+        """The columns that could give the `times`, the one in use first, where no role settles that."""
+        return ()
 
     @property
     def window_labels(self) -> pd.Categorical | None:
@@ -125,14 +135,25 @@ def taken(column: Column | None, rows: Array) -> Column | None:
     return None if column is None else column[rows]
 
 
-def joined_labels(tables: Sequence[Table], columns: Sequence[Any], linked: bool = True) -> pd.Categorical | None:
-    """Return a column of each table as one, or None if no table has it. Unless `linked`, no two share a label."""
+def joined_labels(tables: Sequence[Table], columns: Sequence[Any]) -> pd.Categorical | None:
+    """Return a column of each table as one, or None if no table has it."""
     if all(column is None for column in columns):
         return None
-    texts = [pd.Series(column, range(len(table)), "str") for column, table in zip(columns, tables, strict=True)]
+    return spelling.identifiers(pd.concat(_texts(tables, columns)))
+
+
+def joined_owners(tables: Sequence[Table], columns: Sequence[Any], linked: bool = True) -> pd.Categorical | None:
+    """Return the tables' identifiers of people as one column. Unless `linked`, no two tables share a person."""
+    if all(column is None for column in columns):
+        return None
+    texts = _texts(tables, columns)
     if not linked:
         texts = [f"{number}:" + text for number, text in enumerate(texts, 1)]
-    return spelling.identifiers(pd.concat(texts))
+    return spelling.owners(pd.concat(texts))
+
+
+def _texts(tables: Sequence[Table], columns: Sequence[Any]) -> list[pd.Series]:
+    return [pd.Series(column, range(len(table)), "str") for column, table in zip(columns, tables, strict=True)]
 
 
 def joined_positions(columns: Sequence[Positions | None]) -> Positions | None:

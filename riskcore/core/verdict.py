@@ -66,6 +66,21 @@ class Question:
 
 
 @dataclass(frozen=True)
+class Choice:
+    """An answer that changes how a `file` is read: it gives one setting of its layout a value, or a column a role."""
+
+    words: str
+    setting: str
+    value: object
+    column: str | None = None
+    file: str = ""
+
+    @classmethod
+    def of_role(cls, words: str, column: str, role: str) -> "Choice":
+        return cls(words, "columns", role, column)
+
+
+@dataclass(frozen=True)
 class Objection:
     """Something said against a release, or about it.
 
@@ -78,6 +93,7 @@ class Objection:
     discreet: str = ""
     question: Question | None = None
     by_chance: bool = False  # it rests on one draw of noise, so a preview's says nothing of an export's
+    choices: tuple[Choice, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from riskcore.core.cache import cached_property
 from riskcore.core.errors import InputError
 from riskcore.core.geo import Grid, Positions
 from riskcore.core.intake import Intake
-from riskcore.core.stats import Array
+from riskcore.core.stats import Array, counted
 
 OUTSIDE = "Outside the zones"
 TILES = 256  # across the zones. Most points lie in one that no border crosses, and need no test of their own
@@ -79,17 +79,25 @@ class _Tiles:
 
 @dataclass(frozen=True, eq=False)
 class Polygons(Zones):
-    """The user's zones, with one valid shape to a name. `parents` names the borough or the like that each lies in."""
+    """The user's zones, with one valid shape to a name. `parents` names the borough or the like that each lies in.
+
+    Zones that were made from a table of `stations` have each one's position, and cover the ground nearest to it.
+    """
 
     intake: Intake
     names: pd.Index
     shapes: Array
     parents: pd.Index | None
     geographic: bool
+    stations: Positions | None = None
 
     @property
     def label(self) -> str:
-        return f"{len(self.names):,} zones"
+        return counted(len(self.names), self.noun)
+
+    @property
+    def noun(self) -> str:
+        return "zone" if self.stations is None else "station"
 
     @cached_property
     def _with_outside(self) -> pd.Index:

@@ -8,8 +8,8 @@ from riskcore.core import spelling
 from riskcore.io import times, values
 
 REFUND = r"refund(?:s|ed)?|credit ?(?:note|memo)s?|crn|avoir|gutschrift"
-CREDIT = rf"{REFUND}|credit|crdt|cr|c|h|-1?"
-DEBIT = r"debit|dbit|dr|db|d|s|\+1?|payment|invoice|inv|purchase|charge|facture|rechnung"
+CREDIT = rf"{REFUND}|credit|cred|crdt|cr|c|h|-1?"
+DEBIT = r"debit|deb|dbit|dr|db|d|s|\+1?|payment|invoice|inv|purchase|charge|facture|rechnung"
 YES = r"yes|y|true|t|1|x"
 NO = r"no|n|false|f|0|"
 _AXIS = r"[-+−]?\d+(?:\.\d+°?|°[\d.'\"\u2032\u2033]*)(?: ?[NSEW])?"
@@ -48,6 +48,23 @@ def holds_positions(column: pd.Series) -> bool:
     """Return whether each cell is a point in WKT or WKB, or a pair of coordinates."""
     pair = rf"[(\[]? ?{_AXIS}[,; ]+{_AXIS} ?[)\]]?"
     return values.mostly(column, rf"(?i)(?:srid=\d+;)?point[ zm]*\(.*|{pair}|0101000[0-9a-f]{{35,}}")
+
+
+def holds_routes(column: pd.Series) -> bool:
+    """Return whether each cell is a line, or several points, in WKT."""
+    return values.mostly(column, r"(?is)(?:srid=\d+;)?(?:multipoint|(?:multi)?linestring)[ zm]*\([^,]*,.*")
+
+
+def holds_births(column: pd.Series) -> bool:
+    """Return whether the heading says that the column's dates are of births."""
+    return bool(re.search(r"(?i)birth|born|dob|naissance|geburt|nacimiento", str(column.name)))
+
+
+def has_a_heading(column: pd.Series) -> bool:
+    """Return whether the column's name is words, above dates or numbers with no gap that a word could stand for."""
+    cells = spelling.text(column.head(200))
+    in_words = re.fullmatch(r"[^\W\d_]{2}\D*", str(column.name)) and str(column.name).lower() not in values.NO_VALUE
+    return bool(in_words and len(cells) > 5 and cells.str.fullmatch(rf"{times.DATED}|-?[\d.,]+").all())
 
 
 def marks_refunds(column: pd.Series) -> bool:

@@ -1,5 +1,6 @@
 """Rows that repeat others. They hide nobody, so they must not count as a crowd."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,14 +8,19 @@ import pandas as pd
 
 from riskcore.core import spelling
 from riskcore.core.geo import Positions
+from riskcore.core.intake import A_COPY
 from riskcore.core.stats import Array, class_ids
 from riskcore.core.table import codes
 from riskcore.core.verdict import Question
+from riskcore.io import people, values
 from riskcore.io.reading import Reading
+from riskcore.io.roles import Role, heading_words
 
 FEWEST_ROWS = 20  # distinct ones, below which a pattern may be chance
 NEARLY_ALL = 0.9
-DESCRIBING = ("attribute", "sensitive", "vehicle", "subject", "publish", "withhold")
+COINCIDENCE = 0.01
+WHOSE = ("subject", "pseudonym", "id", "vehicle")
+DESCRIBING = (*WHOSE, "attribute", "sensitive", "publish", "withhold")
 NOT_COPIES = Question("not-copies", "rows that are alike are different people's, and not copies")
 
 
@@ -30,42 +36,67 @@ def to_the_second(seconds: Array) -> bool:
     return bool(np.count_nonzero(known % 60) > len(known) / 2)
 
 
-def set_copies_aside(reading: Reading, columns: Sequence[Array]) -> None:
-    """Keep the first of the rows that agree in these columns, which have a value for each row in use."""
-    copy = np.zeros(len(reading.keep), bool)
-    copy[reading.keep] = pd.Index(class_ids(*columns)).duplicated()
-    reading.drop(copy, "a copy of an earlier row", unread=False)
+def settle_copies(
+    reading: Reading,
+    where_and_when: Sequence[Array],
+    positions: Positions | None,
+    exact: Sequence[Role],
+    asking: bool = True,
+) -> None:
+    """Set aside the rows that are surely copies and, if `asking`, doubt a file in which nearly every row recurs.
+
+    `where_and_when` has each row's places and times. Where those are to the metre and the second, rows that
+    agree in them and in the `exact` roles are copies. Elsewhere they must agree in all else, an identifier included. A
+    column that differs on every row tells nothing, as copies may have been numbered afterwards.
+    """
+    used = np.flatnonzero(reading.keep)
+    alike = class_ids(*(column[used] for column in where_and_when))
+    if pd.Index(alike).is_unique:
+        return
+    columns = {}
+    for name, role in reading.layout.columns.items():
+        if role in (exact or DESCRIBING):
+            column = codes(spelling.owners(reading.sheet.cells[name].iloc[used]))
+            if not pd.Index(column[column >= 0]).is_unique:
+                columns[name] = column
+    whole = class_ids(alike, *columns.values())
+    if exact and positions is None and _may_be_chance(np.bincount(whole)):
+        return
+    if exact or any(_identifies(reading, name, column, whole) for name, column in columns.items()):
+        copy = np.zeros(len(reading.keep), bool)
+        copy[used] = pd.Index(whole).duplicated()
+        reading.drop(copy, A_COPY, unread=False)
+    elif asking and alike.any() and _seem_copied(np.bincount(whole), positions[used] if positions else None):
+        doubt = f"{reading.sheet.name}: nearly every row recurs, and copies would count as a crowd. Remove any copies."
+        reading.ask(doubt, question=NOT_COPIES)
 
 
-def ask_about_copies(reading: Reading, where_and_when: Sequence[Array], positions: Positions | None) -> None:
-    """Doubt a file whose rows nearly all recur, but for a column that numbers them. Arrays are of the rows in use.
+def _may_be_chance(sizes: Array) -> bool:
+    """Return whether rows agree only now and then, and only in twos, as different trips between two zones can."""
+    return bool(sizes.max() <= 2 and np.mean(sizes > 1) < COINCIDENCE)
+
+
+def _identifies(reading: Reading, name: str, column: Array, whole: Array) -> bool:
+    """Return whether the column has another value for nearly each of the different rows, and is not their place."""
+    different = whole.max() + 1
+    if different < FEWEST_ROWS or len(pd.unique(column[column >= 0])) < NEARLY_ALL * different:
+        return False
+    heading = " ".join(heading_words(name))
+    is_code = values.mostly(reading.sheet.cells[name], r"[\w-]*\d[\w-]*(?:\.0)?")
+    return name == reading.owner or (is_code and not re.search(people.PLACE, heading))
+
+
+def _seem_copied(sizes: Array, positions: Positions | None) -> bool:
+    """Return whether nearly every row recurs, given how often each does.
 
     Zones and grids make rows alike by design. There, only the same number of repeats throughout shows copying.
     """
-    alike = class_ids(*where_and_when)
-    if not alike.any():
-        return  # the flats of one block
-    for name, role in reading.layout.columns.items():
-        if not _nearly_all_recur(alike):
-            return
-        if role in DESCRIBING:
-            column = codes(spelling.identifiers(reading.sheet.cells[name][reading.keep]))
-            if not pd.Index(column).is_unique:
-                alike = class_ids(alike, column)
-    sizes = np.bincount(alike)
-    if len(sizes) < FEWEST_ROWS or not _nearly_all_recur(alike):
-        return
-    repeats = int(np.percentile(sizes[sizes > 1], 10, method="lower"))
+    recurring = sizes[sizes > 1]
+    if len(recurring) < FEWEST_ROWS or recurring.sum() < NEARLY_ALL * sizes.sum():
+        return False
+    repeats = int(np.percentile(recurring, 10, method="lower"))
     evenly = np.mean(sizes % repeats == 0) >= NEARLY_ALL
-    if evenly or (positions is not None and not _on_a_grid(positions)):
-        reading.ask(
-            f"{reading.sheet.name}: nearly every row recurs, and copies would count as a crowd. Remove any copies.",
-            NOT_COPIES,
-        )
-
-
-def _nearly_all_recur(alike: Array) -> bool:
-    return bool(np.mean(np.bincount(alike) > 1) >= NEARLY_ALL)
+    return bool(evenly or (positions is not None and not _on_a_grid(positions)))
 
 
 def _on_a_grid(positions: Positions) -> bool:

@@ -7,6 +7,7 @@ import json
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,13 @@ from bs4.dammit import UnicodeDammit
 
 from riskcore.core import errors
 from riskcore.core.errors import InputError, check_limit
-from riskcore.io import grids, maps
+from riskcore.core.stats import listed
+from riskcore.io import grids, maps, records
 from riskcore.io.roles import heading_key
 from riskcore.io.sheets import SMALLER, Sheet, check_size, sheet_from_frame
 
-TABLE_TYPES = ("csv", "tsv", "txt", "gz", "xlsx", "parquet", "geoparquet", "geojson", "json", "gpkg", "zip")
+JSON_TYPES = ("json", "geojson", "jsonl", "ndjson", "geojsonl")
+TABLE_TYPES = ("csv", "tsv", "txt", "gz", "xlsx", "parquet", "geoparquet", *JSON_TYPES, "gpx", "gpkg", "zip")
 
 
 @contextmanager
@@ -70,11 +73,19 @@ def open_sheet(name: str, data: bytes, headings: Collection[str] = ()) -> Sheet:
     suffix = _suffix(name)
     try:
         data = _unpacked(name, data)
+        if suffix == ".zip" and (inside := _lone_table(name, data)):
+            member, others = inside
+            sheet = open_sheet(f"{name}: {member}", zipfile.ZipFile(io.BytesIO(data)).read(member), headings)
+            return replace(sheet, name=name, unread=(*sheet.unread, *(f"the file '{other}'" for other in others)))
         if suffix in (".xlsx", ".xls", ".ods"):
             return grids.workbook(name, data, wanted)
         if suffix in (".parquet", ".geoparquet"):
             frame, unread = _parquet(name, data)
-        elif suffix in (".geojson", ".json", ".gpkg", ".zip"):
+        elif suffix[1:] in JSON_TYPES:
+            frame, unread = records.from_json(name, decode(data, name))
+        elif suffix == ".gpx":
+            frame, unread = records.from_gpx(name, data)
+        elif suffix in (".gpkg", ".zip"):
             frame, unread = _map(name, data)
         else:
             grids.check_lines(name, data)
@@ -108,6 +119,18 @@ def read_outline(name: str, data: bytes) -> dict[str, Any]:
 
 def _suffix(name: str) -> str:
     return Path(name.lower().removesuffix(".gz")).suffix
+
+
+def _lone_table(name: str, data: bytes) -> tuple[str, list[str]] | None:
+    """Return the name of the one table in a zip that has no shapefile, and those of its other files."""
+    paths = zipfile.ZipFile(io.BytesIO(data)).namelist()
+    members = [path for path in paths if not path.endswith("/") and not Path(path).name.startswith(".")]
+    tables = [member for member in members if _suffix(member)[1:] in set(TABLE_TYPES) - {"zip", "txt"}]
+    if not tables or any(_suffix(member) == ".shp" for member in members):
+        return None
+    if len(tables) > 1:
+        raise InputError(f"{name} holds several tables ({listed(tables, 4)}). Unpack it, and give each on its own.")
+    return tables[0], [member for member in members if member not in tables]
 
 
 def _map(name: str, data: bytes) -> maps.Contents:

@@ -10,16 +10,23 @@ import pandas as pd
 from riskcore.core.errors import InputError
 from riskcore.core.settings import Settings
 from riskcore.core.stats import Array
+from riskcore.core.verdict import Choice
 
 Content = Literal["labels", "moments", "times of day", "durations"]
 Mark = Literal[".", ","]
+Decision = str | bool | float
+DATE_ORDERS = (Choice("Day first", "day_first", True), Choice("Month first", "day_first", False))
 
 
 class Ambiguous(InputError):
-    """A file that reads in two ways. `cause` says where, and `advice` names the flag or change that settles it."""
+    """A file that reads in two ways. `cause` says where, and `advice` names the flag or change that settles it.
 
-    def __init__(self, cause: str, advice: str) -> None:
-        super().__init__(cause, advice)
+    A page offers the `choices` as buttons.
+    """
+
+    def __init__(self, cause: str, advice: str, choices: tuple[Choice, ...] = ()) -> None:
+        super().__init__(cause, advice, choices)
+        self.choices = choices
         self.cause = cause
         self.advice = advice
 
@@ -42,6 +49,10 @@ class Notation(Settings):
     credits_are_payments: bool | None = None
     degrees: bool | None = None
     lat_first: bool | None = None
+    unit_s: float | None = None  # of a duration
+    numbers_rows: bool | None = None  # an identifier that is no person's
+    nobody: str | None = None  # the number that stands for no one
+    within: str | None = None  # the column that an identifier is only unique within, or empty for none
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +65,7 @@ class Guesses:
     column: pd.Series
     where: str
     stated: Notation = field(default_factory=Notation)
-    made: dict[str, str | bool] = field(default_factory=dict)
+    made: dict[str, Decision] = field(default_factory=dict)
     owners: Callable[[], pd.Series] | None = None
 
     def holds(self, guess: Callable[[], Content]) -> Content:

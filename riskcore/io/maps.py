@@ -34,6 +34,7 @@ FROM_ARROW: dict[str, Any] = {
     "types_mapper": lambda kind: pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None,
     "date_as_object": False,
 }
+ROUTE = "geometry route"  # the heading of a map file's lines
 _SHAPE = "riskcore shape"  # a name that no property has
 _SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 _SHAPEFILE_SIDECARS = (".sbn", ".sbx", ".qix", ".qpj", ".qmd", ".shp.xml", ".ds_store")
@@ -107,6 +108,17 @@ def coordinates(column: pd.Series, main: bool) -> tuple[list[pd.Series], list[st
     x, y = ("x", "y") if main and not on_earth(shapes) else ("lon", "lat")
     axes = [pd.Series(shapely.get_x(points), name=f"{stem} {x}"), pd.Series(shapely.get_y(points), name=f"{stem} {y}")]
     return axes, [words.format(counted(count, "feature")) for words, count in left_out.items() if count]
+
+
+def routes(column: pd.Series) -> pd.Series | None:
+    """Return a column of shapes as WKT, if most of them are lines or have several points. Otherwise return None."""
+    import geopandas
+
+    shapes = geopandas.GeoSeries(column)
+    has_ends = ~shapes.geom_type.isin(["Polygon", "MultiPolygon"]) & (shapes.count_coordinates() > 1)
+    if not has_ends.mean() > 0.5:
+        return None
+    return (in_degrees(shapes) if on_earth(shapes) else shapes).to_wkt(rounding_precision=-1).rename(ROUTE)
 
 
 def geojson(document: dict[str, Any]) -> Contents:

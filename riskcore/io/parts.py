@@ -103,6 +103,11 @@ class Part:
         return self.file.table(self.entry.kind, self.entry.layout)
 
     @property
+    def intake(self) -> Intake:
+        intake: Intake = self.table.intake
+        return intake
+
+    @property
     def cells(self) -> pd.DataFrame:
         return self.file.sheet.cells
 
@@ -126,4 +131,8 @@ def _passed_over(roles: set[Role]) -> set[Role]:
         unread.add("window")
     elif "window" in roles:
         unread.add("time")
+    if roles & {"end_time", "end_clock"}:
+        unread.add("duration")
+    if "route" in roles:
+        unread |= {side + role for side in ("start_", "end_") for way in WAYS_TO_PLACE for role in way}
     return unread

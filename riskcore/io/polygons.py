@@ -1,4 +1,4 @@
-"""A sheet of shapes to zones."""
+"""A sheet of shapes, or a table of stations, to zones."""
 
 from dataclasses import replace
 
@@ -11,26 +11,55 @@ from riskcore.core import spelling
 from riskcore.core.errors import InputError
 from riskcore.core.stats import Array, counted
 from riskcore.core.zones import OUTSIDE, Polygons
-from riskcore.io import maps, values
+from riskcore.io import clues, maps, values
 from riskcore.io.file_types import file_type
+from riskcore.io.positions import read_positions
 from riskcore.io.reading import Reading
-from riskcore.io.roles import Given, Layout, Role, choose_by_heading, heading_key, named_columns, role_of_each
+from riskcore.io.roles import (
+    PLACE_ROLES,
+    Given,
+    Layout,
+    Role,
+    choose_by_heading,
+    choose_first_free,
+    heading_key,
+    named_columns,
+    role_of_each,
+)
+from riskcore.io.roles import guess_roles as guess_place
 from riskcore.io.sheets import Sheet
 
-ROLES = ("zone", "parent", "position", "withhold")
+ROLES = ("zone", "parent", *PLACE_ROLES, "withhold")
 HEADINGS: dict[Role, list[str]] = {
-    "zone": "zone zonename name neighbourhood neighborhood district ward area tract label zoneid".split(),
+    "zone": [
+        *"zone zonename name neighbourhood neighborhood district ward area tract label".split(),
+        *"zoneid stationname stopname".split(),
+    ],
     "parent": "parent borough boroname region county municipality".split(),
 }
 WIDEST_ACROSS = 90  # degrees. A wider shape with an edge of over 180 may as well go the long way round
+STATION_REACH_M = 250
 OVERLAP = 0.01  # of the smaller zone's area. Less is a sliver along a shared border
+
+
+def holds_areas(sheet: Sheet) -> bool:
+    return sheet.shapes is not None or bool(_in_wkt(sheet.cells))
+
+
+def _in_wkt(cells: pd.DataFrame) -> list[str]:
+    return [name for name in cells.columns if values.mostly(cells[name], r"(?is)(?:MULTI)?POLYGON.*")]
 
 
 def guess_roles(file: str, cells: pd.DataFrame, named: Given) -> dict[str, Role]:
     """Return a role for every column. With no usual heading, the name is the column that tells most shapes apart."""
     chosen = named_columns(file, cells.columns, named)
-    if shapes := [name for name in cells.columns if values.mostly(cells[name], r"(?is)(?:MULTI)?POLYGON.*")]:
+    if shapes := _in_wkt(cells):
         chosen.setdefault("position", shapes[0])
+    else:
+        placing = guess_place(file, cells, (*PLACE_ROLES, "withhold"), {})
+        for name, role in placing.items():
+            if role != "withhold" and spelling.text(cells[name]).ne("").mean() > 0.5:
+                choose_first_free(chosen, role, [name])
     first_with_key = {heading_key(name): name for name in cells.columns[::-1]}
     choose_by_heading(chosen, first_with_key.values(), HEADINGS)
     free = [name for name in cells.columns if name not in chosen.values() and spelling.text(cells[name]).ne("").any()]
@@ -48,6 +77,8 @@ def _worth_as_name(column: pd.Series) -> int:
 def read_zones(sheet: Sheet, layout: Layout) -> Polygons:
     """Read polygons. Shapes that share a name are one zone, as a reader of the release could not tell them apart."""
     reading = Reading(replace(sheet, unread=()), layout, ROLES)
+    if sheet.shapes is None and _has_points(reading):
+        return _stations(reading)
     drawn, geographic = _shapes(reading)
     if geographic:
         drawn = _cut_at_the_antimeridian(reading, drawn)
@@ -67,6 +98,36 @@ def read_zones(sheet: Sheet, layout: Layout) -> Polygons:
     return Polygons(intake, pd.Index(zones.index, dtype="str"), shapes, parents, geographic)
 
 
+def _has_points(reading: Reading) -> bool:
+    in_one_cell = reading.has("position") and clues.holds_positions(reading.column("position"))
+    return in_one_cell or reading.has("lat", "lon") or reading.has("x", "y")
+
+
+def _stations(reading: Reading) -> Polygons:
+    """Read a table of stations. Each one's zone is the ground that is near it, and nearer than to any other."""
+    positions = read_positions(reading)
+    table = _named(reading)
+    reading.drop(table["name"].where(reading.keep).duplicated(), "the station is listed already", unread=False)
+    intake, _ = reading.finish()
+    table = table[reading.keep]
+    positions = positions[reading.keep]
+    origin = positions[:1]
+    spots, spot = np.unique(np.column_stack(positions.offset_m(origin)), axis=0, return_inverse=True)
+    near = shapely.buffer(shapely.points(spots), STATION_REACH_M, quad_segs=4)
+    if len(spots) > 1:
+        ground = shapely.box(*shapely.total_bounds(near))
+        nearest = shapely.voronoi_polygons(shapely.multipoints(spots), extend_to=ground, ordered=True)
+        near = shapely.intersection(near, shapely.make_valid(shapely.get_parts(nearest)))
+
+    def on_the_ground(metres: Array) -> Array:
+        moved = origin.moved(*metres.T)
+        return np.column_stack([moved.x, moved.y])
+
+    shapes = shapely.transform(near, on_the_ground)[spot]
+    parents = pd.Index(table["parent"]) if reading.has("parent") else None
+    return Polygons(intake, pd.Index(table["name"], dtype="str"), shapes, parents, positions.geographic, positions)
+
+
 def _shapes(reading: Reading) -> tuple[Array, bool]:
     """Return the shapes, and whether they are in degrees. A stated coordinate system overrules the file's."""
     import geopandas
@@ -78,7 +139,9 @@ def _shapes(reading: Reading) -> tuple[Array, bool]:
         shapes = geopandas.GeoSeries.from_wkt(spelling.text(reading.column("position")), on_invalid="ignore")
         crs = crs or _guessed_crs(reading, shapes.total_bounds)
     if shapes is None:
-        raise InputError(f"{name} holds no areas. Give polygons as GeoJSON, GeoPackage or a zipped shapefile.")
+        raise InputError(
+            f"{name} holds no areas or stations. Give polygons as GeoJSON, GeoPackage or a zipped shapefile."
+        )
     try:
         if crs:
             shapes = shapes.set_crs(None if crs.lower() == "local" else crs, allow_override=True)
@@ -150,7 +213,7 @@ def _overlaps(shapes: Array) -> int:
 ZONES_FILE = file_type(
     "zones",
     "Zones",
-    "Named polygons, such as districts. They name the areas at risk, and can replace the mask.",
+    "Named polygons such as districts, or a table of stations. They name the areas at risk, and can replace the mask.",
     ROLES,
     read_zones,
     guess=guess_roles,

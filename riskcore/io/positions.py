@@ -10,6 +10,7 @@ from riskcore.core import spelling
 from riskcore.core.errors import InputError
 from riskcore.core.geo import Positions
 from riskcore.core.stats import Array, counted
+from riskcore.core.verdict import Choice
 from riskcore.io import values
 from riskcore.io.guesses import Ambiguous, Mark
 from riskcore.io.reading import Reading
@@ -20,6 +21,7 @@ _PAIR = rf"^[(\[]? *({_AXIS})[ ,;|/]+({_AXIS}) *[)\]]?$"
 POLAR = (-56, 72)  # hardly anyone lives beyond these latitudes
 _SHAPE = r"(?:SRID=\d+;)?(?:MULTI)?(?:POINT|LINESTRING|POLYGON)[ ZM]*\([-+\d.,E() ]*"
 DEGREES = "EPSG:4326"
+IN_DEGREES = "are these degrees or metres?"
 
 
 class _Coordinates(NamedTuple):
@@ -33,7 +35,10 @@ class _Coordinates(NamedTuple):
 
 def read_positions(reading: Reading) -> Positions:
     """Return each row's position, in degrees or else in local metres. Rows that have none are set aside."""
-    coordinates = _coordinates(reading)
+    return _checked(reading, _coordinates(reading))
+
+
+def _checked(reading: Reading, coordinates: _Coordinates) -> Positions:
     x, y, crs, names = coordinates
     reading.drop(~np.isfinite(x + y), f"no usable position in {names}")
     if crs is not None and crs.lower() != "local":
@@ -63,6 +68,34 @@ def _coordinates(reading: Reading) -> _Coordinates:
     raise reading.missing("the position (lat and lon, x and y, or both in one cell)")
 
 
+def read_route(reading: Reading, column: pd.Series) -> tuple[Positions, Positions]:
+    """Return the first point and the last of each row's line or points, given as WKT."""
+    import shapely  # most files don't need it
+
+    row, texts = spelling.distinct(column)
+    texts = texts.str.upper()
+    wkt = texts.where(texts.str.fullmatch(_SHAPE)).str.replace(r"^SRID=\d+;", "", regex=True)
+    with np.errstate(over="ignore"):
+        shapes = shapely.from_wkt(wkt.to_numpy(object, na_value=None), on_invalid="ignore")
+    size = shapely.get_num_coordinates(shapes)
+    points = np.vstack([shapely.get_coordinates(shapes), [np.nan, np.nan]])
+    first, last = (points[np.where(size > 1, at, -1)][row] for at in (size.cumsum() - size, size.cumsum() - 1))
+    if rows := int((size > 2)[row].sum()):
+        reading.not_attacked(column, f"the points between the two ends are not read, in {counted(rows, 'row')}")
+    crs = _crs_in_cells(reading, column, texts) or reading.layout.crs or _guessed_crs(reading, column, first)
+    names = f"the ends of '{column.name}'"
+    start, end = (_checked(reading, _Coordinates(at[:, 0], at[:, 1], crs, names)) for at in (first, last))
+    return start, end
+
+
+def _guessed_crs(reading: Reading, column: pd.Series, points: Array) -> str | None:
+    """Take points for degrees if they can be, and otherwise for local metres."""
+    reach = abs(points).max(axis=1)
+    rows = column.index
+    in_degrees = reading.guesses(column).vote("degrees", rows[reach <= 180], rows[reach > 180], IN_DEGREES)
+    return DEGREES if in_degrees else None
+
+
 def _on_earth(reading: Reading, coordinates: _Coordinates) -> Positions:
     """Return the coordinates as longitudes and latitudes. If most fit only the other way round, they are swapped."""
     x, y, crs, names = coordinates
@@ -77,7 +110,7 @@ def _on_earth(reading: Reading, coordinates: _Coordinates) -> Positions:
     if reading.keep.any() and fits_only_swapped[reading.keep].mean() > 0.5:
         lon, lat = lat, lon
         reading.swapped = True
-        reading.doubts.append(f"{file}: latitude and longitude look swapped. Swap {names} and try again.")
+        reading.ask(f"{file}: latitude and longitude look swapped. Swap {names} and try again.", *_swapping(reading))
     in_range = (abs(lat) <= 90) & (abs(lon) <= 360)
     reading.drop(~in_range, f"{names} are not a place on Earth; check the coordinate system")
     if reading.layout.crs is None and reading.keep.any():
@@ -89,10 +122,18 @@ def _check_not_polar(reading: Reading, names: str, lon: Array, lat: Array) -> No
     """Ask about data near a pole. Longitudes that are read as latitudes put it there, where degrees are short."""
     south, north = POLAR
     if np.median(abs(lon)) <= 90 and not south <= np.median(lat) <= north:
-        reading.doubts.append(
+        reading.ask(
             f"{reading.sheet.name}: {names} put the data near a pole, so latitude and longitude may be swapped. "
-            "Swap them or, if they are right, set the coordinate system (--crs EPSG:4326)."
+            "Swap them or, if they are right, set the coordinate system (--crs EPSG:4326).",
+            *_swapping(reading),
+            Choice("They are right", "crs", DEGREES),
         )
+
+
+def _swapping(reading: Reading) -> list[Choice]:
+    """Return the choice that gives the latitudes the longitudes' role, which then take theirs."""
+    lat = reading.layout.one("lat")
+    return [Choice.of_role("Swap them", lat, f"{reading.side}lon")] if lat else []
 
 
 def _decimal_mark(reading: Reading, column: pd.Series) -> Mark | None:
@@ -165,9 +206,8 @@ def _one_cell(reading: Reading, column: pd.Series) -> _Coordinates:
     lacks_crs = np.isfinite(x + y) & ~texts.str.match(r"SRID=[1-9]").to_numpy()
     in_range = pd.Series((abs(x) <= 180) & (abs(y) <= 180), texts.index)
     if crs is None:
-        question = "are these degrees or metres?"
         in_degrees = reading.guesses(column).vote_on_texts(
-            "degrees", lacks_crs & in_range, lacks_crs & ~in_range, question
+            "degrees", lacks_crs & in_range, lacks_crs & ~in_range, IN_DEGREES
         )
         crs = DEGREES if in_degrees else None
     else:
@@ -176,6 +216,7 @@ def _one_cell(reading: Reading, column: pd.Series) -> _Coordinates:
         raise Ambiguous(
             f"{reading.where(column)}: only some of the points say that they are in {crs_in_cells}.",
             f"If all are, set the coordinate system (--crs {crs_in_cells}).",
+            (Choice("All of them are", "crs", crs_in_cells),),
         )
     if np.isfinite(first + second).any() and _north_first(reading, column, pairs, first, second, in_degrees):
         x[~is_shape] = second
@@ -202,7 +243,10 @@ def _north_first(
         return first_is_lat
     lat_first = not values.mostly(column, r"\[.*")  # as people write a pair, and as GeoJSON does
     order = "latitude" if lat_first else "longitude"
-    reading.doubt(column, f"read {order} first, but could be either. Confirm the order (--lat-first or --lon-first).")
+    doubt = f"read {order} first, but could be either. Confirm the order (--lat-first or --lon-first)."
+    reading.doubt(
+        column, doubt, Choice("Latitude first", "lat_first", True), Choice("Longitude first", "lat_first", False)
+    )
     return lat_first
 
 
@@ -217,9 +261,10 @@ def _check_not_degrees(reading: Reading, names: str, x: Array, y: Array) -> None
     question = Ambiguous(
         f"{reading.sheet.name}: {names} look like degrees, not metres.",
         "Set the coordinate system (--crs) to EPSG:4326 if they are, and to 'local' if they are metres.",
+        (Choice("They are degrees", "crs", DEGREES), Choice("They are metres", "crs", "local")),
     )
     if finer_than(2) and np.subtract(*np.percentile(y, [75, 25])) < 10:
         raise question
     on_earth = (np.maximum(abs(x), abs(y)) <= 180) & (np.minimum(abs(x), abs(y)) <= 90)
     if finer_than(0) and on_earth.mean() > 0.9:
-        reading.doubts.append(str(question))
+        reading.ask(str(question), *question.choices)

@@ -1,18 +1,20 @@
 """One pass over a sheet: its columns by role, and an account of every row that is set aside."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 
 from riskcore.core import spelling
+from riskcore.core.cache import cached_property
 from riskcore.core.clock import TimeZone
 from riskcore.core.errors import InputError
 from riskcore.core.intake import Intake
 from riskcore.core.stats import Array, counted, listed, percent
-from riskcore.core.verdict import Question
+from riskcore.core.verdict import Choice, Question
 from riskcore.io import times, values
-from riskcore.io.guesses import Guesses
+from riskcore.io.guesses import DATE_ORDERS, Ambiguous, Decision, Guesses
 from riskcore.io.roles import HEADINGS, SHARED_ROLES, Layout, Role, choices, heading_key, no_column
 from riskcore.io.sheets import Sheet
 
@@ -29,7 +31,14 @@ def _check_layout(sheet: Sheet, layout: Layout, roles: Sequence[Role]) -> None:
         if role not in SHARED_ROLES and len(layout.all(role)) > 1:
             raise InputError(f"{sheet.name}: {listed(layout.all(role))} are all marked '{role}'. Mark only one.")
         if role != "withhold" and heading_key(column) not in headings:
-            raise no_column(column, sheet.cells.columns, sheet.name)
+            raise no_column(column, sheet.cells, sheet.name)
+
+
+def _rounded(spellings: pd.Series) -> pd.Series:
+    """Mark the numbers that are too long for a spreadsheet, or show fewer digits than their exponent has places."""
+    suspects = spellings[spellings.str.fullmatch(r"\d(?:[.,]\d+)?[Ee]\+\d\d|\d{16}\.0")]
+    parts = suspects.str.extract(r"(\d*)[Ee]\+(\d\d)")
+    return ~(parts[0].str.len() >= parts[1].astype(float).clip(2))
 
 
 class Reading:
@@ -47,14 +56,29 @@ class Reading:
         self.notes = [f"{sheet.name}: not read, {listed(sheet.unread)}."] if sheet.unread else []
         self.doubts: list[str] = []
         self.questions: dict[str, Question] = {}
+        self.choices: dict[str, tuple[Choice, ...]] = {}
+        self.side = ""  # what a trip's roles begin with, while one of its ends is read
         self.swapped = False
         self.owner = next(filter(None, map(self.layout.one, OWNERS)), None)  # the column that says whose a row is
+        self.within: str | None = None  # the column that its identifiers are only unique within
+        self.numbers_rows = False  # whether it says nothing, after all, of whose they are
         self._unread_cells: list[str] = []
         self._moot_under_noise: set[str] = set()
-        self._guessed: dict[str, dict[str, str | bool]] = {}
+        self._guessed: dict[str, dict[str, Decision]] = {}
         self._unread_rows = 0
         if drops_total and values.mostly(sheet.cells.iloc[-1:, 0], values.TOTAL):
             self.drop(sheet.cells.index == sheet.cells.index[-1], "a total", unread=False)
+
+    @contextmanager
+    def one_side(self, prefix: str) -> Iterator[None]:
+        """Narrow the layout for a while to the roles that begin so, each under the rest of its name."""
+        whole = self.layout
+        roles = {name: role.removeprefix(prefix) for name, role in whole.columns.items() if role.startswith(prefix)}
+        self.layout = whole.replace(columns=roles)
+        self.side = prefix
+        yield
+        self.layout = whole
+        self.side = ""
 
     def has(self, *roles: Role) -> bool:
         """Return whether there is a column for each of these roles."""
@@ -72,11 +96,12 @@ class Reading:
         """Return the columns that no reader looks at, whether they are withheld or published."""
         return [self.sheet.cells[name] for name in (*self.layout.all("withhold"), *self.layout.all("publish"))]
 
-    def missing(self, what: str) -> InputError:
+    def missing(self, what: str, *answers: Choice) -> InputError:
         """Return the error for a file that has no column for this."""
-        return InputError(
-            f"{self.sheet.name} has no column for {what}. {choices(self.sheet.cells.columns)} "
-            "Rename the right one, or give it that role (--help has the flags, or on the Data page)."
+        return Ambiguous(
+            f"{self.sheet.name} has no column for {what}. {choices(self.sheet.cells)}",
+            "Rename the right one, or give it that role (--help has the flags, or on the Data page).",
+            answers,
         )
 
     def where(self, column: pd.Series) -> str:
@@ -87,14 +112,21 @@ class Reading:
         """Say something about a column that stops nothing."""
         self.notes.append(f"{self.where(column)}: {text}")
 
-    def doubt(self, column: pd.Series, text: str) -> None:
+    def doubt(self, column: pd.Series, text: str, *choices: Choice) -> None:
         """Say something about a column that stops a pass."""
-        self.doubts.append(f"{self.where(column)}: {text}")
+        self.ask(f"{self.where(column)}: {text}", *choices)
 
-    def ask(self, doubt: str, question: Question) -> None:
-        """Raise a doubt that the reviewer may also answer by confirming the question's statement."""
+    def ask(self, doubt: str, *choices: Choice, question: Question | None = None) -> None:
+        """Raise a doubt that one of the `choices` answers, or confirming the statement of the `question`."""
         self.doubts.append(doubt)
-        self.questions[doubt] = question
+        self.choices[doubt] = choices
+        if question:
+            self.questions[doubt] = question
+
+    def not_attacked(self, column: pd.Series, what: str) -> None:
+        """Account for a part of some cells that is not read. An export leaves it out, but a finished file holds it."""
+        self.note(column, f"{what}.")
+        self._unread_cells.append(f"{self.where(column)}: {what}")
 
     def unread_times(self, column: pd.Series, unread: Array, text: str) -> None:
         """Account for cells that hold no usable time, in rows that stay. Those with digits may still tell one."""
@@ -102,7 +134,9 @@ class Reading:
         telling = int(spelling.text(column[unread]).str.contains("[1-9]").sum())
         cause = f"{counted(telling, 'cell')} could not be read as a time"
         if telling > max(UNREAD_DOUBT * len(column), 5):
-            self.doubt(column, f"{cause}. Check the date order (--day-first or --month-first), or mend them.")
+            self.doubt(
+                column, f"{cause}. Check the date order (--day-first or --month-first), or mend them.", *DATE_ORDERS
+            )
         elif telling:
             self._unread_cells.append(f"{self.where(column)}: {cause}")
 
@@ -120,20 +154,24 @@ class Reading:
             self._unread_rows += len(numbers)
 
     def identifiers(self, role: Role) -> pd.Categorical:
-        """Return a column of identifiers. Rows that leave it blank are set aside."""
+        """Return a column of labels. Rows that leave it blank are set aside."""
         column = self.column(role)
         identifiers = spelling.identifiers(column)
         self.drop(identifiers.isna(), f"nothing usable in '{column.name}'")
+        self.check_spellings(column, identifiers)
+        return identifiers
+
+    def check_spellings(self, column: pd.Series, identifiers: pd.Categorical) -> None:
+        """Note the spellings that were taken for one, and doubt identifiers that have lost digits."""
         spellings = spelling.text(column[identifiers.notna()].drop_duplicates()).drop_duplicates()
         if merged := len(spellings) - len(identifiers.categories):
-            self.note(column, f"merged {counted(merged, 'spelling')} that differ only in case or spacing.")
-        rounded = spellings.str.fullmatch(r"\d(?:\.\d+)?[Ee]\+\d\d|\d{16}\.0")
+            self.note(column, f"merged {counted(merged, 'spelling')} that differ only in case, spacing or padding.")
+        rounded = _rounded(spellings)
         if rounded.any():
             self.doubts.append(
                 f"{self.where(column)}, row {rounded.idxmax()}: a long identifier has been rounded, so several may now "
                 "be one. Save the column again from its source, as text."
             )
-        return identifiers
 
     def guesses(self, column: pd.Series) -> Guesses:
         """Return the decisions about how this column is written. Those that are made end up in the account."""
@@ -141,12 +179,17 @@ class Reading:
         made = self._guessed.setdefault(name, {})
         return Guesses(column, self.where(column), self.layout.notation(name), made, self.owners)
 
+    @cached_property
+    def named(self) -> pd.Categorical:
+        """The identifiers in the column that says whose a row is, as they stand."""
+        return spelling.owners(self.sheet.cells[self.owner])
+
     def owners(self) -> pd.Series:
         """Return a number for whoever each row belongs to. A row that names nobody is its own."""
         rows = self.sheet.cells.index
         if self.owner is None:
             return rows.to_series()
-        named = spelling.identifiers(self.sheet.cells[self.owner]).codes
+        named = self.named.codes
         return pd.Series(np.where(named < 0, -rows, named), rows)
 
     def shown(self, column: pd.Series) -> tuple[Array, Array]:
@@ -189,6 +232,8 @@ class Reading:
             swapped=self.swapped,
             unusable=self._unread_rows,
             questions=self.questions,
+            choices=self.choices,
+            owner=() if self.numbers_rows else tuple(filter(None, [self.owner, self.within])),
             moot_under_noise=frozenset(self._moot_under_noise),
             unread_cells=tuple(self._unread_cells),
             guessed={name: made for name, made in self._guessed.items() if made},

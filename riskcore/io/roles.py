@@ -32,7 +32,7 @@ HEADINGS: dict[Role, list[str]] = {
     "position": "geometry geom thegeom wkt latlon latlng latlong lonlat lnglat longlat coordinates coords".split(),
     "id": f"id trueid truth {_PEOPLE} uid recordid".split(),
     "pseudonym": f"pseudonym pseudo pseudonymid {_PEOPLE}".split(),
-    "subject": f"{_PEOPLE} pseudonym uid device deviceid card cardid id".split(),
+    "subject": f"{_PEOPLE} pseudonym uid device deviceid card cardid gpxfile id".split(),
     "time": "timestamp datetime time ts eventtime date".split(),
     "clock": "timeofday clock".split(),
     "cell": "cell cellid station stationid place".split(),
@@ -76,6 +76,11 @@ def heading_key(heading: str) -> str:
     return "".join(_words(heading)) or heading
 
 
+def heading_words(heading: str) -> list[str]:
+    """Return a heading's words in lower case. `PULocationID` has three."""
+    return _words(re.sub("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", heading))
+
+
 def _words(heading: str) -> list[str]:
     if not heading.isascii():
         decomposed = unicodedata.normalize("NFKD", heading)
@@ -107,6 +112,9 @@ class Layout(Settings):
     one_buyer: bool | None = False  # None: read a ledger with no buyer column as one buyer's, but let it not pass
     lat_first: bool | None = None  # in a pair of numbers in one cell
     payments_negative: bool | None = None
+    unit_s: float | None = None  # of a trip's duration
+    within: str | None = None  # the column that a person's identifier is only unique within, or empty for none
+    dated_by: str | None = None  # of the points' dates, the one that they are counted by
     notations: dict[str, Notation] | None = None
 
     @field_validator("timezone")
@@ -128,7 +136,7 @@ class Layout(Settings):
         """Return all that is stated about how a column is written."""
         notations = self.notations or {}
         for_column = notations.get(match_column(column, notations) or column, Notation())
-        for_all = {"day_first": self.day_first, "decimal": self.decimal, "lat_first": self.lat_first}
+        for_all = {name: self.get(name) for name in ("day_first", "decimal", "lat_first", "unit_s", "within")}
         return for_column.replace(**{name: value for name, value in for_all.items() if value is not None})
 
     def over(self, columns: Iterable[str]) -> "Layout":
@@ -161,20 +169,23 @@ def find_column(name: str, columns: Iterable[str], file: str) -> str:
     return column
 
 
-def choices(columns: Iterable[str]) -> str:
-    """Return a sentence that lists a file's headings. If they may be its first row of data, they are not shown."""
-    columns = list(columns)
-    if sum(map(_looks_like_a_heading, columns)) > 1:
+def choices(columns: Collection[str]) -> str:
+    """Return a sentence that lists a file's headings. If they may be its first row of data, they are not shown.
+
+    Given a sheet's cells, it also goes by them: words above a column of numbers or dates are its heading.
+    """
+    headed = isinstance(columns, pd.DataFrame) and any(map(clues.has_a_heading, dict(columns.items()).values()))
+    if headed or sum(map(_looks_like_a_heading, columns)) > 1:
         return f"Its columns are: {listed(columns, 30)}."
     return "It may have no header: if so, add a first row that names each column."
 
 
 def _looks_like_a_heading(text: str) -> bool:
-    words = _words(re.sub("(?<=[a-z])(?=[A-Z])", " ", text))
+    words = heading_words(text)
     return "".join(words) in _USUAL or not _TELLING.isdisjoint(words)
 
 
-def no_column(name: str, columns: Iterable[str], file: str) -> InputError:
+def no_column(name: str, columns: Collection[str], file: str) -> InputError:
     """Return the error for a column that a file lacks."""
     return InputError(f"{file} has no column '{name}' to use here. {choices(columns)}")
 

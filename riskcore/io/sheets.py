@@ -55,7 +55,9 @@ def sheet_from_frame(frame: pd.DataFrame, name: str, unread: Sequence[str] = ())
     placed = []
     unread = list(unread)
     for heading, column in frame.reset_index(drop=True).items():
-        if column.dtype.name == "geometry":
+        if column.dtype.name == "geometry" and (routes := maps.routes(column)) is not None:
+            placed.append(routes)
+        elif column.dtype.name == "geometry":
             axes, left_out = maps.coordinates(column, main=heading == geometry)
             placed += axes
             unread += left_out

@@ -10,6 +10,7 @@ from shapely.geometry import shape
 
 from riskcore.core import errors
 from riskcore.core.errors import InputError
+from riskcore.core.zones import Polygons
 from riskcore.io import maps
 from riskcore.io.files import read_outline
 
@@ -68,6 +69,11 @@ def _outline(name: str, data: bytes) -> Streets:
     if not shapes:
         raise InputError(f"{name} holds no shapes to draw, or it is damaged.")
     return Streets(name, pd.DataFrame({"kind": "outline", "name": None, "shape": shapes}))
+
+
+def as_outline(name: str, zones: Polygons) -> Streets:
+    """Return zones as nothing but lines to draw."""
+    return Streets(name, pd.DataFrame({"kind": "outline", "name": None, "shape": zones.shapes}))
 
 
 def _layers(data: bytes) -> list["GeoDataFrame"]:

@@ -11,7 +11,7 @@ from riskcore.core.clock import DAY_S, Offsets, TimeZone, on_local_clock
 from riskcore.core.errors import InputError
 from riskcore.core.spelling import composed, distinct
 from riskcore.core.stats import Array, first_of_each
-from riskcore.io.guesses import Ambiguous, Guesses, Notation
+from riskcore.io.guesses import DATE_ORDERS, Ambiguous, Guesses, Notation
 from riskcore.io.values import typed_numbers
 
 SERIAL_1970 = 25_569  # a spreadsheet's number for 1 January 1970
@@ -34,6 +34,7 @@ _SPELT = rf"(?:\d+(?:ST|ND|RD|TH)?[ ./-]*{_MONTH}|{_MONTH}[ /-]*\d\d?(?:ST|ND|RD
 _WEEKDAY = r"(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*[., ]+"
 DAY = rf"(?i)(?:{_WEEKDAY})?(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_SPELT})"
 DATED = rf"{DAY}.*|\d{{8}}T\d.*"
+MONTH = rf"(?i)(?:19|20)\d\d[/-](?:0?[1-9]|1[0-2])|\d\d?[/.-](?:19|20)\d\d|{_MONTH}[ ,/-]*(?:\d{{4}}|'?\d\d)"
 # A year, month or quarter (2024, 03/2024, 202403, Mar-24, Q2 2024), and its first day.
 _PERIODS = {
     r"^(\d{4})$": r"\1-1-1",
@@ -137,7 +138,8 @@ def _split(texts: pd.Series) -> tuple[pd.Series, Array, Array]:
     second = number % 100
     hour[half.str.startswith("P") & (hour < 12)] += 12
     hour[half.str.startswith("A") & (hour == 12)] = 0
-    seconds = np.where((number <= 240_000) & (minute < 60) & (second <= 60), hour * 3600 + minute * 60 + second, np.nan)
+    on_the_clock = (hour < 48) & (minute < 60) & (second <= 60)  # timetables run on past 24:00, into the next day
+    seconds = np.where(on_the_clock, hour * 3600 + minute * 60 + second, np.nan)
     row, offsets = distinct(offset)
     ahead = np.array([_ahead_s(name) for name in offsets], float)[row]
     seconds[abs(ahead) > 16 * 3600] = np.nan
@@ -184,6 +186,7 @@ def _in_order(texts: pd.Series, guesses: Guesses) -> Array:
         raise AmbiguousDates(
             f"{where}, row {differ[0]}: is the date day first or month first? No day is over 12.",
             "Choose the date order (--day-first or --month-first).",
+            DATE_ORDERS,
         )
     if len(by_day) or len(by_month):
         guesses.made["day_first"] = bool(len(by_day))

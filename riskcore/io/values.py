@@ -1,6 +1,7 @@
 """Cells to labels and numbers, as people write them. What cannot be read becomes missing, for the caller to count."""
 
 import re
+from dataclasses import replace
 from decimal import Decimal
 from itertools import islice
 from numbers import Real
@@ -10,6 +11,7 @@ import pandas as pd
 
 from riskcore.core.spelling import composed, distinct, fold, text
 from riskcore.core.stats import Array
+from riskcore.core.verdict import Choice
 from riskcore.io.guesses import Ambiguous, Guesses, Mark
 
 NO_VALUE = ("na", "n/a", "nan", "null", "\\n")
@@ -86,10 +88,11 @@ def _marked_degrees(cells: pd.Series) -> Array:
     return np.where(cells.str.contains("^[SW]|[SW]$") | bare.str.startswith("-"), -abs(angle), angle)
 
 
-def amounts(guesses: Guesses) -> tuple[Array, bool]:
+def amounts(guesses: Guesses, in_bands: bool = True) -> tuple[Array, bool]:
     """Return the column's amounts, and whether any was estimated from a band such as `10k-50k`.
 
-    A cell that reads in only one way is read so, whichever decimal mark the others have.
+    A cell that reads in only one way is read so, whichever decimal mark the others have. Unless the column may
+    be `in_bands`, a band is no number.
     """
     values = typed_numbers(guesses.column)
     written = np.isnan(values)
@@ -103,10 +106,21 @@ def amounts(guesses: Guesses) -> tuple[Array, bool]:
     bare = texts.str.replace(f"(?i){_CURRENCY}", "", regex=True).str.strip()
     decimal = guesses.stated.decimal or _decimal_mark(bare, texts, guesses)
     numbers = _in_either_notation(bare, decimal)
-    unread = np.isnan(numbers) & (bare.str.len() < 60).to_numpy()
+    unread = np.isnan(numbers) & (bare.str.len() < 60).to_numpy() & in_bands
     numbers[unread] = [_band_middle(cell, decimal) for cell in bare[unread]]
     values[written] = numbers[row]
     return values, bool(np.isfinite(numbers[unread]).any())
+
+
+def quantities(guesses: Guesses) -> Array:
+    """Return measures such as shares or minutes. They may have three decimals, so `1.234` is no question."""
+    if not guesses.stated.decimal:
+        cells = text(guesses.column)
+        decimal = "," if cells.str.fullmatch(r"0,\d+|\d+,(?:\d\d?|\d{4,})").any() else "."
+        if cells.str.contains("[.,]").any():
+            guesses.made["decimal"] = decimal
+        guesses = replace(guesses, stated=guesses.stated.replace(decimal=decimal))
+    return amounts(guesses, in_bands=False)[0]
 
 
 def currencies(column: pd.Series) -> pd.Series:
@@ -162,6 +176,7 @@ def _decimal_mark(bare: pd.Series, texts: pd.Series, guesses: Guesses) -> str:
         raise Ambiguous(
             f"{guesses.where}, row {row}: the mark before the last three digits may be decimal or for thousands.",
             "Choose the decimal mark (--decimal . or --decimal ,).",
+            (Choice("A point is decimal: 1,234.50", "decimal", "."), Choice("A comma is: 1.234,50", "decimal", ",")),
         )
     decimal = "," if commas > points + open_comma.sum() else "."
     if points or commas or open_comma.any():

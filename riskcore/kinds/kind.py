@@ -8,9 +8,11 @@ from typing import Any, ClassVar, Generic, TypeVar
 import pandas as pd
 
 from riskcore.core.settings import Budget
-from riskcore.core.stats import Array, share
+from riskcore.core.stats import Array, counted, share
 from riskcore.core.table import Table
+from riskcore.core.zones import Polygons
 from riskcore.io.file_types import FileType
+from riskcore.kinds import read_back
 from riskcore.protect.cells import Measure, Unit
 from riskcore.protect.controls import DatasetControls
 from riskcore.protect.cost import Analysis, Answer
@@ -41,6 +43,9 @@ class Kind(ABC, Generic[AnyRows, AnyControls]):
     controls_type: type[AnyControls]
     ways: ClassVar[Mapping[str, Way]]  # the quickest to try come first
 
+    row_noun: ClassVar[str] = "record"
+    owner_noun: ClassVar[str] = "person"
+    of_nobody: ClassVar[str] = "Nothing says whose they are."
     population: ClassVar[str] = "people"  # releases add up only if they are of one population
     unit: ClassVar[Unit] = "record"  # what noise protects, where nothing says whose a row is
     measure: ClassVar[Measure] = "people"  # what its totals count
@@ -61,6 +66,28 @@ class Kind(ABC, Generic[AnyRows, AnyControls]):
     def is_joined_with_targets(self) -> bool:
         """Whether its adversary holds a table of targets, and knows some of its attributes."""
         return "targets" in self.side_table_names
+
+    # What was read
+
+    def read_back(self, table: AnyRows, polygons: Polygons | None, whole: bool = True) -> str:
+        """Return what the table holds, where and when, and who is one. One that is not `whole` is only a sample."""
+        what = counted(table.intake.used, self.row_noun)
+        if whole:
+            what = " ".join(filter(None, [what, self.parties(table), read_back.where(table, polygons)]))
+            what = ", ".join(filter(None, [what, read_back.when(table)]))
+        return f"{what}. {self.who_is_one(table)}"
+
+    def parties(self, table: AnyRows) -> str:
+        """Return a phrase for whose the rows are, such as "of 59 people". It is empty where that adds nothing."""
+        people = len(pd.unique(table.contributors))
+        if not table.intake.owner or people == len(table):
+            return ""
+        return f"of {people:,} {'person' if people == 1 else 'people'}"
+
+    def who_is_one(self, table: AnyRows) -> str:
+        """Return a sentence that names the column which stands for a person or a firm. It holds no figure."""
+        owner = table.intake.owner_in_words
+        return f"Each {owner} is one {self.owner_noun}." if owner else self.of_nobody
 
     # Protection
 

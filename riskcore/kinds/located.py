@@ -91,7 +91,7 @@ class LocatedKind(Kind[AnyRows, AnyLocated]):
 
     def answers(self, release: Release[Any], analysis: Analysis) -> Iterator[Answer]:
         true, shown = self.tallies(release)
-        counts_people = release.totals and self.measure == "people"
+        counts_people = isinstance(release, CountRelease) and release.counted.heading == "people"
         yield from by_area_and_time("People" if counts_people else self.noun, true, shown)
         yield from self.further_answers(release, analysis)
 

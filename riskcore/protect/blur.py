@@ -10,6 +10,7 @@ from riskcore.core.settings import Blur, Coarsening
 from riskcore.core.stats import Array
 from riskcore.io.roles import match_column
 
+DATE_PREFIXES = {"year": 4, "month": 7}  # the characters of an ISO date that give each
 _BAND = r"^(?P<low>-?\d+) to (?P<under><?)(?P<high>-?\d+)$"
 
 
@@ -48,7 +49,9 @@ def coarsened(column: pd.Series, how: Coarsening, like: pd.Series | None = None)
     if how.size == 0:
         return pd.Categorical.from_codes(np.full(len(column), -1, np.int8), pd.Index([], dtype="str"))
     if pd.api.types.is_float_dtype(column):
-        raise InputError(f"'{how.column}' is a time. Coarsen it with the cloak window.")
+        raise InputError(
+            f"'{how.column}' is a time. Coarsen it with the cloak window, or cut a date to its year or month."
+        )
     names = pd.Series(column.cat.categories, dtype="str")
     coarse = names.str[: how.size].str.strip() if how.rule == "prefix" else _bands(names, how, like)
     return pd.Categorical(coarse).take(column.cat.codes.to_numpy(), allow_fill=True)

@@ -90,6 +90,11 @@ class Cells:
     def __len__(self) -> int:
         return len(self.keys)
 
+    @property
+    def heading(self) -> str:
+        """What the figures are called. Where nothing says whose the rows are, they are not people."""
+        return "records" if self.measure == "people" and self.unit != "person" else self.measure
+
     @cached_property
     def values(self) -> Array:
         """Each cell's true count or total."""

@@ -12,6 +12,7 @@ from riskcore.core.stats import Array
 from riskcore.core.table import Table, check_same_form
 from riskcore.core.zones import Polygons, Zones, zones_named
 from riskcore.io.parts import Part
+from riskcore.protect.stations import located
 
 if TYPE_CHECKING:
     from riskcore.kinds.kind import Kind
@@ -72,6 +73,12 @@ class Source(Generic[AnyTable]):
         return self.zoning.table if self.zoning else None
 
     @cached_property
+    def read_back(self) -> str:
+        """What was read, in a sentence, and who is one."""
+        source = self.original
+        return self.kind.read_back(source.table, self.zones, whole=not source.pieces)
+
+    @cached_property
     def rows_read(self) -> int:
         """The files' rows of data, whether or not they could be used."""
         return sum(part.table.intake.used + part.table.intake.unusable for part in self.parts)
@@ -81,6 +88,9 @@ def read_source(
     kind: "Kind[Any, Any]", parts: Sequence[Part], finished: bool, linked: bool, zoning: Part | None, cache: Cache
 ) -> Source[Any]:
     """Read the files of one dataset into one table."""
+    polygons = zoning.table if zoning else None
+    if not finished:
+        parts = [located(part, polygons) for part in parts]
     tables: list[Table] = [part.table for part in parts]
     table = tables[0]
     part_of = np.repeat(np.arange(len(tables)), list(map(len, tables)))
@@ -93,6 +103,5 @@ def read_source(
             table = table.take(order)
             part_of = part_of[order]
     names = table.zone_names
-    polygons = zoning.table if zoning else None
     placed = None if names is None else zones_named(names, polygons)
     return Source(kind, tuple(parts), table, part_of, finished, linked, cache, zoning, placed)

@@ -94,7 +94,7 @@ class CellTable:
         shown = ~np.isnan(figures)
         measure = self.cells.measure
         column = figures[shown].round(2) if measure == "total" else figures[shown].astype(int)
-        return keys[shown].reset_index(drop=True).assign(**{measure: column})
+        return keys[shown].reset_index(drop=True).assign(**{self.cells.heading: column})
 
     def _read_back(self, file: File) -> Array:
         """Return the figure that a file gives each cell that may be published, or NaN."""

@@ -68,6 +68,8 @@ class Result:
             "verdict": self.finding.verdict,
             "reason": self.finding.reason,
             "what_if": self.what_if,
+            "read": self.outcome.source.read_back,
+            "who_is_one": self.account.who_is_one,
             "risk": self.risk.figures(),
             "kept": self.account.cost.kept,
             "warnings": list(self.finding.warnings),
@@ -269,6 +271,7 @@ def account(outcome: Outcome[Any], analysis: Analysis | None) -> Account:
         columns_removed=tuple(dict.fromkeys(removed)),
         columns_accepted=tuple(dict.fromkeys(accepted)),
         confidential=release.private,
+        who_is_one=source.kind.who_is_one(source.original.table),
     )
 
 

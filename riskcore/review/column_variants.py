@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from riskcore.core.clock import DAY_S
 from riskcore.core.settings import Coarsening
 from riskcore.core.table import numbers
+from riskcore.protect.blur import DATE_PREFIXES
 from riskcore.protect.controls import DatasetControls
 
 BAND_WIDTHS = [first * 10**power for power in range(12) for first in (1, 2, 5)][1:]
@@ -36,8 +38,12 @@ def _chance_of_a_match(column: pd.Series) -> float:
 
 
 def bands_for(column: pd.Series) -> Iterator[Coarsening]:
-    """Yield very few bands, and then a few more, for a column of many numbers."""
+    """Yield very few bands, and then a few more, for a column of many numbers. Dates go to years or months."""
     if column.dtype != "category":
+        if column.max() - column.min() > 366 * DAY_S:
+            yield from (
+                Coarsening(column=str(column.name), rule="prefix", size=size) for size in DATE_PREFIXES.values()
+            )
         return
     known = pd.Series(numbers(column)[column.notna()])
     if known.notna().all() and known.nunique() > 2 * BANDS:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from riskcore.attacks.questions import KEYS
 from riskcore.core.settings import Adversary
-from riskcore.core.verdict import Question
+from riskcore.core.verdict import Choice, Question
 from riskcore.io.parts import Input
 from riskcore.io.roles import SHARED_ROLES, Role, match_column
 from riskcore.kinds import DATASETS, Controls, Dataset
@@ -26,10 +26,22 @@ def with_inputs(review: Review, inputs: Sequence[Input]) -> Review:
 
 
 def with_role(roles: Mapping[str, Role], column: str, role: Role) -> dict[str, Role]:
-    """Return the columns' roles with one changed. If only one column can have it, the one that did is withheld."""
+    """Return the columns' roles with one changed. If only one column can have it, the one that did is withheld.
+
+    A latitude and its longitude change places.
+    """
     displaced = [] if role in SHARED_ROLES else [name for name in roles if roles[name] == role]
-    withheld: dict[str, Role] = dict.fromkeys(displaced, "withhold")
-    return {**roles, **withheld, column: role}
+    former = roles.get(column, "")
+    swaps = {former[-3:], role[-3:]} == {"lat", "lon"} and former[:-3] == role[:-3]
+    return {**roles, **dict.fromkeys(displaced, former if swaps else "withhold"), column: role}
+
+
+def with_choice(entry: Input, choice: Choice) -> Input:
+    """Return the file's entry as it is read once this answer is given."""
+    if choice.column is None:
+        return entry.put(f"layout.{choice.setting}", choice.value)
+    column = match_column(choice.column, entry.layout.columns) or choice.column
+    return entry.put("layout.columns", with_role(entry.layout.columns, column, str(choice.value)))
 
 
 def accepting(entry: Input, names: Sequence[str], among: Collection[str]) -> Input:

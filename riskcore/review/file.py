@@ -117,6 +117,7 @@ class Account(Settings):
     columns_removed: tuple[str, ...]
     columns_accepted: tuple[str, ...]
     confidential: bool = False
+    who_is_one: str = ""
 
     def to_circulate(self) -> "Account":
         """Return the account without its figures, if they are confidential."""

@@ -170,6 +170,12 @@ class Log:
         return whole
 
 
+def is_log(data: bytes) -> bool:
+    """Return whether JSON Lines begin as a log does, and not as a table of data."""
+    first = lines_of(data[:100_000])[0]
+    return bool(re.search(r'"log": ?"|"review": ?".*"sources": ?\[', first))
+
+
 def lines_of(data: bytes) -> list[str]:
     return data.decode("utf-8-sig", "replace").split("\n")
 

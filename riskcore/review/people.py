@@ -16,7 +16,7 @@ def identifier(layout: Layout) -> str | None:
 
 def hashed(identifiers: pd.Series) -> Array:
     """Return a number for each identifier, which is the same in every file, however it is spelt."""
-    return pd.util.hash_array(spelling.fold(identifiers).to_numpy(object))
+    return pd.util.hash_array(spelling.unpadded(identifiers).to_numpy(object))
 
 
 def in_file(part: Part) -> Array:

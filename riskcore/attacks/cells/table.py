@@ -43,6 +43,7 @@ class TableAttack:
     knowledge: Knowledge
     zones: Zones | None = None
     span: Span | None = None
+    owner: str = ""  # the column that stands for a contributor, in words
 
     @cached_property
     def small(self) -> Array:
@@ -149,7 +150,8 @@ class TableAttack:
         limit = self.knowledge.budget.epsilon
         unit = self.totals.cells.unit
         most = percent(mechanism.most_advantage)
-        bound = f"nobody can tell whether one {unit} is in the data with an advantage over {most}"
+        named = f", as {self.owner} names them," if self.owner else ""
+        bound = f"nobody can tell whether one {unit}{named} is in the data with an advantage over {most}"
         over = f", but the budget is ε = {limit:g}" if mechanism.epsilon > limit else ""
         sentence = f"With noise at ε = {mechanism.epsilon:g}, {bound}{over}."
         gain = percent(self.membership.knowing_everyone_else)

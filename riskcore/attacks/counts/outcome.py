@@ -9,8 +9,9 @@ from riskcore.attacks.cells.table import INTERNAL, TableAttack
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
 from riskcore.core.cache import cached_property
 from riskcore.core.clock import Offsets
-from riskcore.core.stats import counted, percent
-from riskcore.core.verdict import USEFUL_SHARE, Line, Objection
+from riskcore.core.stats import counted, listed, percent
+from riskcore.core.verdict import USEFUL_SHARE, Choice, Line, Objection
+from riskcore.io.clues import holds_births
 from riskcore.io.parts import Part
 from riskcore.kinds.counts.release import CountRelease, Tiles
 from riskcore.protect.cells import FEWEST_IN_CELL, PLURALS, Unit
@@ -36,7 +37,13 @@ class Counts(Outcome[CountRelease]):
 
     @cached_property
     def table(self) -> TableAttack:
-        return TableAttack(self.release.summed, self.knowledge, self.release.zones, self.release.span)
+        return TableAttack(
+            self.release.summed,
+            self.knowledge,
+            self.release.zones,
+            self.release.span,
+            self.source.table.intake.owner_in_words,
+        )
 
     @property
     def unit(self) -> Unit:
@@ -57,6 +64,7 @@ class Counts(Outcome[CountRelease]):
         if len(self.source.parts) > 1 and not self.source.linked and self.unit == "person":
             text = "Equal identifiers in two files are not taken for one person, who could so count as several."
             yield Objection("doubt", f"{text} Change that on the Data page, or count one file at a time.")
+        yield from self._about_the_dates()
         kept = self.release.cost.kept
         if kept < USEFUL_SHARE:
             text = f"Only {percent(kept)} of the data is in the published cells. Try larger zones or longer periods."
@@ -69,6 +77,22 @@ class Counts(Outcome[CountRelease]):
         yield from (measure for measure in of_cells if isinstance(measure, Line) and measure.value)
         yield self._membership_line()
         yield from of_cells
+
+    def _about_the_dates(self) -> Iterator[Objection]:
+        """Name the column that the periods come from. Ask which it is if there are several, or if it is of births."""
+        counting = self.release.counting
+        if counting.period == "all" and not counting.first_day and not counting.last_day:
+            return
+        for part in self.source.parts:
+            dates = part.table.date_columns
+            if not dates:
+                continue
+            if part.layout.dated_by or (len(dates) == 1 and not holds_births(part.cells[dates[0]])):
+                yield Objection("note", f"{part.name}: the periods are those of '{dates[0]}'.")
+                continue
+            text = f"{part.name} has dates in {listed(map(repr, dates))}. Say which to count by (--time COL)."
+            choices = tuple(Choice(f"Count by {name}", "dated_by", name, file=part.entry.name) for name in dates)
+            yield Objection("doubt", text, choices=choices)
 
     def _cells_line(self) -> Line:
         small = int(self.table.small.sum())
@@ -100,7 +124,9 @@ class Counts(Outcome[CountRelease]):
             yield f"The {len(self.source.parts)} files are counted together, as one table."
         if isinstance(release.zones, Tiles):
             yield f"The positions are in local metres, so {release.zones.label} stand in for the hexagons."
-        if release.span != release.counting.period:
+        if release.span == "month" != release.counting.period:
+            yield "The data gives only months, so those are the periods."
+        elif release.span != release.counting.period:
             instead = "there is one period" if release.span else "its windows are the periods"
             yield f"The data has no dates, so {instead}."
         times = self.source.table.times

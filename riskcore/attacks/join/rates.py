@@ -10,11 +10,11 @@ import pandas as pd
 from riskcore.attacks import worst_off
 from riskcore.attacks.details import is_detail
 from riskcore.attacks.join import stronger
-from riskcore.attacks.join.candidates import Candidates, best_step
+from riskcore.attacks.join.candidates import Candidates, best_step, encode
 from riskcore.attacks.join.figures import JoinFigures
 from riskcore.attacks.join.inference import harmless_values
 from riskcore.attacks.join.strategies import Strategy, unique_both_ways
-from riskcore.attacks.join.wording import who_knows
+from riskcore.attacks.join.wording import counted_as, who_knows
 from riskcore.attacks.questions import harmless_question
 from riskcore.attacks.risk import Rate
 from riskcore.core.stats import Array, in_100, share
@@ -22,12 +22,17 @@ from riskcore.core.stats import Array, in_100, share
 
 def rates(join: JoinFigures) -> Iterator[Rate]:
     """Yield every rate, the cheapest first."""
+    return (replace(rate, unit=counted_as(join)) for rate in _rates(join))
+
+
+def _rates(join: JoinFigures) -> Iterator[Rate]:
     step = join.chosen
     yield Rate("picked_out", step.pi_unique, step.targets, who_knows(join, step.attributes))
     for strategy in join.strategies:
         yield from _picked_out(join, strategy)
     for strategy in join.strategies:
         yield replace(_guessed_at_random(join, strategy.counts), proven=strategy.proven)
+    yield from _among_sound_targets(join)
     for attack, counts in join.recounts.items():
         yield from _named(join, attack, counts.candidates[:, -1] == 1, counts.own[:, -1])
         yield replace(_guessed_at_random(join, counts), about=f"({attack.lower()})")
@@ -65,6 +70,32 @@ def _guessed_at_random(join: JoinFigures, counts: Candidates) -> Rate:
     value, tried = counts.won_by_guessing(_is_scored(join))
     about = "" if _is_scored(join) or tried > 0.99 * len(join.targets) else "who have a candidate"
     return Rate("guessed", value, tried, who_knows(join, join.known), about=about)
+
+
+def _among_sound_targets(join: JoinFigures) -> Iterator[Rate]:
+    """Yield the rates among the targets whose rows are filled in and spelt as the release is.
+
+    Another adversary's table has no such gaps, so they protect nobody.
+    """
+    if not join.targets_are_uploaded or not join.known:
+        return
+    sound = np.ones(len(join.targets), bool)
+    for name in join.known:
+        of_records, of_targets = encode(join.compared.records, join.compared.targets, name)
+        if of_records.max(initial=-1) >= 0:
+            is_category = 20 * len(np.unique(of_records)) <= len(of_records) and not join.targets.is_time(name)
+            sound &= (of_targets >= 0) & (np.isin(of_targets, of_records) | (not is_category))
+    strategy = join.best_strategy
+    rows = np.flatnonzero(sound & (strategy.counts.candidates[:, 0] + join.counts.candidates[:, 0] > 0))
+    if sound.mean() > 0.99 or not len(rows):
+        return
+    step, unique = best_step(strategy.counts.candidates[rows])
+    like = Rate("picked_out", 0, len(rows), who_knows(join, join.known[:step]), about="whose row is complete")
+    yield replace(like, value=float(unique.mean()), proven=strategy.proven)
+    for hits, weight in _scorings(join):
+        if tried := round(weight[rows].sum()):
+            guessed = min(share(hits[rows].sum(), weight[rows].sum()), 1)
+            yield replace(like, key="guessed", value=guessed, trials=tried, who=who_knows(join, join.known))
 
 
 def _named(join: JoinFigures, attack: str, named: Array, right: Array) -> Iterator[Rate]:

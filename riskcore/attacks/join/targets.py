@@ -61,11 +61,13 @@ class Compared(NamedTuple):
 def usual_knowledge(records: Points, preset: Preset | None) -> list[str]:
     """Return the attributes that an adversary knows, unless told otherwise.
 
-    A broker sells standing facts about people. Only someone close knows when they went out.
+    A broker sells standing facts about people, such as when they were born.
+    Only someone close knows when they went out.
     """
     if preset == "address-list":
         return []
-    return [name for name in records.attributes.columns if preset != "broker" or not records.is_time(name)]
+    outings = set(records.time_columns) - records.births if preset == "broker" else set()
+    return [name for name in records.attributes.columns if name not in outings]
 
 
 @cached

@@ -36,6 +36,12 @@ def who_knows(join: JoinFigures, attributes: Sequence[str]) -> str:
     return f"{join.who.name} who knows {knowledge(attributes)}"
 
 
+def counted_as(join: JoinFigures) -> str:
+    """Return the word for the targets. Those copied from records that name nobody are not known to be people."""
+    source = join.knowledge.origin or join.source
+    return "people" if join.targets_are_uploaded or source.table.intake.owner else "records"
+
+
 def adversary(join: JoinFigures) -> str:
     """Return who attacks, and where their table comes from."""
     who = join.who
@@ -44,7 +50,7 @@ def adversary(join: JoinFigures) -> str:
         sentences.append("The table of targets was supplied.")
     else:
         flaws = f"{percent(who.stale_share)} stale addresses and {percent(who.absent_share)} absent"
-        sentences.append(f"The simulated table covers {percent(who.coverage)} of people, with {flaws}.")
+        sentences.append(f"The simulated table covers {percent(who.coverage)} of {counted_as(join)}, with {flaws}.")
         if join.knowledge.side_table("addresses") is None:
             sentences.append("Its attributes are all right, so the figures are an upper bound for this knowledge.")
     if len(join.source.parts) > 1:

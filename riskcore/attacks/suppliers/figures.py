@@ -125,7 +125,7 @@ class SupplierFigures(Outcome[LedgerRelease]):
     def table(self) -> TableAttack:
         """The attacks on totals."""
         assert isinstance(self.release, LedgerTotals)
-        return TableAttack(self.release.summed, self.knowledge)
+        return TableAttack(self.release.summed, self.knowledge, owner=self.source.table.intake.owner_in_words)
 
     @property
     def mechanism(self) -> Mechanism | None:

@@ -63,9 +63,10 @@ def _real_windows_s(trips: Trips, stated_min: int) -> Array:
     """Return the windows that the times show. A row that states its own is believed only if they are no finer."""
     stated_s = np.full(len(trips), 60 * stated_min) if trips.window_s is None else trips.window_s
     real_s = stated_s.copy()
+    ends = trips.ends[:1] if trips.by_duration else trips.ends
     for width_s in pd.unique(stated_s):
         rows = stated_s == width_s
-        shown_s = window_shown(np.concatenate([end.time[rows] for end in trips.ends]), width_s)[0]
+        shown_s = window_shown(np.concatenate([end.time[rows] for end in ends]), width_s)[0]
         real_s[rows] = min(width_s, shown_s) if trips.window_s is not None and width_s else shown_s
     return real_s
 
@@ -114,7 +115,7 @@ def _stated_durations_s(trips: Trips, window_s: Array, rng: np.random.Generator)
     between_s = trips.end.time - trips.start.time
     for _, column in trips.attributes.items():
         value = numbers(column)
-        if not pd.Series(value).corr(pd.Series(between_s), "spearman") > 0.3:
+        if not pd.DataFrame({"value": value, "between_s": between_s}).corr("spearman").iloc[0, 1] > 0.3:
             continue
         step = 1 if (value == np.round(value))[~np.isnan(value)].all() else 0
         for unit_s in UNITS_S:

@@ -30,8 +30,8 @@ class Grain:
     private: bool
 
     @classmethod
-    def of(cls, counting: Counting, private: bool) -> "Grain":
-        return cls(counting.period, counting.first_day, counting.last_day, private)
+    def of(cls, counting: Counting, span: Span | None, private: bool) -> "Grain":
+        return cls(span or counting.period, counting.first_day, counting.last_day, private)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +65,8 @@ def _count(grain: Grain, zone_names: pd.Index, source: Source[Table]) -> Cells:
     of_row = np.full(len(table), -1)
     of_row[rows] = class_ids(*(codes(column.array)[rows] for _, column in keys.items()))
     keys = keys.iloc[rows[first_of_each(of_row[rows])]].reset_index(drop=True)
-    if all(part.table.owners is not None for part in source.parts):
-        return Cells.of(keys, of_row, table.contributors, source.kind.measure, "person")
+    if table.owners is not None and table.intake.owner:
+        return Cells.of(keys, of_row, table.owners, source.kind.measure, "person")
     return Cells.of(keys, of_row, np.arange(len(table)), source.kind.measure, source.kind.unit)
 
 

@@ -21,7 +21,7 @@ USUAL: dict[Role, list[str]] = {
     "buyer": HEADINGS["buyer"],
     "category": HEADINGS["category"],
     "window": "period hour day date week month window".split(),
-    "value": "people trips totalsum total paymentssum payments count visits amount spend value".split(),
+    "value": "people records trips totalsum total paymentssum payments count visits amount spend value".split(),
 }
 EVERY = rf"{values.TOTAL}|all"
 MONTH = r"\d{4}[-/]\d\d?|\d\d?[-/]\d{4}|[a-z]{3,9}\.?[ -]\d{4}"
@@ -43,7 +43,7 @@ def read_counts(sheet: Sheet, layout: Layout) -> SideTable:
     if not reading.has("value"):
         raise reading.missing("the count (usually called people, trips or total)")
     column = reading.column("value")
-    value, _ = values.amounts(reading.guesses(column))
+    value, _ = values.amounts(reading.guesses(column), in_bands=False)  # "<10" marks a hidden cell
     reading.drop(np.isnan(value), f"hidden, with no number in '{column.name}'", unread=False)
     table = pd.DataFrame({role: _folded(reading.column(role)) for role in LABELS if reading.has(role)}, column.index)
     table = table.assign(value=value, period=periods.ALL, span=periods.ALL, start_s=0)

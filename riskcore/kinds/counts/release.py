@@ -87,14 +87,17 @@ class CountRelease(Totals[Table]):
     @property
     def span(self) -> Span | None:
         """The periods in force. None where they are a file's own labels, and not times."""
-        if self.source.table.times is not None or self.counting.period == periods.ALL:
-            return self.counting.period
+        times = self.source.table.times
+        if self.counting.period == periods.ALL:
+            return "all"
+        if times is not None:
+            return "month" if times.monthly else self.counting.period
         return "all" if self.source.table.window_labels is None else None
 
     @cached_property
     def counted(self) -> Cells:
         """The true cells."""
-        return cells_of(self.source, Grain.of(self.counting, self.private))
+        return cells_of(self.source, Grain.of(self.counting, self.span, self.private))
 
     @cached_property
     def summed(self) -> CellTable:

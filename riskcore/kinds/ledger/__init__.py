@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 from riskcore.core.settings import Budget
+from riskcore.core.stats import counted
 from riskcore.kinds.counts.variants import way_of
 from riskcore.kinds.kind import Kind, Way
 from riskcore.kinds.ledger import questions, variants
@@ -26,10 +27,16 @@ class LedgerKind(Kind[Ledger, LedgerControls]):
         "private": Way("Private totals", totals=True),
         "rows": Way("Payments"),
     }
+    row_noun = "payment"
+    owner_noun = "firm"
     population = "suppliers"
     unit = "supplier"
     measure = "total"
     is_always_rewritten = True  # in the stated bands and periods
+
+    def parties(self, table: Ledger) -> str:
+        buyers = counted(len(table.buyers.categories), "buyer")
+        return f"from {buyers} to {counted(len(table.suppliers.categories), 'supplier')}"
 
     def release_type(self, controls: LedgerControls) -> type[Release[Any]]:
         return LedgerTotals if controls.is_totals else LedgerRows

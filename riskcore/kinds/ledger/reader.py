@@ -11,17 +11,24 @@ from riskcore.core import spelling
 from riskcore.core.clock import DAY_S
 from riskcore.core.intake import NOT_A_PAYMENT
 from riskcore.core.stats import Array, class_ids, counted, percent, share
-from riskcore.io import clues, times, values
+from riskcore.core.verdict import Choice
+from riskcore.io import clues, owners, times, values
 from riskcore.io.file_types import file_type
 from riskcore.io.guesses import Ambiguous, Guesses, Notation
 from riskcore.io.parts import Part
 from riskcore.io.reading import Reading
 from riskcore.io.roles import WORDS, Layout, Role, heading_key
 from riskcore.io.sheets import Sheet
+from riskcore.kinds.ledger.graph import POOL_NAME
 from riskcore.kinds.ledger.table import Ledger
 
 ROLES = ("supplier", "buyer", "date", "amount", "credit", "refund", "currency", "category", "publish", "withhold")
 GRAPH_ROLES = ("supplier", "buyer", "withhold")
+ONE_BUYER = Choice("One buyer paid it all", "one_buyer", True)
+SIGNS = (
+    Choice("Payments are negative", "payments_negative", True),
+    Choice("Payments are positive", "payments_negative", False),
+)
 
 
 def read_ledger(sheet: Sheet, layout: Layout, roles: Sequence[Role] = ROLES) -> Ledger:
@@ -34,11 +41,12 @@ def read_ledger(sheet: Sheet, layout: Layout, roles: Sequence[Role] = ROLES) -> 
         amount, estimated = _amounts(reading)
     elif reading.has("credit") or reading.has("refund"):
         raise reading.missing("the amount paid, to net the refunds off")
-    elif "amount" in roles and _mentions_of_amounts(sheet) > 1:
-        raise reading.missing("the amount that is clearly the one")
+    elif "amount" in roles and len(headed := _headed_as_amounts(sheet)) > 1:
+        choices = (Choice.of_role(name, name, "amount") for name in headed)
+        raise reading.missing("the amount that is clearly the one", *choices)
     reading.drop(_totals(reading, amount), f"a total, {NOT_A_PAYMENT}", unread=False)
     reading.drop(_captions(reading), f"a title or note, {NOT_A_PAYMENT}", unread=False)
-    suppliers = reading.identifiers("supplier")
+    suppliers = _suppliers(reading)
     buyers = _buyers(reading)
     if amount is not None:
         reading.drop(np.isnan(amount), f"no usable amount in '{reading.layout.one('amount')}'")
@@ -53,8 +61,20 @@ def read_ledger(sheet: Sheet, layout: Layout, roles: Sequence[Role] = ROLES) -> 
     return Ledger(intake, rows, suppliers, reading.kept(buyers), _month(day), amount, estimated, categories, day)
 
 
-def _mentions_of_amounts(sheet: Sheet) -> int:
-    return sum(word in heading_key(heading) for heading in sheet.cells.columns for word in WORDS["amount"])
+def _headed_as_amounts(sheet: Sheet) -> list[str]:
+    return [name for name in sheet.cells.columns if any(word in heading_key(name) for word in WORDS["amount"])]
+
+
+def _suppliers(reading: Reading) -> pd.Categorical:
+    """Return each row's supplier. A placeholder stands for many firms, as the pool does, and so its rows go there."""
+    named = owners.read_owners(reading)
+    reading.drop(reading.named.isna(), f"nothing usable in '{reading.owner}'")
+    withheld = named.isna() & reading.keep
+    if not withheld.any():
+        return named
+    rows = counted(withheld.sum(), "payment")
+    reading.note(reading.column("supplier"), f"{rows} have a placeholder, and count as the pool '{POOL_NAME}'.")
+    return spelling.identifiers(pd.Series(named).astype("str").mask(withheld, POOL_NAME))
 
 
 def _buyers(reading: Reading) -> pd.Categorical:
@@ -62,10 +82,10 @@ def _buyers(reading: Reading) -> pd.Categorical:
     if reading.has("buyer"):
         return reading.identifiers("buyer")
     if reading.layout.one_buyer is False:
-        raise reading.missing("the buyer, and it is not marked as paid by one buyer (--one-buyer)")
+        raise reading.missing("the buyer, and it is not marked as paid by one buyer (--one-buyer)", ONE_BUYER)
     if reading.layout.one_buyer is None:
         fix = "Name it, or say that one buyer paid (--one-buyer)."
-        reading.doubts.append(f"{reading.sheet.name} has no buyer column. {fix}")
+        reading.ask(f"{reading.sheet.name} has no buyer column. {fix}", ONE_BUYER)
     return pd.Categorical.from_codes(np.zeros(len(reading.keep), int), ["The only buyer"])
 
 
@@ -92,9 +112,10 @@ def _amounts(reading: Reading) -> tuple[Array, bool]:
             reading.note(flag, f"{counted(refund.sum(), 'row')} netted off as refunds.")
     elif (amount >= 0)[~np.isnan(amount)].all():
         for flag in filter(clues.marks_refunds, reading.unused()):
-            reading.doubts.append(
+            reading.ask(
                 f"{reading.where(flag)} seems to mark refunds, which are now added to spend. "
-                "Mark it as the refund flag (--refund), or remove it."
+                "Mark it as the refund flag (--refund), or remove it.",
+                Choice.of_role("It marks refunds", str(flag.name), "refund"),
             )
     return amount, estimated
 
@@ -145,9 +166,9 @@ def _as_spend(reading: Reading, amount: Array) -> Array:
         if amount.any():
             guesses.made[name] = negative
     if negative is None:
-        reading.doubt(column, f"{said}, and were read as refunds. {fix}")
+        reading.doubt(column, f"{said}, and were read as refunds. {fix}", *SIGNS)
     elif clear and negative != seems_negative and amount.any():
-        reading.doubt(column, f"{said}, unlike in the file that was reviewed. {fix}")
+        reading.doubt(column, f"{said}, unlike in the file that was reviewed. {fix}", *SIGNS)
     elif negative:
         reading.note(column, f"{said}, and were read as the payments.")
     return 0 - amount if negative else amount

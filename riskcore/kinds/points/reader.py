@@ -1,25 +1,25 @@
 """Sheets to points, and to the side tables that go with them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from riskcore.core import spelling
-from riskcore.core.clock import TimeZone
+from riskcore.core.clock import DAY_S, TimeZone
 from riskcore.core.errors import InputError
 from riskcore.core.geo import Positions
 from riskcore.core.stats import Array, counted
 from riskcore.core.table import Place, codes
-from riskcore.io import clues, copies, people, times, values
+from riskcore.io import clues, copies, owners, people, times, values
 from riskcore.io.file_types import SideTable, file_type
 from riskcore.io.guesses import Content
 from riskcore.io.parts import Input
 from riskcore.io.positions import read_positions
 from riskcore.io.reading import Reading
-from riskcore.io.roles import PLACE_ROLES, Layout, Role, match_column
+from riskcore.io.roles import PLACE_ROLES, Layout, Role, find_column, match_column
 from riskcore.io.sheets import Sheet
 from riskcore.kinds.points.table import Points
 
@@ -48,43 +48,54 @@ def read_points(sheet: Sheet, layout: Layout, roles: Sequence[Role] = ROLES) -> 
     zones = reading.identifiers("zone") if reading.has("zone") else None
     nowhere = np.zeros(len(sheet.cells))  # until the zones' polygons are at hand
     positions = read_positions(reading) if zones is None else Positions(nowhere, nowhere, False)
-    pseudonyms = reading.identifiers("pseudonym") if reading.has("pseudonym") else None
+    place = positions if zones is None else zones
+    to_publish = "publish" in roles
+    named = _whose(reading, positions if zones is None else None, to_publish)
     attributes = _attributes(reading)
-    if "publish" in roles:
-        attributes.columns = _without_copies(reading, attributes.columns, positions if zones is None else zones)
-        people.ask_who_is_one(reading, "--pseudonym COL, or in counts --column pseudonym=COL")
-    ids = _true_ids(reading)
-    if pseudonyms is not None:
-        pseudonyms = reading.kept(pseudonyms)
-    elif ids is not None:
-        pseudonyms = _as_pseudonyms(ids, sheet.name)
+    if "id" in roles:
+        attributes.columns = _without_copies(reading, attributes.columns, place, named, to_publish)
+    if to_publish:
+        people.ask_who_is_one(reading, named, place, "pseudonym", "--pseudonym COL, or in counts --subject COL")
+    named = None if named is None else reading.kept(named)
+    ids = named
+    if reading.has("pseudonym"):
+        ids = reading.kept(spelling.owners(reading.column("id"))) if reading.has("id") else None
     sensitive = values.labels(reading.column("sensitive"))[reading.keep] if reading.has("sensitive") else None
+    columns = pd.DataFrame(attributes.columns, index=pd.RangeIndex(reading.keep.sum()))
+    dates = _dates(reading, columns, attributes.clocks)
     intake, rows = reading.finish()
     return Points(
         intake,
         rows,
         positions=positions[reading.keep],
-        attributes=pd.DataFrame(attributes.columns, index=pd.RangeIndex(len(rows))),
+        attributes=columns,
         clocks=frozenset(attributes.clocks),
         ids=ids,
-        pseudonyms=pseudonyms,
+        pseudonyms=None if named is None else _as_pseudonyms(named, sheet.name),
         sensitive=sensitive,
         timezone=attributes.timezone,
         as_written=frozenset(attributes.without_timezone if attributes.timezone else ()),
         zones=None if zones is None else reading.kept(zones),
+        dates=dates,
+        births=frozenset(name for name in columns if clues.holds_births(columns[name])),
     )
 
 
-def _true_ids(reading: Reading) -> pd.Categorical | None:
-    """Return the truth column of the rows in use, if there is one that tells them apart."""
-    if not reading.has("id"):
+def _whose(reading: Reading, positions: Positions | None, to_publish: bool) -> pd.Categorical | None:
+    """Return whose each record is, if a column tells them apart.
+
+    A record with no identifier is a person of its own only where every other one is.
+    """
+    if reading.owner is None:
         return None
-    column = reading.column("id")
-    ids = reading.kept(spelling.identifiers(column))
-    if len(ids) > 20 and len(ids.categories) < 2:
-        reading.notes.append(f"{reading.where(column)} tells nobody apart, so it is not used.")
+    if not reading.has("pseudonym") and len(reading.named) > 20 and len(reading.named.categories) < 2:
+        reading.note(reading.column("id"), "it tells nobody apart, so it is not used.")
+        reading.owner = None
         return None
-    return ids
+    named = owners.read_owners(reading, positions)
+    if reading.has("pseudonym") or (to_publish and not owners.differs_on_every_row(named[reading.keep])):
+        owners.set_nobody_aside(reading, named)
+    return named
 
 
 def _as_pseudonyms(ids: pd.Categorical, file: str) -> pd.Categorical:
@@ -94,25 +105,35 @@ def _as_pseudonyms(ids: pd.Categorical, file: str) -> pd.Categorical:
     return pd.Categorical(np.where(ids.isna(), [f"{file} {row}" for row in range(len(ids))], ids))
 
 
-def _without_copies(reading: Reading, attributes: AttributeColumns, place: Place) -> AttributeColumns:
-    """Set aside records that agree to the metre and the second, ask about other repeats, and return what is left.
-
-    Records that share an identifier count as one person already. A column that differs on every row tells nothing.
-    """
+def _without_copies(
+    reading: Reading, attributes: AttributeColumns, place: Place, named: pd.Categorical | None, to_publish: bool
+) -> AttributeColumns:
+    """Set aside the records that are copies, ask about other repeats, and return the attributes of the rest."""
     used = reading.keep.copy()
-    owners = reading.owners().to_numpy()[used]
-    if not used.any() or (reading.owner and len(pd.unique(owners)) < people.ROW_NUMBER_SHARE * len(owners)):
+    if not used.any():
         return attributes
-    positions = place[used] if isinstance(place, Positions) else None
-    columns = [codes(place[used])] if positions is None else copies.to_the_metre(positions)
+    positions = place if isinstance(place, Positions) else None
+    columns = [codes(place)] if positions is None else copies.to_the_metre(positions)
     moments = [column for column in attributes.values() if not isinstance(column, pd.Categorical)]
-    columns += moments
-    if reading.owner is None and positions is not None and any(map(copies.to_the_second, moments)):
-        labels = [codes(column) for column in attributes.values() if isinstance(column, pd.Categorical)]
-        copies.set_copies_aside(reading, columns + [column for column in labels if not pd.Index(column).is_unique])
-    else:
-        copies.ask_about_copies(reading, columns, positions)
+    exact = positions is not None and any(map(copies.to_the_second, moments))
+    roles = (*copies.WHOSE, "attribute") if exact else ()
+    is_settled = named is not None and not owners.differs_on_every_row(named[used])  # copies then add no person
+    copies.settle_copies(reading, columns, positions, roles, asking=to_publish and not is_settled)
+    if named is not None:
+        owners.settle_row_numbers(reading, named)
     return {name: column[reading.keep[used]] for name, column in attributes.items()}
+
+
+def _dates(reading: Reading, attributes: pd.DataFrame, clocks: set[str]) -> tuple[str, ...]:
+    """Return the attributes that could date a record, the likeliest first. The review may have chosen one."""
+    dated = [name for name, column in attributes.items() if name not in clocks and _holds_dates(column)]
+    if reading.layout.dated_by:
+        return (find_column(reading.layout.dated_by, dated, reading.sheet.name),)
+    return tuple(sorted(dated, key=lambda name: clues.holds_births(attributes[name])))
+
+
+def _holds_dates(column: pd.Series) -> bool:
+    return pd.api.types.is_float_dtype(column) or values.mostly(column, times.MONTH)
 
 
 def _attributes(reading: Reading) -> _Attributes:
@@ -124,7 +145,7 @@ def _attributes(reading: Reading) -> _Attributes:
         guesses = reading.guesses(column)
         content = guesses.holds(partial(_content, column[labels.notna()]))
         if content == "times of day":
-            seconds, _ = times.time_of_day(guesses)
+            seconds = times.time_of_day(guesses)[0] % DAY_S
             attributes.clocks.add(name)
         elif content == "moments":
             shown, ahead = times.as_shown(guesses)
@@ -165,14 +186,7 @@ def read_marginals(sheet: Sheet, layout: Layout) -> SideTable:
     labels = values.labels(reading.column("value"))
     column = reading.column("weight")
     shares = column.map(lambda cell: cell.rstrip("% ") if isinstance(cell, str) else cell)
-    comma = spelling.text(shares).str.fullmatch(r"0,\d+|\d+,(?:\d\d?|\d{4,})").any()
-    guesses = reading.guesses(shares)
-    if not guesses.stated.decimal:  # unlike money, a share is often written to three decimals
-        decimal = "," if comma else "."
-        if spelling.text(shares).str.contains("[.,]").any():
-            guesses.made["decimal"] = decimal
-        guesses = replace(guesses, stated=guesses.stated.replace(decimal=decimal))
-    weight, _ = values.amounts(guesses)
+    weight = values.quantities(reading.guesses(shares))
     if (weight < 0).any():
         raise InputError(
             f"{reading.where(column)}, row {column.index[weight < 0][0]} is negative. Give a share or count."

@@ -19,7 +19,7 @@ from riskcore.io.roles import Role, find_column, match_column
 from riskcore.kinds.points.adaptive import stretch_of
 from riskcore.kinds.points.controls import PointControls
 from riskcore.kinds.points.table import Points
-from riskcore.protect.blur import cloak, coarsened_attributes, mask
+from riskcore.protect.blur import DATE_PREFIXES, cloak, coarsened_attributes, mask
 from riskcore.protect.cost import Cost, blur_cost
 from riskcore.protect.release import Columns, Published, Rows, zone_heading
 from riskcore.protect.source import Source
@@ -28,13 +28,22 @@ from riskcore.protect.source import Source
 def generalise(points: Points, window_min: int, rules: tuple[Coarsening, ...], like: Points | None = None) -> Points:
     """Cloak the times among the attributes, and coarsen the others. Doing it twice changes nothing.
 
+    A date that a rule cuts to its year or month becomes a label.
     Bands take the labels that they have in `like`, the table that this one is compared with.
     """
     attributes = points.attributes.copy()
     for name in filter(points.is_time, attributes.columns):
-        attributes[name] = cloak(attributes[name].to_numpy(), window_min)
+        if name not in points.clocks and any(_cuts_dates(rule, name) for rule in rules):
+            local = pd.to_datetime(points.times_in(name).local_s, unit="s")
+            attributes[name] = pd.Categorical(local.strftime("%Y-%m-%d"))
+        else:
+            attributes[name] = cloak(attributes[name].to_numpy(), window_min)
     labelled = None if like is None else like.attributes
     return replace(points, attributes=coarsened_attributes(attributes, rules, labelled))
+
+
+def _cuts_dates(rule: Coarsening, name: str) -> bool:
+    return rule.rule == "prefix" and rule.size in DATE_PREFIXES.values() and bool(match_column(rule.column, [name]))
 
 
 def point_classes(points: Points, blur: Blur) -> Array:

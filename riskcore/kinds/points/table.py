@@ -11,9 +11,10 @@ from riskcore.core.clock import TimeZone
 from riskcore.core.geo import Positions
 from riskcore.core.intake import joined_intake
 from riskcore.core.stats import Array
-from riskcore.core.table import Place, Table, Times, codes, joined_labels, taken
+from riskcore.core.table import Place, Table, Times, codes, joined_labels, joined_owners, taken
 from riskcore.core.zones import Polygons, Zones
 from riskcore.io.roles import match_column
+from riskcore.io.times import instants
 
 NUDGES = 2**16  # the steps within a metre by which a zone's centre can be moved, on each axis
 
@@ -25,6 +26,7 @@ class Points(Table):
     `clocks` names the times that have no date. `ids` is the truth, which the adversary never sees.
     `as_written` names the dates that have no time zone, where `timezone` comes from another column's offsets.
     Points in `zones` stand at the zones' centres. Under an adaptive mask, `stretch` scales each one's radius.
+    `dates` names the attributes that could date a record, the likeliest first, and `births` those that are of births.
     """
 
     positions: Positions
@@ -37,6 +39,8 @@ class Points(Table):
     as_written: frozenset[str] = frozenset()
     zones: pd.Categorical | None = None
     stretch: Array | None = None
+    dates: tuple[str, ...] = ()
+    births: frozenset[str] = frozenset()
 
     def take(self, rows: Array) -> Self:
         return replace(
@@ -61,13 +65,22 @@ class Points(Table):
 
     @property
     def times(self) -> Times | None:
-        """The first attribute that has dates."""
-        dated = [name for name in self.time_columns if name not in self.clocks]
-        return self.times_in(dated[0]) if dated else None
+        """The likeliest of its `dates`."""
+        if not self.dates or self.dates[0] not in self.attributes:
+            return None
+        name = self.dates[0]
+        if self.is_time(name):
+            return self.times_in(name)
+        return Times(instants(self.attributes[name].astype("str"), name, None, None), None, monthly=True)
+
+    @property
+    def date_columns(self) -> tuple[str, ...]:
+        return self.dates
 
     @property
     def time_of_day_s(self) -> Array | None:
-        return self.times_in(self.time_columns[0]).local_s if self.time_columns else None
+        names = sorted(self.time_columns, key=self.births.__contains__)
+        return self.times_in(names[0]).local_s if names else None
 
     @property
     def owners(self) -> Array | None:
@@ -88,8 +101,8 @@ class Points(Table):
             rows=np.concatenate([table.rows for table in tables]),
             positions=Positions.joined([table.positions for table in tables]),
             attributes=attributes,
-            ids=joined_labels(tables, [table.ids for table in tables]),
-            pseudonyms=joined_labels(tables, people, linked),
+            ids=joined_owners(tables, [table.ids for table in tables]),
+            pseudonyms=joined_owners(tables, people, linked),
             sensitive=joined_labels(tables, [table.sensitive for table in tables]),
             zones=joined_labels(tables, [table.zones for table in tables]),
         )
@@ -98,6 +111,9 @@ class Points(Table):
         """Return the points in their zones. Each then stands at its zone's centre."""
         names = zones.of(self.positions).remove_unused_categories() if self.zones is None else self.zones
         return replace(self, zones=names, positions=_apart(zones, names.categories)[codes(names)])
+
+    def at_positions(self, positions: Sequence[Positions]) -> Self:
+        return replace(self, positions=positions[0], zones=None)
 
     def row_keys(self) -> list[Any]:
         """Return what a point goes by: its position or, in a zone, whose it is."""
@@ -140,6 +156,7 @@ def renamed(table: Points, like: Points, paired: Mapping[str, str] | None = None
         table,
         attributes=attributes.loc[:, ~attributes.columns.duplicated()],
         clocks=frozenset(new_names[name] for name in table.clocks),
+        births=frozenset(new_names[name] for name in table.births & new_names.keys()),
         as_written=frozenset(new_names[name] for name in table.as_written),
     )
 

@@ -34,6 +34,7 @@ class TraceKind(LocatedKind[Traces, TraceControls]):
         "rows": Way("Blurred rows"),
         "rotated": Way("Rotated pseudonyms", seldom_passes=True),
     }
+    row_noun = "event"
     rows_are_events = True
     noun = "Visits"
     threshold_help = "Drop events where fewer than k people are in the cell during the window."

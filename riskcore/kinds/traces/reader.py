@@ -8,7 +8,7 @@ import pandas as pd
 from riskcore.core import spelling
 from riskcore.core.clock import TimeZone
 from riskcore.core.stats import Array
-from riskcore.io import people, times, values
+from riskcore.io import copies, owners, people, times, values
 from riskcore.io.file_types import SideTable, file_type
 from riskcore.io.moments import has_moments, moments
 from riskcore.io.positions import read_positions
@@ -25,9 +25,10 @@ PAIR_ROLES = ("subject_a", "subject_b", "related", "withhold")
 def read_traces(sheet: Sheet, layout: Layout, to_publish: bool = True) -> Traces:
     """Read events. Only traces that are `to_publish` are asked who is one person."""
     reading = Reading(sheet, layout, ROLES)
-    subjects = reading.identifiers("subject")
+    reading.column("subject")  # a file without one is refused for that, before anything else
     cells = reading.identifiers("cell") if reading.has("cell") else None
     positions = read_positions(reading) if cells is None else None
+    subjects = owners.required_owners(reading, positions)
     by_window = cells is not None and (reading.has("window") or not reading.has("time"))
     column = reading.column("window" if by_window else "time")
     timezone: TimeZone = layout.timezone
@@ -36,9 +37,15 @@ def read_traces(sheet: Sheet, layout: Layout, to_publish: bool = True) -> Traces
         time, timezone = moments(reading, column)
     else:
         time, window_names = _window_labels(reading, column)
+    if positions is not None and copies.to_the_second(time[reading.keep]):
+        copies.settle_copies(reading, [time, *copies.to_the_metre(positions)], positions, copies.WHOSE)
+    owners.settle_row_numbers(reading, subjects)
     if to_publish:
-        people.ask_who_is_one(reading, "--subject COL, or in trips --column subject=COL")
-    households = spelling.identifiers(reading.column("household"))[reading.keep] if reading.has("household") else None
+        flag = "--subject COL, or in trips --column subject=COL"
+        people.ask_who_is_one(reading, subjects, positions or cells, "subject", flag)
+    if to_publish and positions:
+        people.ask_about_namesakes(reading, subjects, positions, time)
+    households = spelling.owners(reading.column("household"))[reading.keep] if reading.has("household") else None
     intake, rows = reading.finish()
     return Traces(
         intake,

@@ -11,7 +11,7 @@ from riskcore.core.clock import TimeZone
 from riskcore.core.geo import Positions
 from riskcore.core.intake import joined_intake
 from riskcore.core.stats import Array
-from riskcore.core.table import Place, Table, Times, codes, joined_labels, joined_positions, taken
+from riskcore.core.table import Place, Table, Times, codes, joined_labels, joined_owners, joined_positions, taken
 from riskcore.core.zones import Zones
 
 
@@ -70,12 +70,12 @@ class Traces(Table):
             tables[0],
             intake=joined_intake([table.intake for table in tables]),
             rows=np.concatenate([table.rows for table in tables]),
-            subjects=joined_labels(tables, [table.subjects for table in tables], linked),
+            subjects=joined_owners(tables, [table.subjects for table in tables], linked),
             time=np.concatenate([table.time for table in tables]) if windows is None else codes(windows),
             positions=joined_positions([table.positions for table in tables]),
             cells=joined_labels(tables, [table.cells for table in tables]),
             window_names=None if windows is None else windows.categories,
-            households=joined_labels(tables, [table.households for table in tables], linked),
+            households=joined_owners(tables, [table.households for table in tables], linked),
         )
 
     def in_zones(self, zones: Zones) -> Self:
@@ -83,6 +83,9 @@ class Traces(Table):
         if self.positions is None:
             return self
         return replace(self, cells=zones.of(self.positions).remove_unused_categories(), positions=None)
+
+    def at_positions(self, positions: Sequence[Positions]) -> Self:
+        return replace(self, positions=positions[0], cells=None).sorted()
 
     def order(self) -> Array:
         """Return the order by subject, time and place, so that shuffling a file's rows changes no figure."""

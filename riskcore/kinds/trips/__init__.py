@@ -2,9 +2,12 @@
 
 from collections.abc import Collection, Iterable
 from itertools import product
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from riskcore.core.errors import InputError
 from riskcore.core.settings import ZONED, Blur
 from riskcore.core.stats import Array
 from riskcore.kinds.counts.variants import COUNT_WAYS
@@ -27,6 +30,8 @@ class TripKind(LocatedKind[Trips, TripControls]):
     controls_type = TripControls
     rows_type = TripRelease
     ways = COUNT_WAYS | {"zones": Way("Trips in zones"), "rows": Way("Blurred trips")}
+    row_noun = "trip"
+    of_nobody = "Nothing says who rode."
     unit = "trip"
     measure = "trips"
     publishes_owners = False
@@ -39,6 +44,14 @@ class TripKind(LocatedKind[Trips, TripControls]):
         controls = super().in_force(source, controls)
         return controls.put("blur.radius_m", 0) if controls.places == "zones" and not source.finished else controls
 
+    def prepared(self, source: Source[Trips], controls: TripControls) -> Source[Any]:
+        if source.table.can_only_be_counted and not controls.is_totals:
+            raise InputError(
+                f"{source.table.intake.name} has no column for when a trip ends (usually called end_time or duration). "
+                "Give a column that role (--column end_time=COL, or on the Data page), or publish counts."
+            )
+        return super().prepared(source, controls)
+
     def splits(self, controls: TripControls, roles: Collection[str], finished: bool) -> bool:
         """Rows split only in zones, and only if they have no windows yet."""
         if controls.is_totals:
@@ -47,7 +60,7 @@ class TripKind(LocatedKind[Trips, TripControls]):
         return in_zones and not finished and "window_min" not in roles
 
     def clock_moments_s(self, table: Trips) -> Array:
-        return table.end.time
+        return np.fmax(table.start.time, table.end.time)
 
     def rows_in_words(self, controls: TripControls) -> list[str]:
         return super().rows_in_words(controls) + controls.widening_in_words()
@@ -56,6 +69,8 @@ class TripKind(LocatedKind[Trips, TripControls]):
         return tally_of_trips(release, true)
 
     def ladders_of_rows(self, source: Source[Trips], plain: TripControls, way: str) -> list[list[TripControls]]:
+        if source.table.can_only_be_counted:
+            return []
         return [[plain.replace(widen=True, k=k) for k in TRIP_THRESHOLDS]]
 
     def radii_and_windows(self, source: Source[Trips], now: Blur, way: str) -> Iterable[tuple[float, int]]:

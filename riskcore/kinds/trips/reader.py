@@ -1,6 +1,5 @@
 """Sheets to trips. Each end is read as a trace's event is."""
 
-import re
 from dataclasses import replace
 from functools import partial
 
@@ -8,110 +7,38 @@ import numpy as np
 import pandas as pd
 
 from riskcore.core import spelling
-from riskcore.core.clock import TimeZone
+from riskcore.core.clock import DAY_S, TimeZone, on_local_clock
+from riskcore.core.geo import Positions
 from riskcore.core.stats import Array
-from riskcore.core.table import codes
-from riskcore.io import clues, copies, people, values
+from riskcore.core.table import Place, codes
+from riskcore.io import copies, owners, people, times, values
 from riskcore.io.file_types import file_type
-from riskcore.io.moments import moments
-from riskcore.io.positions import read_positions
+from riskcore.io.moments import durations_s, moments
+from riskcore.io.positions import read_positions, read_route
 from riskcore.io.reading import Reading
-from riskcore.io.roles import (
-    HEADINGS,
-    PLACE_ROLES,
-    Given,
-    Layout,
-    Role,
-    choose_first_free,
-    heading_key,
-    named_columns,
-    role_of_each,
-)
+from riskcore.io.roles import Layout
 from riskcore.io.sheets import Sheet
+from riskcore.kinds.trips.roles import ROLES, TRIP_ROLES, guess_roles
 from riskcore.kinds.trips.table import End, Trips
 
-SIDES = {
-    "start": "start(?:ed|ing)?|pickup|origin|begin|depart(?:ure)?|from|pu|o",
-    "end": "end(?:ed|ing)?|dropoff|dest(?:ination)?|stop|finish|arriv(?:al|e)|to|do|d",
-}
-END_ROLES = [f"{side}_{part}" for side in SIDES for part in (*PLACE_ROLES, "zone", "time", "clock")]
-TRIP_ROLES = (*END_ROLES, "window_min", "vehicle", "subject", "attribute")
-ROLES = (*TRIP_ROLES, "publish", "withhold")
-# What is left of a heading once its side is taken away. The first column to fit a form has the role.
-PARTS = {
-    "lat": [r".*lat(?:itude)?"],
-    "lon": [r".*(?:lon|lng|long|longitude)"],
-    "x": [r"x|xm|xcoord|eastings?"],
-    "y": [r"y|ym|ycoord|northings?"],
-    "time": [r"(?:date|datetime|timestamp|at|ts)(?:utc|local)?", r"time(?:utc|local)?"],
-    "clock": [r"time|clock"],
-    "zone": [r"zone(?:name|id)?", r"(?:locationid|h3|cell|area|district|.*tract|communityarea|(?:station|hub).*)?"],
-}
-WHOLE_TRIP: dict[Role, str] = {
-    "window_min": r"windowmin",
-    "vehicle": r"(?:vehicle|bike|bicycle|scooter|taxi|cab|car|device)(?:id|number|no)?|medallion",
-    "subject": "|".join([*HEADINGS["pseudonym"], "rider", "riderid", "customerid"]),
-}
-ROW_NUMBER = r"(?:trip|route|ride|rental|feature|row)?(?:id|index)|fid"
 DURATION = r"(\d+):(\d\d):(\d\d)"
-
-
-def guess_roles(file: str, cells: pd.DataFrame, named: Given) -> dict[str, Role]:
-    """Return a role for every column. One that nothing claims is an attribute, unless it only numbers the rows."""
-    chosen = named_columns(file, cells.columns, named)
-    keys = {column: heading_key(column) for column in cells.columns if column not in chosen.values()}
-    for side, words in SIDES.items():
-        given = {role.removeprefix(f"{side}_"): name for role, name in chosen.items() if role.startswith(side)}
-        guessed = _guess_end(cells, _without_side(keys, words), given)
-        chosen |= {f"{side}_{part}": name for part, name in guessed.items()}
-    for role, form in WHOLE_TRIP.items():
-        choose_first_free(chosen, role, [name for name, key in keys.items() if re.fullmatch(form, key)])
-    attributes = [name for name in cells.columns if not re.fullmatch(ROW_NUMBER, heading_key(name))]
-    return role_of_each(cells.columns, chosen, attributes)
-
-
-def _without_side(keys: dict[str, str], words: str) -> dict[str, str]:
-    """Return, for each column whose heading begins or ends with one of a side's `words`, the rest of its heading."""
-    rests = {}
-    for name, key in keys.items():
-        if match := re.fullmatch(rf"(?:[tl]pep|trip)?(?:{words})(.*)|(.+?)(?:{words})", key):
-            rests[name] = match[1] or match[2] or ""
-    return rests
-
-
-def _guess_end(cells: pd.DataFrame, rests: dict[str, str], given: dict[str, str]) -> dict[str, str]:
-    """Return the column for each part of one end, given what is left of the headings of that side.
-
-    One way of giving the place is kept: the one that the user named, or else the most exact.
-    """
-    chosen = dict(given)
-    if pairs := [name for name in rests if clues.holds_positions(cells[name])]:
-        chosen.setdefault("position", pairs[0])
-    for part, forms in PARTS.items():
-        fits = [name for form in forms for name, rest in rests.items() if re.fullmatch(form, rest)]
-        choose_first_free(chosen, part, fits)
-    ways = [way for way in ({"lat", "lon"}, {"x", "y"}, {"position"}, {"zone"}) if way <= chosen.keys()]
-    way = max(ways, key=lambda way: bool(way & given.keys()), default=set())
-    return {part: name for part, name in chosen.items() if part in (*way, *given, "time", "clock")}
 
 
 def read_trips(sheet: Sheet, layout: Layout, to_publish: bool = True) -> Trips:
     """Read trips. Beside a column of windows, a blank end time is that of a trip dated by its start alone."""
     reading = Reading(sheet, layout, ROLES)
     window_s = _windows_s(reading) if reading.has("window_min") else None
-    start, _ = _read_end(reading, "start")
-    end, timezone = _read_end(reading, "end", may_be_blank=window_s is not None, after=start.time)
-    if (start.positions is None) != (end.positions is None):
-        raise reading.missing("both ends in one form (two positions, or two zones)")
+    start_place, end_place = _places(reading)
+    started, ended, timezone = _times(reading, may_be_blank=window_s is not None)
+    start = End.at(started, start_place)
+    end = End.at(ended, end_place)
     reading.drop(end.time < start.time, "it ends before it starts")
-    subjects = reading.identifiers("subject") if reading.has("subject") else None
-    riders = None if subjects is None else codes(subjects)
+    subjects = owners.required_owners(reading) if reading.has("subject") else None
     names = [name for name, role in reading.layout.columns.items() if role in ("attribute", "vehicle", "publish")]
     labels = {name: _labels(reading, sheet.cells[name]) for name in names}
-    attributes = pd.DataFrame(labels, pd.RangeIndex(len(sheet.cells)))
-    _check_copies(reading, start, end, attributes, riders)
+    _check_copies(reading, start, end, subjects, to_publish)
     if to_publish:
-        people.ask_who_is_one(reading, "--column subject=COL")
+        people.ask_who_is_one(reading, subjects, start_place, "subject", "--column subject=COL")
     intake, _ = reading.finish()
     if start.zones is not None:  # one zone may be spelt differently at the two ends
         both = spelling.identifiers(pd.concat([pd.Series(start.zones), pd.Series(end.zones)]))
@@ -122,12 +49,13 @@ def read_trips(sheet: Sheet, layout: Layout, to_publish: bool = True) -> Trips:
         sheet.cells.index.to_numpy(),
         start,
         end,
-        attributes,
+        pd.DataFrame(labels, pd.RangeIndex(len(sheet.cells))),
         window_s,
-        riders,
+        None if subjects is None else codes(subjects),
         vehicle=reading.layout.one("vehicle"),
         timezone=timezone,
         rider_names=None if subjects is None else subjects.categories,
+        by_duration=_ends_by_duration(reading),
     )
     return trips.take(np.flatnonzero(reading.keep)).with_shared_zones()
 
@@ -140,24 +68,59 @@ def _windows_s(reading: Reading) -> Array:
     return np.nan_to_num(60 * minutes).clip(0, 6e7).astype(np.int64)
 
 
-def _read_end(
-    reading: Reading, side: str, may_be_blank: bool = False, after: Array | None = None
-) -> tuple[End, TimeZone]:
-    """Read one side's place and time. Meanwhile the layout has only that side's columns, under an event's roles."""
-    layout = reading.layout
-    roles = {name: role.removeprefix(f"{side}_") for name, role in layout.columns.items() if role.startswith(side)}
-    reading.layout = layout.replace(columns=roles)
-    if not reading.has("time") or not set(roles.values()) - {"time", "clock"}:
-        usual = f"{side}_time, with {side}_lat and {side}_lon or {side}_zone"
-        raise reading.missing(f"when and where a trip {side}s (usually called {usual})")
-    positions = None if reading.has("zone") else read_positions(reading)
-    zones = reading.identifiers("zone") if positions is None else None
-    time, timezone = moments(reading, reading.column("time"), may_be_blank, after)
-    reading.layout = layout
-    return End(time, positions, zones), timezone
+def _missing(reading: Reading, side: str) -> Exception:
+    usual = f"{side}_time, with {side}_lat and {side}_lon or {side}_zone"
+    return reading.missing(f"when and where a trip {side}s (usually called {usual})")
 
 
-def _check_copies(reading: Reading, start: End, end: End, attributes: pd.DataFrame, riders: Array | None) -> None:
+def _places(reading: Reading) -> tuple[Place, Place]:
+    """Return where each trip starts and ends."""
+    if reading.has("route"):
+        return read_route(reading, reading.column("route"))
+    places: list[Place] = []
+    for side in ("start", "end"):
+        with reading.one_side(f"{side}_"):
+            if not set(reading.layout.columns.values()) - {"time", "clock"}:
+                raise _missing(reading, side)
+            places.append(reading.identifiers("zone") if reading.has("zone") else read_positions(reading))
+    if isinstance(places[0], Positions) != isinstance(places[1], Positions):
+        raise reading.missing("both ends in one form (two positions, or two zones)")
+    return places[0], places[1]
+
+
+def _ends_by_duration(reading: Reading) -> bool:
+    return reading.has("duration") and not reading.has("end_time") and not reading.has("end_clock")
+
+
+def _times(reading: Reading, may_be_blank: bool) -> tuple[Array, Array, TimeZone]:
+    """Return when each trip starts and ends, and their clock. Where nothing dates the ends, they are NaN."""
+    with reading.one_side("start_"):
+        if not reading.has("time"):
+            raise _missing(reading, "start")
+        started, timezone = moments(reading, reading.column("time"))
+    if _ends_by_duration(reading):
+        return started, started + durations_s(reading, reading.column("duration")), timezone
+    with reading.one_side("end_"):
+        if reading.has("time"):
+            return started, *moments(reading, reading.column("time"), may_be_blank, after=started)
+        if reading.has("clock"):
+            return started, _next_at(reading, reading.column("clock"), started, timezone), timezone
+    return started, np.full(len(started), np.nan), timezone
+
+
+def _next_at(reading: Reading, clock: pd.Series, started: Array, timezone: TimeZone) -> Array:
+    """Return when the clock next shows each time of day, after the start. That may be past midnight."""
+    since_midnight_s, ahead = times.time_of_day(reading.guesses(clock))
+    reading.drop(np.isnan(since_midnight_s), f"no usable time of day in '{clock.name}'")
+    local_s = on_local_clock(np.nan_to_num(started), timezone)
+    lasted_s = (since_midnight_s - local_s) % DAY_S
+    reading.drop(lasted_s > DAY_S - 3600, "it ends before it starts")  # sooner that, than lasting nearly a day
+    if isinstance(timezone, str):  # the clocks may change on the way
+        return np.fmax(times.in_utc(local_s + lasted_s, ahead, timezone), started)
+    return started + lasted_s
+
+
+def _check_copies(reading: Reading, start: End, end: End, subjects: pd.Categorical | None, to_publish: bool) -> None:
     """Set aside trips that agree at both ends to the metre and the second. Ask about repeats among coarser ones."""
     if not reading.keep.any():
         return
@@ -165,15 +128,10 @@ def _check_copies(reading: Reading, start: End, end: End, attributes: pd.DataFra
     for side in (start, end):
         place = [codes(side.zones)] if side.positions is None else copies.to_the_metre(side.positions)
         columns += [side.time, *place]
-    exact = copies.to_the_second(start.time[reading.keep])
-    if exact:
-        whose = [codes(attributes[name].array) for name in reading.layout.all("vehicle")]
-        if riders is not None:
-            whose.append(riders)
-        copies.set_copies_aside(reading, [column[reading.keep] for column in (*columns, *whose)])
-    if not exact or riders is not None:  # the riders may only number the rows
-        positions = start.take(reading.keep).positions
-        copies.ask_about_copies(reading, [column[reading.keep] for column in columns], positions)
+    exact = copies.WHOSE if copies.to_the_second(start.time[reading.keep]) else ()
+    copies.settle_copies(reading, columns, start.positions, exact, asking=to_publish)
+    if subjects is not None:
+        owners.settle_row_numbers(reading, subjects)
 
 
 def _labels(reading: Reading, column: pd.Series) -> pd.Categorical:

@@ -13,7 +13,7 @@ from riskcore.core.errors import InputError
 from riskcore.core.geo import Positions
 from riskcore.core.intake import joined_intake
 from riskcore.core.stats import Array
-from riskcore.core.table import Place, Table, Times, codes, joined_labels, joined_positions, taken
+from riskcore.core.table import Place, Table, Times, codes, joined_owners, joined_positions, taken
 from riskcore.core.zones import Zones
 
 
@@ -24,6 +24,10 @@ class End:
     time: Array
     positions: Positions | None = None
     zones: pd.Categorical | None = None
+
+    @classmethod
+    def at(cls, time: Array, place: Place) -> "End":
+        return cls(time, place) if isinstance(place, Positions) else cls(time, zones=place)
 
     @property
     def place(self) -> Place:
@@ -39,7 +43,8 @@ class Trips(Table):
 
     An attribute is a categorical of folded labels, and `vehicle` names one of them.
     `window_s` is how long after its times each trip may have been, where the rows say so. `people` made the trips,
-    and `rider_names` has the identifier of each.
+    and `rider_names` has the identifier of each. If they end `by_duration`, the file has no end times, and each
+    is that long after a start that may have been rounded.
     """
 
     start: End
@@ -50,6 +55,7 @@ class Trips(Table):
     vehicle: str | None = None
     timezone: TimeZone = None
     rider_names: pd.Index | None = None
+    by_duration: bool = False
 
     place_names = ("start_zone", "end_zone")
 
@@ -90,7 +96,7 @@ class Trips(Table):
             tables = [table.with_zone_names(zone_names) for table in tables]
         attributes = {name: _joined([table.attributes[name] for table in tables]) for name in tables[0].attributes}
         named = [table.rider_names[table.people] for table in tables if table.rider_names is not None]
-        riders = joined_labels(tables, named) if len(named) == len(tables) else None
+        riders = joined_owners(tables, named) if len(named) == len(tables) else None
         windows_s = [table.window_s for table in tables if table.window_s is not None]
         return replace(
             tables[0],
@@ -102,6 +108,7 @@ class Trips(Table):
             window_s=np.concatenate(windows_s) if len(windows_s) == len(tables) else None,
             people=None if riders is None else codes(riders),
             rider_names=None if riders is None else riders.categories,
+            by_duration=all(table.by_duration for table in tables),
         ).with_shared_zones()
 
     def in_zones(self, zones: Zones) -> Self:
@@ -112,6 +119,14 @@ class Trips(Table):
             replace(end, zones=zones.of(positions)) for end, positions in zip(self.ends, self.coordinates, strict=True)
         )
         return replace(self, start=start, end=end).with_shared_zones()
+
+    def at_positions(self, positions: Sequence[Positions]) -> Self:
+        return replace(self, start=End(self.start.time, positions[0]), end=End(self.end.time, positions[1]))
+
+    @property
+    def can_only_be_counted(self) -> bool:
+        """Whether nothing says when the trips end, so that no witness of an end could be tried."""
+        return self.window_s is None and bool(np.isnan(self.end.time).all())
 
     def row_keys(self) -> list[Any]:
         """Return the times and the places. Only trips that are timed to the second can be told apart by them."""

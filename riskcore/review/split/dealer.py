@@ -34,6 +34,8 @@ def splits(review: Review) -> bool:
     """Return whether the review publishes one dataset, in a form that can be released piece by piece."""
     if len(review.datasets) != 1 or review.facts.sightings > 1:  # a rider's days would lie in different pieces
         return False
+    if any(entry.layout.one("lat") or entry.layout.one("x") for entry in review.of("zones")):
+        return False  # the zones are stations, which may stand for positions
     (dataset,) = review.datasets
     roles = review.of(dataset)[0].layout.columns.values()
     return KINDS[dataset].splits(review.controls.of(dataset), roles, dataset in review.finished)
