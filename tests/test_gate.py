@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from makers import Village, draft, make_review, payments, people
+from paging import upload
 
 import riskcore
 from pages.parts import uploads

@@ -121,9 +121,11 @@ def test_two_files_of_different_rows_meet_no_question(cli):
     assert "share rows" in cli("counts", trips[:3500], trips[2500:], *flags).out
 
 
-def test_gaps_in_the_adversarys_table_do_not_dilute_a_narrow_fail(cli):
+@pytest.mark.parametrize("radius_m", [400, 560])
+def test_gaps_in_the_adversarys_table_do_not_turn_a_narrow_fail(cli, radius_m):
     table = on_earth(people(6000, 4200)).drop(columns="sex")
-    flags = "--radius-m", 400, "--apply", "--json"
-    clean = cli("join", table, "--aux", table, *flags).json["risk"]["picked_out"]
+    flags = "--radius-m", radius_m, "--apply"
     gaps = table.assign(age=table["age"].astype(str).mask(table.index % 5 < 2, ""))
-    assert cli("join", table, "--aux", gaps, *flags).json["risk"]["picked_out"] == pytest.approx(clean, rel=0.15)
+    assert cli("join", table, "--aux", table, *flags).status == 1
+    assert cli("join", table, "--aux", gaps, *flags).status in (1, 3)
+    assert cli("join", table, "--aux", gaps, "--radius-m", 2000, "--apply").status == 0

@@ -15,6 +15,7 @@ KEYS = (
     "mask",
     "outside",
     "values",
+    "gaps",
     "harmless",
     "coresidents",
     "routines",

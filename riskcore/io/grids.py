@@ -48,8 +48,10 @@ def delimited(name: str, text: str, wanted: set[str]) -> Sheet:
     lines = io.StringIO(text[:100_000] or "\n", newline=None).readlines()
     heads = {sep: list(islice(csv.reader(lines, delimiter=sep, skipinitialspace=True), HEAD_ROWS)) for sep in ",;\t|"}
 
-    def fit(sep: str) -> tuple[int, float]:
-        return _most_headings(heads[sep], wanted), statistics.median(map(len, heads[sep]))
+    def fit(sep: str) -> tuple[int, bool, float]:
+        widths = [len(row) for row in heads[sep] if row] or [0]
+        is_even = min(widths) == max(widths) > 1  # decimal commas split the rows, and not the header
+        return _most_headings(heads[sep], wanted), is_even, statistics.median(map(len, heads[sep]))
 
     sep = max(heads, key=fit)
     line_count = max(text.count("\n"), text.count("\r"))

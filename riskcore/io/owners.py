@@ -9,6 +9,7 @@ from riskcore.core import spelling
 from riskcore.core.geo import Positions
 from riskcore.core.stats import Array, class_ids, class_sizes, first_of_each
 from riskcore.core.table import codes
+from riskcore.io import times, values
 from riskcore.io.reading import Reading
 from riskcore.io.roles import find_column, heading_key, heading_words
 
@@ -35,6 +36,8 @@ def read_owners(reading: Reading, positions: Positions | None = None) -> pd.Cate
     column = reading.sheet.cells[reading.owner]
     named = reading.named
     reading.check_spellings(column, named)
+    if values.mostly(column, rf"{times.DAY}(?:[ T]\d\d?:.*)?|-?\d{{1,3}}\.\d{{4,}}"):
+        reading.doubt(column, "it holds dates or coordinates, and not identifiers. Check the headings and their roles.")
     compared = spelling.unpadded(pd.Series(named.categories, dtype="str"))
     nobody = compared.str.fullmatch(_NO_NAME) | (compared == _number_for_nobody(reading, compared, positions))
     named = named.remove_categories(named.categories[nobody.to_numpy()]) if nobody.any() else named

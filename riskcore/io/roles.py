@@ -66,6 +66,11 @@ WORDS: dict[Role, tuple[str, ...]] = {
 PLACE_ROLES: tuple[Role, ...] = ("lat", "lon", "x", "y", "position")
 SHARED_ROLES = ("attribute", "publish", "withhold")
 _USUAL = {heading for headings in HEADINGS.values() for heading in headings if len(heading) > 1} | {"x", "y"}
+_USUAL |= {
+    side + part
+    for side in ("start", "end", "pickup", "dropoff")
+    for part in "lat lon lng latitude longitude time date datetime zone station".split()
+}
 _TELLING = {"id", "name", "zone", *(word for words in WORDS.values() for word in words)}
 _NEVER_ATTRIBUTES = {"featureid", "fid", "rowindex", *(heading for role in PLACE_ROLES for heading in HEADINGS[role])}
 _DATE_AND_CLOCK = (("date", "time"), ("date", "hour"), ("date", "heure"), ("datum", "uhrzeit"), ("datum", "zeit"))

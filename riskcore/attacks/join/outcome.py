@@ -6,7 +6,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from riskcore.attacks.join import objections, rates, wording
+from riskcore.attacks.join import gaps, objections, rates, wording
 from riskcore.attacks.join.figures import JoinFigures
 from riskcore.attacks.join.inference import harmless_values
 from riskcore.attacks.outcome import Chart, Listing, Measures
@@ -43,6 +43,9 @@ class Join(JoinFigures):
         for value in sorted(harmless_values(self)):
             yield harmless_question(value).answered()
         yield from self.four_questions()
+
+    def questions(self) -> Iterator[Objection]:
+        return gaps.questions(self)
 
     def rates(self) -> Iterator[Rate]:
         yield from rates.rates(self)

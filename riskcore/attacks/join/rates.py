@@ -9,8 +9,8 @@ import pandas as pd
 
 from riskcore.attacks import worst_off
 from riskcore.attacks.details import is_detail
-from riskcore.attacks.join import stronger
-from riskcore.attacks.join.candidates import Candidates, best_step, encode
+from riskcore.attacks.join import gaps, stronger
+from riskcore.attacks.join.candidates import Candidates, best_step
 from riskcore.attacks.join.figures import JoinFigures
 from riskcore.attacks.join.inference import harmless_values
 from riskcore.attacks.join.strategies import Strategy, unique_both_ways
@@ -77,14 +77,7 @@ def _among_sound_targets(join: JoinFigures) -> Iterator[Rate]:
 
     Another adversary's table has no such gaps, so they protect nobody.
     """
-    if not join.targets_are_uploaded or not join.known:
-        return
-    sound = np.ones(len(join.targets), bool)
-    for name in join.known:
-        of_records, of_targets = encode(join.compared.records, join.compared.targets, name)
-        if of_records.max(initial=-1) >= 0:
-            is_category = 20 * len(np.unique(of_records)) <= len(of_records) and not join.targets.is_time(name)
-            sound &= (of_targets >= 0) & (np.isin(of_targets, of_records) | (not is_category))
+    sound = gaps.sound_targets(join)
     strategy = join.best_strategy
     rows = np.flatnonzero(sound & (strategy.counts.candidates[:, 0] + join.counts.candidates[:, 0] > 0))
     if sound.mean() > 0.99 or not len(rows):
