@@ -11,7 +11,7 @@ from riskcore.review.assessment import assess
 from riskcore.review.drawing import rehearsal
 
 EXPORT_SEED = 11
-WORDS = ("reason", "warnings")
+WORDS = ("read", "who_is_one", "reason", "warnings")
 
 
 def reviews():

@@ -61,7 +61,7 @@ def test_flows_are_counted_between_zones_and_stated_days():
 def test_local_metres_are_counted_in_squares_that_say_where_they_are():
     table = people().assign(x=lambda its: its["x"] - 1100)
     made = counting(table, "points")
-    cells = made.outcome(Counts).release.cells.set_index("zone")["people"]
+    cells = made.outcome(Counts).release.cells.set_index("zone")["records"]
     assert cells["x -1100 to 0, y 1100 to 2200"] == ((table["x"] < 0) & (table["y"] // 1100 == 1)).sum()
     middle = made.outcome(Counts).release.zones.centres(pd.Index(["x -1100 to 0, y 1100 to 2200"]))
     assert (finding(made).verdict, middle.x[0], middle.y[0]) == ("pass", -550, 1650)

@@ -127,7 +127,7 @@ def test_bad_ledgers_name_the_file_and_the_cause(content, message):
 
 @pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.gpkg", "a.zip", "a.geojson", "a.csv.gz"])
 def test_a_damaged_file_is_named(name):
-    with pytest.raises(InputError, match=f"{name} cannot be opened"):
+    with pytest.raises(InputError, match=f"{name}( cannot be opened|, line 1, character 1 is not valid JSON)"):
         read(CLEAN, "ledger", name)
 
 

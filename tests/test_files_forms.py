@@ -62,7 +62,7 @@ def test_one_instant_whatever_zone_is_set(cell):
 
 
 @pytest.mark.parametrize(
-    "cell", ["2024-06-13 08:15 IST", "Thu Jun 13 08:15:00 JST 2024", "Jun 13 08:15", "2024-06-13 25:00", "1.71827E+12"]
+    "cell", ["2024-06-13 08:15 IST", "Thu Jun 13 08:15:00 JST 2024", "Jun 13 08:15", "2024-06-13 48:00", "1.71827E+12"]
 )
 def test_a_time_that_cannot_be_placed_is_not_guessed(cell):
     with pytest.raises(InputError, match="no usable date and time"):

@@ -78,7 +78,7 @@ def zipped(members):
         (collection(FEATURE | {"geometry": POINT | {"was": [0, 1]}}), ("the GeoJSON member 'was'",)),
         (collection(FEATURE | {"geometry": POINT | {"coordinates": [-0.1, 51.5, 7]}}), ("the height of 1 feature",)),
         (
-            collection(FEATURE | {"geometry": {"type": "MultiPoint", "coordinates": [[-0.1, 51.5], [1, 2]]}}),
+            collection(FEATURE, FEATURE | {"geometry": {"type": "MultiPoint", "coordinates": [[-0.1, 51.5], [1, 2]]}}),
             ("the further points of 1 feature",),
         ),
         (

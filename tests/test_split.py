@@ -116,9 +116,12 @@ def prepared(folder, table, controls, **settings):
 
 
 def flat(value, path=""):
+    """Each figure by its path. The sentence on what was read says less of data in pieces."""
     if isinstance(value, dict | list | tuple):
         items = value.items() if isinstance(value, dict) else enumerate(value)
-        return {name: leaf for key, item in items for name, leaf in flat(item, f"{path}/{key}").items()}
+        return {
+            name: leaf for key, item in items if key != "read" for name, leaf in flat(item, f"{path}/{key}").items()
+        }
     return {path: round(value, 10) if isinstance(value, float) else value}
 
 

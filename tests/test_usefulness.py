@@ -59,7 +59,7 @@ def test_the_score_and_the_loser_follow_from_what_a_threshold_hides():
     quiet = int(((table["x"] < 1000) & (table["y"] < 1000)).sum())
     made = counting(table, "points", {"zones": districts()}, zones=True)
     exact, hiding = cost(made), cost(made.set({"controls.points.counts.k": 60}))
-    assert (exact.sentences[0], exact.loses_most) == ("People per zone are exact.", "No area loses anything.")
+    assert (exact.sentences[0], exact.loses_most) == ("Records per zone are exact.", "No area loses anything.")
     assert by_question(hiding)["areas"].score == pytest.approx(1 - quiet / len(table))
     assert (
         hiding.loses_most == "The loss is greatest in the quieter zones of West, where counts fall short by over half."

@@ -209,7 +209,10 @@ def test_the_steps_that_a_witness_of_trips_does_not_know_are_shaded(saw, shaded_
 
 FOUND_BY_OTHER_MEANS = {
     "trips": ({"trips": rides(2000).assign(fare=range(2000))}, {"blur__window_min": 240}),
-    "join": ({"points": pd.concat([people(1500)[["id", "x", "y"]]] * 30)}, {"blur__radius_m": 150}),
+    "join": (
+        {"points": pd.concat([people(1500)[["id", "x", "y"]].rename(columns={"id": "pseudonym"})] * 30)},
+        {"blur__radius_m": 150},
+    ),
 }
 
 

@@ -102,7 +102,7 @@ def test_zones_that_cannot_be_used_are_refused_with_the_cause(cli, tmp_path):
     flags = "--window-min", 15, "--apply", "--zones"
     assert "has no coordinate system" in cli("trips", rides(), *flags, far).err
     assert "lies in any of the zones" in cli("trips", rides(), *flags, far, "--crs", "EPSG:27700").err
-    assert "holds no areas" in cli("trips", rides(), *flags, people()).err
+    assert "holds no areas" in cli("trips", rides(), *flags, people()[["age", "sex"]]).err
     assert "positions on Earth" in cli("trips", rides(), *flags, "h3:8").err
     assert "resolution from 3 to 12" in cli("trips", rides(), *flags, "h3:x").err
     assert "Add --apply" in cli("trips", rides(), "--window-min", 15, "--zones", districts()).err
@@ -203,7 +203,7 @@ def test_every_unusable_trip_is_accounted_for():
     assert (intake.used, intake.read, sorted(map(list, intake.set_aside.values()))) == (36, 40, [[2], [3], [4], [5]])
     assert list(intake.set_aside["'end_lat' and 'end_lon' are (0, 0), which stands for unknown"]) == [3]
     with pytest.raises(InputError, match="when and where a trip ends"):
-        read(table.drop(columns="end_time"), "trips")
+        read(table.drop(columns=["end_lat", "end_lon"]), "trips")
 
 
 def town_and_country(count=4000):

@@ -74,9 +74,8 @@ def _card(session: Session, entry: Input, key: str, is_first: bool) -> None:
     if picture and is_read:
         with picture, show.problems():
             _map(session, entry, key)
-    further = st.expander(
-        "Columns, rows and options", expanded=not is_read, key=f"rows {key} {is_read}", on_change="rerun"
-    )
+    name = f"rows {key}" if is_read else f"mend {key}"  # so that it opens anew for a file that can't be read
+    further = st.expander("Columns, rows and options", expanded=not is_read, key=name, on_change="rerun")
     if further.open:
         with further:
             _roles(session, entry)

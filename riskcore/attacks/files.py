@@ -37,7 +37,8 @@ def about_all_files(release: Release[Any]) -> Iterator[Objection]:
     if source.pieces:
         return
     is_one_crowd = release.totals or not source.kind.publishes_owners
-    if len(source.parts) > 1 and is_one_crowd and not source.table.intake.owner:
+    has_a_census = source.kind.rows_are_events and source.table.row_keys()  # which also sees across pieces
+    if len(source.parts) > 1 and is_one_crowd and not source.table.intake.owner and not has_a_census:
         yield from _shared_rows(source)
     if sum(part.intake.owner == (GPX_OWNER,) for part in source.parts) > 1:
         yield A_PERSON_EACH.asked("A GPX file doesn't say whose it is, and one person's files would count as a crowd.")

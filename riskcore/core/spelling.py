@@ -81,7 +81,8 @@ def identifiers(column: pd.Series, keep_stop: bool = False) -> pd.Categorical:
 def owners(column: pd.Series) -> pd.Categorical:
     """Return the identifiers of people or firms in the same way. Padding and a number's format don't set them apart."""
     row, texts = distinct(column)
-    return _categories(texts, unpadded(texts))[row]
+    person, _ = pd.factorize(unpadded(texts))
+    return _categories(texts, fold(texts.iloc[first_of_each(person)]).iloc[person].set_axis(texts.index))[row]
 
 
 def _categories(texts: pd.Series, compared: pd.Series) -> pd.Categorical:

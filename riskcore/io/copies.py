@@ -62,7 +62,7 @@ def settle_copies(
     whole = class_ids(alike, *columns.values())
     if exact and positions is None and _may_be_chance(np.bincount(whole)):
         return
-    if exact or any(_identifies(reading, name, column, whole) for name, column in columns.items()):
+    if exact or any(_identifies(reading, name, columns, alike, whole) for name in columns):
         copy = np.zeros(len(reading.keep), bool)
         copy[used] = pd.Index(whole).duplicated()
         reading.drop(copy, A_COPY, unread=False)
@@ -76,14 +76,21 @@ def _may_be_chance(sizes: Array) -> bool:
     return bool(sizes.max() <= 2 and np.mean(sizes > 1) < COINCIDENCE)
 
 
-def _identifies(reading: Reading, name: str, column: Array, whole: Array) -> bool:
-    """Return whether the column has another value for nearly each of the different rows, and is not their place."""
+def _identifies(reading: Reading, name: str, columns: dict[str, Array], alike: Array, whole: Array) -> bool:
+    """Return whether a column names the rows: it has another code for nearly each of those that differ without it."""
     different = whole.max() + 1
+    column = columns[name]
     if different < FEWEST_ROWS or len(pd.unique(column[column >= 0])) < NEARLY_ALL * different:
         return False
+    role = reading.layout.columns[name]
+    if role in WHOSE:
+        return role == "id"  # a person may well do the same thing twice
+    without_it = class_ids(alike, *(other for other in columns.values() if other is not column))
     heading = " ".join(heading_words(name))
-    is_code = values.mostly(reading.sheet.cells[name], r"[\w-]*\d[\w-]*(?:\.0)?")
-    return name == reading.owner or (is_code and not re.search(people.PLACE, heading))
+    if without_it.max() < NEARLY_ALL * whole.max() or re.search(people.PLACE, heading):
+        return False
+    is_headed_so = re.search(r"(?:id|no|number|ref|key|index)$", heading)
+    return values.mostly(reading.sheet.cells[name], r"[\w.-]+" if is_headed_so else r"(?=.*\d)(?=.*[^\W\d])[\w-]+")
 
 
 def _seem_copied(sizes: Array, positions: Positions | None) -> bool:

@@ -115,6 +115,7 @@ def _without_copies(
     positions = place if isinstance(place, Positions) else None
     columns = [codes(place)] if positions is None else copies.to_the_metre(positions)
     moments = [column for column in attributes.values() if not isinstance(column, pd.Categorical)]
+    columns += [pd.Series(seconds, np.flatnonzero(used)).reindex(range(len(used))).to_numpy() for seconds in moments]
     exact = positions is not None and any(map(copies.to_the_second, moments))
     roles = (*copies.WHOSE, "attribute") if exact else ()
     is_settled = named is not None and not owners.differs_on_every_row(named[used])  # copies then add no person
