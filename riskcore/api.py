@@ -248,7 +248,7 @@ def save_review(
 
 
 def recommend_review(path: Pathlike, save: Pathlike) -> GateResult:
-    """Search for the most useful settings that pass, and `save` the review with them. It fails if there are none."""
+    """Search for the most useful settings that pass, and `save` the review with them, if any is of use."""
     review, workspace, paths = saved.opened(Path(path))
     saved.check_replaceable(Path(save))
     check_not_an_input(Path(save), paths)
@@ -260,7 +260,7 @@ def recommend_review(path: Pathlike, save: Pathlike) -> GateResult:
     if controls:
         saved.save(recommendation.to_save(review), workspace, Path(save))
     figures = {"controls": controls.model_dump() if controls else None, "advice": recommendation.advice}
-    return GateResult("pass" if controls else "fail", what_if=True, warnings=(), figures=figures)
+    return GateResult("pass" if controls else "inconclusive", what_if=True, warnings=(), figures=figures)
 
 
 def sign_review(
@@ -273,6 +273,9 @@ def sign_review(
     rows_within: float | None = None,
     area_within: float | None = None,
     purpose: str | None = None,
+    harms: str | None = None,
+    lawful_basis: str | None = None,
+    retention: str | None = None,
     recipient: str = "",
     reason: str = "",
     confirm: Sequence[str] = (),
@@ -284,7 +287,9 @@ def sign_review(
     decision = Decision(
         approver=approver, conditions=conditions, accepted_risks=accepted_risks, recipient=recipient, reason=reason
     )
-    settings = {"tolerances.rows": rows_within, "tolerances.area": area_within, "impact.purpose": purpose}
+    settings = signing.settings(
+        rows_within, area_within, purpose=purpose, harms=harms, lawful_basis=lawful_basis, retention=retention
+    )
     signed = signing.sign_file(Path(path), decision.replace(next_review=next_review), settings, _names(confirm))
     return _gate(signed.figures())
 

@@ -48,6 +48,10 @@ def _with_side_tables(datasets: set[Dataset]) -> set[str]:
     return {*datasets, *(kind for name in datasets for kind in KINDS[name].side_table_names)}
 
 
+def _hides_few(release: object) -> bool:
+    return isinstance(release, Totals) and any(table.hides_few for table in release.every_table)
+
+
 def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
     """Return the report as HTML.
 
@@ -59,13 +63,14 @@ def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
     workspace = assessment.workspace
     private = {result.dataset for result in assessment.results if result.account.confidential}
     releases = {result.dataset: result.outcome.release for result in assessment.results}
-    telling = {name for name, release in releases.items() if isinstance(release, Totals) and release.summed.hides_few}
+    telling = {name for name, release in releases.items() if _hides_few(release)}
     return _template(internal).render(
         assessment=assessment,
         review=review,
         workspace=workspace,
         stands=approval.stands(review, workspace),
         audience=approval.audience(review),
+        publication=approval.PUBLICATION,
         internal=internal,
         limits={line.name: _limit(line) for result in assessment.results for line in result.finding.lines},
         private=private,

@@ -6,5 +6,11 @@ from riskcore.review.workspace import SAMPLE_REVIEW, Workspace
 
 review = from_toml(SAMPLE_REVIEW.read_bytes(), SAMPLE_REVIEW.name)
 workspace = Workspace.beside(review, [SAMPLE_REVIEW.parent])
-for path, value in [("points.k", 1), ("trips.k", 5), ("trips.places", "masked"), ("traces.rotate", "week")]:
+for path, value in [
+    ("points.k", 1),
+    ("points.places", "groups"),
+    ("trips.k", 5),
+    ("trips.places", "masked"),
+    ("traces.rotate", "week"),
+]:
     assess(review.put(f"controls.{path}", value), workspace).figures()

@@ -67,6 +67,9 @@ def zipped(members):
     return buffer.getvalue()
 
 
+NOWHERE = FEATURE | {"geometry": None}
+
+
 @pytest.mark.parametrize(
     ("content", "unread"),
     [
@@ -78,7 +81,7 @@ def zipped(members):
         (collection(FEATURE | {"geometry": POINT | {"was": [0, 1]}}), ("the GeoJSON member 'was'",)),
         (collection(FEATURE | {"geometry": POINT | {"coordinates": [-0.1, 51.5, 7]}}), ("the height of 1 feature",)),
         (
-            collection(FEATURE, FEATURE | {"geometry": {"type": "MultiPoint", "coordinates": [[-0.1, 51.5], [1, 2]]}}),
+            collection(FEATURE | {"geometry": {"type": "MultiPoint", "coordinates": [[-0.1, 51.5], [1, 2]]}}, NOWHERE),
             ("the further points of 1 feature",),
         ),
         (

@@ -89,7 +89,7 @@ class Bearings:
     def labels(self, window: Window) -> pd.DataFrame:
         """Return the `name`, `x` and `y` of the places in view, the more useful first."""
         tables = []
-        if self.districts:
+        if self.districts and not self.districts.names.str.isdigit().all():  # codes help nobody find their way
             tables.append(_zone_labels(self.districts, window))
         elif self.geographic:
             tables.append(self.places())

@@ -9,7 +9,7 @@ from pages.parts.state import Exported, Session
 from pages.parts.widgets import setting
 from riskcore import report
 from riskcore.core.stats import listed
-from riskcore.review import after_export, answers, approval, publishing
+from riskcore.review import after_export, answers, approval, pack, publishing
 from riskcore.review.file import to_toml
 from riskcore.review.log import Entry
 from riskcore.review.writing import Format
@@ -69,9 +69,14 @@ def _downloads(session: Session, publication: publishing.Publication) -> None:
     audit = after_export.written_up(publication.assessment, session.review, session.workspace)
     st.markdown("**The audit of the exported files**")
     show.overall(audit)
-    with st.container(horizontal=True):
-        for name, data in publication.export.files.items():
-            st.download_button(f"Download {show.code(name)}", data, name, type="primary", on_click="ignore")
+    files = publication.export.files | publication.export.papers
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.download_button("Download the release", pack.zipped(files), "release.zip", type="primary", on_click="ignore")
+        show.text(f"It holds only what may be published: {listed(files, 8)}.")
+    if session.view.export_format == "gpkg" and any(name.endswith(".csv") for name in files):
+        st.caption("A table with no positions can't be a GeoPackage, so it is written as CSV.")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("For your own records:", width="content")
         browser.save_button("Its report", "release_report.html", lambda: report.render(audit))
         browser.save_button("Its review file", "release_review.toml", lambda: to_toml(audit.review))
     said = [text for result in audit.results for text in (result.finding.reason, *result.finding.warnings)]

@@ -144,8 +144,7 @@ def _account(session: Session, entry: Input, key: str) -> bool:
         show.problem(str(error))
         return False
     show.lead(arrivals.read_back(part, _zones(session)))
-    if aside := [f"{len(rows):,}: {why}" for why, rows in intake.set_aside.items()]:
-        show.notes([f"Rows set aside. {'. '.join(aside)}."])
+    show.notes(f"{counted(len(rows), 'row')} set aside: {why}." for why, rows in intake.set_aside.items())
     for number, objection in enumerate(about_file(part)):
         is_answered = objection.question and objection.question.key in entry.confirmed
         if objection.effect != "note" and not is_answered:

@@ -122,6 +122,8 @@ def _knowing(session: Session, join: Join, target: int, attribute: str | None) -
         return f"Knowing their {spoken(attribute)}{quoted} too"
     if reach_m := follow_up.reach_of(join, target):
         return f"Within {reach_m:,.0f} m of the address"
+    if join.records.spread_m is not None:
+        return "In their group"
     return "In their zone" if join.source.placed else "At that very address"
 
 

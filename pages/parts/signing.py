@@ -17,6 +17,7 @@ from riskcore.review.file import to_toml
 from riskcore.review.publishing import with_log
 
 IMPACT = {"purpose": "Why publish it", "harms": "Who could be harmed, and how", "why_budget": "Why this budget"}
+TERMS = {"lawful_basis": "Lawful basis", "retention": "How long it is kept"}
 REVIEW_FILE = "review.toml"
 
 
@@ -33,6 +34,9 @@ def draw(session: Session) -> None:
     with st.container(horizontal=True):
         for name, label in IMPACT.items():
             setting(st.text_area, label, f"review.impact.{name}", placeholder="For the report's impact assessment")
+    with st.container(horizontal=True):
+        for name, label in TERMS.items():
+            setting(st.text_input, label, f"review.impact.{name}")
     with st.container(horizontal=True):
         setting(st.text_area, "Conditions", "review.decision.conditions", disabled=closed)
         risks = "With these, a review that does not pass is signed too. It still exports nothing"

@@ -47,7 +47,7 @@ def draw(session: Session) -> None:
         if release.controls.takes_rules:
             _column(session, release)
     with right:
-        if tallies := release.source.kind.tallies(release):
+        if tallies := release.source.kind.tallies(release, review.analysis):
             _maps(session, release, *tallies)
         else:
             _buyers(session, release)
@@ -67,7 +67,7 @@ def _column(session: Session, release: Release[Any]) -> None:
 
 
 def _maps(session: Session, release: Release[Any], true: Tally, shown: Tally) -> None:
-    zones = true.areas.zones
+    zones = None if shown.place is None else true.areas.zones
     source = release.source.original
     if zones is None:
         show.text("These places are only names, so there is no map.")

@@ -61,6 +61,8 @@ def revealing_columns(release: Release[Any]) -> Iterator[Objection]:
     blur = release.blur
     if source.placed and source.raw:
         blur = blur.replace(radius_m=_usual_radius_m(source))
+    elif release.usual_spread_m and not source.finished:
+        blur = blur.replace(radius_m=min(release.usual_spread_m, MAX_RADIUS_M))
 
     def objections(column: tuple[Part, str, Role]) -> list[Objection]:
         part, name, role = column
@@ -76,7 +78,8 @@ def revealing_columns(release: Release[Any]) -> Iterator[Objection]:
     columns = [(part, name, role) for part in source.parts for name, role in release.published_columns(part).items()]
     for to_column in in_turn(objections, columns, len(source.table)):
         yield from to_column
-    yield from _objections(_zones(source), "The list of zones", "zones", "Rename those zones, or use larger ones.")
+    for placed in release.sources:
+        yield from _objections(_zones(placed), "The list of zones", "zones", "Rename those zones, or use larger ones.")
 
 
 def _objections(

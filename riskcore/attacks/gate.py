@@ -19,6 +19,7 @@ from riskcore.core import spelling
 from riskcore.core.stats import listed, percent
 from riskcore.core.verdict import Finding, Objection
 from riskcore.core.zones import OUTSIDE
+from riskcore.io.copies import NOT_COPIES
 from riskcore.io.parts import Part
 from riskcore.io.roles import match_column
 from riskcore.kinds.counts.release import CountRelease
@@ -33,7 +34,8 @@ def finding(outcome: Outcome[Any], *further: Objection, exporting: bool = False,
 
     An export leaves out what is withheld. Otherwise a finished file is judged by all that it holds.
     """
-    return _finding(outcome, further, outcome.source.finished and not exporting, verdict_only)
+    source = outcome.source
+    return _finding(outcome, further, source.finished and not (exporting or source.is_reworked), verdict_only)
 
 
 @cached_by_settings
@@ -51,7 +53,7 @@ def risk(outcome: Outcome[Any], quoting: bool = True) -> Risk:
     """
     source = outcome.source
     rates = outcome.rates() if outcome.release.row_count else ()
-    unread = source.kind.unread_share(source) if source.finished else 0
+    unread = source.kind.unread_share(source) if source.finished and not source.is_reworked else 0
     answers = Risk.of(rates if quoting else map(Rate.unquoted, rates), outcome.limits).answers
     return Risk({key: with_unread(line, unread) for key, line in answers.items()})
 
@@ -74,6 +76,8 @@ def objections(outcome: Outcome[Any], whole_file: bool) -> list[Objection]:
     ]
     for part in (*source.parts, *side_tables, *filter(None, [source.zoning])):
         standing += about_file(part, outcome.release.private)
+    if outcome.knowledge.exported:  # the source was asked, and groups make rows alike
+        standing = [objection for objection in standing if objection.question != NOT_COPIES]
     standing += about_all_files(outcome.release)
     standing += _about_zones(outcome.release)
     standing += _about_mask(outcome)
@@ -132,11 +136,11 @@ def _shares_outside(release: Release[Any]) -> dict[str, float]:
     table = release.source.table
     weights = None
     if isinstance(release, CountRelease):  # the cells are of the whole, even where the source is read in pieces
-        sides = [column for _, column in release.counted.keys.drop(columns="period").items()]
+        sides = [release.counted.keys[name] for name in release.tables[0].zone_headings]
         weights = release.counted.values
     else:
         sides = list(table.zone_columns)
-    names = ["trips' starts", "trips' ends"] if len(sides) == 2 else ["positions"]
+    names = ["trips' starts", "trips' ends"] if len(sides) == 2 else ["positions"][: len(sides)]
     return {name: float(np.average(side == OUTSIDE, weights=weights)) for name, side in zip(names, sides, strict=True)}
 
 

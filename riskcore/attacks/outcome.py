@@ -176,7 +176,7 @@ class Outcome(ABC, Generic[R]):
     @property
     def what_if(self) -> bool:
         """Whether the verdict is on data that Riskcore altered."""
-        return self.release.altered
+        return self.release.altered or self.source.is_reworked
 
     @property
     def source(self) -> Source[Any]:

@@ -6,6 +6,7 @@ from typing import NoReturn
 
 from riskcore.cli import flags, output
 from riskcore.core.errors import InputError
+from riskcore.core.settings import ZONED
 from riskcore.core.zones import RESOLUTIONS, Hexagons
 from riskcore.io.file_types import FileKind
 from riskcore.io.files import check_not_an_input, read_bytes
@@ -97,7 +98,7 @@ class Command(Draft):
             raise InputError("Hexagons take the place of a mask. Give --radius-m or --zones, and not both.")
         if hexagons:
             controls = controls.replace(places="hexagons").put("blur.radius_m", round(hexagons.radius_m))
-        elif zoning.zones is not None and blur.radius_m is None:
+        elif zoning.zones is not None and blur.radius_m is None and controls.get("places") != "stations":
             controls = controls.replace(places="zones")
         self.set_controls(dataset, controls)
         self.accept(run.accept or ())
@@ -107,7 +108,7 @@ class Command(Draft):
         source = self.workspace.source(self.review, dataset)
         if source.table.zone_names is not None:
             return
-        zoned = not self.review.controls.of(dataset).moves_positions
+        zoned = self.review.controls.of(dataset).get("places") in ZONED
         holds = f"{source.table.intake.name} holds positions"
         if zoned and source.finished:
             raise InputError(f"{holds}, and not zones. Add --apply to put it in zones, or --radius-m to audit it.")

@@ -1,6 +1,6 @@
 """`riskcore join`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +16,7 @@ from riskcore.core.settings import Preset
 from riskcore.core.stats import listed
 from riskcore.io.parts import Input
 from riskcore.io.roles import find_column
+from riskcore.kinds.points.controls import USUAL_GROUP
 from riskcore.kinds.points.reader import shared_attributes
 
 
@@ -60,6 +61,12 @@ def join(
     blur: PointBlur,
     adaptive: Annotated[
         bool, Option("--adaptive", help="The radius is the median one, and grows where addresses are sparse.")
+    ] = False,
+    groups: Annotated[
+        bool,
+        Option(
+            "--groups", help="Like neighbours share a place, --min-subjects to a group (6). A radius caps the move."
+        ),
     ] = False,
     zoning: flags.ZoneFlags,
     coarsen: flags.Coarsen = None,
@@ -115,7 +122,18 @@ def join(
     for name in mentioned:
         find_column(name, [*attributes, *unshared], first.name)
 
-    command.set({"controls.points": {"coarsen": rules, "places": "adaptive" if adaptive else "masked"}})
+    places = "adaptive" if adaptive else "masked"
+    if groups:
+        if adaptive or (zoning.zones or "").lower().startswith("h3:"):
+            raise InputError("Groups take the place of a mask and of hexagons. Leave out --adaptive and --zones h3.")
+        places = "groups"
+        usual = USUAL_GROUP if run.apply else 1
+        blur = replace(
+            blur, radius_m=blur.radius_m or 0, min_subjects=blur.min_subjects if blur.min_subjects > 1 else usual
+        )
+    elif first.layout.one("spread") and not run.apply:
+        blur = replace(blur, radius_m=0)
+    command.set({"controls.points": {"coarsen": rules, "places": places}})
     command.set({"releases_linked": not unlinked, "budget.pi_unique": budget})
     command.set(attacker.settings)
     command.protect("points", blur, zoning, run)

@@ -49,9 +49,6 @@ def _lines(assessment: Assessment) -> list[str]:
     lines += [objection.text for objection in assessment.objections]
     for result in assessment.results:
         lines += ["", f"== {result.title}", *output.summary(result, review)]
-    if assessment.results:
-        for attack in assessment.not_assessed:
-            lines += ["", f"== {attack.title}", "Not assessed."]
     return lines
 
 
@@ -77,6 +74,8 @@ def _offer_in_words(offer: recommending.Offer) -> str:
     if not offer.passes:
         return f"{heading}\nNo setting tried passes with enough of the data left."
     usefulness = f"Usefulness {percent(candidate.usefulness)}: {offer.settings}."
+    if not candidate.cost.useful:
+        usefulness += " That is too little to be of use."
     return "\n".join([heading, usefulness, *candidate.cost.sentences])
 
 
@@ -87,6 +86,7 @@ def _offer_as_json(offer: recommending.Offer) -> dict[str, object]:
         "passes": offer.passes,
         "settings": offer.settings,
         "usefulness": offer.candidate.usefulness,
+        "useful": offer.candidate.cost.useful,
         "answers": offer.candidate.cost.sentences,
     }
 
@@ -116,7 +116,9 @@ def _search_with_progress(review: Review, workspace: Workspace) -> Search:
         try:
             while search.running:
                 search.step()
-                progress.update(task, completed=search.progress)
+                so_far = "; ".join(f"{pick.form.lower()}, {percent(pick.usefulness)}" for pick in search.best())
+                words = f"Best so far: {so_far}" if so_far else "Searching"
+                progress.update(task, completed=search.progress, description=words)
         except KeyboardInterrupt:
             output.warn("Stopped. Confirming the best so far.")
     return search
@@ -131,6 +133,12 @@ def recommend(
         list[str] | None,
         Option(metavar="QUESTION", help=f"What matters most: {', '.join(QUESTIONS)}. May be repeated. Default: all."),
     ] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column that matters, the foremost first. May be repeated.")
+    ] = None,
+    area: Annotated[
+        float | None, Option(metavar="METRES", help="The side of the squares that analysts count in, if not in zones.")
+    ] = None,
     column: Annotated[str | None, Option(metavar="COL", help="A column whose median by area matters.")] = None,
     total: Annotated[bool, Option("--total", help="Its total matters, and not its median.")] = False,
     folders: Folders = None,
@@ -140,8 +148,13 @@ def recommend(
     review, workspace = _open(review_file, folders, save)
     if save:
         saved.check_replaceable(save)
+    headings = [name for entry in review.inputs for name in entry.layout.columns]
+    if keep:
+        review = review.put("analysis.columns", [find_column(name, headings, review_file.name) for name in keep])
+    if area:
+        review = review.put("analysis.area_m", area)
     if column:
-        find_column(column, [name for entry in review.inputs for name in entry.layout.columns], review_file.name)
+        find_column(column, headings, review_file.name)
         review = review.put("analysis.column", column).put("analysis.statistic", "total" if total else "median")
     review = review.put("analysis.preserve", preserve or review.analysis.preserve)
     search = _search_with_progress(review, workspace)
@@ -153,7 +166,7 @@ def recommend(
             output.warn("The decision was about other settings, so the new review is undecided.")
         saved.save(better, workspace, save)
     _print_recommendation(recommendation, review, as_json)
-    raise typer.Exit(output.EXIT_STATUS["pass" if recommendation.controls else "fail"])
+    raise typer.Exit(output.EXIT_STATUS["pass" if recommendation.controls else "inconclusive"])
 
 
 def export(
@@ -177,9 +190,9 @@ def _finish(publication: Publication, out: Path, as_json: bool) -> NoReturn:
     if not publication.files:
         ending = "Nothing was written."
     elif publication.review.budget.is_looser:
-        ending = f"Written to {out}. Give {publication.review.decision.recipient} only {listed(publication.files, 3)}."
+        ending = f"Written to {out}. Give {publication.review.decision.recipient} only {listed(publication.pack, 8)}."
     else:
-        ending = f"Written to {out}. Publish only {listed(publication.files, 3)}."
+        ending = f"Written to {out}. Publish only {listed(publication.pack, 8)}."
     output.finish(publication.figures(), [] if as_json else [*_lines(publication.assessment), "", ending], as_json)
 
 
@@ -190,6 +203,9 @@ def sign(
     conditions: Annotated[str, Option(help="Approve on these conditions.")] = "",
     accepted_risks: Annotated[str, Option(help="With these, a review that does not pass is signed too.")] = "",
     purpose: Annotated[str | None, Option(help="What the release is for.")] = None,
+    harms: Annotated[str | None, Option(help="Who could be harmed, and how.")] = None,
+    lawful_basis: Annotated[str | None, Option(help="What allows you to publish it.")] = None,
+    retention: Annotated[str | None, Option(help="How long the release and its source are kept.")] = None,
     recipient: Annotated[str, Option(help="Who alone gets it, under a budget that is looser than the default.")] = "",
     reason: Annotated[str, Option(help="Why the budget is looser, or allows more releases.")] = "",
     rows: Annotated[
@@ -205,7 +221,9 @@ def sign(
     """Run a saved review and, if it passes, record an approval in its file."""
     decision = Decision(approver=approver, next_review=next_review.date(), recipient=recipient, reason=reason)
     decision = decision.replace(conditions=conditions, accepted_risks=accepted_risks)
-    settings = {"tolerances.rows": rows, "tolerances.area": area, "impact.purpose": purpose}
+    settings = signing.settings(
+        rows, area, purpose=purpose, harms=harms, lawful_basis=lawful_basis, retention=retention
+    )
     with output.working("Attacking"):
         signed = signing.sign_file(review_file, decision, settings, confirm or (), folders or ())
     assessment = signed.assessment

@@ -32,6 +32,7 @@ def trips(
     *,
     blur: TripBlur,
     zoning: flags.ZoneFlags,
+    stations: Annotated[bool, Option("--stations", help="The stations that the file names are the zones.")] = False,
     widen: Annotated[
         bool, Option("--widen/--drop-only", help="Try rare trips in wider windows before dropping them.")
     ] = True,
@@ -66,6 +67,10 @@ def trips(
         command.set({"controls.traces.form": "trips", "controls.traces.widen": widen})
     else:
         command.set({"controls.trips.coarsen": rules, "controls.trips.widen": widen})
+    if stations:
+        if from_traces or blur.radius_m is not None:
+            raise InputError("--stations takes trips, and the place of a mask. Leave out --from-traces and --radius-m.")
+        command.set({"controls.trips.places": "stations"})
     command.set({"facts.of_trips": knows, "facts.sightings": sightings, "budget.pi_unique": budget})
     command.protect(dataset, blur, zoning, run)
 

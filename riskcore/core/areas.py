@@ -1,5 +1,6 @@
 """Risk by area and by time of day, since an average hides the few."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ import pandas as pd
 from riskcore.core.cache import cached_property
 from riskcore.core.clock import DAY_S, TimeZone, on_local_clock
 from riskcore.core.geo import Grid, Positions
-from riskcore.core.stats import Array, class_ids, class_sizes
+from riskcore.core.stats import Array, class_ids, class_sizes, quantile
 from riskcore.core.table import codes
 from riskcore.core.zones import OUTSIDE, Hexagons, Polygons
 
@@ -95,9 +96,23 @@ def _area_name(east_m: Array, north_m: Array) -> str:
     away_km = np.hypot(east_m.mean(), north_m.mean()) / 1000
     if away_km < max(across_km, 1) / 2:
         return "the middle" if across_km < 3 else f"an area {across_km:,.0f} km across, around the middle"
-    bearing = np.arctan2(east_m.mean(), north_m.mean())
-    direction = DIRECTIONS[round(bearing / (np.pi / 4)) % 8]
+    direction = _direction(east_m.mean(), north_m.mean())
     return f"an area {max(across_km, 1):,.0f} km across, {max(away_km, 1):,.0f} km {direction} of the middle"
+
+
+def _direction(east_m: float, north_m: float) -> str:
+    return DIRECTIONS[round(math.atan2(east_m, north_m) / (math.pi / 4)) % 8]
+
+
+def area_names(noun: str, centres: Positions, rows: Array) -> list[str]:
+    """Return words for where each cell of a grid lies from the middle of the data, given how many `rows` each has."""
+    x, y = (np.array([quantile(axis, rows, 0.5)]) for axis in (centres.x, centres.y))
+    names = []
+    for east_m, north_m in zip(*centres.offset_m(Positions(x, y, centres.geographic)), strict=True):
+        away_km = math.hypot(east_m, north_m) / 1000
+        where = f"{away_km:,.0f} km {_direction(east_m, north_m)} of the middle" if away_km >= 1 else "near the middle"
+        names.append(f"a {noun} {where}")
+    return names
 
 
 def hours_of(seconds: Array, timezone: TimeZone, suffix: str = "") -> Groups:

@@ -15,10 +15,10 @@ Threshold = Annotated[int, Field(ge=1, le=1_000_000)]
 Seed = Annotated[int, Field(ge=0)]
 Places = Literal["masked", "zones", "hexagons"]
 Preset = Literal["address-list", "broker", "colleague"]
-Span = Literal["hour", "day", "week", "month", "all"]
+Span = Literal["hour", "day", "week", "month", "all", "hour-of-day", "day-of-week", "hour-of-week"]
 Fingerprint = Literal["buyers", "rhythm", "amount", "contract"]
 OfSuppliers = Literal[Fingerprint, "2-contracts", "3-contracts", "5-contracts"]
-ZONED = ("zones", "hexagons")
+ZONED = ("zones", "hexagons", "stations")
 
 
 class Settings(BaseModel):
@@ -94,10 +94,26 @@ class Coarsening(Settings):
     size: int = Field(ge=0)
 
 
+class FurtherTable(Settings):
+    """Another table in one release of counts. What it leaves unset is as in the first."""
+
+    by_place: bool = True
+    flows: bool = False
+    period: Span = "all"
+    by: tuple[str, ...] = ()
+    zones: bool | None = None
+    resolution: int | None = None
+    k: int | None = None
+    cap: int | None = None
+
+
 class Counting(Settings):
     """How totals are made: in the review's polygons if `zones`, or else in hexagons. With no `epsilon` they are exact.
 
     Under noise, one person adds at most `cap` visits or trips, and one supplier at most `clip` to each of `cap` totals.
+
+    A table is split `by` some columns, which are sensitive unless others may have `known` them. Traces can be counted
+    as `flows`. With no `by_place`, there is one figure for the whole area. `more` tables go out with it, under one ε.
     """
 
     zones: bool = False
@@ -110,6 +126,21 @@ class Counting(Settings):
     delta: float = Field(default=1e-6, ge=0, le=0.01)
     cap: int = Field(default=5, ge=1, le=10_000)
     clip: int = Field(default=100_000, ge=1, le=10**10)
+    by_place: bool = True
+    flows: bool = False
+    by: tuple[str, ...] = ()
+    known: tuple[str, ...] = ()
+    more: tuple[FurtherTable, ...] = Field(default=(), max_length=40)
+
+    @property
+    def tables(self) -> list["Counting"]:
+        """Each of the release's tables, as if it were the only one."""
+        first = self.replace(more=())
+        return [first, *(first.replace(**table.model_dump(exclude_none=True)) for table in self.more)]
+
+    @property
+    def as_further(self) -> FurtherTable:
+        return FurtherTable(**self.model_dump(include=set(FurtherTable.model_fields)))
 
     @field_validator("epsilon", mode="before")
     @classmethod
@@ -122,6 +153,8 @@ class Counting(Settings):
             raise ValueError("the last day must come after the first, within 100 years")
         if 0 < self.delta < 1e-12:
             raise ValueError("δ must be 0, or at least 1e-12")
+        if self.flows and not self.by_place:
+            raise ValueError("flows are between places, so they can't be counted over the whole area")
         return self
 
 

@@ -37,6 +37,7 @@ class Input(Named):
     `confirmed` has the keys of the questions about it that the reviewer has answered.
     In a table of targets, `paired` gives its own column for each of the release's attributes that it names otherwise.
     An exported file is `made_from` another kind of dataset if traces were cut into its trips.
+    A finished file that is `reworked` will not go out itself, and is judged by what an export of it would hold.
     """
 
     kind: FileKind
@@ -45,6 +46,7 @@ class Input(Named):
     confirmed: tuple[str, ...] = ()
     paired: dict[str, str] = {}  # noqa: RUF012
     made_from: FileKind | None = None
+    reworked: bool = False
 
     @property
     def slot(self) -> FileKind:

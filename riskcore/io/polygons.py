@@ -9,6 +9,7 @@ import shapely
 
 from riskcore.core import spelling
 from riskcore.core.errors import InputError
+from riskcore.core.geo import Positions
 from riskcore.core.stats import Array, counted
 from riskcore.core.zones import OUTSIDE, Polygons
 from riskcore.io import clues, maps, values
@@ -104,13 +105,21 @@ def _has_points(reading: Reading) -> bool:
 
 
 def _stations(reading: Reading) -> Polygons:
-    """Read a table of stations. Each one's zone is the ground that is near it, and nearer than to any other."""
+    """Read a table of stations."""
     positions = read_positions(reading)
     table = _named(reading)
     reading.drop(table["name"].where(reading.keep).duplicated(), "the station is listed already", unread=False)
     intake, _ = reading.finish()
     table = table[reading.keep]
     positions = positions[reading.keep]
+    parents = pd.Index(table["parent"]) if reading.has("parent") else None
+    return Polygons(
+        intake, pd.Index(table["name"], dtype="str"), ground_of(positions), parents, positions.geographic, positions
+    )
+
+
+def ground_of(positions: Positions) -> Array:
+    """Return the ground that is near each station, and nearer than to any other."""
     origin = positions[:1]
     spots, spot = np.unique(np.column_stack(positions.offset_m(origin)), axis=0, return_inverse=True)
     near = shapely.buffer(shapely.points(spots), STATION_REACH_M, quad_segs=4)
@@ -123,9 +132,7 @@ def _stations(reading: Reading) -> Polygons:
         moved = origin.moved(*metres.T)
         return np.column_stack([moved.x, moved.y])
 
-    shapes = shapely.transform(near, on_the_ground)[spot]
-    parents = pd.Index(table["parent"]) if reading.has("parent") else None
-    return Polygons(intake, pd.Index(table["name"], dtype="str"), shapes, parents, positions.geographic, positions)
+    return np.asarray(shapely.transform(near, on_the_ground)[spot])
 
 
 def _shapes(reading: Reading) -> tuple[Array, bool]:

@@ -33,6 +33,7 @@ HEADINGS: dict[Role, list[str]] = {
     "id": f"id trueid truth {_PEOPLE} uid recordid".split(),
     "pseudonym": f"pseudonym pseudo pseudonymid {_PEOPLE}".split(),
     "subject": f"{_PEOPLE} pseudonym uid device deviceid card cardid gpxfile id".split(),
+    "spread": ["spreadm"],
     "time": "timestamp datetime time ts eventtime date".split(),
     "clock": "timeofday clock".split(),
     "cell": "cell cellid station stationid place".split(),

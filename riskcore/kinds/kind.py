@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import pandas as pd
 
-from riskcore.core.settings import Budget
+from riskcore.core.errors import InputError
+from riskcore.core.settings import Budget, Counting
 from riskcore.core.stats import Array, counted, share
 from riskcore.core.table import Table
 from riskcore.core.zones import Polygons
@@ -32,6 +33,7 @@ class Way:
     label: str
     totals: bool = False
     seldom_passes: bool = False  # it is also slow to attack, so its safest setting is tried first
+    best_with_columns: bool = False  # it can pass with any columns, so it is given them back whatever else leads
     refines: str = ""  # it is tried only around the best setting of this other way
 
 
@@ -111,6 +113,16 @@ class Kind(ABC, Generic[AnyRows, AnyControls]):
         """Return the source in the form and the places that are to be published."""
         return source
 
+    def to_count(self, source: Source[AnyRows], counting: Counting) -> Source[Any]:
+        """Return the source with the rows that a table counts."""
+        if counting.flows and len(source.table.place_names) < 2:
+            raise InputError(f"{source.table.intake.name} has no journeys to count as flows. Count it by zone.")
+        return source
+
+    def stations(self, source: Source[AnyRows]) -> Polygons | None:
+        """Return the stations that the source's own columns name and place, if they do."""
+        return None
+
     @abstractmethod
     def release_type(self, controls: AnyControls) -> type[Release[Any]]:
         """Return the class of its release under these controls."""
@@ -131,7 +143,9 @@ class Kind(ABC, Generic[AnyRows, AnyControls]):
 
     def splits(self, controls: AnyControls, roles: Collection[str], finished: bool) -> bool:
         """Return whether files with these roles can be released piece by piece. Counts of dated events can."""
-        return self.rows_are_events and controls.is_totals and "window" not in roles
+        counting = controls.counts
+        is_plain = counting.by_place and not (counting.by or counting.flows or counting.more)
+        return self.rows_are_events and controls.is_totals and is_plain and "window" not in roles
 
     def clock_moments_s(self, table: AnyRows) -> Array:
         """Return the instants from which the table's clock was read."""
@@ -163,10 +177,10 @@ class Kind(ABC, Generic[AnyRows, AnyControls]):
         """Yield how well the release answers each question that its source can."""
 
     @abstractmethod
-    def who_loses_most(self, release: Any) -> str:
+    def who_loses_most(self, release: Any, analysis: Analysis) -> str:
         """Return a sentence on where the release falls furthest short of its source."""
 
-    def tallies(self, release: Any) -> tuple[Tally, Tally] | None:
+    def tallies(self, release: Any, analysis: Analysis) -> tuple[Tally, Tally] | None:
         """Return the source and the release, counted by area and time. Data with no places has neither."""
         return None
 
@@ -186,6 +200,10 @@ class Kind(ABC, Generic[AnyRows, AnyControls]):
 
         There are none where the source can't be published in this way.
         """
+
+    def starts(self, source: Source[AnyRows], now: AnyControls, way: str, analysis: Analysis) -> list[AnyControls]:
+        """Return the controls to search this way from, so that it serves the release's purpose."""
+        return [now]
 
     def blurs(self, source: Source[AnyRows], now: AnyControls, way: str) -> list[AnyControls]:
         """Return the controls under each blur that is worth trying."""

@@ -1,29 +1,35 @@
 """What the kinds of data with places share: a blur, zones, and counts as a form to publish in."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import product
+from itertools import chain, product
 from typing import Any, ClassVar, TypeVar, get_args
 
 import numpy as np
+import pandas as pd
 
 from riskcore.core.cache import cached, cached_property
 from riskcore.core.settings import ZONED, Blur, Budget, Coarsening
 from riskcore.core.table import Table
 from riskcore.core.zones import Hexagons
+from riskcore.io.roles import match_column
 from riskcore.kinds.counts import controls as count_controls
 from riskcore.kinds.counts import variants as count_variants
 from riskcore.kinds.counts.questions import tallies_of_counts
-from riskcore.kinds.counts.release import CountRelease, in_counted_zones
+from riskcore.kinds.counts.release import CountRelease
+from riskcore.kinds.counts.table import in_counted_zones
 from riskcore.kinds.counts.variants import COUNT_WAYS
 from riskcore.kinds.kind import AnyRows, Kind
+from riskcore.protect.columns import labels_of
 from riskcore.protect.controls import LocatedControls
 from riskcore.protect.cost import Analysis, Answer
 from riskcore.protect.placing import placed
 from riskcore.protect.release import Release, Rows
 from riskcore.protect.sliders import PLACES, Control, choice, for_blur, for_rows, mask_shape, threshold
 from riskcore.protect.source import Source
+from riskcore.usefulness.clusters import clustered_column, clusters
 from riskcore.usefulness.columns import chosen_column, columns_kept
-from riskcore.usefulness.located import area_that_loses, by_area_and_time, true_tally
+from riskcore.usefulness.geography import analysts_zones, own_grid, true_tally
+from riskcore.usefulness.located import OF_PLACES, area_that_loses, at_finer_areas, by_area_and_time, is_much_coarser
 from riskcore.usefulness.tally import Tally
 
 AnyLocated = TypeVar("AnyLocated", bound=LocatedControls)
@@ -54,7 +60,9 @@ class LocatedKind(Kind[AnyRows, AnyLocated]):
         return [self.name if form == "rows" else form for form in self._choices_of_form]
 
     def prepared(self, source: Source[AnyRows], controls: AnyLocated) -> Source[Any]:
-        return in_counted_zones(source, controls.counts) if controls.is_totals else placed(source, controls)
+        if controls.is_totals:
+            return in_counted_zones(self.to_count(source, controls.counts), controls.counts)
+        return placed(source, controls)
 
     def release_type(self, controls: AnyLocated) -> type[Release[Any]]:
         return CountRelease if controls.is_totals else self.rows_type
@@ -90,21 +98,58 @@ class LocatedKind(Kind[AnyRows, AnyLocated]):
         return [_places_in_words(controls), times, f"k = {controls.k}"]
 
     def answers(self, release: Release[Any], analysis: Analysis) -> Iterator[Answer]:
-        true, shown = self.tallies(release)
-        counts_people = isinstance(release, CountRelease) and release.counted.heading == "people"
-        yield from by_area_and_time("People" if counts_people else self.noun, true, shown)
+        """Yield the answers to each question. Of several tables, the one that answers it best counts."""
+        of_each = [list(self._where_and_when(release, analysis, number)) for number in range(_table_count(release))]
+        by_question: dict[str, Answer] = {}
+        for answer in chain(*of_each):
+            best = by_question.setdefault(answer.question, answer)
+            if (answer.useful, answer.score) > (best.useful, best.score):
+                by_question[answer.question] = answer
+        yield from by_question.values()
         yield from self.further_answers(release, analysis)
+
+    def _where_and_when(self, release: Release[Any], analysis: Analysis, number: int) -> Iterator[Answer]:
+        """Yield one table's answers. Its own hexagons are its areas, but don't score as smaller ones would."""
+        is_of_people = isinstance(release, CountRelease) and release.tables[number].counted.heading == "people"
+        noun = "People" if is_of_people else self.noun
+        true, shown = _tallies(release, analysis.area_m, number, True)
+        asked = true_tally(
+            release.source.original, analysts_zones(release.source.original, analysis.area_m), not analysis.area_m
+        )
+        finer: dict[str, Answer] = {}
+        for answer in by_area_and_time(noun, true, shown):
+            areas = (asked.areas.for_flows if answer.question.startswith("flow") else None) or asked.areas
+            grid = true.areas.zones
+            if (
+                answer.question in OF_PLACES
+                and grid
+                and areas.zones
+                and grid != asked.zones
+                and is_much_coarser(grid, areas.zones)
+            ):
+                if not finer:
+                    in_squares = by_area_and_time(noun, *_tallies(release, analysis.area_m, number, False))
+                    finer = {answer.question: answer for answer in in_squares}
+                if answer.question not in finer:
+                    continue
+                answer = at_finer_areas(answer, finer[answer.question], areas.zones)
+            yield answer
 
     def further_answers(self, release: Release[Any], analysis: Analysis) -> Iterator[Answer]:
         """Yield the answers to questions other than where and when."""
-        yield from columns_kept(release)
-        yield from chosen_column(release, analysis, *self.tallies(release))
+        yield from columns_kept(release, analysis)
+        true, shown = _tallies(release, analysis.area_m, 0, False)
+        yield from chosen_column(release, analysis, true, shown)
+        source = release.source.original
+        if name := clustered_column(source, analysis):
+            held = labels_of(source, name, None)
+            yield from filter(None, [clusters(name, true, held, shown, _published_labels(release, name))])
 
-    def who_loses_most(self, release: Release[Any]) -> str:
-        return area_that_loses(release, *self.tallies(release))
+    def who_loses_most(self, release: Release[Any], analysis: Analysis) -> str:
+        return area_that_loses(release, *self.tallies(release, analysis))
 
-    def tallies(self, release: Release[Any]) -> tuple[Tally, Tally]:
-        return _tallies(release, self)
+    def tallies(self, release: Release[Any], analysis: Analysis) -> tuple[Tally, Tally]:
+        return _tallies(release, analysis.area_m, 0, True)
 
     def tally_of_rows(self, release: Any, true: Tally) -> Tally:
         """Return a release of rows, counted in the areas of its source's tally."""
@@ -114,7 +159,8 @@ class LocatedKind(Kind[AnyRows, AnyLocated]):
 
     def way_of(self, controls: AnyLocated) -> str:
         if controls.is_totals:
-            return count_variants.way_of(controls)
+            way = count_variants.way_of(controls)
+            return way if way in self.ways else count_variants.way_of(controls.put("counts.flows", False))
         return "zones" if controls.places in ZONED else "rows"
 
     def ladders(self, source: Source[AnyRows], now: AnyLocated, way: str, budget: Budget) -> list[list[AnyLocated]]:
@@ -130,6 +176,9 @@ class LocatedKind(Kind[AnyRows, AnyLocated]):
     def ladders_of_rows(self, source: Source[AnyRows], plain: AnyLocated, way: str) -> list[list[AnyLocated]]:
         """Return the ladders that begin at these `plain` controls, which have no threshold."""
         return [[plain.replace(k=k) for k in THRESHOLDS]]
+
+    def starts(self, source: Source[AnyRows], now: AnyLocated, way: str, analysis: Analysis) -> list[AnyLocated]:
+        return count_variants.with_splits(source, now, analysis) if self.ways[way].totals else [now]
 
     def blurs(self, source: Source[AnyRows], now: AnyLocated, way: str) -> list[AnyLocated]:
         """Return the controls under each blur that is worth trying. A finished file has its blur already."""
@@ -168,18 +217,39 @@ def radii_to_try(source: Source[Table], now: Blur, zoned: bool, masked: Sequence
     return SOME_RADII_M if zoned else masked
 
 
+def _table_count(release: Release[Any]) -> int:
+    return len(release.tables) if isinstance(release, CountRelease) else 1
+
+
 @cached
-def _tallies(release: Release[Any], kind: LocatedKind[Any, Any]) -> tuple[Tally, Tally]:
-    true = true_tally(release.source.original)
+def _tallies(release: Release[Any], area_m: float | None, number: int, in_own_grid: bool) -> tuple[Tally, Tally]:
+    """Return the source and one table of the release, counted in the analyst's areas or in the table's own grid."""
+    source = release.source.original
+    asked = analysts_zones(source, area_m)
+    placed = release.tables[number].zones if isinstance(release, CountRelease) else release.source.placed
+    grid = own_grid(placed, asked) if in_own_grid else None
+    true = true_tally(source, grid, False) if grid else true_tally(source, asked, not area_m)
     if isinstance(release, CountRelease):
-        return tallies_of_counts(release, true)
-    return true, kind.tally_of_rows(release, true)
+        return tallies_of_counts(release.tables[number], release.every_table[number], true)
+    assert isinstance(source.kind, LocatedKind)
+    return true, source.kind.tally_of_rows(release, true)
+
+
+def _published_labels(release: Release[Any], name: str) -> pd.Series | None:
+    """Return a column's label in each published row or cell, or None if it is not published."""
+    source = release.source.original
+    if isinstance(release, CountRelease):
+        heading = match_column(name, release.tables[0].split_headings)
+        return release.cells[heading].astype("category") if heading else None
+    if name not in release.published_columns(source.parts[0]):
+        return None
+    return labels_of(source, name, release.coarsening(name)).iloc[release.rows].reset_index(drop=True)
 
 
 def _places_in_words(controls: LocatedControls) -> str:
     blur = controls.blur
-    if controls.places == "zones":
-        return "in zones"
+    if controls.places in ("zones", "stations"):
+        return "in zones" if controls.places == "zones" else "between stations"
     if controls.places == "hexagons":
         return f"in {Hexagons.of_size(blur.radius_m).label}"
     grows = " that grows where addresses are sparse" if controls.places == "adaptive" else ""

@@ -44,6 +44,8 @@ def when(table: Table) -> str:
     margin_s = (high - low) / 2 if high - low > SEASON_S else 0  # a long period may begin slowly
     usual_s = local_s[(local_s >= low - margin_s) & (local_s <= high + margin_s)]
     first, last = pd.to_datetime([usual_s.min(), usual_s.max()], unit="s")
+    if first == last == pd.Timestamp(first.year, 1, 1):
+        return str(first.year)
     if first.date() == last.date() and not times.monthly:
         return f"{first.day} {first:%B %Y}"
     return " to ".join(dict.fromkeys([f"{first:%B %Y}", f"{last:%B %Y}"]))

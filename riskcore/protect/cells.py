@@ -36,6 +36,7 @@ class Cells:
     size: Array
     measure: Measure
     unit: Unit
+    owner: Array  # each contributor's number among the source's, by which they are found in other tables
 
     @classmethod
     def of(
@@ -50,7 +51,8 @@ class Cells:
         else:
             size = np.bincount(contribution, None if amount is None else amount[rows]).astype(float)
         rows_in = np.bincount(of_row[rows], minlength=len(keys))
-        return cls(keys, rows_in, of_row, class_ids(owner[first]), of_row[first], size, measure, unit)
+        who, owners = pd.factorize(owner[first])
+        return cls(keys, rows_in, of_row, who, of_row[first], size, measure, unit, owners)
 
     @classmethod
     def added_up(cls, pieces: Sequence["Cells"]) -> "Cells":
@@ -82,6 +84,7 @@ class Cells:
         return replace(
             self,
             of_row=np.zeros(0, np.int64),
+            owner=np.zeros(0, np.int64),
             who=self.who.astype(np.int32),
             cell=self.cell.astype(np.int32),
             size=self.size.astype(np.int32),

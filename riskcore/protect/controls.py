@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import ClassVar, Self
 
 from riskcore.core.settings import NO_BLUR, ZONED, Blur, Coarsening, Counting, Settings, Threshold
+from riskcore.io.roles import match_column
 
 
 class DatasetControls(Settings):
@@ -41,7 +42,12 @@ class DatasetControls(Settings):
 
     @property
     def moves_positions(self) -> bool:
-        """Whether a position is published, moved at random, and not as its zone."""
+        """Whether a position is published, moved at random, and not as its zone or its group."""
+        return False
+
+    @property
+    def is_grouped(self) -> bool:
+        """Whether neighbours share a place."""
         return False
 
     @property
@@ -99,7 +105,7 @@ class LocatedControls(DatasetControls):
 
     @property
     def moves_positions(self) -> bool:
-        return self.publishes_places and self.places not in ZONED
+        return self.publishes_places and self.places not in ZONED and not self.is_grouped
 
     def without_zones(self) -> Self:
         return self.replace(places="masked") if self.places == "zones" else self
@@ -111,4 +117,9 @@ class LocatedControls(DatasetControls):
         return self.replace(blur=other.stated_blur)
 
     def in_force(self) -> Self:
-        return type(self)(form=self.form, counts=self.counts) if self.is_totals else self
+        if not self.is_totals:
+            return self
+        split_by = [name for table in self.counts.tables for name in table.by]
+        rules = [rule for rule in self.rules if rule.size and match_column(rule.column, split_by)]
+        counted = type(self)(form=self.form, counts=self.counts)
+        return counted.replace(coarsen=rules) if rules else counted

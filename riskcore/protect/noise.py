@@ -1,16 +1,18 @@
-"""Differential privacy: a cap on what one contributor adds, and OpenDP's discrete Laplace noise."""
+"""Differential privacy: a cap on what one contributor adds, and OpenDP's discrete Laplace or Gaussian noise."""
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from riskcore.core.errors import InputError
 from riskcore.core.settings import Counting
-from riskcore.core.stats import Array
+from riskcore.core.stats import Z_95, Array
 from riskcore.protect.cells import Cells
 
 
@@ -21,6 +23,11 @@ class Bound:
     cells: int
     all: int
     each: int
+
+    @property
+    def length(self) -> float:
+        """The most that they move the table, as a Euclidean distance."""
+        return math.nextafter(math.sqrt(self.all * self.each), math.inf)
 
 
 def bound_of(cells: Cells, counting: Counting) -> Bound:
@@ -55,19 +62,51 @@ def _turn(who: Array, rng: np.random.Generator, *by: Array) -> Array:
 
 @dataclass(frozen=True)
 class Mechanism:
-    """Laplace noise. With a `threshold`, only values over it are published. `epsilon` and `delta` are OpenDP's own."""
+    """The noise on one table. With a `threshold`, only values over it are published.
+
+    The costs are OpenDP's, for the whole release. `rho` is that under zCDP, beside the thresholds' `rho_delta`.
+    """
 
     scale: float
     threshold: int | None
     epsilon: float
     delta: float
+    gaussian: bool = False
+    rho: float = 0
+    rho_delta: float = 0
+
+    @property
+    def name(self) -> str:
+        return "Gaussian" if self.gaussian else "Laplace"
 
     @property
     def most_advantage(self) -> float:
         return most_advantage(self.epsilon, self.delta)
 
+    @property
+    def deviation(self) -> float:
+        """The noise's standard deviation."""
+        return self.scale if self.gaussian else math.sqrt(2) * self.scale
+
+    @property
+    def margin(self) -> int:
+        """The most by which the noise moves 19 figures in 20."""
+        return math.ceil(self.scale * (Z_95 if self.gaussian else math.log(20)))
+
+    def log_density(self, scales: Array) -> Array:
+        """Return the log of how likely noise of so many scales is, less a constant."""
+        return -(scales**2) / 2 if self.gaussian else -abs(scales)
+
+    def log_under(self, scales: Array) -> Array:
+        """Return the log of the chance that the noise is under so many scales."""
+        if self.gaussian:
+            return np.asarray(special.log_ndtr(scales))
+        return np.where(scales < 0, scales - np.log(2), np.log1p(-np.exp(-abs(scales)) / 2))
+
     def noise(self, count: int, rng: np.random.Generator) -> Array:
-        """Return the same distribution from a fast, seeded sampler. It is for previews, and is never published."""
+        """Return like noise from a fast, seeded sampler. It is for previews, and is never published."""
+        if self.gaussian:
+            return np.round(self.scale * rng.standard_normal(count))
         up, down = np.floor(self.scale * rng.standard_exponential((2, count)))
         return np.asarray(up - down)
 
@@ -77,7 +116,7 @@ class Mechanism:
 
     def draw(self, values: Array) -> Array:
         """Return the values as `preview` does, with noise from OpenDP and the operating system's entropy."""
-        measurement = _measurement(self.scale, self.threshold)
+        measurement = _measurement(self.scale, self.threshold, self.gaussian)
         whole = values.astype(np.int64)
         if self.threshold is None:
             return np.array(measurement(whole.tolist()), float)
@@ -97,40 +136,111 @@ def most_advantage(epsilon: float, delta: float) -> float:
     return min(math.tanh(epsilon / 2) + 2 * delta / (math.exp(epsilon) + 1), 1)
 
 
-@lru_cache(maxsize=256)
-def mechanism(bound: Bound, epsilon: float, delta: float, listed: bool) -> Mechanism:
-    """Return the least noise that OpenDP finds within `epsilon`. Unless cells are `listed`, δ pays for a threshold."""
-    scale = bound.all / epsilon
-    while (spent := _measurement(scale, None).map(bound.all)) > epsilon:
-        scale = math.nextafter(scale, math.inf)
-    if listed:
-        return Mechanism(scale, None, spent, 0.0)
-    if not delta:
+Tables = tuple[tuple[Bound, bool], ...]  # each one's bound, and whether its cells are on a public list
+
+
+@lru_cache(maxsize=1024)
+def mechanisms(tables: Tables, epsilon: float, delta: float) -> tuple[Mechanism, ...]:
+    """Return the noise for each table of a release, of whichever kind is the more accurate within ε and δ.
+
+    The tables share the budget equally. Where cells are not listed, δ pays for a threshold.
+    """
+    if not delta and not all(listed for _, listed in tables):
         raise InputError(
             "With δ = 0 every cell of a public list is published, which takes polygons and stated dates. "
             "Give those, or a δ above 0."
         )
+    options = [_laplace(tables, epsilon, delta)]
+    if delta and max(bound.all / bound.each for bound, _ in tables) * len(tables) > 1:  # or else it can't win
+        with suppress(InputError):
+            options.append(_gaussian(tables, epsilon, delta))
+    return min(options, key=lambda option: sum(max(noise.threshold or 0, 2 * noise.deviation) for noise in option))
 
-    def loss(threshold: int) -> Any:
-        return _measurement(scale, threshold).map((bound.cells, bound.all, bound.each))
+
+def _laplace(tables: Tables, epsilon: float, delta: float) -> tuple[Mechanism, ...]:
+    """Return Laplace noise. The tables' ε and δ add up."""
+    unlisted = sum(not listed for _, listed in tables)
+    share = epsilon / len(tables) if len(tables) == 1 else math.nextafter(epsilon / len(tables), 0)
+    each = []
+    for bound, listed in tables:
+        scale = bound.all / share
+        while (spent := _measurement(scale, None, False).map(bound.all)) > share:
+            scale = math.nextafter(scale, math.inf)
+        threshold, chance = (None, 0.0) if listed else _threshold(bound, scale, delta / unlisted, False)
+        each.append(Mechanism(scale, threshold, spent, chance))
+    chance = math.fsum(noise.delta for noise in each)
+    rho = math.fsum(noise.epsilon**2 / 2 for noise in each)
+    spent = math.fsum(noise.epsilon for noise in each)
+    return tuple(replace(noise, epsilon=spent, delta=chance, rho=rho, rho_delta=chance) for noise in each)
+
+
+def _gaussian(tables: Tables, epsilon: float, delta: float) -> tuple[Mechanism, ...]:
+    """Return Gaussian noise. The tables add up under zCDP, and half of δ goes to any thresholds."""
+    unlisted = sum(not listed for _, listed in tables)
+    for_epsilon = delta / 2 if unlisted else delta
+    share = _most_rho(epsilon, for_epsilon) / len(tables)
+    each = []
+    for bound, listed in tables:
+        scale = bound.length / math.sqrt(2 * share)
+        while (spent := _measurement(scale, None, True).map(bound.length)) > share:
+            scale = math.nextafter(scale, math.inf)
+        threshold, chance = (None, 0.0) if listed else _threshold(bound, scale, delta / 2 / unlisted, True)
+        each.append(Mechanism(scale, threshold, epsilon, chance, True, spent))
+    chance = math.fsum(noise.delta for noise in each)
+    rho = math.fsum(noise.rho for noise in each)
+    return tuple(replace(noise, delta=for_epsilon + chance, rho=rho, rho_delta=chance) for noise in each)
+
+
+def _threshold(bound: Bound, scale: float, delta: float, gaussian: bool) -> tuple[int, float]:
+    """Return the lowest threshold that OpenDP finds within δ, and the δ that it spends."""
+    changed = (bound.cells, bound.length, float(bound.each)) if gaussian else (bound.cells, bound.all, bound.each)
+
+    def chance(threshold: int) -> float:
+        return float(_measurement(scale, threshold, gaussian).map(changed)[1])
 
     highest = bound.each + math.ceil(scale * math.log(bound.cells / delta)) + 2
-    if loss(highest)[1] > delta:  # OpenDP rounds each cell's share of δ up, to 1e-16 at the least
+    if chance(highest) > delta:  # OpenDP rounds each cell's share of δ up, to 1e-16 at the least
         raise InputError(f"No threshold gives δ = {delta:g} with a cap of {bound.cells:,}. Lower the cap, or raise δ.")
     thresholds = range(bound.each + 1, highest + 1)
-    threshold = thresholds[bisect_left(thresholds, True, key=lambda tried: loss(tried)[1] <= delta)]
-    return Mechanism(scale, threshold, *loss(threshold))
+    threshold = thresholds[bisect_left(thresholds, True, key=lambda tried: chance(tried) <= delta)]
+    return threshold, chance(threshold)
 
 
-def _measurement(scale: float, threshold: int | None) -> Any:
+@lru_cache(maxsize=256)
+def _most_rho(epsilon: float, delta: float) -> float:
+    """Return the largest rho that is within ε at δ, by the bound of Canonne, Kamath and Steinke. OpenDP checks it."""
+    order = 1 + np.geomspace(1e-3, 1e6, 4000)
+    offset = (math.log(1 / delta) + order * np.log1p(-1 / order) - np.log(order - 1)) / (order - 1)
+    rho = float(((epsilon - offset) / order).max()) * (1 - 1e-6)
+    while epsilon_of(rho, delta) > epsilon:
+        rho *= 0.999
+    return rho
+
+
+@lru_cache(maxsize=256)
+def epsilon_of(rho: float, delta: float) -> float:
+    """Return the ε that a cost of rho under zCDP comes to at this δ."""
+    from opendp import combinators  # slow to import
+
+    measurement = _measurement(math.nextafter(1 / math.sqrt(2 * rho), 0), None, True)
+    return float(combinators.make_zCDP_to_approxDP(measurement).map(1.0).epsilon(delta))
+
+
+def _measurement(scale: float, threshold: int | None, gaussian: bool) -> Any:
     from opendp import domains, measurements, metrics, mod  # slow to import
 
     mod.enable_features("contrib")
     whole = domains.atom_domain(T="i64")
+    if threshold is None and gaussian:
+        return measurements.make_gaussian(domains.vector_domain(whole), metrics.l2_distance(T="f64"), scale)
     if threshold is None:
         return measurements.make_laplace(domains.vector_domain(whole), metrics.l1_distance(T="i64"), scale)
+    cells = domains.map_domain(whole, whole)
+    if gaussian:
+        distance = metrics.l02inf_distance(metrics.absolute_distance(T="f64"))
+        return measurements.make_gaussian_threshold(cells, distance, scale, threshold)
     distance = metrics.l01inf_distance(metrics.absolute_distance(T="i64"))
-    return measurements.make_laplace_threshold(domains.map_domain(whole, whole), distance, scale, threshold)
+    return measurements.make_laplace_threshold(cells, distance, scale, threshold)
 
 
 def without_floor(noisy: Array) -> Array:

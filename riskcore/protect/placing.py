@@ -20,6 +20,11 @@ def placed(source: Source[Any], controls: LocatedControls) -> Source[Any]:
         return source
     if controls.places == "hexagons":
         return zoned(source, Hexagons.of_size(controls.blur.radius_m))
+    if controls.places == "stations":
+        stations = source.kind.stations(source)
+        if stations is None:
+            raise InputError(f"{source.table.intake.name} has no columns that name stations. Choose other places.")
+        return zoned(source, stations)
     if source.zones is None:
         raise InputError("The review has no zones. Add a file of polygons, or choose hexagons or masked positions.")
     return zoned(source, source.zones)

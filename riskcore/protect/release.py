@@ -15,6 +15,7 @@ from riskcore.io.parts import Part
 from riskcore.io.roles import Role, match_column
 from riskcore.protect.controls import DatasetControls
 from riskcore.protect.cost import Cost
+from riskcore.protect.noise import Mechanism
 from riskcore.protect.source import AnyTable, Source
 
 Columns = dict[str, tuple[Role, Any]]
@@ -124,9 +125,53 @@ class Release(ABC, Generic[AnyTable]):
         return len(self.rows)
 
     @property
-    def noise_spent(self) -> tuple[float | None, float]:
-        """The ε and δ that publishing it spends. With no noise, there is no ε."""
-        return None, 0
+    def mechanism(self) -> Mechanism | None:
+        """Its noise, with what publishing it spends."""
+        return None
+
+    @property
+    def sources(self) -> list[Source[Any]]:
+        """The source in the places of each of its tables."""
+        return [self.source]
+
+    @property
+    def usual_spread_m(self) -> float:
+        """How far its groups reach at the median, if it has any."""
+        return 0
+
+    def share_blanked(self, column: str) -> float:
+        """Return the share of the published rows whose value in this column was taken out."""
+        return 0
+
+    @property
+    def settings(self) -> str:
+        """What was done to it, in words."""
+        return self.source.kind.describe(self.controls)
+
+    @property
+    def guide(self) -> list[str]:
+        """What a reader has to know of how it was made, and how to read it. It tells nothing of the source's rows."""
+        blur = self.blur
+        sentences = []
+        if blur.radius_m and self.controls.moves_positions and self.source.table.zone_names is None:
+            moved = f"Each position was moved by a {blur.mask} mask of {blur.radius_m:g} m"
+            wider = ", and further where addresses are sparse" if self.controls.get("places") == "adaptive" else ""
+            sentences.append(f"{moved}{wider}. Count in areas that are several times as wide.")
+        if blur.window_min and self.source.table.times:
+            sentences.append(
+                f"A time is the start of a window of {blur.window_min} minutes. Windows follow on from midnight UTC. "
+                "To count by any shorter period, spread each row evenly over its window."
+            )
+        if self.controls.k > 1 and not self.controls.is_grouped and not self.totals:
+            sentences.append(f"Rows that fewer than {self.controls.k} share were treated, so rare ones are short.")
+        if any(rule.rule == "bands" and rule.size for rule in self.coarsen):
+            sentences.append("A band such as `10 to 19` holds both of its ends. For a mean or a sum, take its middle.")
+        return sentences
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        """What the columns hold, by heading, where their roles don't say."""
+        return {}
 
     @property
     def share_kept(self) -> float:

@@ -89,7 +89,7 @@ def for_blur(dataset: str) -> list[Control]:
             "Cloak window",
             "slider",
             WINDOWS_MIN,
-            _duration,
+            duration,
             window_help,
             for_rows,
         ),
@@ -115,14 +115,15 @@ def under_noise(controls: DatasetControls) -> bool:
 
 
 def noise_in_words(counting: Counting) -> list[str]:
-    return [f"noise at ε = {counting.epsilon:g}", f"a cap of {counting.cap}"]
+    caps = " and ".join(dict.fromkeys(str(table.cap) for table in counting.tables))
+    return [f"noise at ε = {counting.epsilon:g}", f"a cap of {caps}"]
 
 
 def _metres(radius_m: float) -> str:
     return f"{radius_m:,g} m" if radius_m else "off"
 
 
-def _duration(minutes: int) -> str:
+def duration(minutes: int) -> str:
     if not minutes:
         return "off"
     return f"{minutes} min" if minutes < 120 else f"{minutes / 60:g} h"

@@ -64,6 +64,11 @@ class Source(Generic[AnyTable]):
         return self if self.raw is None or self.pieces else self.raw
 
     @property
+    def is_reworked(self) -> bool:
+        """Whether it is finished, but is to be exported again and not published as it stands."""
+        return self.finished and any(part.entry.reworked for part in self.parts)
+
+    @property
     def row_count(self) -> int:
         """How many rows are in use, in all its pieces."""
         return self.table.intake.used if self.pieces else len(self.table)

@@ -1,6 +1,7 @@
 """A table of counts or totals as it is published: exact with some cells hidden, or under differential privacy."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -26,6 +27,7 @@ class CellTable:
     `listed` is the public list of cells, if there is one, and `place` says where each filled cell is on it.
     Noise is a seeded preview, unless the table is `final`, or was read back from the file `written` by an export.
     `exact` has the published values, where another threshold than that of `counting` has been applied.
+    One of several tables is given its `share` of their noise.
     """
 
     cells: Cells
@@ -36,12 +38,13 @@ class CellTable:
     listed: pd.DataFrame | None = None
     place: Array | None = None
     exact: Array | None = None
+    share: noise.Mechanism | None = None
 
     @cached_property
     def mechanism(self) -> noise.Mechanism | None:
-        if self.counting.epsilon is None:
-            return None
-        return noise.mechanism(self.bound, self.counting.epsilon, self.counting.delta, self.listed is not None)
+        if self.counting.epsilon is None or self.share:
+            return self.share
+        return noise.mechanisms(((self.bound, self.listed is not None),), self.counting.epsilon, self.counting.delta)[0]
 
     @property
     def bound(self) -> noise.Bound:
@@ -136,6 +139,26 @@ class CellTable:
         in_one_cell = np.zeros(len(hidden), int)
         return len(hidden) > 0 and bool(telling(in_one_cell, cells.who[hidden], cells.size[hidden]).any())
 
+    def guide(self, k: int) -> Iterator[str]:
+        """Yield how to read the figures. Error bars come from the noise's parameters alone, and so cost no ε."""
+        mechanism = self.mechanism
+        if mechanism is None:
+            yield "The figures are exact."
+            if k > 1:
+                yield f"A cell of fewer than {k}, or that one or two dominate, is left out: missing is not zero."
+            return
+        yield (
+            f"Each figure has {mechanism.name} noise with a standard deviation of {mechanism.deviation:,.1f}. "
+            f"19 in 20 are within ±{mechanism.margin:,} of what was counted, and a sum of n within √n times that."
+        )
+        if mechanism.threshold is not None:
+            yield f"A cell is left out unless its noisy figure is over {mechanism.threshold:,}: missing is not zero."
+        if self.cells.unit not in ("record", "trip"):
+            yield (
+                f"No {self.cells.unit} was counted for more than {self.bound.all:,} in all. "
+                "So the figures fall short of the truth: compare them as shares of the table's total."
+            )
+
     @property
     def share_capped(self) -> float:
         """Of all that was contributed, what the cap left out."""
@@ -144,10 +167,10 @@ class CellTable:
 
 @dataclass(frozen=True, eq=False)
 class Totals(Release[AnyTable]):
-    """A release of sums: counts, or a ledger's totals. `final` and `written` are as in `CellTable`."""
+    """A release of sums: counts, or a ledger's totals. `final` and `written` are as in `CellTable`, file by file."""
 
     final: bool = False
-    written: File | None = None
+    written: tuple[File, ...] = ()
 
     totals = True
 
@@ -156,29 +179,40 @@ class Totals(Release[AnyTable]):
     def summed(self) -> CellTable:
         """Its cells, true and published."""
 
+    @property
+    def every_table(self) -> list[CellTable]:
+        """That table, and any that go out with it."""
+        return [self.summed]
+
     def drawn(self) -> Self:
         return replace(self, final=True) if self.private else self
 
     @property
-    def noise_spent(self) -> tuple[float | None, float]:
-        mechanism = self.summed.mechanism
-        return (mechanism.epsilon, mechanism.delta) if mechanism else (None, 0)
+    def mechanism(self) -> noise.Mechanism | None:
+        return self.summed.mechanism
 
     @property
-    def stated_sides(self) -> tuple[str, ...]:
-        """The columns whose labels are not spelt by the data."""
-        return ()
+    def guide(self) -> list[str]:
+        sentences = []
+        for number, table in enumerate(self.every_table, 1):
+            which = f"Table {number}. " if len(self.every_table) > 1 else ""
+            sentences.append(which + " ".join(table.guide(max(table.counting.k, self.controls.k))))
+        if self.mechanism:
+            unit = self.summed.cells.unit
+            cost = f"ε = {self.mechanism.epsilon:.3g} and δ = {self.mechanism.delta:.2g}"
+            sentences.append(f"The whole is differentially private for each {unit}, at {cost}.")
+        return sentences
 
-    def to_write(self) -> pd.DataFrame:
-        """Return the table to publish. Labels are plain text, as Parquet would list hidden ones as categories.
+    def to_write(self, totals: CellTable, stated_sides: tuple[str, ...] = ()) -> pd.DataFrame:
+        """Return a table to publish. Labels are plain text, as Parquet would list hidden ones as categories.
 
-        Under noise they are also folded: how a name is spelt could show whose row came first.
+        Under noise they are also folded, but for the `stated_sides`: a spelling could show whose row came first.
         """
         if self.private and not self.final:
             raise RuntimeError("A preview's noise must not be published.")
-        table = self.summed.table
+        table = totals.table
         labels = {
-            name: _folded(column) if self.private and name not in self.stated_sides else spelling.text(column)
+            name: _folded(column) if self.private and name not in stated_sides else spelling.text(column)
             for name, column in table.iloc[:, :-1].items()
         }
         return table.assign(**labels)
@@ -189,6 +223,6 @@ def _folded(labels: pd.Series) -> pd.Series:
 
 
 @cached
-def as_written(release: Totals[Any], file: File) -> Totals[Any]:
+def as_written(release: Totals[Any], files: tuple[File, ...]) -> Totals[Any]:
     """Return the release with the noise that an export drew."""
-    return replace(release, written=file)
+    return replace(release, written=files)

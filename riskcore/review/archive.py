@@ -36,14 +36,16 @@ class Archive:
             return None
         return [self.files[wanted] for wanted in entry.sources]
 
-    def table(self, entry: Entry) -> File | None:
-        """Return the table of totals that the entry's export wrote, or None if it is gone or changed."""
+    def tables(self, entry: Entry) -> list[File] | None:
+        """Return the tables of totals that the entry's export wrote, or None if one is gone or changed."""
+        count = len(entry.controls.of(entry.dataset).counts.tables) if entry.controls else 1
+        by_name = {}  # less the ending, as a table may have been written in several formats
         for wanted in entry.files:
             if wanted not in self.files and (path := self._first(self._tables(entry), wanted)):
                 self.files[wanted] = File.open(path.name, read_bytes(path))
             if wanted in self.files:
-                return self.files[wanted]
-        return None
+                by_name[Path(self.files[wanted].sheet.name).stem] = self.files[wanted]
+        return list(by_name.values()) if len(by_name) >= count else None
 
     def _path(self, entry: Entry, number: int) -> Path | None:
         wanted = entry.sources[number]

@@ -56,7 +56,8 @@ class Result:
     @property
     def tests(self) -> set[str]:
         """Those of the regulator's three tests that it answers: singling out, linkability and inference."""
-        return {row.asked.test for row in self.risk.rows()} or set(self.outcome.tests)
+        asked = {row.asked.test for row in self.risk.rows()}
+        return asked | set(self.outcome.tests) if self.outcome.release.totals or not asked else asked
 
     def with_log(self, objections: tuple[Objection, ...]) -> "Result":
         """Return the result with what earlier exports hold against it."""
@@ -96,10 +97,6 @@ class Assessment:
     @property
     def what_if(self) -> bool:
         return any(result.what_if for result in self.results)
-
-    @property
-    def not_assessed(self) -> list[Attack]:
-        return [kind for kind in ATTACKS if not any(isinstance(result.outcome, kind) for result in self.results)]
 
     @property
     def every_objection(self) -> list[Objection]:
@@ -258,7 +255,7 @@ def account(outcome: Outcome[Any], analysis: Analysis | None) -> Account:
     for part in source.parts:
         published = release.published_columns(part)
         removed += [name for name in part.cells.columns if name not in published]
-    settings = source.kind.describe(release.controls)
+    settings = release.settings
     if source.finished and not release.totals:
         settings = f"as it stands, stated to have {settings}"
     accepted = (name for part in source.parts for name in gate.unattacked(outcome, part)[0])
@@ -278,7 +275,7 @@ def account(outcome: Outcome[Any], analysis: Analysis | None) -> Account:
 def _as_it_stands(result: Result) -> Iterator[Objection]:
     """Yield an objection if a finished file does worse as it is: controls that were only tried on it can't save it."""
     outcome = result.outcome
-    if not (outcome.source.finished and outcome.release.altered and result.what_if):
+    if outcome.source.is_reworked or not (outcome.source.finished and outcome.release.altered and result.what_if):
         return
     as_it_is = protect(outcome.source, outcome.release.as_it_stands, outcome.release.seed)
     kinds = [type(outcome)] if as_it_is.form == outcome.form else plan.attacks_of_form(as_it_is.form)

@@ -24,6 +24,7 @@ class Candidate:
 
     dataset: Dataset
     controls: DatasetControls
+    settings: str
     line: Line | None
     cost: Cost
     verdict: Verdict
@@ -35,8 +36,9 @@ class Candidate:
         return KINDS[self.dataset].way_of(self.controls)
 
     @property
-    def settings(self) -> str:
-        return KINDS[self.dataset].describe(self.controls)
+    def form(self) -> str:
+        """Its way of publishing, in words."""
+        return KINDS[self.dataset].ways[self.way].label
 
     @property
     def risk(self) -> float:
@@ -64,7 +66,8 @@ def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int 
     """Assess an export of the dataset on one draw of the mask. Its cost is that of the review's own draw."""
     controls = review.controls.of(dataset)
     source = workspace.source(review, dataset)
-    valued = partial(answers.cost, protect(source, controls, review.seed), review.analysis)
+    release = protect(source, controls, review.seed)
+    valued = partial(answers.cost, release, review.analysis)
     with meanwhile(valued, len(source.table)):
         assessment = assess(review, workspace, dataset=dataset, verdict_only=True, exporting=True, seed=seed)
         marginal = any(gate.for_export(result.outcome)[1] for result in assessment.results)
@@ -75,6 +78,7 @@ def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int 
     return Candidate(
         dataset,
         controls,
+        release.settings,
         max(like_the_headline, key=lambda line: line.value, default=None),
         cost,
         assessment.verdict,

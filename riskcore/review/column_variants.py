@@ -1,16 +1,22 @@
 """The columns that the search withholds, and the bands in which it tries to give them back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import pandas as pd
 
 from riskcore.core.clock import DAY_S
 from riskcore.core.settings import Coarsening
 from riskcore.core.table import numbers
+from riskcore.io.roles import match_column
 from riskcore.protect.blur import DATE_PREFIXES
 from riskcore.protect.controls import DatasetControls
+from riskcore.protect.cost import Analysis
+from riskcore.protect.source import Source
+from riskcore.usefulness.columns import other_columns, worth
 
 BAND_WIDTHS = [first * 10**power for power in range(12) for first in (1, 2, 5)][1:]
+WORTHLESS = 0.02  # a column that tells less is nearly all blank or all alike
 RARE = 0.05  # of the rows
 BANDS = 5  # about how many hold the middle nine tenths of a column
 
@@ -25,6 +31,14 @@ def telling_columns(attributes: pd.DataFrame, now: DatasetControls) -> list[str]
     alike = {name: _chance_of_a_match(column) for name, column in columns}
     telling = [name for name in alike if alike[name] < 1]
     return sorted(telling, key=lambda name: (_has_a_rare_value(attributes[name]), -alike[name]))
+
+
+def worth_giving_back(source: Source[Any], columns: Sequence[str], analysis: Analysis) -> list[str]:
+    """Return the columns in the order in which to give them back: those that the reviewer named, and then the rest."""
+    named = filter(None, (match_column(name, columns) for name in filter(None, [analysis.column, *analysis.columns])))
+    labels = other_columns(source)
+    rest = (name for name in columns if name not in labels or worth(source, name, Analysis()) > WORTHLESS)
+    return list(dict.fromkeys([*named, *rest]))
 
 
 def _has_a_rare_value(column: pd.Series) -> bool:

@@ -16,9 +16,12 @@ from riskcore.protect.controls import DatasetControls
 from riskcore.protect.cost import Analysis
 from riskcore.protect.release import Published, Release
 from riskcore.protect.source import Partition
-from riskcore.review import plan
+from riskcore.protect.totals import Totals
+from riskcore.review import pack, plan
 from riskcore.review.assessment import Assessment, account, assess
 from riskcore.review.file import Account, Decision, LogRecord, Origin, Review, SourceFinding, Written
+from riskcore.review.pack.about import About, about
+from riskcore.review.pack.resources import DataFile
 from riskcore.review.workspace import Workspace
 from riskcore.review.writing import Format, finished_input, written
 
@@ -39,6 +42,7 @@ class Drawn:
     controls: DatasetControls
     epsilon: float | None
     delta: float
+    about: About
 
     def stems(self, label: str) -> list[str]:
         """Return the name of each of its files, less the ending."""
@@ -64,10 +68,14 @@ class Drawn:
 
 @dataclass(frozen=True, eq=False)
 class Export:
-    """Written files, and the `audit` of them under their own review. `files` has the bytes of those not yet on disk."""
+    """Written files, and the `audit` of them under their own review. `files` has the bytes of those not yet on disk.
+
+    `papers` are published with them.
+    """
 
     files: dict[str, bytes]
     audit: Assessment
+    papers: dict[str, bytes]
 
     @property
     def written(self) -> tuple[Written, ...]:
@@ -85,16 +93,18 @@ def draw(review: Review, workspace: Workspace, seed: int, verdict_only: bool = F
 def _drawn(preview: Outcome[Any], analysis: Analysis | None) -> Drawn:
     release = preview.release.drawn()
     outcome = attack(release, type(preview), preview.knowledge)
-    epsilon, delta = release.noise_spent
+    mechanism = release.mechanism
+    accounted = account(outcome, analysis)
     return Drawn(
         dataset=release.source.dataset,
         form=release.form,
         totals=release.totals,
         tables=_tables(release),
-        account=account(outcome, analysis),
+        account=accounted,
         controls=release.as_exported,
-        epsilon=epsilon,
-        delta=delta,
+        epsilon=mechanism.epsilon if mechanism else None,
+        delta=mechanism.delta if mechanism else 0,
+        about=about(release, accounted.cost),
     )
 
 
@@ -105,6 +115,8 @@ def _tables(release: Release[Any]) -> Sequence[Published | Partition[Any]]:
     if source.pieces and not release.totals:
         return [source.pieces]
     tables = release.files()
+    if isinstance(release, Totals):
+        return tables if all(table.shown.any() for table in release.every_table) else []
     if len(tables) > 1 and not all(len(release.rows_of(number)) for number in range(len(tables))):
         raise InputError(
             f"The controls leave nothing of one file of {source.dataset}. Lower the suppression threshold."
@@ -127,7 +139,10 @@ def write(
     in_memory = {}
     inputs = []
     records = []
+    described = []
     for dataset in drawn:
+        told = dataset.about
+        data_files = []
         stems = dataset.stems(labels[dataset.dataset] if labels else "")
         for number, (stem, table) in enumerate(zip(stems, dataset.tables, strict=True), 1):
             if isinstance(table, Published):
@@ -141,10 +156,14 @@ def write(
                 part = workspace.dealer.write(table, stem, form, shuffle)
                 file = part.file
                 inputs.append(part.entry)
+                roles = part.layout.columns
+                told = told.in_zones_of(workspace.dealer.written[file.sha256])
             audit.files[file.sheet.name, file.sha256] = file
             records.append(dataset.record(file))
+            data_files.append(DataFile(file.sheet.name, file.sha256, roles))
+        described.append((told, data_files))
     audited = _review_of_export(review, workspace, drawn, inputs, records, carried)
-    return Export(in_memory, assess(audited, audit, verdict_only=verdict_only))
+    return Export(in_memory, assess(audited, audit, verdict_only=verdict_only), pack.papers(review, described))
 
 
 def rehearsal(review: Review, workspace: Workspace, seed: int, verdict_only: bool = False) -> Export:

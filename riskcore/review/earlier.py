@@ -1,7 +1,6 @@
 """Releases add up: which exports in the log count against a dataset, and what they hold against it."""
 
 import hashlib
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,8 @@ from riskcore.core.cache import cached_property
 from riskcore.core.stats import counted, listed
 from riskcore.core.verdict import Objection
 from riskcore.kinds import KINDS, Dataset
-from riskcore.review import answers, extent, joint, people, plan
+from riskcore.protect.noise import Mechanism
+from riskcore.review import answers, extent, joint, people, plan, spending
 from riskcore.review.file import Review
 from riskcore.review.log import NAME, Entry
 from riskcore.review.workspace import Workspace
@@ -37,10 +37,10 @@ def bare_entry(review: Review, workspace: Workspace, dataset: Dataset) -> Entry:
 def entry_for(review: Review, workspace: Workspace, dataset: Dataset) -> Entry:
     """Return what an export of the dataset would add to the log, less its files and its verdict."""
     census = workspace.census(review, dataset)
-    epsilon, delta = _noise(review, workspace, dataset)
-    return bare_entry(review, workspace, dataset).replace(
-        epsilon=epsilon,
-        delta=delta,
+    entry = bare_entry(review, workspace, dataset)
+    if noise := _noise(review, workspace, dataset):
+        entry = entry.replace(epsilon=noise.epsilon, delta=noise.delta, rho=noise.rho, rho_delta=noise.rho_delta)
+    return entry.replace(
         period=extent.within_stated_days(census.period, review, dataset),
         area=census.box,
         masked=plan.is_masked(review, dataset),
@@ -57,11 +57,11 @@ def recipe(review: Review, dataset: Dataset) -> str:
     return hashlib.sha256(repr((files, done)).encode()).hexdigest()[:16]
 
 
-def _noise(review: Review, workspace: Workspace, dataset: Dataset) -> tuple[float | None, float]:
-    """Return the ε and δ that an export of the dataset would spend."""
+def _noise(review: Review, workspace: Workspace, dataset: Dataset) -> Mechanism | None:
+    """Return the noise of an export of the dataset, with what it would spend."""
     if not review.controls.of(dataset).is_noisy:
-        return None, 0
-    return plan.first_outcome(review, workspace, dataset).release.noise_spent
+        return None
+    return plan.first_outcome(review, workspace, dataset).release.mechanism
 
 
 def missing_log(review: Review, workspace: Workspace) -> Iterator[Objection]:
@@ -129,8 +129,7 @@ class Earlier:
     @property
     def spent(self) -> tuple[float, float]:
         """The ε and δ of the exports so far."""
-        epsilon = math.fsum(entry.epsilon or 0 for entry in self.counting)
-        return epsilon, math.fsum(entry.delta for entry in self.counting)
+        return spending.together(self.counting, self.review.budget.releases * self.review.budget.delta)
 
     def objections(self, outcome: Outcome[Any], attacking: bool) -> Iterator[Objection]:
         """Yield what the log holds against the dataset. The joint attacks are run only if `attacking`."""
@@ -166,13 +165,11 @@ class Earlier:
         budget = self.review.budget
         together = [name for name in self.review.datasets if self._is_alike(name)]
         coming = [] if self.made else [_noise(self.review, self.workspace, name) for name in together]
-        epsilon, delta = self.spent
-        epsilon += math.fsum(more_epsilon or 0 for more_epsilon, _ in coming)
-        delta += math.fsum(more_delta for _, more_delta in coming)
         most_epsilon = budget.releases * budget.epsilon
         most_delta = budget.releases * budget.delta
+        epsilon, delta = spending.together([*self.counting, *filter(None, coming)], most_delta)
         lead = "The exports so far" if self.made else "With this one, the exports"
-        text = f"{lead} add up to ε = {epsilon:g} and δ = {delta:.2g}"
+        text = f"{lead} add up to ε = {epsilon:.3g} and δ = {delta:.2g}"
         most = f"ε = {most_epsilon:g} and δ = {most_delta:g} in all"
         noisy = [entry for entry in self.counting if entry.epsilon]
         if epsilon > most_epsilon * ROUNDING or delta > most_delta * ROUNDING:
@@ -186,18 +183,23 @@ class Earlier:
         new = self._fresh
         to_subtract = []
         to_link = []
+        of_the_same_rows = []
         for old in map(self._dated, reversed(entries)):
             if (old.recipe == new.recipe and not new.masked) or (self.made and old.id == self.made.id):
                 continue
             if old.totals and new.totals:
-                if KINDS[old.dataset].measure == KINDS[new.dataset].measure and _same_period(old, new):
+                if _same_period(old, new) and _measures(old) & _measures(new):
                     to_subtract.append(old)
+                if old.dataset == new.dataset and old.form == "counts" and set(old.sources) == set(new.sources):
+                    of_the_same_rows.append(old)
             elif self._repeats(old):
                 yield _second_time(old, new)
                 return
             if self._can_be_linked(old):
                 to_link.append(old)
         yield from self._subtracted(to_subtract, outcome)
+        if of_the_same_rows and (attacked := joint.as_one_release(outcome, of_the_same_rows)):
+            yield _in_words(attacked, of_the_same_rows)
         yield from self._together(to_link)
 
     def _dated(self, old: Entry) -> Entry:
@@ -216,6 +218,8 @@ class Earlier:
         if old.totals or new.totals or KINDS[new.dataset].rows_are_events:
             return _same_period(old, new)
         if old.masked and new.masked and self._can_be_linked(old) and joint.has_pseudonyms(self.review, old):
+            return False
+        if not shares_a_file and old.controls == new.controls and _is_grouped(new) and self._can_be_linked(old):
             return False
         if shares_a_file or not self.review.releases_linked:
             return shares_a_file
@@ -236,12 +240,12 @@ class Earlier:
         return not new.totals or (has_identifiers and set(old.sources) != set(new.sources))
 
     def _subtracted(self, entries: list[Entry], outcome: Outcome[Any]) -> Iterator[Objection]:
-        tables = [self.workspace.archive.table(entry) for entry in entries]
+        tables = [self.workspace.archive.tables(entry) for entry in entries]
         if gone := [entry for entry, table in zip(entries, tables, strict=True) if table is None]:
             text = f"The table of the same period from {gone[0].name} is gone or changed, so it can't be subtracted."
             yield Objection("doubt", " ".join([text, PUT_BACK, *_unless(gone)]))
         elif entries:
-            yield _in_words(joint.subtracted(outcome, list(filter(None, tables))), entries)
+            yield _in_words(joint.subtracted(outcome, [table for of_one in tables for table in of_one or ()]), entries)
 
     def _together(self, entries: list[Entry]) -> Iterator[Objection]:
         """Attack the release together with the latest of these, and with any of an overlapping period."""
@@ -266,11 +270,22 @@ def _apart(old: Entry, new: Entry) -> bool:
     return old_east < new_west or new_east < old_west or old_north < new_south or new_north < old_south
 
 
+def _is_grouped(entry: Entry) -> bool:
+    return entry.controls is not None and entry.controls.of(entry.dataset).is_grouped
+
+
 def _same_period(old: Entry, new: Entry) -> bool:
     """Return whether their periods meet. Data with no dates may be of any time."""
     if not (old.period and new.period):
         return True
     return old.period[0] <= new.period[1] and new.period[0] <= old.period[1]
+
+
+def _measures(entry: Entry) -> set[str]:
+    """Return what the entry's tables count. Only tables of the same thing can be subtracted."""
+    own = KINDS[entry.dataset].measure
+    tables = entry.controls.of(entry.dataset).counts.tables if entry.controls else []
+    return {"trips" if table.flows else own for table in tables} or {own}
 
 
 def _second_time(old: Entry, new: Entry) -> Objection:

@@ -91,6 +91,8 @@ class Impact(Settings):
     purpose: str = ""
     harms: str = ""
     why_budget: str = ""
+    lawful_basis: str = ""
+    retention: str = ""
 
 
 class Alternative(Settings):

@@ -42,7 +42,7 @@ class Folder(Outlet):
 
     def deliver(self, export: Export, export_id: str, log_it: Callable[[], None]) -> None:
         """Move the files in. They wait under a hidden name until they are in the log. A folder that exists is kept."""
-        for name, data in (self._papers(export) | export.files).items():
+        for name, data in (self._records(export) | export.papers | export.files).items():
             (self.ready / name).write_bytes(data)
         beside, inside = _waiting_places(self.out, export_id)
         waiting = inside if self.out.exists() else beside
@@ -57,7 +57,7 @@ class Folder(Outlet):
             waiting.rename(self.out)
         (self.scratch / STAGED).unlink()
 
-    def _papers(self, export: Export) -> dict[str, bytes]:
+    def _records(self, export: Export) -> dict[str, bytes]:
         folders = dict.fromkeys(saved.seen_from(self.out, folder.resolve()) for folder in self.sources)
         review = export.audit.review.put("origin.folders", list(folders))
         return {"report.html": report.render(export.audit).encode(), "review.toml": to_toml(review).encode()}

@@ -46,10 +46,35 @@ class Joint:
 
 def subtracted(outcome: Outcome[Any], tables: Sequence[File]) -> Joint:
     """Attack exact totals as someone would who also holds these earlier tables."""
-    public = tuple(Part(table.entry("earlier_counts"), table) for table in tables)
+    ours = {totals.cells.measure == "trips" for totals in outcome.release.every_table}
+    alike = (table for table in tables if (table.sheet.cells.columns[-1] == "trips") in ours)
+    public = tuple(Part(table.entry("earlier_counts"), table) for table in alike)
     knowledge = replace(outcome.knowledge, side_tables=outcome.knowledge.side_tables + public)
     finding = gate.finding(attack(outcome.release, type(outcome), knowledge), exporting=True, verdict_only=True)
     return Joint.worst_of([finding], "Leave that period out, or add noise.")
+
+
+def as_one_release(outcome: Outcome[Any], entries: Sequence[Entry]) -> Joint | None:
+    """Attack exact counts as if the tables of earlier exports of the same files went out with them.
+
+    None means that they add no table.
+    """
+    controls = outcome.release.controls
+    counting = controls.counts
+    earlier = [table for entry in entries if entry.controls for table in entry.controls.of(entry.dataset).counts.tables]
+    days = counting.first_day, counting.last_day
+    added = [
+        table.as_further
+        for table in earlier
+        if (table.first_day, table.last_day) == days and table not in counting.tables
+    ]
+    if not added:
+        return None
+    try:
+        whole = outcome.under(controls.put("counts.more", [*counting.more, *dict.fromkeys(added)]))
+        return Joint.worst_of([gate.finding(whole, exporting=True, verdict_only=True)], STRONGER)
+    except InputError as error:
+        return Joint("doubt", f"They can't be attacked as one. {error}", STRONGER)
 
 
 def together(review: Review, workspace: Workspace, dataset: Dataset, entries: Sequence[Entry]) -> Joint | None:

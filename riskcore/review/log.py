@@ -63,6 +63,8 @@ class Entry(Settings):
     layouts: tuple[Layout, ...] = ()  # of the sources
     recipe: str = ""  # a digest of the sources and of all that was done to them
     label: str = ""  # the period in the names of a release's files
+    rho: float | None = None  # its cost under zCDP, beside the δ of its thresholds
+    rho_delta: float = 0
 
     @property
     def tells(self) -> bool:

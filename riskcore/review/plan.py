@@ -5,6 +5,7 @@ from typing import Any
 
 from riskcore.attacks import ATTACKS
 from riskcore.attacks.outcome import Outcome
+from riskcore.io.parts import Input
 from riskcore.kinds import KINDS, Controls, Dataset, Form
 from riskcore.review.file import Review
 from riskcore.review.workspace import Workspace
@@ -58,3 +59,21 @@ def seeded_draws(review: Review, dataset: Dataset) -> range:
 def as_exported(review: Review) -> Review:
     """Return the review as an export applies it, with some kinds of finished file taken as source data."""
     return review.replace(finished=[name for name in review.finished if not KINDS[name].is_always_rewritten])
+
+
+def as_searched(before: Review, after: Review) -> Review:
+    """Return a review that has taken a search's controls.
+
+    A finished file that they alter, or that holds columns which an export leaves out, is then judged as its export.
+    """
+    if before.origin:
+        return after
+
+    def is_reworked(entry: Input) -> bool:
+        if entry.slot not in after.finished:
+            return False
+        is_altered = after.controls.of(entry.slot) != before.controls.of(entry.slot)
+        return entry.reworked or is_altered or bool(entry.layout.all("withhold") or entry.layout.all("id"))
+
+    inputs = [entry.replace(reworked=is_reworked(entry)) for entry in after.inputs]
+    return as_exported(after.replace(inputs=inputs))

@@ -62,9 +62,15 @@ class Publication:
     def files(self) -> list[str]:
         return [file.name for file in self.export.written] if self.export else []
 
+    @property
+    def pack(self) -> list[str]:
+        """The names of all that may be published."""
+        return [*self.files, *self.export.papers] if self.export else []
+
     def figures(self) -> dict[str, Any]:
         figures = self.assessment.figures()
-        return figures | {"warnings": list(dict.fromkeys([*self.notes, *figures["warnings"]])), "files": self.files}
+        warnings = list(dict.fromkeys([*self.notes, *figures["warnings"]]))
+        return figures | {"warnings": warnings, "files": self.files, "pack": self.pack}
 
 
 def publish(review: Review, workspace: Workspace, form: Format, outlet: Outlet | None = None) -> Publication:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from riskcore.core.stats import listed, percent
 from riskcore.kinds import KINDS, Controls, Dataset
+from riskcore.protect.cost import QUESTIONS
 from riskcore.review.candidate import Candidate
 from riskcore.review.file import Alternative, Review
-from riskcore.review.plan import seeded_draws
+from riskcore.review.plan import as_searched, seeded_draws
 from riskcore.review.search import DatasetSearch, Search
 
 
@@ -26,7 +27,7 @@ class Offer:
 
 @dataclass(frozen=True)
 class Recommendation:
-    """The best settings, the reasons and the alternatives. `controls` is None if nothing was found that passes."""
+    """The best settings, the reasons and the alternatives. `controls` is None if nothing useful passes."""
 
     controls: Controls | None
     advice: tuple[str, ...]
@@ -51,10 +52,14 @@ class Recommendation:
         ]
         return review.replace(controls=controls, alternatives=alternatives)
 
+    def taken(self, review: Review, controls: Controls) -> Review:
+        """Return the same, as the search judged it: a finished file that won't do as it stands is to be exported."""
+        return as_searched(review, self.recorded(review, controls))
+
     def to_save(self, review: Review) -> Review:
         """Return the review under the recommended controls. A decision about other settings is taken back."""
-        better = self.recorded(review, self.controls or review.controls)
-        return better if better.controls == review.controls else better.decided("undecided")
+        better = self.taken(review, self.controls or review.controls)
+        return better if better.digests == review.digests else better.decided("undecided")
 
 
 def recommend(search: Search) -> Recommendation:
@@ -68,7 +73,7 @@ def recommend(search: Search) -> Recommendation:
     picks = search.best()
     if not picks:
         for of_dataset in searches:
-            if not of_dataset.good():
+            if not of_dataset.best():
                 advice += _why_nothing_passes(of_dataset)
         return Recommendation(None, tuple(advice), offers)
     controls = search.review.controls
@@ -87,9 +92,22 @@ def _offers(search: DatasetSearch) -> Iterator[Offer]:
 
 
 def _why_nothing_passes(search: DatasetSearch) -> Iterator[str]:
-    yield f"{search.dataset.capitalize()}: no setting tried passes."
-    if refused := [tried for tried in search.candidates if tried.objections]:
-        yield f"At the last one: {refused[-1].objections[0].text}"
+    """Yield that nothing useful passes, why, and the ways on."""
+    passes = search.good()
+    name = search.dataset.capitalize()
+    if passes:
+        yield f"{name}: nothing useful passes. What passes has over half the error of an even spread."
+    else:
+        yield f"{name}: nothing useful passes, as no setting tried is within the budget."
+        if refused := [tried for tried in search.candidates if tried.objections]:
+            yield f"At the last one: {refused[-1].objections[0].text}"
+    answered = dict.fromkeys(answer.question for tried in passes for answer in tried.cost.answers if answer.useful)
+    if answered:
+        questions = listed(QUESTIONS[question] for question in answered)
+        yield f"Ask another question. A release that passes can still give {questions}."
+    else:
+        yield "Ask a coarser question, about larger areas (--area), or gather data on more people."
+    yield "Or give it to one named recipient, under a looser budget that you sign for (--recipient)."
 
 
 def _advice(review: Review, pick: Candidate) -> str:
@@ -101,7 +119,10 @@ def _advice(review: Review, pick: Candidate) -> str:
         f"That passes with {percent(pick.cost.kept)} kept{margin}.",
     ]
     added = [rule for rule in pick.controls.in_force().rules if rule not in review.controls.of(pick.dataset).rules]
-    if withheld := [rule.column for rule in added if not rule.size]:
+    withheld = [rule.column for rule in added if not rule.size]
+    if pick.dataset in review.finished and pick.controls.publishes_places:
+        withheld += [name for entry in review.of(pick.dataset) for name in entry.layout.all("withhold")]
+    if withheld:
         sentences.append(f"Withholding {listed(withheld, 1000)} is part of that.")
     if banded := [rule.column for rule in added if rule.size]:
         sentences.append(f"It puts {listed(banded, 1000)} in bands.")

@@ -1,6 +1,6 @@
 """Search each way of publishing each dataset for the settings that meet the budget at the least loss."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -14,19 +14,22 @@ from riskcore.core.verdict import USEFUL_SHARE
 from riskcore.kinds import KINDS, Dataset
 from riskcore.protect import protect
 from riskcore.protect.controls import DatasetControls
+from riskcore.protect.sliders import THRESHOLDS
 from riskcore.protect.source import Source
 from riskcore.review.candidate import Candidate, confirmed
-from riskcore.review.column_variants import bands_for, telling_columns
+from riskcore.review.column_variants import bands_for, telling_columns, worth_giving_back
 from riskcore.review.file import Decision, Review
 from riskcore.review.grid import SettingsGrid
 from riskcore.review.plan import as_exported, attacks_on
 from riskcore.review.sweep import Sweep
 from riskcore.review.workspace import Workspace
 from riskcore.usefulness import answers
+from riskcore.usefulness.clusters import clustered_column
 
 NEAR_ENOUGH = 0.05  # a way that can't win is searched to within this of its best
 WORTH_COLUMNS = 0.03  # a way this far behind without columns is not given them back
 FEW_COLUMNS = 4
+REFINED = 2  # of a way's best settings, so many are tried at every k
 MOST_REFUSED = 3  # columns in a row, after which the more telling ones are not tried
 NO_BEARING = ("controls", "decision", "pinned", "title", "impact", "alternatives", "provenance", "reviewed", "shapes")
 Steps = Iterator[None]
@@ -66,9 +69,9 @@ class Search:
             raise
 
     def best(self) -> list[Candidate]:
-        """Return the best of each dataset, or nothing if one has no pass yet."""
-        passes = [search.good() for search in self.searches.values()]
-        return [good[0] for good in passes] if all(passes) else []
+        """Return the best of each dataset, or nothing if one has no useful pass yet."""
+        picks = [search.best() for search in self.searches.values()]
+        return list(filter(None, picks)) if all(picks) else []
 
     def _all_steps(self) -> Steps:
         """Search every way of every dataset. Totals are quick and come first, so there is soon something to offer."""
@@ -105,9 +108,13 @@ class DatasetSearch:
         passing = [tried for tried in reversed(self.candidates) if tried.safe and tried.keeps_enough]
         return sorted((tried for tried in passing if way in (None, tried.way)), key=_rank)
 
+    def best(self, way: str | None = None) -> Candidate | None:
+        """Return the best pass, unless it answers none of the chosen questions usefully."""
+        return next((tried for tried in self.good(way)[:1] if tried.cost.useful), None)
+
     def fallen(self) -> Candidate | None:
         """Return the best if it fails on another draw or in a rehearsal. It is marginal from then on."""
-        best = next(iter(self.good()), None)
+        best = self.best()
         if best is None or best in self._confirmed:
             return None
         if confirmed(self.dataset, self.sweep.review_under(best.controls), self.workspace):
@@ -121,14 +128,28 @@ class DatasetSearch:
         if refined := self.kind.ways[way].refines:
             yield from self._refine(way, refined)
             return
-        columns = [] if self.kind.ways[way].totals else telling_columns(self._attributes, self._start)
+        for start in self.kind.starts(self._source, self._start, way, self.review.analysis):
+            yield from self._from(way, start)
+        yield from self._between_rungs(way)
+
+    def _from(self, way: str, start: DatasetControls) -> Steps:
+        columns = [] if self.kind.ways[way].totals else telling_columns(self._attributes, start)
         to_beat = partial(self._to_beat, way)
         if len(columns) <= FEW_COLUMNS:
-            yield from self._narrow(self._grid(way, self._start), to_beat)
-        for coarser in self.kind.fallbacks(self._source, self._start, way):
-            if not self.good(way):
+            yield from self._narrow(self._grid(way, start), to_beat)
+        for coarser in self.kind.fallbacks(self._source, start, way):
+            if not self.best(way):
                 yield from self._narrow(self._grid(way, coarser), to_beat)
-        yield from self._with_fewer_columns(way, columns)
+        yield from self._with_fewer_columns(way, start, columns)
+
+    def _between_rungs(self, way: str) -> Steps:
+        """Try every k under those of the way's best, as its ladders have only some."""
+        for best in self.good(way)[:REFINED]:
+            controls = best.controls
+            sliders = self.kind.widgets_for(controls)
+            for setting in (slider.setting for slider in sliders if slider.stops is THRESHOLDS):
+                ladder = [controls.put(setting, k) for k in range(1, controls.get(setting) + 1)]
+                yield from self._narrow(SettingsGrid([[ladder]]), partial(self._to_beat, way))
 
     @property
     def _source(self) -> Source[Table]:
@@ -164,21 +185,25 @@ class DatasetSearch:
             grid = SettingsGrid([[[controls]] for controls in settings])
             yield from self._narrow(grid, partial(self._to_beat, way, refined))
 
-    def _with_fewer_columns(self, way: str, columns: Sequence[str]) -> Steps:
+    def _with_fewer_columns(self, way: str, start: DatasetControls, columns: Sequence[str]) -> Steps:
         """Withhold the labels or, if nothing then passes, the times too. Then give back what can be."""
         labels = [name for name in columns if self._attributes[name].dtype == "category"]
         for left_out in filter(None, dict.fromkeys([tuple(labels), tuple(columns)])):
+            wanted = worth_giving_back(self._source, left_out, self.review.analysis)
             if any(self._beats_fewer_columns(best, len(left_out)) for best in self.good()[:1]):
                 return
-            bare = self._start.withholding(left_out)
+            bare = start.withholding(left_out)
             yield from self._narrow(self._grid(way, bare), partial(self._to_beat_with_columns_of, bare, way))
             passes = self._with_columns_of(bare, way)
             if not passes:
                 continue
             best = passes[0]
-            if best.usefulness > self._with_columns_of(bare)[0].usefulness - WORTH_COLUMNS:
-                for start in (best.controls, *self.kind.with_room_for_columns(self._source, best.controls)):
-                    yield from self._giving_back(start, left_out)
+            if self.kind.ways[way].best_with_columns:
+                fullest = yield from self._giving_back(best.controls, wanted, attacking=False)
+                yield from self._narrow(self._grid(way, fullest), partial(self._to_beat, way))
+            elif best.usefulness > self._with_columns_of(bare)[0].usefulness - WORTH_COLUMNS:
+                for roomy in (best.controls, *self.kind.with_room_for_columns(self._source, best.controls)):
+                    yield from self._giving_back(roomy, wanted)
             return
 
     def _with_columns_of(self, controls: DatasetControls, way: str | None = None) -> list[Candidate]:
@@ -194,21 +219,32 @@ class DatasetSearch:
         asked = [question for question in asked if question in self.review.analysis.preserve] or asked
         return "columns" in asked and best.usefulness > 1 - 1 / (columns * len(asked))
 
-    def _giving_back(self, controls: DatasetControls, columns: Sequence[str]) -> Steps:
-        """Publish one column after another, in bands and then as it was, for as long as that passes."""
+    def _giving_back(
+        self, controls: DatasetControls, columns: Sequence[str], attacking: bool = True
+    ) -> Generator[None, None, DatasetControls]:
+        """Publish one column after another, in bands and then as it was, for as long as that helps and passes."""
         rules = {rule.column: rule for rule in self._start.rules}
         refused = 0
-        for name in sorted(columns, key=lambda name: name != self.review.analysis.column):
+        for name in columns:
             before = controls
             bands = () if name in rules else bands_for(self._attributes[name])
-            for tried in self.sweep.over(before.with_rule(name, rule) for rule in (*bands, rules.get(name))):
+            for fuller in (before.with_rule(name, rule) for rule in (*bands, rules.get(name))):
+                helps = self._usefulness(fuller) >= self._usefulness(controls)
+                tried = self.sweep.judge(fuller) if helps and attacking else None
                 yield
-                if not (tried and tried.safe and tried.keeps_enough):
+                if not helps or (attacking and not (tried and tried.safe and tried.keeps_enough)):
                     break
-                controls = tried.controls
+                controls = fuller
             refused = refused + 1 if controls is before else 0
             if refused == MOST_REFUSED:
-                return
+                break
+        return controls
+
+    def _usefulness(self, controls: DatasetControls) -> float:
+        try:
+            return answers.cost(protect(self._source, controls, self.review.seed), self.review.analysis).usefulness
+        except InputError:
+            return -1
 
     def _narrow(self, grid: SettingsGrid, to_beat: Callable[[], float]) -> Steps:
         """Value and attack the grid's settings until none is left that could do better."""
@@ -241,7 +277,11 @@ class DatasetSearch:
         try:
             release = protect(self._source, controls, self.review.seed)
             if controls.publishes_places:
-                most = 1 if analysis.column else len(release.rows) / len(release.source.table)
+                most = (
+                    1
+                    if analysis.column or clustered_column(self._source, analysis)
+                    else len(release.rows) / len(release.source.table)
+                )
                 grid.keeps(at, most if release.share_kept >= USEFUL_SHARE else -1)
             if grid.may_beat(to_beat)[at]:
                 grid.is_worth(at, answers.cost(release, analysis).usefulness)
@@ -249,9 +289,9 @@ class DatasetSearch:
             grid.settled[at] = True
 
 
-def _rank(tried: Candidate) -> tuple[float, float, int]:
+def _rank(tried: Candidate) -> tuple[bool, float, float, int]:
     blur = tried.controls.stated_blur
-    return -tried.usefulness, blur.radius_m, blur.window_min
+    return not tried.cost.useful, -tried.usefulness, blur.radius_m, blur.window_min
 
 
 def _bar(of_the_way: Sequence[Candidate], every: Sequence[Candidate]) -> float:
@@ -263,4 +303,6 @@ def _bar(of_the_way: Sequence[Candidate], every: Sequence[Candidate]) -> float:
 
 def _question(review: Review) -> Review:
     """Return the review with all that can't change a search's answer at its default."""
-    return review.replace(**{name: Review().get(name) for name in NO_BEARING}).put("log.id", "")
+    inputs = [entry.replace(reworked=False) for entry in review.inputs]
+    plain = as_exported(review).replace(inputs=inputs, **{name: Review().get(name) for name in NO_BEARING})
+    return plain.put("log.id", "")

@@ -92,6 +92,12 @@ def _shapes(review: Review, workspace: Workspace, dataset: Dataset) -> dict[str,
     return {name: shape_of(pd.concat(columns, ignore_index=True)) for name, columns in cells.items()}
 
 
+def settings(rows_within: float | None, area_within: float | None, **impact: str | None) -> dict[str, Any]:
+    """Return what a signature may change, by its key in the review. None leaves a setting as it is."""
+    tolerances = {"tolerances.rows": rows_within, "tolerances.area": area_within}
+    return tolerances | {f"impact.{name}": words for name, words in impact.items()}
+
+
 def sign_file(
     path: Path, decision: Decision, settings: dict[str, Any], confirm: Sequence[str] = (), folders: Sequence[Path] = ()
 ) -> Signing:

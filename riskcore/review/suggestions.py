@@ -9,10 +9,11 @@ from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.trips import follow_up as trips
 from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.attacks.variants import Variant
-from riskcore.core.settings import ZONED
 from riskcore.core.stats import listed, spoken
 from riskcore.kinds import DATASETS, KINDS, Dataset, Form
+from riskcore.kinds.counts.caps import with_best_caps
 from riskcore.kinds.located import LocatedKind
+from riskcore.kinds.points.controls import USUAL_GROUP
 from riskcore.protect.controls import DatasetControls
 from riskcore.protect.sliders import Control
 from riskcore.review.assessment import Result
@@ -120,11 +121,16 @@ def variants(result: Result, review: Review) -> Iterator[Variant]:
     if noise := widgets.pop(f"epsilon_{result.dataset}", None):
         epsilon = review.budget.epsilon
         if now.counts.epsilon is None or now.counts.epsilon > epsilon:
-            yield Variant(f"Add noise at ε = {epsilon:g}", now.put(noise.setting, epsilon))
+            yield Variant(f"Add noise at ε = {epsilon:g}", _with_noise(result, now.put(noise.setting, epsilon)))
 
     if result.outcome.key in FIRST_REMEDIES:
         yield from _remedied(now, FIRST_REMEDIES[result.outcome.key], widgets)
         yield from _as_counts(result, now)
+
+    places = widgets.get(f"places_{result.dataset}")
+    if places and "groups" in places.stops and not (now.is_grouped or release.source.finished):
+        in_groups = now.replace(places="groups", k=max(now.k, USUAL_GROUP)).put("blur.radius_m", 0)
+        yield Variant(f"Groups of {in_groups.k} like neighbours", in_groups)
 
     covers = widgets.get("covers")  # what the threshold makes suppliers share
     known = review.facts.fingerprint
@@ -139,11 +145,19 @@ def variants(result: Result, review: Review) -> Iterator[Variant]:
         value = _further(slider, now.get(slider.setting))
         if value is not None:
             words = SLIDER_WORDS.get(slider.name.partition("_")[0], "{label}: {text}")
+            if now.is_grouped and slider.setting == "k":
+                words = "Groups of {value}"
             name = words.format(label=slider.label, text=slider.text(value), value=value)
             yield Variant(name, now.put(slider.setting, value))
 
     yield from _as_counts(result, now)
     yield from _remedied(now, LAST_REMEDIES, widgets)
+
+
+def _with_noise(result: Result, noisy: DatasetControls) -> DatasetControls:
+    """Return the controls with the caps that suit their tables, unless there was noise already."""
+    release = result.outcome.release
+    return noisy if release.private else with_best_caps(release.source.original, noisy)
 
 
 def _remedied(now: DatasetControls, remedies: Sequence[Remedy], widgets: dict[str, Control]) -> Iterator[Variant]:
@@ -169,7 +183,7 @@ def _bears(slider: Control, result: Result, now: DatasetControls) -> bool:
         return not result.outcome.release.totals
     if slider.setting == "blur.radius_m":
         places = now.get("places")
-        return places == "hexagons" or (places not in ZONED and not source.placed)
+        return places == "hexagons" or (now.moves_positions and not source.placed)
     if slider.setting == "blur.window_min" and isinstance(source.kind, LocatedKind):
         return not source.kind.is_undated(source)
     return True

@@ -198,9 +198,10 @@ class Workspace:
         if origin is None or review.origin is None:
             raise InputError(NO_SOURCE)
         release = protect(origin, review.origin.controls.of(dataset), seed)
-        file = next(self.file(table) for table in review.totals if table.dataset == dataset)
-        is_unchanged = file.sha256 in (table.sha256 for table in review.totals)
-        return as_written(release, file) if release.private and is_unchanged else release
+        tables = [table for table in review.totals if table.dataset == dataset]
+        files = tuple(map(self.file, tables))
+        is_unchanged = all(file.sha256 == table.sha256 for file, table in zip(files, tables, strict=True))
+        return as_written(release, files) if release.private and is_unchanged else release
 
     def _knowledge(self, review: Review, dataset: Dataset, totals: bool) -> Knowledge:
         side_tables = review.of(*KINDS[dataset].side_table_names)

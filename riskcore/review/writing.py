@@ -37,7 +37,7 @@ def written(stem: str, table: Published, form: Format, rng: np.random.Generator)
         x, y = (f"geometry {axis}" if is_map or axis in frame else axis for axis in axes)
         positions = positions.rounded()
         frame = frame.reindex(range(len(positions))).assign(**{y: positions.y, x: positions.x})
-        roles |= {x: axes[0], y: axes[1]}
+        roles |= {y: axes[1], x: axes[0]}
     frame = frame.iloc[rng.permutation(len(frame))].reset_index(drop=True)
     if positions is not None and is_map:
         import geopandas  # slow to import
@@ -84,8 +84,13 @@ def _geopackage(frame: pd.DataFrame, layer: str) -> bytes:
 
 def _csv(frame: pd.DataFrame) -> bytes:
     frame = frame.apply(lambda column: column if pd.api.types.is_numeric_dtype(column) else _as_text(column))
-    frame.columns = _as_text(pd.Series(frame.columns))
+    frame.columns = as_headings(list(frame.columns))
     return frame.to_csv(index=False, lineterminator="\r\n").encode()
+
+
+def as_headings(names: list[str]) -> list[str]:
+    """Return the names as a CSV file's header has them."""
+    return list(_as_text(pd.Series(names)))
 
 
 def _apart(names: list[str], reserved: list[str]) -> list[str]:

@@ -18,27 +18,45 @@ FAR_OFF = 0.25  # from this error in the worst tenth, the typical one is quoted 
 
 @cached
 def cost(release: Release[Any], analysis: Analysis) -> Cost:
-    """Return the release's cost with its usefulness: the mean score of the questions to preserve.
+    """Return the release's cost with its usefulness: the weighted mean score of the questions to preserve.
 
     One that the release can't answer scores 0.
     """
     if not release.altered:
-        return release.cost.replace(usefulness=1)
+        return release.cost.replace(usefulness=1, useful=True)
     if not len(release.rows):
         return release.cost.replace(usefulness=0)
     kind = release.source.kind
     answers = list(kind.answers(release, analysis))
-    preserved = [answer for answer in answers if answer.question in analysis.preserve]
-    usefulness = float(np.mean([answer.score for answer in preserved or answers]))
-    return release.cost.replace(usefulness=usefulness, answers=answers, loses_most=kind.who_loses_most(release))
+    chosen, weights = zip(*analysis.chosen(answers), strict=True)
+    return release.cost.replace(
+        usefulness=float(np.average([answer.score for answer in chosen], weights=weights)),
+        useful=any(answer.useful for answer in chosen),
+        answers=answers,
+        loses_most=kind.who_loses_most(release, analysis),
+    )
+
+
+def share_left(question: Question, left: float, sentence: str, brief: str | None = None) -> Answer:
+    """Return the answer to a question of how much of something is left. Half of it is useful."""
+    brief = (percent(left) if left else "") if brief is None else brief
+    return Answer(question=question, score=left, brief=brief, sentence=sentence, useful=left >= 0.5)
 
 
 def compared(
-    question: Question, what: str, unit: str, true: Array, shown: Array | None, behind: Array | None = None
+    question: Question,
+    what: str,
+    unit: str,
+    true: Array,
+    shown: Array | None,
+    behind: Array | None = None,
+    *,
+    even: Array | int | None = None,
 ) -> Answer:
     """Return the answer that the `shown` figures give, where `behind` counts each true one's rows.
 
-    The score is 1 less the sum of the errors over the sum of the true figures.
+    The score is 1 less the sum of the errors over the sum of the true figures. An even spread is over the figures
+    given, or over so many as `even` says, or is those `even` figures.
     """
     if shown is None:
         return Answer(question=question, score=0, sentence=f"{what} can't be told.")
@@ -57,8 +75,27 @@ def compared(
         words = f"missing for {_rounded(lost)} of {unit}{otherwise}"
     elif most < EXACT < error.max(initial=0):
         words = f"exact for 9 {unit} in 10"
-    score = max(1 - share(error.sum(), abs(true).sum()), 0)
-    return Answer(question=question, score=score, brief=brief, sentence=f"{what} are {words}.")
+    off = share(error.sum(), abs(true).sum())
+    return Answer(
+        question=question,
+        score=max(1 - off, 0),
+        brief=brief,
+        sentence=f"{what} are {words}.",
+        useful=_halves_the_error(true, shown, len(true) if even is None else even),
+        what=what,
+        error=off,
+    )
+
+
+def _halves_the_error(true: Array, shown: Array, even: Array | int) -> bool:
+    """Return whether the figures, as shares, are off by at most half as much as an even spread is."""
+    if not shown.any() or not true.any() or np.size(true) < 2:
+        return False
+    if not isinstance(even, int):
+        return bool(abs(shown - true).sum() <= abs(even - true).sum() / 2)
+    true = abs(true) / abs(true).sum()
+    evenly_off = abs(true - 1 / even).sum() + max(even - len(true), 0) / even
+    return bool(even > 1 and abs(abs(shown) / abs(shown).sum() - true).sum() <= evenly_off / 2 + EXACT)
 
 
 def _error_in_words(usual: float, most: float, unit: str) -> tuple[str, str]:

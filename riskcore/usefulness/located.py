@@ -5,69 +5,67 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from riskcore.core.areas import Groups, areas_of
-from riskcore.core.cache import cached
-from riskcore.core.clock import DAY_S
-from riskcore.core.geo import Positions
+from riskcore.core.areas import area_names, areas_of
 from riskcore.core.stats import Array
-from riskcore.core.table import Table
-from riskcore.core.zones import OUTSIDE, Squares, Zones
-from riskcore.protect.cost import Answer
-from riskcore.protect.placing import zoned
+from riskcore.core.zones import Hexagons, Squares, Zones
+from riskcore.protect.cost import Answer, Question
 from riskcore.protect.release import Release
-from riskcore.protect.source import Source
 from riskcore.usefulness.answers import ENOUGH, compared, loss_in_words
-from riskcore.usefulness.tally import Areas, Tally
+from riskcore.usefulness.tally import Tally
 
-SQUARES_ACROSS = 32
 BUSIEST = 20
-
-
-@cached
-def true_tally(source: Source[Table]) -> Tally:
-    """Return the source counted in its own zones, or else in the review's, or else in squares."""
-    table = source.table
-    zones = source.placed
-    if table.zone_names is None:
-        positions = table.coordinates[0]
-        if source.zones and _mostly_inside(positions, source.zones):
-            zones = source.zones
-            table = zoned(source, zones).table
-        else:
-            zones = Squares.over(positions, SQUARES_ACROSS)
-    ends = [zones.of(place) if zones and isinstance(place, Positions) else place for place in table.places]
-    areas = Areas(zones, pd.api.types.union_categoricals(ends).categories)
-    local_s = table.time_of_day_s
-    by_date = local_s is not None and not np.nansum(local_s % DAY_S)
-    journey = (ends[0], ends[1], None) if len(ends) == 2 else None
-    if between_rows := source.kind.journeys(source):
-        start, end = between_rows
-        if len(start):
-            journey = (ends[0][start], ends[0][end], None)
-    return Tally(areas, zones, ends[0], local_s, width_s=DAY_S if by_date else 0, journey=journey)
-
-
-def _mostly_inside(positions: Positions, zones: Zones) -> bool:
-    if zones.geographic != positions.geographic:
-        return False
-    sample = positions[:: 1 + len(positions) // 1000]
-    return bool((zones.of(sample) != OUTSIDE).mean() >= 0.5)
+USUAL_IN_CELL = 5  # a joint question is asked only where the typical row has so many like it
+LARGE_AREA = 100
+MUCH_COARSER = 1.7  # in width
+OF_PLACES: tuple[Question, ...] = ("areas", "area_times", "flows", "flow_times")
 
 
 def by_area_and_time(rows: str, true: Tally, shown: Tally) -> Iterator[Answer]:
     """Yield an answer for each way in which the source can be counted. `rows` is the word for what is counted."""
+
+    def answer(
+        question: Question, what: str, unit: str, before: Array, after: Array | None, even: int | None = None
+    ) -> Answer:
+        if shown.as_shares and after is not None and after.any():
+            what = f"As shares, {what[0].lower()}{what[1:]}"
+            after = after * before.sum() / after.sum()
+        return compared(question, what, unit, before, after, even=even)
+
     area = true.areas.noun
-    areas = compared("areas", f"{rows} per {area}", true.areas.plural, true.by_area, shown.by_area)
-    yield areas.replace(sentence=areas.sentence + _still_busiest(true.by_area, shown.by_area))
+    filled = int(np.count_nonzero(true.by_area))
+    by_area = None if shown.place is None else shown.by_area
+    areas = answer("areas", f"{rows} per {area}", true.areas.plural, true.by_area, by_area, filled)
+    yield areas if by_area is None else areas.replace(sentence=areas.sentence + _still_busiest(true.by_area, by_area))
     if true.by_quarter_hour is not None:
-        yield compared("times", f"{rows} by time of day", "quarter hours", true.by_quarter_hour, shown.by_quarter_hour)
-    if true.by_day is not None and np.count_nonzero(true.by_day) > 2:
-        yield compared("days", f"{rows} per day", "days", *_on_the_same_days(true.by_day, shown.by_day))
+        yield answer("times", f"{rows} by time of day", "quarter hours", true.by_quarter_hour, shown.by_quarter_hour)
+    days = 0 if true.by_day is None else np.count_nonzero(true.by_day)
+    if days >= 7 and true.by_quarter_hour is not None and true.by_hour_of_week is not None:
+        yield answer("week", f"{rows} by hour of the week", "hours", true.by_hour_of_week, shown.by_hour_of_week)
+    if days > 2:
+        yield answer("days", f"{rows} per day", "days", *_on_the_same_days(true.by_day, shown.by_day))
+    if true.by_area_and_hour is not None and _is_filled(true.by_area_and_hour):
+        after = None if shown.by_area_and_hour is None else shown.by_area_and_hour.ravel()
+        yield answer("area_times", f"{rows} per {area} and hour", "cells", true.by_area_and_hour.ravel(), after)
+    between = true.areas.for_flows or true.areas
+    pairs = len(between.names) ** 2
     if true.flows is not None:
-        cells = (true.flows if shown.flows is None else true.flows + abs(shown.flows)).nonzero()
-        after = None if shown.flows is None else shown.flows.tocsr()[cells]
-        yield compared("flows", f"Trips between {area}s", "flows", true.flows[cells], after)
+        yield answer(
+            "flows", f"Trips between {between.noun}s", "flows", *_in_the_same_cells(true.flows, shown.flows), pairs
+        )
+    if true.flows_by_hour is not None and _is_filled(true.flows_by_hour.data):
+        cells = _in_the_same_cells(true.flows_by_hour, shown.flows_by_hour)
+        yield answer("flow_times", f"Trips between {between.noun}s by hour", "flows", *cells, 24 * pairs)
+
+
+def _is_filled(cells: Array) -> bool:
+    return bool(cells[cells >= USUAL_IN_CELL].sum() >= cells.sum() / 4)
+
+
+def _in_the_same_cells(true: sparse.sparray, shown: sparse.sparray | None) -> tuple[Array, Array | None]:
+    cells = (true if shown is None else true + abs(shown)).nonzero()
+    return true.tocsr()[cells], None if shown is None else shown.tocsr()[cells]
 
 
 def _on_the_same_days(true: pd.Series, shown: pd.Series | None) -> tuple[Array, Array | None]:
@@ -85,23 +83,44 @@ def _still_busiest(true: Array, shown: Array) -> str:
     return f" Of the {BUSIEST} busiest, {np.isin(before, after[shown[after] > 0]).sum()} still lead."
 
 
-@cached
-def _regions(source: Source[Any]) -> Groups:
-    """Return the source's rows grouped into the finest areas that have names."""
-    true = true_tally(source)
-    labels = None if isinstance(true.zones, Squares) else true.place
-    positions = next(iter(source.table.coordinates), None)
-    groupings = areas_of(positions, labels, source.zones)
-    return next((groups for groups in groupings if any(groups.names)), groupings[0])
+def is_much_coarser(grid: Zones, squares: Zones | None) -> bool:
+    """Return whether a release's hexagons or tiles are too wide to stand for these squares."""
+    assert isinstance(grid, Hexagons | Squares)
+    width_m = 1.6 * grid.radius_m if isinstance(grid, Hexagons) else grid.side_m  # of a square as large
+    return isinstance(squares, Squares) and width_m > MUCH_COARSER * squares.side_m
+
+
+def at_finer_areas(own: Answer, finer: Answer, squares: Zones) -> Answer:
+    """Return an answer in the release's own areas, scored as it would serve the analyst's smaller ones."""
+    sentence = f"{own.sentence} They are too wide to tell {squares.noun}s apart." if own.brief else own.sentence
+    return own.replace(score=finer.score, useful=finer.useful, sentence=sentence)
 
 
 def area_that_loses(release: Release[Any], true: Tally, shown: Tally) -> str:
-    """Say in which region the counts fall furthest short. Of those that lose alike, it names the largest."""
-    regions = _regions(release.source.original)
-    short = (1 - shown.by_area / np.maximum(true.by_area, 1e-9)).clip(0)
-    lost = np.bincount(regions.number, short[true.area], len(regions.names)) / np.maximum(regions.sizes, 1)
-    lost[(regions.sizes < ENOUGH) | (np.array(regions.names) == "")] = 0
+    """Say in which area the counts fall furthest short. Of those that lose alike, it names the largest."""
+    if shown.place is None:
+        return ""
+    before = true.by_area[:-1]
+    after = shown.by_area[:-1] * (before.sum() / max(shown.by_area.sum(), 1) if shown.as_shares else 1)
+    names, region = _regions(release, true)
+    before, after = (np.bincount(region, sizes, len(names)) for sizes in (before, after))
+    lost = 1 - after / np.maximum(before, 1e-9)
+    lost[(before < (LARGE_AREA if before.max() >= 5 * LARGE_AREA else ENOUGH)) | (np.array(names) == "")] = 0
     if lost.max() < 0.001:
         return "No area loses anything."
-    name = regions.names[int(np.lexsort((regions.sizes, lost.round(2)))[-1])]
-    return f"The loss is greatest in {name}, where counts fall short by {loss_in_words(release, lost.max())}."
+    worst = int(np.lexsort((before, lost.round(2)))[-1])
+    return f"The loss is greatest in {names[worst]}, where counts fall short by {loss_in_words(release, lost[worst])}."
+
+
+def _regions(release: Release[Any], true: Tally) -> tuple[list[str], Array]:
+    """Return the names of the regions that a sentence can speak of, and the one that each area is in."""
+    zones = true.areas.zones
+    names = true.areas.names
+    if isinstance(zones, Squares | Hexagons):
+        return area_names(zones.noun, zones.centres(names), true.by_area[:-1]), np.arange(len(names))
+    labels = pd.Categorical.from_codes(true.area, names)
+    groupings = areas_of(None, labels, release.source.zones)
+    groups = next((groups for groups in groupings if any(groups.names)), groupings[0])
+    region = np.zeros(len(names), np.int64)
+    region[true.area] = groups.number
+    return list(groups.names), region

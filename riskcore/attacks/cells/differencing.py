@@ -15,10 +15,10 @@ from riskcore.core.periods import ALL
 from riskcore.core.settings import Span
 from riskcore.core.stats import Array, class_ids, generator
 from riskcore.core.zones import Hexagons, Polygons, Zones
+from riskcore.kinds.counts.reader import split_key
 from riskcore.protect.cells import FEWEST_IN_CELL, Cells, telling
 from riskcore.protect.totals import CellTable
 
-SPANS = ("hour", "day", "week", "month", "all")
 CENT = 0.005
 # Two grids of hexagons disagree by their borders if at least so many sums miss, and over this share of them.
 FEWEST_MISSES = 4
@@ -27,6 +27,7 @@ MOST_MISSED = 1 / 3
 OURS = -1
 NEITHER = 0
 THEIRS = 1
+BOTH = 2  # each had to be summed to meet the other
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,12 +88,27 @@ def margins(cells: Cells) -> Iterator[Sums]:
             yield Sums(group, np.bincount(group, cells.values))
 
 
+def as_public(totals: CellTable, span: Span | None) -> pd.DataFrame:
+    """Return a published table in the form that an earlier one is read into."""
+    table = totals.table
+    *sides, _, measure = table.columns
+    is_dated = span is not None and span != ALL
+    return pd.DataFrame({split_key(name): _folded(table[name]) for name in sides}).assign(
+        value=table[measure],
+        period=_folded(table["period"]),
+        span=span or "",
+        start_s=periods.parsed(table["period"], span) if span and is_dated else 0,
+    )
+
+
 def compared(totals: CellTable, earlier: pd.DataFrame, zones: Zones | None, span: Span | None) -> Iterator[Sums]:
     """Yield each grain in the earlier table, summed to the finest grain that both it and ours fit into."""
     keys = totals.cells.keys
-    ours = {name: _folded(column) for name, column in keys.items() if name != "period"}
+    ours = {split_key(str(name)): _folded(column) for name, column in keys.items() if name != "period"}
     if "zone" not in keys and "start_zone" not in earlier:
         earlier = earlier.rename(columns={"zone": "start_zone"})
+    elif "zone" in keys and "zone" not in earlier:
+        earlier = earlier.rename(columns={"start_zone": "zone"})
     earlier = earlier.assign(**{name: ALL for name in ours if name not in earlier})
     levels = [_level(earlier[name], zones) for name in ours]
     for (their_span, *their_levels), rows in earlier.groupby([earlier["span"], *levels]):
@@ -103,7 +119,9 @@ def compared(totals: CellTable, earlier: pd.DataFrame, zones: Zones | None, span
         our_group, their_group = np.split(groups, [len(keys)])
         shared = np.isin(our_group, their_group) & np.isin(our_group, our_group[totals.shown])
         coarser = {side.coarser for side in sides} if totals.cells.measure == "people" else set()
-        signs = tuple(sign for sign in (-1, 1) if -sign not in coarser)
+        if earlier.columns.difference(list(ours)).str.startswith("by ").any() and coarser:
+            coarser.add(OURS)
+        signs = tuple(sign for sign in (-1, 1) if coarser.isdisjoint((-sign, BOTH)))
         sums = Sums(np.where(shared, our_group, -1), np.bincount(their_group, rows["value"], len(keys)), signs)
         if isinstance(zones, Hexagons) and _borders_show(totals.cells, sums):
             crossed = np.any([_crossed(ours[name], rows[name], zones) for name in ours], axis=0)
@@ -157,8 +175,14 @@ def _level(labels: pd.Series, zones: Zones | None) -> pd.Series:
 
 def _labels(ours: Array, their_column: pd.Series, level: str, zones: Zones | None) -> _Aligned:
     theirs = their_column.to_numpy(object)
+    if level != ALL and (ours == ALL).all():
+        return _Aligned(ours, np.full(len(theirs), ALL, object), OURS)
     if level == ALL:
-        return _Aligned(np.full(len(ours), ALL, object), theirs, THEIRS)
+        return (
+            _Aligned(ours, theirs, NEITHER)
+            if (ours == ALL).all()
+            else _Aligned(np.full(len(ours), ALL, object), theirs, THEIRS)
+        )
     if level == "parent" and isinstance(zones, Polygons):
         return _Aligned(_folded(pd.Series(zones.parents_of(pd.Index(ours)))), theirs, THEIRS)
     if isinstance(zones, Hexagons):
@@ -175,19 +199,19 @@ def _parents(hexagons: Array, resolution: int) -> Array:
 
 
 def _periods(ours: pd.Series, span: Span | None, rows: pd.DataFrame, their_span: Span) -> _Aligned:
-    if ALL in (span, their_span) or {span, their_span} == {"week", "month"}:
+    if ALL in (span, their_span):
         return _Aligned(np.zeros(len(ours)), np.zeros(len(rows)), _coarser(span == ALL, their_span == ALL))
     if not span or not their_span:
         return _Aligned(_folded(ours), rows["period"].to_numpy(object), NEITHER)
-    longer = max(span, their_span, key=SPANS.index)
-    our_starts = periods.starts(periods.parsed(ours), longer)
+    longer = periods.common(span, their_span)
+    our_starts = periods.starts(periods.parsed(ours, span), longer)
     their_starts = periods.starts(rows["start_s"].to_numpy(), longer)
     return _Aligned(our_starts, their_starts, _coarser(span == longer, their_span == longer))
 
 
 def _coarser(ours_is_longest: bool, theirs_is_longest: bool) -> int:
     if ours_is_longest == theirs_is_longest:
-        return NEITHER
+        return NEITHER if ours_is_longest else BOTH
     return OURS if ours_is_longest else THEIRS
 
 

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from riskcore.attacks.cells.stack import Stack
 from riskcore.core.cache import cached_property
-from riskcore.core.stats import Array, class_ids, generator
-from riskcore.protect.totals import CellTable
+from riskcore.core.stats import Array, generator
 
 TARGETS = 5_000
 REFERENCES = 64  # with one, a threshold could learn the very counts that it is tried on
@@ -41,48 +41,49 @@ class Contributions:
 class Membership:
     """Two adversaries who know a target's own cells: one with a reference population, and one who knows all others."""
 
-    totals: CellTable
+    cells: Stack
     seed: int
 
     @cached_property
     def targets(self) -> Array:
-        return generator(self.seed, 13).permutation(self.totals.cells.everyone)[:TARGETS].copy()
+        return generator(self.seed, 13).permutation(self.cells.everyone)[:TARGETS].copy()
 
     @cached_property
     def contributions(self) -> Contributions:
         """The targets' own. The adversary knows which of them a cap left."""
-        cells = self.totals.cells
+        cells = self.cells
         target_of = np.full(cells.everyone, -1)
         target_of[self.targets] = np.arange(len(self.targets))
-        chosen = np.flatnonzero((target_of[cells.who] >= 0) & (self.totals.sizes != 0))
-        sides = (column.array for _, column in cells.keys.items())
-        name_ranks = [side.categories.argsort().argsort()[side.codes[cells.cell[chosen]]] for side in sides]
-        chosen = chosen[np.lexsort((*name_ranks, cells.who[chosen]))]  # so no draw depends on how the files are split
-        return Contributions(target_of[cells.who[chosen]], cells.cell[chosen], self.totals.sizes[chosen])
+        chosen = np.flatnonzero((target_of[cells.who] >= 0) & (cells.size != 0))
+        by_name = np.lexsort((cells.rank[cells.cell[chosen]], cells.who[chosen]))
+        chosen = chosen[by_name]  # so no draw depends on how the files are split
+        return Contributions(target_of[cells.who[chosen]], cells.cell[chosen], cells.size[chosen])
 
-    @property
-    def lowest(self) -> int:
-        """The least count that is shown."""
-        mechanism = self.totals.mechanism
-        threshold = mechanism.threshold if mechanism and mechanism.threshold else 0
-        return max(self.totals.counting.k, threshold + 1)
+    @cached_property
+    def lowest(self) -> Array:
+        """The least count that each contribution's cell is shown with."""
+        return self.cells.lowest[self.contributions.cell]
 
     @cached_property
     def views(self) -> tuple[Array, Array]:
-        """What the table says of each contribution's cell, with the target in and held out. NaN if it is hidden."""
-        totals = self.totals
+        """What the tables say of each contribution's cell, with the target in and held out. NaN if it is hidden."""
+        cells = self.cells
         cell = self.contributions.cell
         size = self.contributions.size
-        if totals.mechanism is None:
-            still_shown = totals.shown[cell] & (totals.cells.contributors[cell] > self.lowest)
-            return totals.found[cell], np.where(still_shown, totals.found[cell] - size, np.nan)
-        noise = totals.mechanism.noise(len(cell), generator(self.seed, 14))
+        if not cells.mechanisms:
+            still_shown = cells.shown[cell] & (cells.contributors[cell] > self.lowest)
+            return cells.found[cell], np.where(still_shown, cells.found[cell] - size, np.nan)
+        rng = generator(self.seed, 14)
+        noise = np.zeros(len(cell))
+        for number, mechanism in enumerate(cells.mechanisms):
+            in_table = cells.table[cell] == number
+            noise[in_table] = mechanism.noise(in_table.sum(), rng)
 
         def published(sums: Array) -> Array:
-            may_appear = (sums > 0) | (totals.listed is not None)
+            may_appear = (sums > 0) | cells.listed[cell]
             return np.where(may_appear & (sums + noise >= self.lowest), sums + noise, np.nan)
 
-        return published(totals.sums[cell]), published(totals.sums[cell] - size)
+        return published(cells.sums[cell]), published(cells.sums[cell] - size)
 
     def _per_target(self, weights: Array) -> Array:
         return np.bincount(self.contributions.target, weights, len(self.targets))
@@ -90,18 +91,19 @@ class Membership:
     @cached_property
     def knowing_everyone_else(self) -> float:
         """The advantage of one who subtracts all the others, and takes the likelier case. Only noise stops them."""
-        mechanism = self.totals.mechanism
-        if mechanism is None:
+        cells = self.cells
+        if not cells.mechanisms:
             return float(np.mean(self._per_target(~np.isnan(self.views[0])) > 0))
+        noise = cells.mechanisms[0]  # all are of one kind
+        scale = cells.by_cell([mechanism.scale for mechanism in cells.mechanisms])[self.contributions.cell]
         size = self.contributions.size
-        others = self.totals.sums[self.contributions.cell] - size
-        room = np.maximum(self.lowest - 0.5 - others, -100 * mechanism.scale)  # no cell is hidden beyond that
-        log_odds_if_hidden = _log_noise_under((room - size) / mechanism.scale) - _log_noise_under(
-            room / mechanism.scale
-        )
+        others = cells.sums[self.contributions.cell] - size
+        room = np.maximum(self.lowest - 0.5 - others, -100 * scale)  # no cell is hidden beyond that
+        log_odds_if_hidden = noise.log_under((room - size) / scale) - noise.log_under(room / scale)
 
         def share_called_present(view: Array) -> float:
-            log_odds_if_shown = (abs(view - others) - abs(view - others - size)) / mechanism.scale
+            moved = view - others
+            log_odds_if_shown = noise.log_density((moved - size) / scale) - noise.log_density(moved / scale)
             log_odds = self._per_target(np.where(np.isnan(view), log_odds_if_hidden, log_odds_if_shown))
             return float(np.mean(log_odds > 1e-9))
 
@@ -113,7 +115,7 @@ class Membership:
         rng = generator(self.seed, 15)
         chance = REFERENCE_SHARE * REFERENCES / (REFERENCES - 1)
         for reference in range(REFERENCES):
-            weight = (rng.random(self.totals.cells.everyone) < chance) / REFERENCE_SHARE
+            weight = (rng.random(self.cells.everyone) < chance) / REFERENCE_SHARE
             weight[self.targets[reference::REFERENCES]] = 0
             yield weight
 
@@ -124,16 +126,15 @@ class Membership:
         People who go to one place tend to go to another, so the reference errs in both together. Its covariance takes
         that out. Only exact cells that stay shown without any one person are used.
         """
-        totals = self.totals
-        cells = totals.cells
+        cells = self.cells
         ratios = np.zeros((2, len(self.targets)))
-        usable = np.flatnonzero(totals.shown & (cells.contributors > self.lowest))
-        if totals.mechanism or not len(usable):
+        usable = np.flatnonzero(cells.shown & (cells.contributors > cells.lowest))
+        if cells.mechanisms or not len(usable):
             return ratios
-        ranked = np.sort(totals.found[usable])[::-1]
-        busiest = usable[totals.found[usable] > ranked[COVARIED_CELLS]] if len(usable) > COVARIED_CELLS else usable
-        shape = cells.everyone, len(cells)
-        traces = sparse.csc_array((totals.sizes.astype(float), (cells.who, cells.cell)), shape)[:, busiest].tocsr()
+        ranked = np.sort(cells.found[usable])[::-1]
+        busiest = usable[cells.found[usable] > ranked[COVARIED_CELLS]] if len(usable) > COVARIED_CELLS else usable
+        shape = cells.everyone, len(cells.found)
+        traces = sparse.csc_array((cells.size.astype(float), (cells.who, cells.cell)), shape)[:, busiest].tocsr()
         for reference, weight in enumerate(self._references()):
             like_them = traces[np.flatnonzero(weight)]
             expected = like_them.sum(axis=0) / REFERENCE_SHARE
@@ -142,7 +143,7 @@ class Membership:
             own = traces[self.targets[reference::REFERENCES]].toarray()
             direction = np.linalg.solve(covariance, own.T).T
             own_part = (direction * own).sum(axis=1)
-            with_them = direction @ (totals.found[busiest] - expected) - own_part / 2
+            with_them = direction @ (cells.found[busiest] - expected) - own_part / 2
             ratios[:, reference::REFERENCES] = with_them, with_them - own_part
         return ratios
 
@@ -152,10 +153,10 @@ class Membership:
 
         The first reads it cell by cell. The second evens it out: the place's share times the period's total.
         """
-        cells = self.totals.cells
-        *zones, period = (class_ids(column.array.codes) for _, column in cells.keys.items())
-        place = class_ids(*zones)
-        sizes = sparse.coo_array((self.totals.sizes, (cells.cell, cells.who)))
+        cells = self.cells
+        place = cells.place
+        period = cells.period
+        sizes = sparse.coo_array((cells.size, (cells.cell, cells.who)))
         reference_of = (self.contributions.target % REFERENCES).astype(np.uint8)
         in_cell, evened = np.zeros((2, len(reference_of)))
         for reference, weight in enumerate(self._references()):
@@ -165,7 +166,8 @@ class Membership:
             served = np.flatnonzero(reference_of == reference)
             cell = self.contributions.cell[served]
             in_cell[served] = by_cell[cell]
-            evened[served] = by_place[place[cell]] * by_period[period[cell]] / max(by_period.sum(), 1)
+            in_table = np.maximum(np.bincount(cells.table, by_cell), 1)[cells.table[cell]]
+            evened[served] = by_place[place[cell]] * by_period[period[cell]] / in_table
         return in_cell, evened
 
     @cached_property
@@ -180,11 +182,13 @@ class Membership:
         A row sums one kind of clue over a target's cells, or takes its mean.
         """
         size = self.contributions.size
-        mechanism = self.totals.mechanism
+        mechanisms = self.cells.mechanisms
         seen = ~np.isnan(view)
-        surely_absent = np.where(seen, view < size, self.lowest == 1) & (mechanism is None)
+        surely_absent = np.where(seen, view < size, self.lowest == 1) & (not mechanisms)
         view, in_cell, evened = (figure + self._drift for figure in (view, *self._expected))
-        noise_variance = 2 * mechanism.scale**2 if mechanism else 0
+        noise_variance = np.zeros(1)
+        if mechanisms:
+            noise_variance = self.cells.by_cell([noise.deviation**2 for noise in mechanisms])[self.contributions.cell]
         clues = [seen, np.nan_to_num(1 / view)]
         for expected in (in_cell, evened, (in_cell + 2 * evened) / 3):
             value = np.where(seen, view, np.minimum(expected + size / 2, self.lowest - 1))
@@ -246,8 +250,3 @@ def _best_threshold(present: Array, absent: Array) -> tuple[int, float]:
     tried = np.unique(present)
     gain = np.searchsorted(np.sort(absent), tried) - np.searchsorted(np.sort(present), tried)
     return int(gain.max()), float(tried[gain.argmax()])
-
-
-def _log_noise_under(scales: Array) -> Array:
-    """Return the Laplace distribution's log CDF. Importing scipy.stats would add half a second to every command."""
-    return np.where(scales < 0, scales - np.log(2), np.log1p(-np.exp(-abs(scales)) / 2))

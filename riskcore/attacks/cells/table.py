@@ -11,6 +11,7 @@ from scipy import special
 
 from riskcore.attacks.cells import differencing
 from riskcore.attacks.cells.membership import Membership
+from riskcore.attacks.cells.stack import Stack
 from riskcore.attacks.outcome import Knowledge, Listing, Measures
 from riskcore.attacks.questions import differences_question
 from riskcore.core.cache import cached_property
@@ -29,7 +30,9 @@ NOISE = {
     "unit": "Protects one",
     "epsilon": "ε",
     "delta": "δ",
-    "scale": "Scale of the noise",
+    "noise": "Noise",
+    "scale": "Its scale",
+    "margin": "19 figures in 20",
     "cells": "Cells published",
     "bound": "Most advantage %",
 }
@@ -44,6 +47,7 @@ class TableAttack:
     zones: Zones | None = None
     span: Span | None = None
     owner: str = ""  # the column that stands for a contributor, in words
+    beside: tuple[tuple[CellTable, Span | None], ...] = ()  # the other tables of its release
 
     @cached_property
     def small(self) -> Array:
@@ -79,6 +83,10 @@ class TableAttack:
     def differences(self, totals_public: bool) -> differencing.Differences:
         """Return what subtraction gives away, with or without the table's own totals. Noise leaves it nothing."""
         public = [sums for of_table in self.earlier.values() for sums in of_table]
+        for other, span in self.beside:
+            if other.cells.measure == self.totals.cells.measure and other.mechanism is None and len(other.table):
+                sibling = differencing.as_public(other, span)
+                public += differencing.compared(self.totals, sibling, self.zones, self.span)
         if totals_public:
             public += differencing.margins(self.totals.cells)
         return differencing.differences(self.totals, [] if self.totals.mechanism else public)
@@ -90,7 +98,7 @@ class TableAttack:
 
     @cached_property
     def membership(self) -> Membership:
-        return Membership(self.totals, self.knowledge.seed)
+        return Membership(Stack.of([self.totals, *(other for other, _ in self.beside)]), self.knowledge.seed)
 
     @property
     def limits(self) -> list[str]:
@@ -107,11 +115,14 @@ class TableAttack:
             sentences.append("The table's own totals are taken to stay unpublished.")
         return sentences
 
-    def by_subtraction(self, source: Sequence[Part]) -> Measures:
-        """Yield what follows from the tables that are public already. `source` has the files behind this one."""
-        differences = self.subtracted
-        for part, of_table in self.earlier.items():
-            if not any((sums.group >= 0).any() for sums in of_table):
+    def by_subtraction(self, source: Sequence[Part], others: Sequence["TableAttack"] = ()) -> Measures:
+        """Yield what follows from the tables that are public already, and from the release's `others`.
+
+        `source` has the files behind them.
+        """
+        differences = max((attack.subtracted for attack in (self, *others)), key=lambda found: found.count)
+        for part in self.earlier:
+            if not any((sums.group >= 0).any() for attack in (self, *others) for sums in attack.earlier.get(part, ())):
                 text = f"{part.name} shares no cell with this table, so nothing was subtracted."
                 yield Objection("doubt", f"{text} Check its names and periods. If it is of other data, remove it.")
         harms = []
@@ -120,9 +131,8 @@ class TableAttack:
         if differences.small:
             harms.append(f"leaves just one {self.totals.cells.unit} or two in {counted(differences.small, 'place')}")
         result = f"{' and '.join(harms)}. Noise stops that." if harms else "gives nobody away."
-        yield Line(
-            "Given away by subtraction", differences.count, 0, f"Subtracting from what is already public {result}"
-        )
+        public = "the other tables, or what is already public," if others else "what is already public"
+        yield Line("Given away by subtraction", differences.count, 0, f"Subtracting from {public} {result}")
         if differences.unexplained:
             differ = f"Public figures differ from {counted(differences.unexplained, 'total')}"
             why = f"{differ}, and the source can't say whose payments make up each difference."
@@ -132,7 +142,8 @@ class TableAttack:
         """Yield the measures of a table under noise. Nothing in them that circulates is a figure about the source."""
         budget = self.knowledge.budget
         unit = self.totals.cells.unit
-        if self._too_exact(mechanism):
+        tables = [self.totals, *(other for other, _ in self.beside)]
+        if any(map(_too_exact, tables)):
             yield Objection("fail", "The file holds far more exact counts than its noise would leave. Export it again.")
         if unit in ("person", "supplier"):  # whatever the share, or the note itself would tell of it
             capped = percent(self.totals.share_capped)
@@ -141,7 +152,7 @@ class TableAttack:
         yield self._epsilon_line(mechanism)
         sentence = f"The chance that ε does not hold, δ, is {mechanism.delta:.2g}. The budget is {budget.delta:g}."
         yield Line("Chance of failure δ", mechanism.delta, budget.delta, sentence)
-        if not self.totals.shown.any():
+        if not all(table.shown.any() for table in tables):
             larger = "withhold the categories" if unit == "supplier" else "take larger zones or longer periods"
             text = f"No figure stands out from the noise. Lower the cap or the threshold, or {larger}."
             yield Objection("broken", text, by_chance=True)
@@ -158,15 +169,6 @@ class TableAttack:
         measured = f"Someone who knows all other {PLURALS[unit]} gains {gain}."
         return Line("Privacy loss ε", mechanism.epsilon, limit, f"{sentence} {measured}", discreet=sentence)
 
-    def _too_exact(self, mechanism: Mechanism) -> bool:
-        """Return whether so many figures are the true ones that the noise must have gone missing.
-
-        Even above a threshold, noise lands on any one value less often than 1 − exp(−1 / scale).
-        """
-        shown = self.totals.shown
-        exact = int((self.totals.found[shown] == self.totals.cells.values[shown]).sum())
-        return bool(special.bdtrc(exact - 1, shown.sum(), -math.expm1(-1 / mechanism.scale)) < 1e-9)
-
     def listings(self) -> Iterator[Listing]:
         """Yield the parameters of the noise, if there is any."""
         mechanism = self.totals.mechanism
@@ -176,14 +178,16 @@ class TableAttack:
             "unit": self.totals.cells.unit,
             "epsilon": f"{mechanism.epsilon:g}",
             "delta": f"{mechanism.delta:.2g}",
+            "noise": mechanism.name,
             "scale": f"{mechanism.scale:,.4g}",
+            "margin": f"± {mechanism.margin:,}",
             "cells": "Every one on a public list" if mechanism.threshold is None else f"Over {mechanism.threshold:,}",
             "bound": mechanism.most_advantage,
         }
         yield Listing("Differential privacy", pd.DataFrame([row]), NOISE)
 
-    def figures(self) -> dict[str, Any]:
-        """Return its part of the JSON."""
+    def own_figures(self) -> dict[str, Any]:
+        """Return those of its figures in which the tables of one release differ."""
         mechanism = self.totals.mechanism
         return {
             "cells": len(self.totals.table),
@@ -191,11 +195,33 @@ class TableAttack:
             "small_cells": int(self.small.sum()),
             "dominated_cells": int(self.dominated.sum()),
             "given_away_by_subtraction": self.subtracted.count,
+            "cap": self.totals.bound.cells if mechanism else None,
+            "noise_scale": mechanism.scale if mechanism else None,
+            "noise_margin": mechanism.margin if mechanism else None,
+            "noise_threshold": mechanism.threshold if mechanism else None,
+        }
+
+    def figures(self) -> dict[str, Any]:
+        """Return its part of the JSON."""
+        mechanism = self.totals.mechanism
+        return self.own_figures() | {
             "protects": self.totals.cells.unit,
             "epsilon": mechanism.epsilon if mechanism else None,
             "delta": mechanism.delta if mechanism else None,
-            "noise_scale": mechanism.scale if mechanism else None,
-            "noise_threshold": mechanism.threshold if mechanism else None,
+            "noise": mechanism.name.lower() if mechanism else None,
             "advantage_bound": mechanism.most_advantage if mechanism else None,
             "advantage_knowing_everyone_else": self.membership.knowing_everyone_else,
         }
+
+
+def _too_exact(totals: CellTable) -> bool:
+    """Return whether so many figures are the true ones that the noise must have gone missing.
+
+    Even above a threshold, Laplace noise lands on any one value less often than 1 − exp(−1 / scale). Gaussian noise
+    falls off faster, and is allowed twice that.
+    """
+    mechanism = totals.mechanism
+    assert mechanism is not None
+    exact = int((totals.found[totals.shown] == totals.cells.values[totals.shown]).sum())
+    chance = -math.expm1(-(2 if mechanism.gaussian else 1) / mechanism.scale)
+    return bool(special.bdtrc(exact - 1, totals.shown.sum(), chance) < 1e-9)

@@ -6,14 +6,18 @@ from typing import Any, Self
 import pandas as pd
 
 from riskcore.attacks.cells.table import INTERNAL, TableAttack
+from riskcore.attacks.counts import secrets
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
+from riskcore.attacks.risk import Rate
 from riskcore.core.cache import cached_property
 from riskcore.core.clock import Offsets
+from riskcore.core.secrets import named_harmless
 from riskcore.core.stats import counted, listed, percent
-from riskcore.core.verdict import USEFUL_SHARE, Choice, Line, Objection
+from riskcore.core.verdict import NOTHING_LEFT, USEFUL_SHARE, Choice, Line, Objection
 from riskcore.io.clues import holds_births
 from riskcore.io.parts import Part
-from riskcore.kinds.counts.release import CountRelease, Tiles
+from riskcore.kinds.counts.release import CountRelease
+from riskcore.kinds.counts.table import Tiles
 from riskcore.protect.cells import FEWEST_IN_CELL, PLURALS, Unit
 
 ADVERSARIES = ("Knows their trace", "Knows everyone else too")
@@ -36,14 +40,27 @@ class Counts(Outcome[CountRelease]):
     tests = ("Singling out", "Inference")
 
     @cached_property
+    def tables(self) -> list[TableAttack]:
+        """The attacks on each table, by someone who also holds the others."""
+        release = self.release
+        owner = self.source.table.intake.owner_in_words
+        published = [(totals, table.span) for totals, table in zip(release.every_table, release.tables, strict=True)]
+        return [
+            TableAttack(
+                totals, self.knowledge, table.zones, table.span, owner, beside=(*published[:n], *published[n + 1 :])
+            )
+            for n, (totals, table) in enumerate(zip(release.every_table, release.tables, strict=True))
+        ]
+
+    @property
     def table(self) -> TableAttack:
-        return TableAttack(
-            self.release.summed,
-            self.knowledge,
-            self.release.zones,
-            self.release.span,
-            self.source.table.intake.owner_in_words,
-        )
+        return self.tables[0]
+
+    def rates(self) -> Iterator[Rate]:
+        """Yield what exact counts of people give away of a sensitive column. Flows and noise are not held to that."""
+        for totals, table in zip(self.release.every_table, self.release.tables, strict=True):
+            if totals.mechanism is None and "start_zone" not in totals.cells.keys:
+                yield from secrets.rates(totals, table.sensitive_headings, named_harmless(self.confirmed))
 
     @property
     def unit(self) -> Unit:
@@ -73,15 +90,18 @@ class Counts(Outcome[CountRelease]):
             yield from self.table.under_noise(mechanism)
             return
         # The simplest cause of a fail is the one to show. Otherwise the headline is membership.
-        of_cells = [self._cells_line(), *self.table.by_subtraction(self.source.parts)]
+        if not all(totals.shown.any() for totals in self.release.every_table):
+            yield Objection("broken", NOTHING_LEFT)
+        of_cells = [self._cells_line(), *self.table.by_subtraction(self.source.parts, self.tables[1:])]
         yield from (measure for measure in of_cells if isinstance(measure, Line) and measure.value)
         yield self._membership_line()
         yield from of_cells
+        yield from self.four_questions()
 
     def _about_the_dates(self) -> Iterator[Objection]:
         """Name the column that the periods come from. Ask which it is if there are several, or if it is of births."""
         counting = self.release.counting
-        if counting.period == "all" and not counting.first_day and not counting.last_day:
+        if all(table.period == "all" for table in counting.tables) and not counting.first_day and not counting.last_day:
             return
         for part in self.source.parts:
             dates = part.table.date_columns
@@ -95,8 +115,8 @@ class Counts(Outcome[CountRelease]):
             yield Objection("doubt", text, choices=choices)
 
     def _cells_line(self) -> Line:
-        small = int(self.table.small.sum())
-        dominated = int(self.table.dominated.sum())
+        small = sum(int(table.small.sum()) for table in self.tables)
+        dominated = sum(int(table.dominated.sum()) for table in self.tables)
         few = f"fewer than {FEWEST_IN_CELL} {PLURALS[self.unit]}"
         harms = []
         if small:
@@ -105,7 +125,8 @@ class Counts(Outcome[CountRelease]):
             harms.append(f"in {dominated:,}, two people made nearly all the trips")
         sentence = f"No cell holds {few}."
         if harms:
-            sentence = f"Of {counted(len(self.release.cells), 'cell')}, {' and '.join(harms)}. That gives them away."
+            cells = sum(len(table.totals.table) for table in self.tables)
+            sentence = f"Of {counted(cells, 'cell')}, {' and '.join(harms)}. That gives them away."
         return Line("Cells that give someone away", small + dominated, 0, sentence)
 
     def _membership_line(self) -> Line:
@@ -130,7 +151,12 @@ class Counts(Outcome[CountRelease]):
             instead = "there is one period" if release.span else "its windows are the periods"
             yield f"The data has no dates, so {instead}."
         times = self.source.table.times
-        if release.private and release.span != "all" and times and isinstance(times.timezone, Offsets):
+        if (
+            release.private
+            and any(table.span != "all" for table in release.tables)
+            and times
+            and isinstance(times.timezone, Offsets)
+        ):
             yield "Under noise no clock is read off the data, so periods follow UTC. Set a time zone (--timezone)."
 
     @property
@@ -153,13 +179,21 @@ class Counts(Outcome[CountRelease]):
         return Chart("Membership advantage", ADVERSARIES, self.advantages, limit)
 
     def listings(self) -> list[Listing]:
-        cells = Listing("Cells", pd.DataFrame([self.table.figures()]), CELLS, private=self.release.private)
+        cells = Listing("Cells", pd.DataFrame(self._of_each_table), CELLS, private=self.release.private)
         advantages = pd.DataFrame({"knows": ADVERSARIES, "advantage": self.advantages})
         headings = {"knows": "The adversary", "advantage": "Advantage %"}
-        return [*self.table.listings(), cells, Listing("Membership", advantages, headings, private=True)]
+        noise = [listing for table in self.tables for listing in table.listings()]
+        return [*noise, cells, Listing("Membership", advantages, headings, private=True)]
+
+    @property
+    def _of_each_table(self) -> list[dict[str, Any]]:
+        return [table.own_figures() for table in self.tables]
 
     def figures(self) -> dict[str, Any]:
+        each = self._of_each_table
         return self.table.figures() | {
+            **{key: sum(table[key] for table in each) for key in CELLS},
+            "tables": each,
             "membership_advantage": self.advantages[0],
             "budget": self.knowledge.budget.membership,
             "capped": self.release.summed.share_capped,

@@ -8,15 +8,11 @@ import pandas as pd
 
 from riskcore.attacks.join.guessing import BestGuess
 from riskcore.attacks.join.tables import JoinTables
+from riskcore.core.secrets import BANDS, FEWEST_HOLDERS, HALF, NEARLY_ALL, TIMES_USUAL, lower_ends, named_harmless
 from riskcore.core.stats import Array, share
 from riskcore.core.table import numbers
 from riskcore.kinds.points.table import Points
 
-NEARLY_ALL = 0.9
-HALF = 0.5
-TIMES_USUAL = 5
-FEWEST_HOLDERS = 30
-BANDS = 10
 SECRET = "\0secret"  # a heading that no file has
 BLANK = "\0blank"  # a value that no file has
 
@@ -91,8 +87,7 @@ def _weighed(best: BestGuess, published: pd.Series, held: pd.Series) -> tuple[Ar
 
 def harmless_values(join: JoinTables) -> set[str]:
     """Return the values that the reviewer has named harmless, folded as the column's own are."""
-    named = (key.partition("=") for key in join.confirmed)
-    return {value.strip().casefold() for kind, _, value in named if kind == "harmless"}
+    return named_harmless(join.confirmed)
 
 
 def _banded(records: Points, targets: Points) -> tuple[pd.Series, pd.Series]:
@@ -102,7 +97,7 @@ def _banded(records: Points, targets: Points) -> tuple[pd.Series, pd.Series]:
     amounts = numbers(held)
     if held.nunique() <= BANDS or np.isfinite(amounts).sum() < NEARLY_ALL * held.notna().sum():
         return published.astype("str").fillna(BLANK), held.astype("str").fillna(BLANK)
-    lows = np.unique(np.nanquantile(amounts, np.arange(BANDS) / BANDS, method="lower"))
+    lows = lower_ends(amounts)
     names = np.array([*(f"{low:.15g} to {high:.15g}" for low, high in pairwise(lows)), f"{lows[-1]:.15g} or more"])
 
     def in_bands(column: pd.Series) -> pd.Series:

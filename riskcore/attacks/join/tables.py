@@ -9,13 +9,14 @@ import pandas as pd
 
 from riskcore.attacks.assignment import Guesses
 from riskcore.attacks.join import strategies
-from riskcore.attacks.join.candidates import Candidates, Matcher, best_per_target
+from riskcore.attacks.join.candidates import Candidates, Matcher, best_per_target, encode
+from riskcore.attacks.join.grouped import at_groups
 from riskcore.attacks.join.guessing import BestGuess, Guesser
 from riskcore.attacks.join.targets import Compared, RawTargets, StatedMask, compared, raw_targets, usual_knowledge
 from riskcore.attacks.outcome import Outcome
 from riskcore.core.cache import cached_property
 from riskcore.core.settings import Adversary, Blur
-from riskcore.core.stats import Array
+from riskcore.core.stats import Array, class_ids
 from riskcore.io.roles import find_column, match_column
 from riskcore.kinds.points.adaptive import Density, density
 from riskcore.kinds.points.release import PointRelease
@@ -74,12 +75,37 @@ class JoinTables(Outcome[PointRelease]):
 
     @cached_property
     def targets(self) -> Points:
+        if self._in_groups:
+            return self._in_groups[1]
         targets = self.compared.targets
         return replace(targets, stretch=self.rule.stretch(targets.positions)) if self.rule else targets
 
     @cached_property
     def records(self) -> Points:
         """The published records, with their identities as `ids`."""
+        return self._in_groups[0] if self._in_groups else self._published
+
+    @cached_property
+    def _in_groups(self) -> tuple[Points, Points] | None:
+        """The records and the targets at their groups' places, if the release has groups."""
+        records = self._published
+        if records.spread_m is None or not len(records):
+            return None
+        blanks = self.release.table.attributes.isna()
+        records = replace(records, attributes=records.attributes.mask(blanks))
+        true = None if self.source.finished else self.compared.records
+        linked = records.people
+        roles = self.release.published_columns(self.source.parts[0]).values()
+        has_more = len(self.known) < sum(role in ("attribute", "sensitive", "publish") for role in roles)
+        if true is not None and len(self.source.parts) > 1 and not self.source.linked and has_more:
+            # The values that a group doesn't share follow a record from one release to the next.
+            linked = class_ids(
+                true.positions.x, true.positions.y, *(encode(true, true, name)[0] for name in self.known)
+            )
+        return at_groups(records, self.compared.targets, self.known, true, self.truth, linked)
+
+    @cached_property
+    def _published(self) -> Points:
         identity = self.raw.record_identity
         rows = self.release.rows
         ids = pd.Categorical.from_codes(identity[rows], pd.RangeIndex(identity.max() + 1))

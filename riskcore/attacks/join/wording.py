@@ -53,6 +53,8 @@ def adversary(join: JoinFigures) -> str:
         sentences.append(f"The simulated table covers {percent(who.coverage)} of {counted_as(join)}, with {flaws}.")
         if join.knowledge.side_table("addresses") is None:
             sentences.append("Its attributes are all right, so the figures are an upper bound for this knowledge.")
+    if join.records.spread_m is not None:
+        sentences.append("They know the rule, and so which group each target is in.")
     if len(join.source.parts) > 1:
         how = "intersected over the releases" if join.source.linked else "taken from each target's best release"
         sentences.append(f"Candidates are {how}.")

@@ -12,12 +12,17 @@ from riskcore.core import periods, spelling
 from riskcore.core.cache import cached
 from riskcore.core.clock import DAY_S, on_local_clock
 from riskcore.core.errors import InputError
-from riskcore.core.settings import Counting, Span
+from riskcore.core.settings import Coarsening, Counting, Span
 from riskcore.core.stats import class_ids, first_of_each
-from riskcore.core.table import Table, codes
+from riskcore.core.table import Table, Times, codes
 from riskcore.core.zones import OUTSIDE, Polygons
+from riskcore.io.roles import find_column, match_column
 from riskcore.protect.cells import Cells
+from riskcore.protect.columns import labels_of
 from riskcore.protect.source import Source
+
+BLANK = "(blank)"
+OWN_HEADINGS = ("zone", "start_zone", "end_zone", "period", "people", "records", "trips")
 
 
 @dataclass(frozen=True)
@@ -28,10 +33,16 @@ class Grain:
     first_day: datetime.date | None
     last_day: datetime.date | None
     private: bool
+    by_place: bool
+    by: tuple[tuple[str, Coarsening | None], ...]
 
     @classmethod
-    def of(cls, counting: Counting, span: Span | None, private: bool) -> "Grain":
-        return cls(span or counting.period, counting.first_day, counting.last_day, private)
+    def of(cls, counting: Counting, span: Span | None, rules: tuple[Coarsening, ...]) -> "Grain":
+        by = tuple(
+            (name, next((rule for rule in rules if match_column(rule.column, [name])), None)) for name in counting.by
+        )
+        private = counting.epsilon is not None
+        return cls(span or counting.period, counting.first_day, counting.last_day, private, counting.by_place, by)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +57,7 @@ class _CountedPiece:
 def cells_of(source: Source[Table], grain: Grain) -> Cells:
     """Return the cells that the source fills. Under noise the polygons list the zones, and all else lies outside."""
     zone_names = source.table.zone_names
-    if grain.private and isinstance(source.placed, Polygons):
+    if grain.private and grain.by_place and isinstance(source.placed, Polygons):
         zone_names = source.placed.names.append(pd.Index([OUTSIDE]))
     if source.pieces:
         cells = _added_up(source.pieces.map(partial(_counted_piece, grain, zone_names)))
@@ -60,14 +71,17 @@ def cells_of(source: Source[Table], grain: Grain) -> Cells:
 
 def _count(grain: Grain, zone_names: pd.Index, source: Source[Table]) -> Cells:
     table = source.table
-    keys = pd.DataFrame(_zones(table, zone_names) | {"period": _periods(table, grain)})
+    everywhere = pd.Categorical.from_codes(np.zeros(len(table), int), [periods.ALL])
+    places = _zones(table, zone_names) if grain.by_place else {"zone": everywhere}
+    keys = pd.DataFrame(places | _splits(source, grain) | {"period": _periods(table, grain)})
+    measure = "trips" if len(table.place_names) == 2 else source.kind.measure
     rows = np.flatnonzero(keys["period"].notna())
     of_row = np.full(len(table), -1)
     of_row[rows] = class_ids(*(codes(column.array)[rows] for _, column in keys.items()))
     keys = keys.iloc[rows[first_of_each(of_row[rows])]].reset_index(drop=True)
     if table.owners is not None and table.intake.owner:
-        return Cells.of(keys, of_row, table.owners, source.kind.measure, "person")
-    return Cells.of(keys, of_row, np.arange(len(table)), source.kind.measure, source.kind.unit)
+        return Cells.of(keys, of_row, table.owners, measure, "person")
+    return Cells.of(keys, of_row, np.arange(len(table)), measure, source.kind.unit)
 
 
 def _zones(table: Table, names: pd.Index) -> dict[str, pd.Categorical]:
@@ -79,12 +93,32 @@ def _zones(table: Table, names: pd.Index) -> dict[str, pd.Categorical]:
     return {side: pd.Categorical.from_codes(number[codes(column)], names) for side, column in columns.items()}
 
 
+def _splits(source: Source[Table], grain: Grain) -> dict[str, pd.Categorical]:
+    """Return each row's value in the columns that split the table. A blank is a value too."""
+    splits = {}
+    for name, rule in grain.by:
+        column = labels_of(source, name, rule)
+        names = column.cat.categories.astype("str")
+        blank = names.get_loc(BLANK) if BLANK in names else len(names)
+        number = np.where(column.isna(), blank, column.cat.codes)
+        splits[split_heading(source, name)] = pd.Categorical.from_codes(number, names.union([BLANK], sort=False))
+    return splits
+
+
+def split_heading(source: Source[Table], name: str) -> str:
+    """Return the heading under which a table of counts carries one of the source's columns."""
+    heading = find_column(name, source.parts[0].cells.columns, source.parts[0].name)
+    return f"{heading} (source)" if match_column(heading, OWN_HEADINGS) else heading
+
+
 def _periods(table: Table, grain: Grain) -> pd.Categorical:
     """Return each row's period, missing where the row is not counted.
 
     Under noise, a clock that was only read off the data gives way to UTC.
     """
     times = table.times
+    if times is None and grain.span == "hour-of-day" and table.time_of_day_s is not None:
+        times = Times(table.time_of_day_s, None)
     if times is None:
         if grain.first_day or grain.last_day:
             raise InputError(f"{table.intake.name} has no dates, so it can't be counted between two. Clear them.")

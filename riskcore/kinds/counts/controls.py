@@ -1,12 +1,27 @@
 """The controls of counts, as users meet them."""
 
-from riskcore.core.settings import Counting
+from riskcore.core.settings import Counting, FurtherTable
 from riskcore.core.zones import RESOLUTIONS, Hexagons
 from riskcore.protect.cells import Measure
 from riskcore.protect.controls import DatasetControls
 from riskcore.protect.sliders import Control, for_noise, for_totals, noise_in_words, threshold
 
-SPANS = {"hour": "by hour", "day": "by day", "week": "by week", "month": "by month", "all": "all in one"}
+SPANS = {
+    "hour": "by hour",
+    "day": "by day",
+    "hour-of-week": "by hour of the week",
+    "week": "by week",
+    "hour-of-day": "by hour of the day",
+    "month": "by month",
+    "day-of-week": "by day of the week",
+    "all": "all in one",
+}
+# The tables that can go out beside another.
+FURTHER = {
+    "where": FurtherTable(),
+    "when": FurtherTable(by_place=False, period="hour-of-week"),
+    "flows": FurtherTable(flows=True),
+}
 
 
 def widgets(dataset: str) -> list[Control]:
@@ -42,14 +57,20 @@ def widgets(dataset: str) -> list[Control]:
 
 def in_words(counting: Counting, measure: Measure) -> list[str]:
     """Return a phrase for each setting that is in force."""
-    what = "flows" if measure == "trips" else "counts"
-    where = "zones" if counting.zones else Hexagons(counting.resolution).label
-    words = [f"{what} in {where}", SPANS[counting.period]]
+    words = [" and ".join(table_in_words(table, measure) for table in counting.tables)]
     words += [f"{word} {day}" for word, day in (("from", counting.first_day), ("to", counting.last_day)) if day]
     if counting.epsilon is None:
         return [*words, "exact", f"k = {counting.k}"]
     words += noise_in_words(counting)
     return [*words, f"k = {counting.k}"] if counting.k > 1 else words
+
+
+def table_in_words(counting: Counting, measure: Measure) -> str:
+    """Return what one table counts, and how it is divided."""
+    what = "flows" if counting.by_place and (measure == "trips" or counting.flows) else "counts"
+    where = "zones" if counting.zones else Hexagons(counting.resolution).label
+    by = "".join(f", by {name}" for name in counting.by)
+    return f"{what} in {where if counting.by_place else 'the whole area'}{by}, {SPANS[counting.period]}"
 
 
 def _across(resolution: int) -> str:
@@ -58,4 +79,4 @@ def _across(resolution: int) -> str:
 
 
 def _in_hexagons(controls: DatasetControls) -> bool:
-    return controls.is_totals and not controls.counts.zones
+    return controls.is_totals and controls.counts.by_place and not controls.counts.zones

@@ -9,11 +9,11 @@ from riskcore.core.stats import Array
 from riskcore.io import values
 from riskcore.io.file_types import SideTable, file_type
 from riskcore.io.reading import Reading
-from riskcore.io.roles import HEADINGS, Given, Layout, Role, choose_by_heading, named_columns, role_of_each
+from riskcore.io.roles import HEADINGS, Given, Layout, Role, choose_by_heading, heading_key, named_columns, role_of_each
 from riskcore.io.sheets import Sheet
 
 LABELS: tuple[Role, ...] = ("zone", "start_zone", "end_zone", "buyer", "category")
-ROLES = (*LABELS, "window", "value", "withhold")
+ROLES = (*LABELS, "window", "value", "attribute", "withhold")
 USUAL: dict[Role, list[str]] = {
     "zone": "zone zonename cell h3 area district borough station".split(),
     "start_zone": "startzone origin originzone pickupzone from".split(),
@@ -28,10 +28,14 @@ MONTH = r"\d{4}[-/]\d\d?|\d\d?[-/]\d{4}|[a-z]{3,9}\.?[ -]\d{4}"
 
 
 def guess_roles(file: str, cells: pd.DataFrame, named: Given) -> dict[str, Role]:
-    """Return a role for every column, by its heading. One that nothing claims is withheld."""
+    """Return a role for every column, by its heading. Those that nothing claims split the table, if it needs that."""
     chosen = named_columns(file, cells.columns, named)
     choose_by_heading(chosen, cells.columns, USUAL)
-    return role_of_each(cells.columns, chosen)
+    labels = [name for role, name in chosen.items() if role != "value"]
+    if not labels or not cells[labels].duplicated().any():
+        return role_of_each(cells.columns, chosen)
+    free = [name for name in cells.columns if name not in chosen.values()]
+    return role_of_each(cells.columns, chosen, [name for name in free if cells[name].nunique() <= len(cells) / 2])
 
 
 def read_counts(sheet: Sheet, layout: Layout) -> SideTable:
@@ -46,6 +50,8 @@ def read_counts(sheet: Sheet, layout: Layout) -> SideTable:
     value, _ = values.amounts(reading.guesses(column), in_bands=False)  # "<10" marks a hidden cell
     reading.drop(np.isnan(value), f"hidden, with no number in '{column.name}'", unread=False)
     table = pd.DataFrame({role: _folded(reading.column(role)) for role in LABELS if reading.has(role)}, column.index)
+    for name in reading.layout.all("attribute"):
+        table[split_key(name)] = _folded(sheet.cells[name])
     table = table.assign(value=value, period=periods.ALL, span=periods.ALL, start_s=0)
     if reading.has("window"):
         when = reading.column("window")
@@ -57,6 +63,11 @@ def read_counts(sheet: Sheet, layout: Layout) -> SideTable:
         reading.doubts.append(f"{sheet.name} has several rows for one cell. Mark its zones and its period.")
     intake, _ = reading.finish()
     return SideTable(intake, table[reading.keep])
+
+
+def split_key(heading: str) -> str:
+    """Return the name under which a table's column is compared with another table's."""
+    return heading if heading in LABELS else f"by {heading_key(heading)}"
 
 
 def _folded(column: pd.Series) -> pd.Series:
@@ -71,6 +82,9 @@ def _periods(reading: Reading, column: pd.Series) -> tuple[Array, str]:
     One date alone is taken for a day, unless it is written as a month.
     """
     texts = spelling.text(column).str.lower()
+    for folded in periods.FOLDS:
+        if texts.isin(periods.cycle(folded).index).all():
+            return periods.parsed(texts, folded), folded
     if texts.str.fullmatch(r"\d{1,3}|[^\d]*|[a-z_ ]+\d{1,3}").all():
         return np.zeros(len(column), np.int64), ""
     shown, _ = reading.shown(column)

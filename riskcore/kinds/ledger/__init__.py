@@ -62,7 +62,7 @@ class LedgerKind(Kind[Ledger, LedgerControls]):
     def answers(self, release: LedgerRelease, analysis: Analysis) -> Iterator[Answer]:
         return questions.answers(release)
 
-    def who_loses_most(self, release: LedgerRelease) -> str:
+    def who_loses_most(self, release: LedgerRelease, analysis: Analysis) -> str:
         return questions.buyers_who_lose(release)
 
     def way_of(self, controls: LedgerControls) -> str:

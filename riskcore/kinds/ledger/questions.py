@@ -12,7 +12,9 @@ from riskcore.kinds.ledger.graph import amounts
 from riskcore.kinds.ledger.release import LedgerRelease, LedgerTotals, detail_kept
 from riskcore.kinds.ledger.table import Ledger
 from riskcore.protect.cost import Answer
-from riskcore.usefulness.answers import compared, loss_in_words
+from riskcore.usefulness.answers import compared, loss_in_words, share_left
+
+SEVERAL = (2, 5)
 
 
 def _per_buyer(ledger: Ledger, weights: Array | None) -> pd.Series:
@@ -50,11 +52,29 @@ def answers(release: LedgerRelease) -> Iterator[Answer]:
     yield compared("buyers", what, "buyers", spend["before"].to_numpy(), after, np.ones(len(spend)))
     exact = release.cost.figures["spend_kept_exact"]
     told = f"{percent(exact)} of spend can be followed by supplier." if exact else "No supplier can be followed."
-    yield Answer(question="suppliers", score=exact, brief=percent(exact) if exact else "", sentence=told)
+    yield share_left("suppliers", exact, told)
+    yield from _network(release)
     grain = release.controls.replace(period="none", band_ratio=0) if release.totals else release.controls
     detail = detail_kept(source, grain) * release.cost.kept
     sentence = f"{percent(detail)} of the detail in single payments' dates, amounts and categories is left."
-    yield Answer(question="columns", score=detail, brief=percent(detail), sentence=sentence)
+    yield share_left("columns", detail, sentence)
+
+
+def _network(release: LedgerRelease) -> Iterator[Answer]:
+    """Yield how many suppliers of several buyers are still that, if there are any."""
+    whole = release.treated.whole
+    graph = release.treated.graph
+    degree = np.zeros(whole.suppliers)
+    if not release.totals:
+        np.maximum.at(degree, graph.origin[graph.real], graph.degree[graph.real])
+    had, have = (
+        [int(((buyers >= least) & whole.real).sum()) for least in SEVERAL] for buyers in (whole.degree, degree)
+    )
+    counts = [(least, before, after) for least, before, after in zip(SEVERAL, had, have, strict=True) if before]
+    if counts:
+        told = (f"{after:,} of the {before:,} with {least} or more buyers" for least, before, after in counts)
+        sentence = f"Of the suppliers, {' and '.join(told)} still have so many."
+        yield share_left("network", float(np.mean([after / before for _, before, after in counts])), sentence)
 
 
 def buyers_who_lose(release: LedgerRelease) -> str:

@@ -330,13 +330,18 @@ class LedgerTotals(LedgerRelease, Totals[Ledger]):
             return CellTable(all_cells, counting, self.seed, exact=exact.to_numpy())
         if self.controls.keep_buyers:
             raise InputError("Which buyers are the largest is read off the data, so noise can't cover it. Merge none.")
-        return CellTable(all_cells, counting, self.seed, self.final, self.written)
+        return CellTable(all_cells, counting, self.seed, self.final, next(iter(self.written), None))
 
     def published_columns(self, part: Part) -> dict[str, Role]:
         return {name: role for name, role in super().published_columns(part).items() if role in IN_TOTALS}
 
+    @property
+    def meanings(self) -> dict[str, str]:
+        headings = {name: f"The {role}." for role, name in self._headings.items() if role != "amount"}
+        return {"total": "The spend in this cell.", "payments": "The payments in this cell."} | headings
+
     def files(self) -> list[Published]:
-        table = self.to_write()
+        table = self.to_write(self.summed)
         *sides, measure = table.columns
         names = [self._headings.get(role, role) for role in sides]
         names.append(f"{measure} (sum)" if measure in names else measure)
@@ -357,6 +362,21 @@ class LedgerRows(LedgerRelease, Rows[Ledger]):
         span = MONTHS[self.controls.period]
         amount = None if ledger.amount is None or not ratio else graphs.band_middle(ledger.amount, ratio)
         return replace(ledger, month=np.floor(ledger.month / span) * span, amount=amount, amount_estimated=ratio > 1)
+
+    @property
+    def guide(self) -> list[str]:
+        sentences = super().guide
+        if self.controls.band_ratio > 1:
+            sentences.append(
+                "An amount is a band, from its first figure up to its second. To add amounts up, take each band's "
+                "geometric middle: the square root of its two ends multiplied. The plain middle is far too high. "
+                "A band that begins with `minus` is a refund."
+            )
+        if self.controls.k > 1:
+            sentences.append(f"The supplier `{POOL_NAME}` stands for many. Leave it out when you count suppliers.")
+        if self.controls.pseudonyms != "supplier":
+            sentences.append(f"A supplier has another pseudonym for each {self.controls.pseudonyms}.")
+        return sentences
 
     def files(self) -> list[Published]:
         (part,) = self.source.parts

@@ -12,7 +12,7 @@ from riskcore.core.clock import DAY_S, TimeZone
 from riskcore.core.errors import InputError
 from riskcore.core.geo import Positions
 from riskcore.core.stats import Array, counted
-from riskcore.core.table import Place, codes
+from riskcore.core.table import Place, codes, taken
 from riskcore.io import clues, copies, owners, people, times, values
 from riskcore.io.file_types import SideTable, file_type
 from riskcore.io.guesses import Content
@@ -23,7 +23,7 @@ from riskcore.io.roles import PLACE_ROLES, Layout, Role, find_column, match_colu
 from riskcore.io.sheets import Sheet
 from riskcore.kinds.points.table import Points
 
-ROLES = (*PLACE_ROLES, "zone", "id", "pseudonym", "attribute", "sensitive", "publish", "withhold")
+ROLES = (*PLACE_ROLES, "zone", "id", "pseudonym", "spread", "attribute", "sensitive", "publish", "withhold")
 TARGET_ROLES = (*PLACE_ROLES, "zone", "id", "attribute", "withhold")
 ADDRESS_ROLES = (*PLACE_ROLES, "withhold")
 MARGINAL_ROLES = ("name", "value", "weight", "withhold")
@@ -49,6 +49,7 @@ def read_points(sheet: Sheet, layout: Layout, roles: Sequence[Role] = ROLES) -> 
     nowhere = np.zeros(len(sheet.cells))  # until the zones' polygons are at hand
     positions = read_positions(reading) if zones is None else Positions(nowhere, nowhere, False)
     place = positions if zones is None else zones
+    spread_m = _spreads_m(reading) if reading.has("spread") else None
     to_publish = "publish" in roles
     named = _whose(reading, positions if zones is None else None, to_publish)
     attributes = _attributes(reading)
@@ -76,9 +77,18 @@ def read_points(sheet: Sheet, layout: Layout, roles: Sequence[Role] = ROLES) -> 
         timezone=attributes.timezone,
         as_written=frozenset(attributes.without_timezone if attributes.timezone else ()),
         zones=None if zones is None else reading.kept(zones),
+        spread_m=taken(spread_m, reading.keep),
         dates=dates,
         births=frozenset(name for name in columns if clues.holds_births(columns[name])),
     )
+
+
+def _spreads_m(reading: Reading) -> Array:
+    """Return how far the members of each record's group may be from its place."""
+    column = reading.column("spread")
+    spread_m = values.coordinates(column, ".")
+    reading.drop(~(spread_m >= 0), f"no usable number of metres in '{column.name}'")
+    return spread_m
 
 
 def _whose(reading: Reading, positions: Positions | None, to_publish: bool) -> pd.Categorical | None:
@@ -117,7 +127,7 @@ def _without_copies(
     moments = [column for column in attributes.values() if not isinstance(column, pd.Categorical)]
     columns += [pd.Series(seconds, np.flatnonzero(used)).reindex(range(len(used))).to_numpy() for seconds in moments]
     exact = positions is not None and any(map(copies.to_the_second, moments))
-    roles = (*copies.WHOSE, "attribute") if exact else ()
+    roles = (*copies.WHOSE, "attribute") if exact and not reading.has("spread") else ()
     is_settled = named is not None and not owners.differs_on_every_row(named[used])  # copies then add no person
     copies.settle_copies(reading, columns, positions, roles, asking=to_publish and not is_settled)
     if named is not None:

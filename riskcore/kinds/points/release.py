@@ -24,6 +24,8 @@ from riskcore.protect.cost import Cost, blur_cost
 from riskcore.protect.release import Columns, Published, Rows, zone_heading
 from riskcore.protect.source import Source
 
+SPREAD = "spread_m"
+
 
 def generalise(points: Points, window_min: int, rules: tuple[Coarsening, ...], like: Points | None = None) -> Points:
     """Cloak the times among the attributes, and coarsen the others. Doing it twice changes nothing.
@@ -58,7 +60,7 @@ def point_classes(points: Points, blur: Blur) -> Array:
 
 
 @cached
-def _generalised(source: Source[Points], window_min: int, rules: tuple[Coarsening, ...]) -> Points:
+def generalised_source(source: Source[Points], window_min: int, rules: tuple[Coarsening, ...]) -> Points:
     headings = [name for part in source.parts for name in part.cells.columns]
     for rule in rules:
         find_column(rule.column, headings, source.table.intake.name)
@@ -75,9 +77,20 @@ class PointRelease(Rows[Points]):
     controls: PointControls
 
     @cached_property
+    def blur(self) -> Blur:
+        """Groups take the place of the mask."""
+        in_groups = self.controls.is_grouped or self.source.table.spread_m is not None
+        return super().blur.replace(radius_m=0) if in_groups else super().blur
+
+    @property
+    def usual_spread_m(self) -> float:
+        spread_m = self.blurred.spread_m
+        return 0 if spread_m is None else float(np.median(spread_m))
+
+    @cached_property
     def generalised(self) -> Points:
         """Every row, with its attributes as they are published, and its true position."""
-        return _generalised(self.source, self.window_min, self.controls.coarsen)
+        return generalised_source(self.source, self.window_min, self.controls.coarsen)
 
     @cached_property
     def blurred(self) -> Points:
@@ -150,6 +163,11 @@ class PointRelease(Rows[Points]):
                 columns[heading] = "attribute", times.written(cells, records.timezone_of(name))
             elif self.coarsening(heading):
                 columns[heading] = "attribute", cells
+            elif records.spread_m is not None:
+                columns[heading] = "attribute", np.where(pd.isna(cells), None, columns[heading][1])
+        if records.spread_m is not None:
+            columns = {f"{name} (source)" if name == SPREAD else name: column for name, column in columns.items()}
+            columns[SPREAD] = "spread", records.spread_m.astype(np.int64)
         if records.zones is None:
             return Published(part, columns, records.positions)
         columns[zone_heading(columns)] = "zone", np.asarray(records.zones)

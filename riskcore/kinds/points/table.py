@@ -26,6 +26,7 @@ class Points(Table):
     `clocks` names the times that have no date. `ids` is the truth, which the adversary never sees.
     `as_written` names the dates that have no time zone, where `timezone` comes from another column's offsets.
     Points in `zones` stand at the zones' centres. Under an adaptive mask, `stretch` scales each one's radius.
+    Points in groups lie within `spread_m` of their place.
     `dates` names the attributes that could date a record, the likeliest first, and `births` those that are of births.
     """
 
@@ -39,6 +40,7 @@ class Points(Table):
     as_written: frozenset[str] = frozenset()
     zones: pd.Categorical | None = None
     stretch: Array | None = None
+    spread_m: Array | None = None
     dates: tuple[str, ...] = ()
     births: frozenset[str] = frozenset()
 
@@ -53,6 +55,7 @@ class Points(Table):
             sensitive=taken(self.sensitive, rows),
             zones=taken(self.zones, rows),
             stretch=taken(self.stretch, rows),
+            spread_m=taken(self.spread_m, rows),
         )
 
     @property
@@ -95,8 +98,10 @@ class Points(Table):
             if not all(table.is_time(name) for table in aligned if name in table.attributes):
                 attributes[name] = attributes[name].astype("str").astype("category")
         people = [table.pseudonyms if linked else table.people for table in tables]
+        spreads_m = [table.spread_m for table in tables if table.spread_m is not None]
         return replace(
             tables[0],
+            spread_m=np.concatenate(spreads_m) if len(spreads_m) == len(tables) else None,
             intake=joined_intake([table.intake for table in tables]),
             rows=np.concatenate([table.rows for table in tables]),
             positions=Positions.joined([table.positions for table in tables]),

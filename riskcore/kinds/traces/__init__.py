@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import Any
 
-from riskcore.core.settings import Blur
+from riskcore.core.settings import Blur, Counting
 from riskcore.core.stats import Array
-from riskcore.kinds.counts.variants import COUNT_WAYS
+from riskcore.kinds.counts.variants import COUNT_WAYS, FLOWS_WAY
 from riskcore.kinds.kind import Way
 from riskcore.kinds.located import WINDOWS_MIN, LocatedKind, in_any_zones, radii_to_try
 from riskcore.kinds.traces import cutting, questions
@@ -29,11 +29,15 @@ class TraceKind(LocatedKind[Traces, TraceControls]):
     side_tables = (KNOWN_PAIRS, TRUE_TRACES)
     controls_type = TraceControls
     rows_type = TraceRelease
-    ways = COUNT_WAYS | {
-        "trips": Way("Trips in zones"),
-        "rows": Way("Blurred rows"),
-        "rotated": Way("Rotated pseudonyms", seldom_passes=True),
-    }
+    ways = (
+        COUNT_WAYS
+        | FLOWS_WAY
+        | {
+            "trips": Way("Trips in zones"),
+            "rows": Way("Blurred rows"),
+            "rotated": Way("Rotated pseudonyms", seldom_passes=True),
+        }
+    )
     row_noun = "event"
     rows_are_events = True
     noun = "Visits"
@@ -45,6 +49,9 @@ class TraceKind(LocatedKind[Traces, TraceControls]):
         if controls.form == "trips" and isinstance(source.table, Traces):
             source = cutting.cut(source)
         return super().prepared(source, controls)
+
+    def to_count(self, source: Source[Traces], counting: Counting) -> Source[Any]:
+        return cutting.cut(source) if counting.flows else source
 
     def release_type(self, controls: TraceControls) -> type[Release[Any]]:
         return TripRelease if controls.form == "trips" else super().release_type(controls)

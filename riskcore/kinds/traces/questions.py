@@ -16,6 +16,7 @@ from riskcore.kinds.trips import tally_of_trips
 from riskcore.kinds.trips.release import TripRelease
 from riskcore.protect.cost import Answer
 from riskcore.protect.release import Release
+from riskcore.usefulness.answers import share_left
 from riskcore.usefulness.tally import Tally
 
 
@@ -30,7 +31,8 @@ def with_journeys(release: TraceRelease, shown: Tally) -> Tally:
     end = end[whole]
     pseudonym = codes(release.table.subjects)
     linked = pseudonym[start] == pseudonym[end]
-    return replace(shown, journey=(shown.place[start[linked]], shown.place[end[linked]], None))
+    (place,) = release.table.places
+    return replace(shown, journey=(place[start[linked]], place[end[linked]], None))
 
 
 def tally_of_cut_trips(release: TripRelease, true: Tally) -> Tally:
@@ -57,6 +59,6 @@ def history(release: Release[Any]) -> Answer:
     if isinstance(release, TraceRelease):
         kept = release.cost.figures.get("history_kept", 1) * release.cost.kept
     if not kept:
-        return Answer(question="history", score=0, sentence="Nobody can be followed over time.")
+        return share_left("history", 0, "Nobody can be followed over time.")
     sentence = f"{percent(kept)} of each person's history stays together."
-    return Answer(question="history", score=kept, brief=percent(kept), sentence=sentence)
+    return share_left("history", kept, sentence)

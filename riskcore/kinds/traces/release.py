@@ -130,6 +130,12 @@ class TraceRelease(Rows[Traces]):
         rotated = self.controls.rotate != "never"
         return not self.source.finished or rotated or len(self.rows) < len(self.blurred)
 
+    @property
+    def guide(self) -> list[str]:
+        if self.controls.rotate == "never":
+            return super().guide
+        return [*super().guide, f"Everyone has a new pseudonym each {self.controls.rotate}, so don't count pseudonyms."]
+
     @cached_property
     def cost(self) -> Cost:
         before = self.source.table.time_of_day_s

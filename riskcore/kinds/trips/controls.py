@@ -22,6 +22,7 @@ class WideningControls(LocatedControls):
 
 class TripControls(WideningControls):
     coarsen: tuple[Coarsening, ...] = ()
+    places: Literal[Places, "stations"] = "masked"  # type: ignore[assignment]
     form: Literal["rows", "counts"] = "rows"
 
     takes_rules = True

@@ -10,7 +10,7 @@ import pandas as pd
 from riskcore.core.cache import cached, cached_property
 from riskcore.core.geo import Grid
 from riskcore.core.settings import Blur, Coarsening
-from riskcore.core.stats import Array, class_ids, generator
+from riskcore.core.stats import Array, class_ids, generator, percent
 from riskcore.core.table import codes
 from riskcore.io import times
 from riskcore.io.parts import Part
@@ -21,10 +21,13 @@ from riskcore.kinds.trips.widening import DROPPED, windows_min
 from riskcore.protect.blur import cloak, coarsened_attributes, mask
 from riskcore.protect.cost import Cost
 from riskcore.protect.release import Columns, Published, Rows
+from riskcore.protect.sliders import duration
 from riskcore.protect.source import Source
 
 if TYPE_CHECKING:
     from riskcore.kinds.trips.days import Days
+
+MOSTLY = 0.9
 
 
 @cached
@@ -130,6 +133,29 @@ class TripRelease(Rows[Trips]):
             counts = trips_by_window(self.table.window_s // 60)
         shares = counts.array / self.source.row_count
         return pd.DataFrame({"window_min": counts.index, "trips": counts.array, "share": shares})
+
+    @property
+    def settings(self) -> str:
+        """What was done, with the windows that the trips really have where many were widened."""
+        words = super().settings
+        windows = self.windows
+        shares = windows["trips"] / max(windows["trips"].sum(), 1)
+        if len(windows) < 2 or shares.iloc[0] >= MOSTLY:
+            return words
+        each = (
+            f"{duration(minutes)} for {percent(part)}"
+            for minutes, part in zip(windows["window_min"], shares, strict=True)
+        )
+        stated = f"{self.blur.window_min} min windows" if self.blur.window_min else "exact times"
+        return words.replace(stated, f"windows of {' and '.join(each)}")
+
+    @property
+    def guide(self) -> list[str]:
+        widened = (
+            "Rare trips have a wider window, and no `end_time`. So never count rows by the hour of `start_time`: "
+            "spread each row evenly over the `window_min` minutes that follow its `start_time`, and add up the parts."
+        )
+        return [*super().guide, widened] if self.controls.k > 1 and self.controls.widen else super().guide
 
     @property
     def altered(self) -> bool:

@@ -54,7 +54,7 @@ def guess_roles(file: str, cells: pd.DataFrame, named: Given) -> dict[str, Role]
     for side, words in SIDES.items():
         given = {role.removeprefix(f"{side}_"): name for role, name in chosen.items() if role.startswith(side)}
         free = [name for name in keys if name not in chosen.values()]
-        guessed = _guess_end(cells, _without_side(free, words), given)
+        guessed = _guess_end(cells, without_side(free, words), given)
         chosen |= {f"{side}_{part}": name for part, name in guessed.items()}
     if not any(role.removeprefix("start_") in (*PLACE_ROLES, "zone") for role in chosen):
         choose_first_free(chosen, "route", [name for name in keys if clues.holds_routes(cells[name])])
@@ -65,7 +65,7 @@ def guess_roles(file: str, cells: pd.DataFrame, named: Given) -> dict[str, Role]
     return role_of_each(cells.columns, chosen, attributes)
 
 
-def _without_side(headings: list[str], words: str) -> dict[str, str]:
+def without_side(headings: list[str], words: str) -> dict[str, str]:
     """Return, for each column whose heading begins or ends with one of a side's `words`, the rest of its heading."""
     before = rf"(?:[tl]pep ?|trip ?|rental ?)?(?:{words})(?: |$|(?={_PART}))(.*)"
     after = rf"(.+ |{_PART}|latitude|longitude|datetime)(?:{words})"
