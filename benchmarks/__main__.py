@@ -3,7 +3,21 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import browser, counts, habits, identify, ledger, peers, release, scale, speed, trips, truth, waiting
+from benchmarks import (
+    browser,
+    counts,
+    habits,
+    identify,
+    ledger,
+    peers,
+    release,
+    scale,
+    speed,
+    trips,
+    truth,
+    useful,
+    waiting,
+)
 
 PARTS = {
     "speed": speed.run,
@@ -25,6 +39,7 @@ PARTS = {
     "ledger-monthly": ledger.recurring,
     "release": release.run,
     "counts": counts.run,
+    "useful": useful.run,
     "busiest": counts.busiest,
 }
 

@@ -98,11 +98,8 @@ def _compared(dataset: Dataset, rows: pd.DataFrame, zones: Any) -> list[dict[str
         start = time.process_time()
         draft = source_data({dataset: [rows], "zones": [outlines]})
         draft.set({f"controls.{dataset}": {"form": "counts", "counts": counting}})
-        table = (
-            protect(draft.workspace.source(draft.review, dataset), draft.review.controls.of(dataset), seed)
-            .drawn()
-            .to_write()
-        )
+        release = protect(draft.workspace.source(draft.review, dataset), draft.review.controls.of(dataset), seed)
+        table = release.drawn().cells
         seconds = time.process_time() - start
         table = table[(table[sides] != OUTSIDE).all(axis=1)]
         ours.append({"seconds": seconds, "cells": table.iloc[:, -1].set_axis(table[sides].sum(axis=1))})

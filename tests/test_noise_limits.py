@@ -4,7 +4,7 @@ import pytest
 from makers import visits
 
 from riskcore.core.errors import InputError
-from riskcore.protect.noise import Bound, mechanism
+from riskcore.protect.noise import Bound, mechanisms
 
 
 def test_the_largest_cap_with_the_smallest_delta_gives_a_message(cli):
@@ -18,6 +18,6 @@ def test_near_that_limit_delta_is_met_or_refused(cap, delta):
     bound = Bound(cap, cap, 1)
     if cap * 2**-53 > delta:
         with pytest.raises(InputError, match="No threshold"):
-            mechanism(bound, 1, delta, False)
+            mechanisms(((bound, False),), 1, delta)
     else:
-        assert mechanism(bound, 1, delta, False).delta <= delta
+        assert mechanisms(((bound, False),), 1, delta)[0].delta <= delta

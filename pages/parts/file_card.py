@@ -45,6 +45,7 @@ ROLE_NAMES = {
     "zone": "zone's name",
     "parent": "borough or larger area",
     "window_min": "window in minutes",
+    "spread": "group's spread in metres",
     "refund": "refund flag",
     "route": "both ends, in one cell",
     "pseudonym": "person or pseudonym",

@@ -170,6 +170,10 @@ class Kind(ABC, Generic[AnyRows, AnyControls]):
     def describe(self, controls: AnyControls) -> str:
         return ", ".join(self.in_words(controls))
 
+    def as_applied(self, source: Source[Any], controls: AnyControls) -> str:
+        """Return what the controls do to this source. That may be less than they say."""
+        return self.describe(controls)
+
     # An analyst's questions
 
     @abstractmethod

@@ -91,11 +91,16 @@ class LocatedKind(Kind[AnyRows, AnyLocated]):
             return count_controls.in_words(controls.counts, self.measure)
         return [*self.rows_in_words(controls), *map(_rule_in_words, controls.rules)]
 
+    def as_applied(self, source: Source[Any], controls: AnyLocated) -> str:
+        """A file that names its zones keeps them, and one with no times has no windows."""
+        if source.table.zone_names is not None and not source.pieces:
+            controls = controls.replace(places="zones").put("counts.zones", True)
+        idle = _times_in_words(controls) if self.is_undated(source) else ""
+        return ", ".join(words for words in self.in_words(controls) if words != idle)
+
     def rows_in_words(self, controls: AnyLocated) -> list[str]:
         """Return a phrase for each setting that is in force where rows are published."""
-        window_min = controls.blur.window_min
-        times = f"{window_min} min windows" if window_min else "exact times"
-        return [_places_in_words(controls), times, f"k = {controls.k}"]
+        return [_places_in_words(controls), _times_in_words(controls), f"k = {controls.k}"]
 
     def answers(self, release: Release[Any], analysis: Analysis) -> Iterator[Answer]:
         """Yield the answers to each question. Of several tables, the one that answers it best counts."""
@@ -254,6 +259,10 @@ def _places_in_words(controls: LocatedControls) -> str:
         return f"in {Hexagons.of_size(blur.radius_m).label}"
     grows = " that grows where addresses are sparse" if controls.places == "adaptive" else ""
     return f"{blur.radius_m:g} m {blur.mask} mask{grows}"
+
+
+def _times_in_words(controls: LocatedControls) -> str:
+    return f"{controls.blur.window_min} min windows" if controls.blur.window_min else "exact times"
 
 
 def _rule_in_words(rule: Coarsening) -> str:

@@ -83,9 +83,14 @@ class Release(ABC, Generic[AnyTable]):
 
     @cached_property
     def blur(self) -> Blur:
-        """The blur of its rows. Zones take the place of the mask."""
+        """The blur of its rows."""
         blur = NO_BLUR if self.totals else self.controls.stated_blur
-        return blur if self.source.placed is None else blur.replace(radius_m=0)
+        return blur.replace(radius_m=0) if self.shares_places else blur
+
+    @property
+    def shares_places(self) -> bool:
+        """Whether zones or groups take the place of the mask."""
+        return self.source.placed is not None
 
     @property
     def window_min(self) -> int:
@@ -146,7 +151,7 @@ class Release(ABC, Generic[AnyTable]):
     @property
     def settings(self) -> str:
         """What was done to it, in words."""
-        return self.source.kind.describe(self.controls)
+        return self.source.kind.as_applied(self.source.original, self.controls)
 
     @property
     def guide(self) -> list[str]:
@@ -163,7 +168,7 @@ class Release(ABC, Generic[AnyTable]):
                 "To count by any shorter period, spread each row evenly over its window."
             )
         if self.controls.k > 1 and not self.controls.is_grouped and not self.totals:
-            sentences.append(f"Rows that fewer than {self.controls.k} share were treated, so rare ones are short.")
+            sentences.append(f"What fewer than {self.controls.k} share is blurred or left out, so the rare fall short.")
         if any(rule.rule == "bands" and rule.size for rule in self.coarsen):
             sentences.append("A band such as `10 to 19` holds both of its ends. For a mean or a sum, take its middle.")
         return sentences

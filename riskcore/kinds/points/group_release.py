@@ -85,9 +85,9 @@ class GroupRelease(PointRelease):
         attributes = points.attributes.assign(**blanked)
         return replace(points, positions=grouping.place, spread_m=grouping.spread_m, attributes=attributes)
 
-    @cached_property
-    def rows(self) -> Array:
-        return np.arange(len(self.source.table)) if self._forms_groups else super().rows
+    @property
+    def suppresses(self) -> bool:
+        return super().suppresses and not self._forms_groups
 
     def share_blanked(self, column: str) -> float:
         if not self._forms_groups or column not in self.agreed:
@@ -105,7 +105,7 @@ class GroupRelease(PointRelease):
 
     @cached_property
     def cost(self) -> Cost:
-        cost = super().cost
+        cost = self._cost_of_blur()
         if not self._forms_groups:
             return cost
         moved_m = self.source.table.positions.distance_m(self.grouping.place)

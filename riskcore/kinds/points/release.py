@@ -76,11 +76,13 @@ def _times_of_day(points: Points, rows: Array | slice) -> Array:
 class PointRelease(Rows[Points]):
     controls: PointControls
 
-    @cached_property
-    def blur(self) -> Blur:
-        """Groups take the place of the mask."""
-        in_groups = self.controls.is_grouped or self.source.table.spread_m is not None
-        return super().blur.replace(radius_m=0) if in_groups else super().blur
+    @property
+    def shares_places(self) -> bool:
+        return super().shares_places or self.controls.is_grouped or self.source.table.spread_m is not None
+
+    @property
+    def suppresses(self) -> bool:
+        return self.controls.k > 1
 
     @property
     def usual_spread_m(self) -> float:
@@ -111,7 +113,7 @@ class PointRelease(Rows[Points]):
     @cached_property
     def rows(self) -> Array:
         """The rows whose class has at least k people. Each file is suppressed on its own."""
-        if self.controls.k == 1:
+        if not self.suppresses:
             return np.arange(len(self.source.table))
         classes = class_ids(point_classes(self.blurred, self.blur), self.source.part_of)
         return np.flatnonzero(class_sizes(classes, self.blurred.people) >= self.controls.k)
@@ -122,6 +124,9 @@ class PointRelease(Rows[Points]):
 
     @cached_property
     def cost(self) -> Cost:
+        return self._cost_of_blur()
+
+    def _cost_of_blur(self) -> Cost:
         times_s = _times_of_day(self.source.table, slice(None)), _times_of_day(self.blurred, self.rows)
         return blur_cost(self.source.table, self.blurred, self.rows, self.share_kept, times_s, self.window_min)
 

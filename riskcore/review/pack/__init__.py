@@ -10,6 +10,7 @@ import zipfile
 from collections.abc import Mapping, Sequence
 
 import jinja2
+import shapely
 
 from riskcore.attacks.details import is_detail
 from riskcore.review import approval
@@ -19,6 +20,8 @@ from riskcore.review.pack.resources import DataFile, resource
 
 README = "README.md"
 DESCRIPTOR = "datapackage.json"
+ZONES = "zones.geojson"
+DECIMALS = 6
 UNTITLED = "A protected release"
 
 
@@ -26,7 +29,8 @@ def papers(review: Review, datasets: Sequence[tuple[About, Sequence[DataFile]]])
     """Return the files that go out with these datasets' own."""
     title = _fit_to_publish(review.title) if review.title != Review().title else ""
     resources = [resource(file, about) for about, files in datasets for file in files]
-    maps = {about.map_name: about.geometry for about, _ in datasets if about.geometry}
+    zones = {name: shape for about, _ in datasets for name, shape in about.zones.items()}
+    maps = {ZONES: _geojson(zones)} if zones else {}
     descriptor = {"name": "release", "title": title or UNTITLED, "resources": [*resources, *map(_map_resource, maps)]}
     readme = _template().render(
         title=title or UNTITLED,
@@ -41,6 +45,15 @@ def papers(review: Review, datasets: Sequence[tuple[About, Sequence[DataFile]]])
 def _fit_to_publish(words: str) -> str:
     """Return the reviewer's own words, or nothing if they hold a personal detail."""
     return "" if is_detail(words) else words
+
+
+def _geojson(zones: Mapping[str, shapely.Geometry]) -> str:
+    features = []
+    for name in sorted(zones):
+        shape = shapely.transform(shapely.orient_polygons(zones[name]), lambda corners: corners.round(DECIMALS))
+        geometry = json.loads(shapely.to_geojson(shape))
+        features.append({"type": "Feature", "properties": {"zone": name}, "geometry": geometry})
+    return json.dumps({"type": "FeatureCollection", "features": features}, ensure_ascii=False)
 
 
 def _map_resource(name: str) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """What may be said in public about one release."""
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -20,7 +19,6 @@ from riskcore.protect.totals import Totals
 
 STATED_ERRORS = (1, 2, 5, 10, 15, 20, 30, 40, 50, 75, 100)  # in %
 ROOM = 1.1  # an analyst's squares won't lie just where ours did
-PLACES = 6
 
 
 @dataclass(frozen=True)
@@ -34,16 +32,12 @@ class About:
     private: bool
     errors: dict[str, int]
     unanswered: tuple[str, ...]
-    geometry: str
-
-    @property
-    def map_name(self) -> str:
-        return f"{self.dataset}_zones.geojson"
+    zones: dict[str, shapely.Geometry]
 
     def in_zones_of(self, written: Source[Any]) -> "About":
         """Return it with the geometry of a release that was written in pieces, and has been read back."""
         zones = [(written.placed, written.table.zone_names)] if written.placed else []
-        return replace(self, geometry=_geometry(zones))
+        return replace(self, zones=_geometry(zones))
 
 
 def about(release: Release[Any], cost: Cost) -> About:
@@ -60,7 +54,7 @@ def about(release: Release[Any], cost: Cost) -> About:
         unanswered=tuple(
             QUESTIONS[answer.question] for answer in answers if not (answer.useful or _stated_error(answer))
         ),
-        geometry=_geometry(_published_zones(release)),
+        zones=_geometry(_published_zones(release)),
     )
 
 
@@ -70,7 +64,7 @@ def _settings(release: Release[Any]) -> str:
     if controls.rules:
         published = [name for part in release.source.parts for name in release.published_columns(part)]
         controls = controls.replace(coarsen=[rule for rule in controls.rules if match_column(rule.column, published)])
-    return release.source.kind.describe(controls)
+    return release.source.kind.as_applied(release.source.original, controls)
 
 
 def _stated_error(answer: Answer) -> int | None:
@@ -79,11 +73,9 @@ def _stated_error(answer: Answer) -> int | None:
     return next((step for step in STATED_ERRORS if 100 * answer.error * ROOM <= step), None)
 
 
-def _geometry(published: Iterable[tuple[Zones, pd.Index]]) -> str:
-    """Return the zones as GeoJSON, or nothing if there are none."""
-    shapes = dict(chain.from_iterable(_shapes(zones, names) for zones, names in published))
-    features = [_feature(name, shapes[name]) for name in sorted(shapes) if shapes[name] is not None]
-    return json.dumps({"type": "FeatureCollection", "features": features}, ensure_ascii=False) if features else ""
+def _geometry(published: Iterable[tuple[Zones, pd.Index]]) -> dict[str, shapely.Geometry]:
+    shapes = chain.from_iterable(_shapes(zones, names) for zones, names in published)
+    return {name: shape for name, shape in shapes if shape is not None}
 
 
 def _shapes(zones: Zones, names: pd.Index) -> Iterable[tuple[str, shapely.Geometry | None]]:
@@ -97,11 +89,6 @@ def _shapes(zones: Zones, names: pd.Index) -> Iterable[tuple[str, shapely.Geomet
     if isinstance(zones, Polygons) and personal.of_labels(pd.Series(zones.names)) == personal.Disclosure():
         names = zones.names
     return zip(names, zones.outlines(names), strict=True)
-
-
-def _feature(name: str, shape: shapely.Geometry) -> dict[str, object]:
-    rounded = shapely.transform(shapely.orient_polygons(shape), lambda corners: corners.round(PLACES))
-    return {"type": "Feature", "properties": {"zone": name}, "geometry": json.loads(shapely.to_geojson(rounded))}
 
 
 def _published_zones(release: Release[Any]) -> Iterator[tuple[Zones, pd.Index]]:

@@ -18,7 +18,7 @@ ROLES: dict[Role, tuple[str, str]] = {
     "y": ("number", "Metres north, on the source's own grid."),
     "zone": ("string", "The zone."),
     "cell": ("string", "The zone."),
-    "time": ("datetime", "When its window starts."),
+    "time": ("datetime", "The start of the window of time."),
     "window": ("string", "The window of time."),
     "window_min": ("integer", "How long the row's window lasts, in minutes. 0 is an exact time."),
     "spread": ("integer", "No member of the group is truly further than this from its place, in metres."),
@@ -63,7 +63,7 @@ def _field(heading: str, role: Role, about: About) -> dict[str, str]:
         kind, meaning = FIGURES.get(heading, "string"), about.meanings[heading]
     elif side in ("start", "end") and rest in ROLES:
         kind, meaning = ROLES[rest]
-        meaning = f"The trip's {side}. {meaning}"
+        meaning = f"At the trip's {side}: {meaning[0].lower()}{meaning[1:]}"
     else:
         kind, meaning = ROLES.get(role, ("string", AS_IN_THE_SOURCE))
     return {"name": heading, "type": kind, "description": meaning}
