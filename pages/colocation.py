@@ -8,7 +8,7 @@ import streamlit as st
 from pages.parts import colocation_pairs, frame, next_steps, show, tabs, trace_walks
 from pages.parts.colocation_pairs import NOBODY_MEETS, described
 from pages.parts.state import Session
-from pages.parts.widgets import guarded, number, pick, setting, share
+from pages.parts.widgets import number, pick, setting, share
 from riskcore.attacks.colocation import evidence, follow_up
 from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.colocation.pairs import CORESIDENTS
@@ -36,20 +36,23 @@ def screen(session: Session) -> None:
         outcome = session.outcome(Colocation)
         show.finding(result)
         next_steps.draw(session, result)
-        left, right = st.columns(2)
-        with left, show.problems():
-            trace_walks.one_pair(session, outcome)
-        with right, show.problems():
-            colocation_pairs.heatmap(session, outcome)
+        with st.container(), show.problems():
+            if session.view.walking:
+                trace_walks.one_pair(session, outcome)
+            else:
+                colocation_pairs.heatmap(session, outcome)
         show.cost(result)
-    remedies = {"Suppression": suppression, "Each control": each_control}
-    depth = {"Homes and crowds": homes_and_crowds, "Releases": releases, "Reliability": reliability}
+    depth = {
+        "Homes and crowds": homes_and_crowds,
+        "Releases": releases,
+        "Reliability": reliability,
+        "One pair under each control": each_control,
+    }
     tabs.of_attack(
         session,
         Colocation,
         {
             "Who is exposed": who_is_exposed,
-            "What would help": tabs.one_of("colocation help", remedies),
             "Adversary": adversary,
             "For specialists": tabs.one_of("colocation depth", depth),
         },
@@ -88,33 +91,20 @@ def when_and_where(outcome: Colocation) -> dict[str, str]:
     return {"when": f"When ({timezone_name(outcome.source.table.timezone)})", "place": "Where"}
 
 
-# What would help
+# Adversary
 
 
-def suppression(session: Session, outcome: Colocation) -> None:
-    if outcome.formerly_exposed.empty:
-        show.text("No pair is exposed before suppression, so there is nothing for it to clear.")
-        return
-    with st.spinner("Trying each threshold"):
-        thresholds = follow_up.suppression_sweep(outcome)
-    last = thresholds.iloc[-1]
-    k = int(last["k"])
-    if last["exposed_pairs"]:
-        show.text(f"No threshold up to {k} clears every pair.")
-    else:
-        removed = percent(1 - last["kept"])
-        show.text(f"The smallest threshold that clears every pair is k = {k}, which removes {removed}.")
-        if k != outcome.release.controls.k:
-            st.button(f"Use k = {k}", on_click=guarded(session.put), args=("review.controls.traces.k", k))
-    left, right = st.columns(2)
-    with left:
-        show.table(thresholds, {"k": "Threshold", "exposed_pairs": "Pairs still exposed", "kept": "Events kept %"})
-    with right:
-        headings = {"pair": "Exposed before", "observed": "Met", "still_exposed": "Exposed now"}
-        show.table(described(session, outcome, outcome.formerly_exposed), headings)
-    if outcome.artefacts:
-        others = counted(outcome.artefacts, "other pair")
-        show.text(f"Suppression makes {others} look related, by keeping only the moments when people coincide.")
+def adversary(session: Session, outcome: Colocation) -> None:
+    with st.container(horizontal=True):
+        number("People meet within (m)", "review.meetings.distance_m", 1.0, 10_000.0, 10.0)
+        tip = "Also count one person following another to a rare place within this, as at a dead drop."
+        number("Or follow each other within (min)", "review.meetings.lag_min", 0, 1440, 15, help=tip)
+        number("Budget: strongest tie (PPI)", "review.budget.ppi", 0.01, 0.99, 0.05, help=TIPS["ppi"])
+        share("Budget: pairs probably related", "review.budget.tail_share", 0.05)
+    setting(st.checkbox, "Showing who lives together is acceptable", "review.meetings.accept_coresidents")
+
+
+# For specialists
 
 
 def each_control(session: Session, outcome: Colocation) -> None:
@@ -133,22 +123,6 @@ def each_control(session: Session, outcome: Colocation) -> None:
         "A mask's offsets average out over many meetings, so blur does little. Suppression removes the place, unless "
         "wider cells or longer windows let enough people into it."
     )
-
-
-# Adversary
-
-
-def adversary(session: Session, outcome: Colocation) -> None:
-    with st.container(horizontal=True):
-        number("People meet within (m)", "review.meetings.distance_m", 1.0, 10_000.0, 10.0)
-        tip = "Also count one person following another to a rare place within this, as at a dead drop."
-        number("Or follow each other within (min)", "review.meetings.lag_min", 0, 1440, 15, help=tip)
-        number("Budget: strongest tie (PPI)", "review.budget.ppi", 0.01, 0.99, 0.05, help=TIPS["ppi"])
-        share("Budget: pairs probably related", "review.budget.tail_share", 0.05)
-    setting(st.checkbox, "Showing who lives together is acceptable", "review.meetings.accept_coresidents")
-
-
-# For specialists
 
 
 def homes_and_crowds(session: Session, outcome: Colocation) -> None:

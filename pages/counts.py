@@ -1,41 +1,45 @@
 """Counts: one person in them, and how well anyone can tell who is."""
 
-import datetime
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
-from pages.parts import count_walk, frame, maps, next_steps, show, tabs, totals, undo
+from pages.parts import count_walk, counted, frame, maps, next_steps, show, tabs, totals, undo
 from pages.parts.addresses import PAGES, title_for
 from pages.parts.state import Session
-from pages.parts.widgets import setting, share
+from pages.parts.widgets import share
 from riskcore.attacks.counts import follow_up
 from riskcore.attacks.counts.outcome import Counts
+from riskcore.core.errors import InputError
 from riskcore.kinds import KINDS
 from riskcore.protect.cells import FEWEST_IN_CELL
 
-DAYS = {"min_value": datetime.date(1900, 1, 1), "max_value": datetime.date(2200, 1, 1), "format": "YYYY-MM-DD"}
-
 
 def screen(session: Session) -> None:
-    with show.problems():
+    try:
         result = session.result(Counts)
+    except InputError as error:
+        show.problem(str(error))
+        counted.draw(session)
+        return
+    with show.problems():
         counts = session.outcome(Counts)
         show.finding(result)
         next_steps.draw(session, result)
-        left, right = st.columns(2)
-        with left, show.problems():
-            count_walk.walk(session, counts, partial(totals.labels, session, counts)).draw()
-        with right, show.problems():
-            totals.advantages(counts, follow_up.advantages_unprotected(counts))
+        with st.container(), show.problems():
+            if session.view.walking:
+                count_walk.walk(session, counts, partial(totals.labels, session, counts)).draw()
+            else:
+                totals.advantages(counts, follow_up.advantages_unprotected(counts))
         other_data(session, counts)
         show.cost(result)
     tabs.of_attack(
         session,
         Counts,
         {
+            "What is counted": lambda session, _: counted.draw(session),
             "Map": map_of_counts,
             "Subtraction": totals.subtraction,
             "Noise and budget": noise_and_budget,
@@ -94,11 +98,6 @@ def noise_and_budget(session: Session, counts: Counts) -> None:
         with st.container(horizontal=True):
             totals.noise_budget()
             share("Budget: advantage", "review.budget.membership")
-        with st.container(horizontal=True):
-            path = f"review.controls.{counts.source.dataset}.counts"
-            setting(st.date_input, "First day counted", f"{path}.first_day", value=None, **DAYS)
-            setting(st.date_input, "Last day counted", f"{path}.last_day", value=None, **DAYS)
-        st.caption("Under noise, small cells can be published only if your zones and these days list them all.")
         totals.spent(session, counts)
     totals.noise_in_full(counts)
 

@@ -4,18 +4,8 @@ import streamlit as st
 
 from pages.parts import charts, frame, next_steps, show, tabs, trace_walks
 from pages.parts.state import Session
-from pages.parts.widgets import number, pick, row_of, share
-from riskcore.attacks.identify import follow_up
+from pages.parts.widgets import number, share
 from riskcore.attacks.identify.outcome import Identify
-
-CONTROLS = {
-    "name": "Control",
-    "verdict": "Verdict",
-    "alone": "Found from known moments %",
-    "home_and_work": "From home and work %",
-    "relinked": "Pseudonyms rejoined %",
-    "kept": "Events kept %",
-}
 
 
 def screen(session: Session) -> None:
@@ -24,16 +14,14 @@ def screen(session: Session) -> None:
         outcome = session.outcome(Identify)
         show.finding(result)
         next_steps.draw(session, result)
-        left, right = st.columns(2)
-        with left, show.problems():
-            trace_walks.one_person(session, outcome)
-        with right, show.problems():
-            charts.before_and_now(outcome)
+        with st.container(), show.problems():
+            if session.view.walking:
+                trace_walks.one_person(session, outcome)
+            else:
+                charts.before_and_now(outcome)
         show.risk(session.risk(result))
         show.cost(result)
-    tabs.of_attack(
-        session, Identify, {"Adversary": adversary, "What would help": each_control, "For specialists": each_attack}
-    )
+    tabs.of_attack(session, Identify, {"Adversary": adversary, "For specialists": each_attack})
 
 
 def adversary(session: Session, outcome: Identify) -> None:
@@ -41,17 +29,6 @@ def adversary(session: Session, outcome: Identify) -> None:
         number("Places and times that the adversary knows", "review.facts.known_points", 1, 5, 1)
         share("Budget: singled out", "review.budget.singled_out")
         share("Budget: guessed right", "review.budget.pi_guess", help="Shared with the join.")
-
-
-def each_control(session: Session, outcome: Identify) -> None:
-    with st.spinner("Attacking again under each control"):
-        rows = follow_up.each_control(outcome)
-    show.text("Blur seldom hides a trace. These publish less of it. Click one to use it.")
-    controls = [variant.controls for variant in follow_up.thinner_traces(outcome)]
-    dataset = outcome.source.dataset
-    rows = rows.assign(verdict=rows["verdict"].map(show.MARKS))
-    in_use = row_of(controls, outcome.release.controls)
-    pick("trace controls", rows, CONTROLS, in_use, lambda row: session.use(dataset, controls[row]))
 
 
 def each_attack(session: Session, outcome: Identify) -> None:

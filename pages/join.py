@@ -8,7 +8,6 @@ import pandas as pd
 import streamlit as st
 
 from pages.parts import bearings, charts, columns, frame, join_walk, maps, next_steps, show, tabs
-from pages.parts.charts import Limit
 from pages.parts.state import Session
 from pages.parts.stepper import Focus
 from pages.parts.widgets import control, guarded, number, pick, row_of, setting, share
@@ -16,6 +15,7 @@ from riskcore.attacks.curve import JoinResult
 from riskcore.attacks.join import anonymity, follow_up, stronger
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.join.targets import PRESETS
+from riskcore.attacks.risk import Risk
 from riskcore.core import areas
 from riskcore.core.geo import Positions
 from riskcore.core.settings import Coarsening, Preset
@@ -23,7 +23,7 @@ from riskcore.core.stats import Array, percent, spoken
 from riskcore.protect.blur import DATE_PREFIXES
 from riskcore.review.assessment import Result
 
-MOST_ON_CURVE = 5  # with more steps, their names don't fit side by side
+MOST_ON_CURVE = 7  # with more steps, their names don't fit side by side
 MOST_LISTED = 500
 COLUMN_COSTS = {
     "name": "Column",
@@ -35,7 +35,7 @@ COLUMN_COSTS = {
 FIGURES = {
     "pi_unique": "Picked out",
     "pi_correct": "Picked out rightly",
-    "pi_guess": "Won by guessing",
+    "pi_guess": "Won by a guess at random",
     "pi_marketer": "Expected by a marketer",
     "precision": "Single matches that are right",
     "pi_unique_present": "Picked out, of those in the release",
@@ -50,14 +50,13 @@ def screen(session: Session) -> None:
         join = session.outcome(Join)
         show.finding(result)
         next_steps.draw(session, result)
-        left, right = st.columns(2)
-        with left, show.problems():
-            join_walk.walk(session, join).draw()
-        with right, show.problems():
-            escalation(join, result)
+        with st.container(), show.problems():
+            if session.view.walking:
+                join_walk.walk(session, join).draw()
+            else:
+                picture(session, join, result)
         show.risk(session.risk(result))
         show.cost(result)
-    remedies = {"A wider mask": wider_mask, "Coarser columns": coarser_columns}
     depth = {"Every figure": every_figure, "Stronger attacks": stronger_attacks, "Familiar measures": familiar_measures}
     tabs.of_attack(
         session,
@@ -65,13 +64,23 @@ def screen(session: Session) -> None:
         {
             "Adversary": adversary,
             "Who is exposed": who_is_exposed,
-            "What would help": tabs.one_of("join help", remedies),
+            "Columns": coarser_columns,
             "For specialists": tabs.one_of("join depth", depth),
         },
     )
 
 
-def escalation(join: Join, result: Result) -> None:
+def picture(session: Session, join: Join, result: Result) -> None:
+    left, right = st.columns([2, 1])
+    answers = session.risk(result)
+    with left:
+        escalation(join, result, answers)
+    with right:
+        places = join.by_area[0].head(charts.WORST_AREAS)
+        show.worst_off(answers, zip(map(session.label, places["name"]), places["pi_unique"], strict=True))
+
+
+def escalation(join: Join, result: Result, answers: Risk) -> None:
     """Draw how many people are picked out as the adversary knows more."""
     if len(join.shown_curve) > MOST_ON_CURVE:
         charts.before_and_now(join, join.chart().topped_by(result.finding))
@@ -86,7 +95,7 @@ def escalation(join: Join, result: Result) -> None:
     style = {"mode": "lines+markers", "line": {"color": charts.BLUE, "width": 4}, "error_y": spread}
     traces.append(charts.dots("Now", steps, rates, charts.BLUE, hovertemplate="%{y:.1%}") | style)
     x = charts.axis("The adversary knows", ticktext=[charts.wrapped(spoken(name), 10, 3) for name in join.step_names])
-    charts.steps_of_knowledge("escalation", result, traces, x, "People picked out")
+    charts.steps_of_knowledge("escalation", result, answers, traces, x, "People picked out")
 
 
 # Adversary
@@ -164,45 +173,17 @@ def area_names(session: Session, positions: Positions, names: pd.Series, shapes:
 
 def picked_out(session: Session, join: Join, members: Array) -> None:
     people = follow_up.picked_out(join, members)
-    show.text(f"Picked out in the chosen area: {len(people):,}. Click one to follow them in the walk-through above.")
+    show.text(f"Picked out in the chosen area: {len(people):,}. Click one to follow them in the walk-through.")
     people = people.head(MOST_LISTED)
     targets = people["target"].tolist()
     headings = {"name": "Person"} if join.truth is None else {"name": "Person", "right": "Rightly"}
     rows = people.assign(name=join_walk.people(session, join, targets))
     walk = join_walk.walk(session, join)
     followed = row_of(targets, walk.example())
-    pick("people", rows, headings, followed, lambda row: walk.focus.choose(targets[row]), height=220)
+    pick("people", rows, headings, followed, lambda row: walk.follow(targets[row]), height=220)
 
 
-# What would help
-
-
-def wider_mask(session: Session, join: Join) -> None:
-    if join.source.finished:
-        show.text("A finished release has one radius. Load the source data to try others.")
-        return
-    if join.source.placed and join.source.placed is join.source.zones:
-        show.text("Zones take the place of the mask. Raise the threshold, or try coarser columns.")
-        return
-    with st.spinner("Trying every radius"):
-        risk = follow_up.radius_curve(join).set_index("radius_m")["pi_unique"]
-    now_m = join.release.controls.blur.radius_m
-    smallest_m = follow_up.smallest_passing_radius_m(join)
-    if smallest_m is None:
-        show.text("No radius up to 2,000 m passes.")
-    else:
-        show.text(f"The smallest radius that passes is {smallest_m:,g} m.")
-        if smallest_m != now_m:
-            change = "review.controls.points.blur.radius_m", smallest_m
-            st.button(f"Use {smallest_m:,g} m", on_click=guarded(session.put), args=change)
-    passing = risk[risk.index == smallest_m]
-    traces = [
-        charts.line("Picked out", risk.index, risk, mode="lines+markers"),
-        charts.dots("Now", [now_m], risk[[now_m]], charts.AMBER, "diamond", 16),
-        charts.dots("Smallest that passes", passing.index, passing, charts.GREEN, "star", 18),
-    ]
-    limit = Limit(join.knowledge.budget.pi_unique, "Budget")
-    charts.draw("radius", traces, x=charts.axis("Mask radius (m)"), y=charts.share_axis(), limit=limit)
+# Columns
 
 
 def coarser_columns(session: Session, join: Join) -> None:
@@ -262,7 +243,8 @@ def every_figure(session: Session, join: Join) -> None:
     rows["Median candidates"] = [f"{step.median_candidates:,g}" for step in join.shown_curve]
     rows["Targets with no candidate"] = [f"{step.targets_with_no_candidate:,}" for step in join.shown_curve]
     st.dataframe(pd.DataFrame(rows, list(map(spoken, join.step_names))).T.dropna(how="all"), placeholder="–")
-    show.text(f"{len(join.records):,} records against {len(join.targets):,} targets, with 95 % intervals.")
+    base = f"Shares of all {len(join.targets):,} targets, with 95 % intervals, against {len(join.records):,} records."
+    show.text(f"{base} These count candidates. The verdict takes the best of this and the stronger attacks.")
     if group := join.worst_subgroup:
         rate = f"{percent(group['pi_unique'])} of {group['targets']:,} targets picked out"
         value = join_walk.value(session, join, group["attribute"], group["value"])

@@ -17,6 +17,7 @@ from pages.parts import (
     supplier_walk,
     tabs,
     totals,
+    uniqueness_table,
     uploads,
 )
 from pages.parts.charts import Limit
@@ -33,13 +34,6 @@ from riskcore.kinds.ledger.controls import FINGERPRINTS
 
 MOST_LISTED = 1000
 KNOWN = FINGERPRINTS | {name: KNOWLEDGE[name] for name in MORE_CONTRACTS}
-DEFENCES = {
-    "defence": "Defence",
-    "verdict": "Verdict",
-    "exposed_to_adversary": "Spend exposed %",
-    "spend_kept_exact": "Spend kept exact %",
-    "rows_kept": "Rows kept %",
-}
 DEFENCES_IN_FULL = {
     "defence": "Defence",
     "exposed": "By buyers %",
@@ -72,11 +66,11 @@ def screen(session: Session) -> None:
         outcome = session.outcome(Suppliers)
         show.finding(result)
         next_steps.draw(session, result)
-        left, right = st.columns(2)
-        with left, show.problems():
-            walk_through(session, outcome)
-        with right, show.problems():
-            picture(outcome)
+        with st.container(), show.problems():
+            if session.view.walking:
+                walk_through(session, outcome)
+            else:
+                picture(session, outcome)
         show.risk(session.risk(result))
         show.cost(result)
     depth = {
@@ -91,7 +85,6 @@ def screen(session: Session) -> None:
         Suppliers,
         {
             "Who is exposed": who_is_exposed,
-            "What would help": defences,
             "Adversary": adversary,
             "For specialists": tabs.one_of("suppliers depth", depth),
         },
@@ -105,10 +98,14 @@ def walk_through(session: Session, outcome: Suppliers) -> None:
         supplier_walk.walk(session, outcome).draw()
 
 
-def picture(outcome: Suppliers) -> None:
+def picture(session: Session, outcome: Suppliers) -> None:
     """Draw what the verdict rests on. Exact totals are not gated on membership, but on giving a supplier away."""
     if not outcome.release.totals:
-        charts.before_and_now(outcome)
+        left, right = st.columns([9, 11])
+        with left:
+            network.draw(session, outcome)
+        with right:
+            uniqueness_table.draw(outcome)
     elif outcome.release.private:
         totals.advantages(outcome)
     else:
@@ -138,7 +135,7 @@ def who_is_exposed(session: Session, outcome: Suppliers) -> None:
         return
     left, right = st.columns(2)
     with left:
-        network.draw(session, outcome)
+        charts.before_and_now(outcome)
     with right:
         largest_suppliers(session, outcome)
 
@@ -147,7 +144,10 @@ def largest_suppliers(session: Session, outcome: Suppliers) -> None:
     table = outcome.by_supplier()
     top = table.head(10)
     exposed = top["exposed"].sum()
-    show.text(f"Of the {len(top)} largest suppliers, {exposed} are exposed. Click one to follow it above.")
+    if top.empty:
+        show.text("The ledger names no supplier.")
+        return
+    show.text(f"Exposed: {exposed} of the {counted(len(top), 'largest supplier')}. Click one to follow it.")
     if len(table) > MOST_LISTED and not st.toggle(f"List all {len(table):,}, not the {MOST_LISTED:,} largest"):
         table = table.head(MOST_LISTED)
     names = table["name"].tolist()
@@ -155,7 +155,7 @@ def largest_suppliers(session: Session, outcome: Suppliers) -> None:
     headings = SUPPLIERS | {"falls": "Picked out by"}
     walk = supplier_walk.walk(session, outcome)
     followed = row_of(names, walk.example())
-    pick("supplier list", rows, headings, followed, lambda row: walk.focus.choose(names[row]), height=350)
+    pick("supplier list", rows, headings, followed, lambda row: walk.follow(names[row]), height=350)
 
 
 def noise_and_budget(session: Session, outcome: Suppliers) -> None:
@@ -172,26 +172,6 @@ def noise_and_budget(session: Session, outcome: Suppliers) -> None:
 
 def the_table(session: Session, outcome: Suppliers) -> None:
     totals.largest_cells(session, outcome, partial(labels_of_totals, session, outcome))
-
-
-# What would help
-
-
-def defences(session: Session, outcome: Suppliers) -> None:
-    with st.spinner("Attacking each defence"):
-        table = follow_up.cheapest_defences(outcome, session.view.epsilon)
-    show.text(
-        "Each defence is attacked again. Those that pass come first, and the cheapest on top. Click one to use it."
-    )
-    controls = table["controls"].tolist()
-    dataset = outcome.source.dataset
-    rows = table.assign(verdict=table["verdict"].map(show.MARKS))
-    in_use = row_of(controls, outcome.release.controls)
-    pick("defences", rows, DEFENCES, in_use, lambda row: session.use(dataset, controls[row]))
-    st.caption(
-        "k is the suppression threshold: how many suppliers must look alike. The rest are pooled, or lose links. "
-        "Totals are judged by whether one gives a supplier away."
-    )
 
 
 # Adversary
@@ -219,9 +199,14 @@ def press_release(session: Session, outcome: Suppliers) -> None:
 
     graph = outcome.graph
     buyers = [name for name in st.session_state.get("buyers asked", []) if name in graph.buyer_names]
-    labels = dict(zip(graph.buyer_names, network.buyer_labels(session, outcome, graph.buyer_names), strict=True))
+    by_spend = follow_up.buyer_ranks(outcome).reindex(graph.buyer_names).sort_values().index
+    labels = dict(zip(by_spend, network.buyer_labels(session, outcome, by_spend), strict=True))
+    if network.names_buyers(session, outcome):
+        labels = dict(sorted(labels.items(), key=lambda pair: pair[1].casefold()))
+    if not uploads.may_quote(session, outcome.source.dataset):
+        setting(st.checkbox, "Show the buyers' names, and still hide the suppliers'", "view.buyer_names")
     question = "A press release says that they supply these buyers. How many suppliers fit?"
-    key = f"buyers chosen {session.view.reveal}"
+    key = f"buyers chosen {network.names_buyers(session, outcome)}"
     control(st.multiselect, question, buyers, remember, key, options=list(labels), format_func=labels.get)
     if not buyers:
         return

@@ -7,6 +7,7 @@ from pages.parts import charts, columns, frame, maps, next_steps, show, tabs, tr
 from pages.parts.state import Session
 from pages.parts.stepper import Focus
 from pages.parts.widgets import control, number, pick, row_of, setting, share
+from riskcore.attacks.risk import Risk
 from riskcore.attacks.trips import follow_up
 from riskcore.attacks.trips.outcome import STEPS, TripJoin
 from riskcore.core.settings import Coarsening
@@ -30,11 +31,11 @@ def screen(session: Session) -> None:
         outcome = session.outcome(TripJoin)
         show.finding(result)
         next_steps.draw(session, result)
-        left, right = st.columns(2)
-        with left, show.problems():
-            trip_walk.walk(session, outcome).draw()
-        with right, show.problems():
-            curve(outcome, result)
+        with st.container(), show.problems():
+            if session.view.walking:
+                trip_walk.walk(session, outcome).draw()
+            else:
+                picture(session, outcome, result)
         show.risk(session.risk(result))
         show.cost(result)
     tabs.of_attack(
@@ -49,7 +50,17 @@ def screen(session: Session) -> None:
     )
 
 
-def curve(outcome: TripJoin, result: Result) -> None:
+def picture(session: Session, outcome: TripJoin, result: Result) -> None:
+    left, right = st.columns([2, 1])
+    answers = session.risk(result)
+    with left:
+        curve(outcome, result, answers)
+    with right:
+        areas = follow_up.risk_by_area(outcome, None).head(charts.WORST_AREAS)
+        show.worst_off(answers, zip(map(session.label, areas["name"]), areas["pi_unique"], strict=True))
+
+
+def curve(outcome: TripJoin, result: Result, answers: Risk) -> None:
     """Draw how many trips are picked out as a witness of either end knows more."""
     traces = []
     if before := outcome.unprotected:
@@ -61,7 +72,7 @@ def curve(outcome: TripJoin, result: Result) -> None:
         traces.append(charts.dots(f"Saw the {witness.name}", steps, witness.picked_out, colour, symbol) | style)
     x = {"ticktext": [step.replace(" ", "<br>", 2).replace("+<br>", "+ ") for step in STEPS]}
     beyond = {f"{days}<br>days": learnt.value for days, learnt in outcome.sightings.items()}
-    charts.steps_of_knowledge("trip curve", result, traces, x, "Trips picked out", beyond)
+    charts.steps_of_knowledge("trip curve", result, answers, traces, x, "Trips picked out", beyond)
 
 
 # Where and when

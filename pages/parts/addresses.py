@@ -7,6 +7,7 @@ PAGES = {
     "Overview": "app.py",
     "Data": "pages/data.py",
     **{attack.title: f"pages/{attack.key}.py" for attack in ATTACKS},
+    "Trade-offs": "pages/tradeoffs.py",
     "Decision": "pages/decision.py",
 }
 

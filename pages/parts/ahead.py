@@ -1,14 +1,18 @@
-"""While the room talks, ask of the sliders' next stops whatever the page just asked of this one."""
+"""While the room talks, get the sliders' next stops ready, run the page's errands, and fill in the tracks."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
 
 from riskcore.core.cache import Task
 from riskcore.core.threads import BackgroundJob
 from riskcore.protect.controls import DatasetControls
 from riskcore.protect.sliders import Control
 from riskcore.review.sweep import Sweep
+from riskcore.review.tracks import coarse_first, tracks_of
 
+FIRST_READY = 4  # of the next stops, so many come before all else once a slider has moved
 PAINT_S = 0.25  # the browser may share the processor
 # The rank of each move, by its number of stops in the direction that the hand was going.
 RANKS_IF_MOVED_LAST = {1: 0, -1: 1, 2: 3, 3: 5, 4: 5}
@@ -44,6 +48,7 @@ class LookAhead:
         sliders: Sequence[Control],
         earlier: "LookAhead | None",
         in_hand: Callable[[], DatasetControls],
+        errands: Iterable[object],
         *,
         in_full: bool,
     ) -> None:
@@ -52,12 +57,30 @@ class LookAhead:
         if earlier and type(earlier.now) is type(self.now):
             self.came_from = earlier.came_from if earlier.now == self.now else earlier.now
         self._under_way = self.now
-        steps = self._steps(sweep, page, sliders, in_full)
+        steps = self._steps(sweep, page, sliders, errands, in_full)
         self.job = BackgroundJob(steps, lambda: in_hand() in (self.now, self._under_way))
 
-    def _steps(self, sweep: Sweep, page: Task, sliders: Sequence[Control], in_full: bool) -> Iterator[None]:
+    def _steps(
+        self, sweep: Sweep, page: Task, sliders: Sequence[Control], errands: Iterable[object], in_full: bool
+    ) -> Iterator[object]:
         time.sleep(PAINT_S)
-        yield from sweep.ahead_of(page, self._noting(next_stops(sliders, self.now, self.came_from)), in_full=in_full)
+        stops = next_stops(sliders, self.now, self.came_from)
+        ahead_of_the_page = partial(sweep.ahead_of, page, in_full=in_full)
+        readying = ahead_of_the_page(self._noting(stops))
+        tracks = sorted(tracks_of(sweep), key=lambda track: not self._moved_last(track.slider))
+        yield from islice(readying, FIRST_READY if self.came_from else 1)
+        for track in tracks[:1]:
+            yield from track.to_the_turn()
+        yield from islice(readying, FIRST_READY)
+        yield from errands
+        yield from readying
+        for track in tracks[1:]:
+            yield from track.to_the_turn()
+        yield from sweep.over(coarse_first(tracks))
+        yield from ahead_of_the_page(self._noting(stops))  # filling the tracks may have pushed them out of memory
+
+    def _moved_last(self, slider: Control) -> bool:
+        return self.came_from is not None and self.came_from.get(slider.setting) != self.now.get(slider.setting)
 
     def _noting(self, stops: Sequence[DatasetControls]) -> Iterator[DatasetControls]:
         for stop in stops:

@@ -11,7 +11,7 @@ import streamlit as st
 
 from pages.parts.stepper import HEIGHT
 from riskcore.attacks.outcome import Outcome
-from riskcore.attacks.risk import NAMES
+from riskcore.attacks.risk import NAMES, Risk
 from riskcore.core.stats import percent, spoken
 from riskcore.review.assessment import Result
 
@@ -33,6 +33,8 @@ LEGEND_ON_TOP = {
     "yanchor": "top",
     "yref": "container",
 }
+WORST_AREAS = 4
+FROM_THE_BACK = {"tickfont": {"size": 15, "color": INK}}
 MOST_WRAPPED_NAMES = 8  # with more bars, each name has room for one line only
 Spec = dict[str, Any]
 
@@ -141,7 +143,13 @@ def _shade(first: float, last: float) -> Spec:
 
 
 def steps_of_knowledge(
-    key: str, result: Result, traces: Sequence[Spec], x: Spec, y: str, sightings: Mapping[str, float] | None = None
+    key: str,
+    result: Result,
+    answers: Risk,
+    traces: Sequence[Spec],
+    x: Spec,
+    y: str,
+    sightings: Mapping[str, float] | None = None,
 ) -> None:
     """Draw a curve, shaded behind the steps that the verdict leaves out. What its averages hide is marked above it.
 
@@ -156,7 +164,8 @@ def steps_of_knowledge(
     # A label that the budget's dashes would touch, like a minus sign, goes above them.
     heights = [chart.limit if 0 < chart.limit - rate < 0.12 else rate for rate in chart.values]
     texts = [percent(rate).replace("under ", "<") for rate in chart.values]
-    labels = [label(step, heights[step], text, yshift=18) for step, text in enumerate(texts)]
+    large = {"size": 20, "color": INK}
+    labels = [label(step, heights[step], text, yshift=20, font=large) for step, text in enumerate(texts)]
 
     tip = {"hovertemplate": "%{y:.1%}"}
     best = chart.topped_by(result.finding)
@@ -166,7 +175,7 @@ def steps_of_knowledge(
         font = {"size": 15, "color": PURPLE}
         labels.append(label(last, clear_of_the_curve, f"Verdict: {percent(best)}", yshift=22, font=font))
     in_the_verdict = (line for line in result.finding.lines if line.name == NAMES["worst_group"])
-    if worst_off := next(in_the_verdict, result.risk.answers.get("worst_group")):
+    if worst_off := next(in_the_verdict, answers.answers.get("worst_group")):
         worst = worst_off.value
         traces.append(dots(worst_off.name, [last], [worst], RED, "diamond", 14) | tip)
         room_from = (best or chart.values[last]) + 0.3
@@ -186,7 +195,7 @@ def steps_of_knowledge(
         layout.setdefault("shapes", []).append(_shade(ungated_from, steps - 0.5))
     x = x | {"tickvals": list(range(steps)), "tickangle": 0, "range": [-0.4, steps - 0.6]}
     limit = Limit(chart.limit, f"Budget {percent(chart.limit)}")
-    draw(key, traces, x=x, y=share_axis(y), limit=limit, height=HEIGHT, layout=layout)
+    draw(key, traces, x=x | FROM_THE_BACK, y=share_axis(y) | FROM_THE_BACK, limit=limit, height=HEIGHT, layout=layout)
 
 
 def rows(

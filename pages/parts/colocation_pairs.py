@@ -1,6 +1,7 @@
 """The pairs that meet: their names and places in words, the one that the page follows, and their map."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from riskcore.attacks.colocation import evidence, follow_up
 from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.colocation.pairs import CHANCE, COHORT, CORESIDENTS, EXPOSED, LIKELY, NEIGHBOURS
 from riskcore.attacks.colocation.score import ratio_at
+from riskcore.core.cache import cached
 from riskcore.core.geo import Grid, Positions
 from riskcore.core.stats import Array, counted
 
@@ -28,7 +30,7 @@ FINDINGS = {
     COHORT: "Same shift or crew",
     NEIGHBOURS: "Same hours only",
 }
-MAP_HEIGHT = stepper.HEIGHT - 55
+MAP_HEIGHT = stepper.HEIGHT - 25
 
 
 def names(session: Session, result: Colocation, pairs: pd.DataFrame) -> list[str]:
@@ -97,33 +99,53 @@ def _events(result: Colocation, pairs: pd.DataFrame, row: int) -> list[Array]:
 
 
 def heatmap(session: Session, result: Colocation) -> None:
-    """Draw the strongest tie at each place, with the chosen pair's usual place marked."""
+    """Draw the strongest tie at each place: with no protection, if there is source data, and as it is now."""
     positions = evidence.mapped_on(result.source)
     if positions is None:
         _places_as_bars(session, result)
         return
-    grid = _grid_to_show(session, result, positions)
-    heat = described(session, result, evidence.heat(result, grid))
-    usual = follow_up.usual_cell(result, chosen(session, result), grid)
-    tips = [f"{row.pair}: {row.finding.lower()}, met {counted(row.observed, 'time')}" for row in heat.itertuples()]
-    rows = heat.assign(value=heat["ppi"].fillna(0), solid=heat["ppi"].notna(), ringed=heat["main"], tip=tips)
-    click = partial(choose, session, result, heat)
-    if placed := result.source.placed:
-        zone_names = result.source.table.cells.categories
-        theirs = next(iter(placed.outlines(zone_names[usual])), None)
-        shading = maps.Shading(placed.outlines(zone_names[heat["cell"]]), rows)
-        maps.zones(session, positions, "heatmap", shading, height=MAP_HEIGHT, choose=click, chosen=theirs)
-        mark = "Outlined"
-    else:
-        assert grid
-        rows = rows.assign(label=(heat["rank"] + 1).astype(str), chosen=heat["cell"].isin(usual))
-        maps.squares(session, positions, "heatmap", grid, rows, height=MAP_HEIGHT, choose=click)
-        mark = "Disc"
+    before = None if result.source.original.table.positions is None else result.unprotected
+    columns = st.columns(2 if before else 1)
+    with columns[-1]:
+        _titled("As published" if before else "As it stands", result)
+        _map(session, result, positions, "heatmap", follows=True)
+    if before:
+        with columns[0]:
+            _titled("Unprotected", before)
+            _map(session, before, positions, "heatmap before", follows=False)
     ppi = result.knowledge.budget.ppi
-    exposed = "No pair is exposed."
-    if result.exposed_pairs:
-        exposed = f"{mark}: an exposed pair, over {ppi:g} ({ratio_at(ppi):.1f} times chance). Click one."
-    maps.legend("Strength of the tie (PPI)", "0", "1", f"{exposed} Pale: could be luck.")
+    marks = "Outlined" if result.source.placed else "Numbered"
+    exposed = f"{marks}: exposed pairs, over {ppi:g} ({ratio_at(ppi):.1f} times chance)."
+    maps.legend("Strength of the tie (PPI)", "0", "1", f"{exposed} Pale: could be luck. Zoom in to part them.")
+
+
+def _titled(title: str, result: Colocation) -> None:
+    st.html(f'<p class="over-a-map"><b>{title}:</b> {counted(result.exposed_pairs, "pair")} exposed</p>')
+
+
+def _map(session: Session, result: Colocation, positions: Positions, key: str, follows: bool) -> None:
+    """Draw one map. On one that `follows` the page's pair, that pair is ringed, and a click chooses another."""
+    grid = _grid_to_show(session, result, positions)
+    pair = next(chosen(session, result)[["a", "b"]].itertuples(index=False, name=None), None) if follows else None
+    heat = described(session, result, cached(evidence.heat)(result, grid, pair))
+    rows = heat.assign(value=heat["ppi"].fillna(0), solid=heat["ppi"].notna(), ringed=heat["marked"] > 0)
+    rows["tip"] = list(map(_tip, heat.itertuples()))
+    click = partial(choose, session, result, heat) if follows else None
+    if placed := result.source.placed:
+        shapes = placed.outlines(result.source.table.cells.categories[heat["cell"]])
+        theirs = next(iter(shapes[heat["chosen"].to_numpy(bool)]), None)
+        rows["ringed"] &= heat["exposed"] | (heat["marked"] > 1)
+        maps.zones(session, positions, key, maps.Shading(shapes, rows), height=MAP_HEIGHT, choose=click, chosen=theirs)
+        return
+    assert grid
+    others = (" +" + (heat["marked"] - 1).astype(str)).where(heat["marked"] > 1, "")
+    rows["label"] = (heat["rank"] + 1).astype(str) + others
+    maps.squares(session, positions, key, grid, rows, height=MAP_HEIGHT, choose=click)
+
+
+def _tip(row: Any) -> str:
+    others = f". Also here: {counted(row.marked - 1, 'other exposed pair')}" if row.marked > 1 else ""
+    return f"{row.pair}: {row.finding.lower()}, met {counted(row.observed, 'time')}{others}"
 
 
 def _grid_to_show(session: Session, result: Colocation, positions: Positions) -> Grid | None:

@@ -1,22 +1,26 @@
 """What every page has around it. A direct visit skips `app.py`, so each page calls this itself."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
-from pages.parts import browser, next_steps, show, sliders, undo, uploads
+from pages.parts import browser, live, next_steps, show, sliders, steps, undo, uploads
 from pages.parts.addresses import PAGES, title_for
 from pages.parts.state import Session, current
 from pages.parts.widgets import control, setting
 from riskcore.attacks.outcome import Outcome
 from riskcore.core import threads
+from riskcore.core.cache import Task
+from riskcore.core.errors import InputError
 from riskcore.core.stats import listed
 from riskcore.kinds import DATASETS, KINDS, Dataset, Form
 from riskcore.protect.sliders import Control
 from riskcore.review.approval import lapsed
+from riskcore.review.tracks import tracks_of
 
 STYLE = "".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("style.css", "frame.css"))
 Screen = Callable[[Session], None]
@@ -24,23 +28,27 @@ Screen = Callable[[Session], None]
 
 def attack_page(attack: type[Outcome[Any]], screen: Screen) -> None:
     """Draw the page of an attack."""
-    page(attack.title, f"{attack.title}: {attack.question.lower()}", screen, attack.form)
+    page(attack.title, f"{attack.title}: {attack.question.lower()}", screen, attack)
 
 
-def page(name: str, heading: str, screen: Screen, form: Form | None = None) -> None:
-    """Draw the sidebar, the heading and the screen. A page about one `form` of release has that dataset's controls."""
+def page(name: str, heading: str, screen: Screen, attack: type[Outcome[Any]] | None = None) -> None:
+    """Draw the sidebar, the heading and the screen. The page of an attack has the controls of its dataset."""
+    form = attack.form if attack else None
     st.set_page_config(f"{name} · Riskcore", layout="wide", initial_sidebar_state=270)
     st.html(f"<style>{STYLE}</style>")
     with st.container(key="unseen"):
         session = browser.meeting()
         browser.follow(session)
-    session.record_search()
+    session.record_searches()
+    session.errands = ()
     dataset = _dataset_of(session, form) if form else None
     with st.sidebar:
         dataset_in_hand, its_sliders = _sidebar(session, name, form, dataset)
     with st.container(horizontal=True, vertical_alignment="center", key="heading"):
         st.title(f"{heading} (synthetic sample)" if uploads.uses_sample(session, dataset) else heading, anchor=False)
         undo.buttons(session)
+        if form and session.in_view(form):
+            setting(st.toggle, "Walk-through", "view.walking", help="Follow the attack on one example, step by step.")
     problem = session.problem
     with st.container(key="problem"):
         if problem:
@@ -60,11 +68,30 @@ def page(name: str, heading: str, screen: Screen, form: Form | None = None) -> N
         else:
             with show.problems():
                 screen(session)
-    sliders.drawn()
-    if st.context.url is not None:
-        session.look_ahead(task, form, dataset_in_hand, its_sliders)
+    with st.container(key="unseen last"):
+        _carry_on(session, task, attack, dataset_in_hand, its_sliders)
+        sliders.drawn()
+    session.errands = None
     if session.problem == problem:
         session.problem = None
+
+
+def _carry_on(
+    session: Session, task: Task, attack: type[Outcome[Any]] | None, dataset: Dataset, its_sliders: list[Control]
+) -> None:
+    """Leave the background at work on the page's errands and on the tracks, if there is any data to work on."""
+    form = attack.form if attack else None
+    review = session.review_for(form)
+    first = attack if form and session.in_view(form) else None
+    with suppress(InputError):  # the page has said what is wrong
+        if live.has_a_browser() and review.of(dataset):
+            sweep = session.sweeps.as_on_a_page(review, session.workspace, dataset, first)
+            tracks = tracks_of(sweep)
+            session.look_ahead(task, form, sweep, its_sliders)
+            sliders.fill_in(session, sweep, tracks)
+            return
+    session.page = task
+    sliders.clear_tracks()
 
 
 def _dataset_of(session: Session, form: Form) -> Dataset | None:
@@ -76,9 +103,7 @@ def _dataset_of(session: Session, form: Form) -> Dataset | None:
 
 def _sidebar(session: Session, name: str, form: Form | None, given: Dataset | None) -> tuple[Dataset, list[Control]]:
     """Draw the pages and the controls, and return the dataset whose they are, with its sliders."""
-    with st.container(gap=None, key="pages"):
-        for label, path in PAGES.items():
-            st.page_link(path, label=label)
+    steps.draw(session, name)
     review = session.review_for(form)
     choices = review.published_as(form) if form else review.datasets
     if given:
@@ -87,7 +112,7 @@ def _sidebar(session: Session, name: str, form: Form | None, given: Dataset | No
         dataset = session.view.dataset
     else:
         dataset = (choices or DATASETS)[0]
-    if form and session.in_view(form):
+    if dataset in choices:
         session.put("view.dataset", dataset)
     with st.container():
         if len(choices) > 1 and (form or not given):

@@ -27,7 +27,8 @@ LINES = {  # the colour and the width of each kind
 }
 PIXELS = "'pixels'"  # pydeck takes a bare string for a column's name
 MOST_APART = 300  # more zones are too small for gaps between them
-SMALLEST_DISC_PX = 7  # too small for a number
+BADGE_PX = 14
+PATCH_PX = 16
 Ring = list[list[float]]
 LayerRows: TypeAlias = pd.DataFrame | list[dict[str, Any]]
 
@@ -43,13 +44,6 @@ def colours(values: Array, opacity: Array) -> list[list[int]]:
     return np.column_stack([*channels, opacity]).astype(int).tolist()
 
 
-def disc_px(count: int) -> int:
-    """Return the radius of each of so many discs."""
-    if count <= 12:
-        return 17
-    return 11 if count <= 30 else SMALLEST_DISC_PX
-
-
 def squares(back: Backdrop, grid: Grid, cells: Array, name: str, rows: pd.DataFrame) -> Layer:
     to_corner_m = np.full(len(cells), -grid.side_m / 2)
     rows = rows.assign(p=back.lonlat(grid.centres(cells).moved(to_corner_m, to_corner_m)).tolist())
@@ -63,20 +57,31 @@ def density(back: Backdrop) -> Layer:
     return squares(back, back.grid, back.density.index.to_numpy(), "density", pd.DataFrame({"c": shades}))
 
 
-def discs(ringed: pd.DataFrame, chosen: pd.DataFrame, name: str) -> list[Layer]:
-    """Return a glowing disc with its `label` on each `ringed` place, and a blue ring around the `chosen`."""
-    radius = disc_px(len(ringed))
-    edged = {"radius_units": PIXELS, "line_width_units": PIXELS, "stroked": True}
-    glow = {"get_fill_color": [240, 59, 32, 70], "get_radius": 1.7 * radius, "radius_units": PIXELS}
-    ring = {"filled": False, "get_line_color": BLUE, "get_line_width": 4, "get_radius": radius + 5}
-    disc = {"get_fill_color": "c", "get_line_color": WHITE, "get_line_width": 2, "get_radius": radius}
-    numbered = ringed if radius > SMALLEST_DISC_PX else []
-    return [
-        _layer("Scatterplot", ringed, "glow", **glow),
-        _layer("Scatterplot", chosen, "chosen", **ring, **edged),
-        _layer("Scatterplot", ringed, name, pickable=True, **disc, **edged),
-        _words(numbered, "numbers", radius + 1, WHITE, get_text="label", font_weight=700),
-    ]
+def merging(rows: pd.DataFrame) -> Layer:
+    """Return the highest `value` in each patch of the screen, so that places merge as the map zooms out."""
+    steps = colours((np.arange(10) + 0.5) / 10, np.full(10, 215))
+    scale = {"color_range": steps, "color_domain": [0, 1], "color_scale_type": "'quantize'", "aggregation": "'MAX'"}
+    patches = {"cell_size_pixels": PATCH_PX, "cell_margin_pixels": 1, "gpu_aggregation": False}
+    return _layer("ScreenGrid", rows, "merged", get_weight="value", **scale, **patches)
+
+
+def badges(rows: pd.DataFrame, name: str) -> Layer:
+    """Return a badge with its `label` on each place. Of those that would overlap, only the earliest shows."""
+    rows = rows.assign(
+        first=np.linspace(1000, -1000, len(rows)).round(1),
+        edge=[BLUE if chosen else WHITE for chosen in rows["chosen"]],
+        width=np.where(rows["chosen"], 5, 2),
+        ink=[WHITE if value > 0.5 else INK for value in rows["value"]],
+    )
+    badge = {"background": True, "background_padding": [7, 3], "background_border_radius": 12}
+    colouring = {"get_background_color": "c", "get_border_color": "edge", "get_border_width": "width"}
+    apart = {
+        "extensions": [{"@@type": "CollisionFilterExtension"}],
+        "get_collision_priority": "first",
+        "collision_test_props": {"sizeScale": 2.4},
+    }
+    style = {"get_text": "label", "font_weight": 700, "pickable": True}
+    return _words(rows[::-1], name, 16, "ink", **style, **badge, **colouring, **apart)
 
 
 def zones(window: Window, shapes: Array, values: Array, tips: Sequence[object], name: str) -> Layer:
@@ -135,7 +140,7 @@ def _layer(kind: str, rows: LayerRows, name: str, **options: Any) -> Layer:
     return Layer(f"{kind}Layer", records, name, get_position="p", **options)
 
 
-def _words(rows: LayerRows, name: str, size: int, colour: Sequence[int], **options: Any) -> Layer:
+def _words(rows: LayerRows, name: str, size: int, colour: Sequence[int] | str, **options: Any) -> Layer:
     font = {"font_family": "'sans-serif'", "character_set": "'auto'", "font_settings": {"fontSize": 2 * size}}
     return _layer("Text", rows, name, get_size=size, get_color=colour, **font, **options)
 

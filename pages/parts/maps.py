@@ -60,26 +60,33 @@ def where_the_data_is(session: Session, positions: Positions, key: str, *, heigh
 
 
 def squares(
-    session: Session, positions: Positions, key: str, grid: Grid, rows: pd.DataFrame, *, height: int, choose: Choose
+    session: Session,
+    positions: Positions,
+    key: str,
+    grid: Grid,
+    rows: pd.DataFrame,
+    *,
+    height: int,
+    choose: Choose | None,
 ) -> None:
-    """Draw squares coloured by risk.
+    """Draw squares coloured by risk. Those that are `solid` merge as the map zooms out, and show the highest.
 
-    `rows` has `cell` (on `grid`), `value` from 0 to 1, `solid` and `tip`. One that is `ringed` gets a large disc with
-    its `label`, and one that is `chosen` a blue ring.
+    `rows` has `cell` (on `grid`), `value` from 0 to 1 and `tip`, the weightiest first. One that is `ringed` gets a
+    badge with its `label`, which is edged in blue if it is `chosen`.
     """
     back = backdrop(positions)
     cells = rows["cell"].to_numpy(np.int64)
     solid = rows["solid"].to_numpy(bool)
-    chosen = rows["chosen"].to_numpy(bool)
-    marks = rows[["label", "chosen"]].assign(row=np.arange(len(rows)))
-    marks["c"] = map_layers.colours(rows["value"].to_numpy(float), np.where(solid, 245, 150))
+    marks = rows[["label", "chosen", "value"]].assign(row=np.arange(len(rows)))
+    marks["c"] = map_layers.colours(rows["value"].to_numpy(float), np.where(solid, 255, 150))
     marks["tip"] = list(map(map_layers.text, rows["tip"]))
     marks["p"] = back.lonlat(grid.centres(cells)).tolist()
-    ringed = marks[rows["ringed"].to_numpy(bool)][::-1]  # the first lies on top
+    ringed = marks[rows["ringed"].to_numpy(bool)]
     fill = map_layers.squares(back, grid, cells, _clickable(key, "risk"), marks[["c", "tip", "row"]])
-    discs = map_layers.discs(ringed, marks[chosen], _clickable(key, "rings"))
-    window = _window(key, positions, height, grid.centres(cells[solid | chosen]))
-    _draw(session, positions, window, key, [fill], discs, ringed["p"].tolist(), choose)
+    merged = map_layers.merging(marks.loc[solid, ["p", "value"]])
+    badges = map_layers.badges(ringed, _clickable(key, "badges"))
+    window = _window(key, positions, height, grid.centres(cells[rows["ringed"].to_numpy(bool)]))
+    _draw(session, positions, window, key, [fill, merged], [badges], ringed["p"].tolist(), choose)
 
 
 def zones(
@@ -190,7 +197,7 @@ def _draw(
     outlines, *streets = ground.lines
     if not fills or not any(layer.data for layer in ground.lines):
         fills = [map_layers.density(window.back), *fills]
-    labels = bearings.apart(ground.labels, window, np.reshape(discs, (-1, 2)), map_layers.disc_px(len(discs)))
+    labels = bearings.apart(ground.labels, window, np.reshape(discs, (-1, 2)), map_layers.BADGE_PX)
     layers = [outlines, *fills, *streets, map_layers.names(labels), *map_layers.scale_bar(window), *marks]
 
     online = session.view.basemap and positions.geographic

@@ -6,11 +6,13 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from pages.parts.state import Session
 from riskcore.core.cache import set_aside
 from riskcore.core.errors import unexpected
 from riskcore.core.memory import give_back, weight
+from riskcore.review.sweep import Sweeps
 from riskcore.review.workspace import Workspace
 
 KEPT_HOURS = 2  # after the tab has gone
@@ -77,7 +79,7 @@ class MeetingStore:
         with self._lock:
             if kept := self._kept.pop(secret, None):
                 kept.session.rest()
-                kept.session.drop_search()
+                kept.session.drop_searches()
             self._untidy = True
 
     def sweep(self) -> None:
@@ -140,9 +142,15 @@ def _copy_of(session: Session) -> Session:
     workspace = Workspace(session.workspace.files, session.workspace.common)
     workspace.log = session.workspace.log
     workspace.archive = session.workspace.archive
-    return replace(
-        session, workspace=workspace, search=None, searching=None, recommendation=None, page=None, ahead=None
-    )
+    afresh: dict[str, Any] = {
+        "sweeps": Sweeps(),
+        "searches": {},
+        "trials": None,
+        "errands": None,
+        "page": None,
+        "ahead": None,
+    }
+    return replace(session, workspace=workspace, in_sight=dict(session.in_sight), **afresh)
 
 
 def _bytes_of(session: Session) -> int:

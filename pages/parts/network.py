@@ -18,6 +18,7 @@ from riskcore.kinds.ledger.table import Ledger
 from riskcore.protect.source import Source
 
 MOST_DOTS = 700
+APART = 1.13  # so that suppliers who are not exposed are not drawn under those of the same buyers who are
 MOST_LINES = 250
 MOST_LABELS = 12
 
@@ -33,9 +34,13 @@ def buyer_layout(ledger: Source[Ledger]) -> pd.DataFrame:
     return pd.DataFrame({"x": np.cos(angle), "y": np.sin(angle)}, source.buyer_names)
 
 
+def names_buyers(session: Session, result: Suppliers) -> bool:
+    return session.view.buyer_names or uploads.may_quote(session, result.source.dataset)
+
+
 def buyer_labels(session: Session, result: Suppliers, names: pd.Index) -> list[str]:
     """Return buyers as the room may see them. They can be people too, so by rank until identifiers are shown."""
-    if uploads.may_quote(session, result.source.dataset):
+    if names_buyers(session, result):
         return list(map(str, names))
     ranks = follow_up.buyer_ranks(result).reindex(names)
     return ["The merged buyers" if np.isnan(rank) else f"Buyer {rank:.0f}" for rank in ranks]
@@ -47,7 +52,7 @@ def draw(session: Session, result: Suppliers) -> None:
     groups = follow_up.twins(result)
     drawn = groups.head(MOST_DOTS)
     nodes = drawn["node"].to_numpy()
-    groups_at = _places(graph, nodes, buyers_at)
+    groups_at = _places(graph, nodes, buyers_at) * np.where(drawn["exposed"], 1, APART)[:, None]
     names = buyer_labels(session, result, graph.buyer_names)
     hover = {"hovertext": list(map(charts.plain, names)), "hoverinfo": "text"}
     traces = [
@@ -55,11 +60,11 @@ def draw(session: Session, result: Suppliers) -> None:
         *_marks(graph, drawn, groups_at),
         charts.dots("Buyers", buyers_at[:, 0], buyers_at[:, 1], charts.BLUE, "square") | hover,
     ]
-    hidden = {"visible": False, "range": [-1.45, 1.45]}
+    hidden = {"visible": False, "range": [-1.5, 1.5]}
     layout = {"annotations": _labels(graph, names, buyers_at)}
-    charts.draw("graph", traces, x=hidden, y=hidden, height=370, layout=layout)
-    cut = f" These are the {MOST_DOTS} largest of {len(groups):,}." if len(groups) > MOST_DOTS else ""
-    st.caption(f"A mark is the suppliers who have the same buyers, and its size is their spend.{cut}")
+    charts.draw("graph", traces, x=hidden, y=hidden, height=375, layout=layout)
+    cut = f" The {MOST_DOTS} largest of {len(groups):,}." if len(groups) > MOST_DOTS else ""
+    st.caption(f"A mark: suppliers of the same buyers, sized by spend.{cut}")
 
 
 def _places(graph: Graph, nodes: Array, buyers_at: Array) -> Array:
@@ -94,8 +99,8 @@ def _marks(graph: Graph, groups: pd.DataFrame, at: Array) -> list[charts.Spec]:
         return charts.dots(name, at[rows, 0], at[rows, 1], colour, symbol, size[rows].tolist()) | hover
 
     return [
-        marks("Others", real & ~exposed, charts.GREY, "circle"),
         marks("Exposed", exposed, charts.RED, "diamond"),
+        marks("Not exposed", real & ~exposed, "#7d8896", "circle"),
         marks("Pooled", ~real, charts.PURPLE, "hexagon"),
     ]
 

@@ -1,48 +1,72 @@
 """The buttons that lead on from a verdict: what to try, what to confirm, and where to go."""
 
+from functools import partial
+
 import streamlit as st
 
-from pages.parts import show, undo, uploads
+from pages.parts import live, show, undo, uploads
 from pages.parts.addresses import PAGES
+from pages.parts.marks import figure
 from pages.parts.state import Session
-from riskcore.core.verdict import Objection, Question
+from riskcore.core.stats import percent
+from riskcore.core.verdict import Objection, Question, Verdict
 from riskcore.kinds import Dataset, Form
 from riskcore.review import editing
 from riskcore.review.assessment import Result
-from riskcore.review.suggestions import Suggestion, suggestions
+from riskcore.review.suggestions import Suggestion, Trials
+
+MOST_OFFERED = 2
 
 
 def draw(session: Session, result: Result) -> None:
     """Draw the row under an attack's verdict. It is one row whatever the verdict, so that the picture stays still."""
     verdict = result.finding.verdict
+    form = result.outcome.form
     with st.container(horizontal=True, vertical_alignment="center", key="next"):
-        if session.review.controls.form(result.dataset) != result.outcome.form:
+        if session.review.controls.form(result.dataset) != form:
             st.markdown("**Only a trial.**", width="content")
-            publish_as(session, result.dataset, result.outcome.form)
-            buttons(session, result, most=2, lead="Try: ")
-            return
-        if verdict == "pass":
+            publish_as(session, result.dataset, form)
+        elif verdict == "pass":
             st.page_link(PAGES["Decision"], label="Next: sign and export", icon=":material/arrow_forward:")
-            return
         first = next(iter(result.finding.objections), None)
         if first and (first.question or first.choices) and first.effect != "note":
             answers(session, result.dataset, first, result.title)
             if first.effect != "fail":  # the verdict only waits on that answer
                 return
-        st.markdown("Try:", width="content")
-        buttons(session, result, most=3)
-        if verdict == "fail":
-            st.page_link(PAGES["Decision"], label="Search for the best", icon=":material/search:")
-        else:
+        if verdict != "pass":
+            with st.container(key="try"):
+                live.filling("try", partial(_offers, session, _trials(session, result), verdict))
+
+
+def _trials(session: Session, result: Result) -> Trials:
+    """Return the trials of this result's suggestions, which the background goes on with."""
+    review = session.review_for(result.outcome.form)
+    if not session.trials or (session.trials.review, session.trials.key) != (review, result.key):
+        session.trials = Trials(review, result.key)
+    session.errands = session.trials.steps(result, session.workspace)
+    if not live.has_a_browser():
+        list(session.errands)
+    return session.trials
+
+
+def _offers(session: Session, trials: Trials, verdict: Verdict) -> bool:
+    """Draw a button for each suggestion that has been attacked and helps. Return whether more may come."""
+    more = session.is_working and not trials.done
+    helpful = trials.helpful[:MOST_OFFERED]
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        if helpful or more:
+            st.markdown("Try:" if helpful else "Trying some changes…", width="content")
+        for suggestion, tried in helpful:
+            words = label(suggestion)
+            outcome = f"{percent(tried.usefulness)} useful" if tried.verdict == "pass" else figure(tried).lower()
+            if st.button(f"{words}: {show.MARKS[tried.verdict][0]} {outcome}", key=f"try {suggestion.words}"):
+                undo.undoable(session, words.replace("`", "").strip().lower(), _take, session, suggestion)()
+                st.rerun()
+        if verdict == "fail" or helpful:
+            st.page_link(PAGES["Trade-offs"], label="All trade-offs", icon=":material/balance:")
+        elif not more:
             st.page_link(PAGES["Data"], label="Check the files and columns", icon=":material/table:")
-
-
-def buttons(session: Session, result: Result, most: int, lead: str = "") -> None:
-    """Draw a button for each of the likeliest suggestions."""
-    for number, suggestion in enumerate(suggestions(result, session.review)[:most]):
-        words = label(suggestion)
-        take = undo.undoable(session, words.replace("`", ""), _take, session, suggestion)
-        st.button(lead + words, key=f"try {result.title} {number}", on_click=take)
+    return more
 
 
 def label(suggestion: Suggestion) -> str:

@@ -78,7 +78,7 @@ def banner(verdict: str, reason: str, small: str = "", *, style: str = "") -> No
 def finding(result: Result) -> None:
     """Draw an attack's verdict and its reason."""
     basis = "A what-if: only an audit of the exported file approves it." if result.what_if else "The file as it stands."
-    pointer = " See the notes below." if result.finding.warnings else ""
+    pointer = " See the note below." if result.finding.warnings else ""
     small = f"{percent(result.account.cost.kept)} of the data kept. {result.account.who_is_one} {basis}{pointer}"
     banner(result.finding.verdict, result.finding.reason, small)
 
@@ -105,7 +105,33 @@ def risk(answers: Risk) -> None:
 def cost(result: Result) -> None:
     """Draw what the release gives up, and then the notes on its verdict."""
     figures(result.account.cost.shown())
-    notes(filter(None, [result.account.cost.loses_most, *result.finding.warnings]))
+    one_note([*result.finding.warnings, result.account.cost.loses_most, *result.account.cost.remarks])
+
+
+def one_note(lines: Iterable[str]) -> None:
+    """Draw the first of these notes. The others fold away under it."""
+    first, *others = [escape(worded(line)) for line in lines if line] or [""]
+    if others:
+        items = "".join(f"<li>{line}</li>" for line in others)
+        st.html(
+            f'<details class="notes"><summary>{first} <b>{len(others)} more</b></summary><ul>{items}</ul></details>'
+        )
+    elif first:
+        st.html(f'<p class="notes">{first}</p>')
+
+
+def worst_off(answers: Risk, areas: Iterable[tuple[str, float]]) -> None:
+    """Draw who is worst off, and then the share that is picked out in each of these areas."""
+    lines = [answers.answers[key] for key in ("worst_group", "worst_group_guessed") if key in answers.answers]
+    worst = next((line for line in lines if line.is_over), next(iter(lines), None))
+    head = f"<b>{percent(worst.value)}</b><p>{escape(worded(worst.sentence))}</p>" if worst else ""
+    rows = "".join(
+        f'<div style="--share: {share:.1%}"><span>{escape(worded(name))}</span><b>{percent(share)}</b></div>'
+        for name, share in sorted(areas, key=lambda area: -area[1])
+        if share
+    )
+    caption = '<p class="notes">Picked out, by area</p>' if rows else ""
+    st.html(f'<section class="worst"><h2>Who is worst off</h2>{head}{caption}{rows}</section>')
 
 
 def overall(assessment: Assessment) -> None:

@@ -9,7 +9,7 @@ import streamlit as st
 from pages.parts import show, undo, uploads
 from pages.parts.browser import save_button
 from pages.parts.state import Session
-from pages.parts.widgets import guarded, number, setting, share
+from pages.parts.widgets import number, setting, share
 from riskcore import report
 from riskcore.core.errors import InputError
 from riskcore.review import answers, approval, editing, signing
@@ -101,9 +101,9 @@ def _step(session: Session, name: str, action: Callable[[Session], None]) -> Cal
 
     def clicked() -> None:
         take_what_is_typed(session)
-        undo.take(session, name, action, session)
+        undo.undoable(session, name, action, session)()
 
-    return guarded(clicked)
+    return clicked
 
 
 def _accept(session: Session) -> None:

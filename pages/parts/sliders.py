@@ -1,23 +1,24 @@
-"""The sidebar's sliders. Streamlit's own report only on release, so these are a small component."""
+"""The sidebar's sliders, with what is known of each stop. Streamlit's own report only on release."""
 
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
-from pages.parts import link
+from pages.parts import link, live, undo
+from pages.parts.marks import mark
 from pages.parts.state import Session
 from pages.parts.widgets import guarded, reported, setting
 from riskcore.kinds import KINDS, Controls, Dataset
 from riskcore.protect.controls import DatasetControls
 from riskcore.protect.sliders import Control
+from riskcore.review.sweep import Sweep
+from riskcore.review.tracks import Track
 
-HTML = """<div class="sliders"></div>
-<template><label><span></span><output></output><input type="range" min="0" step="1"></label></template>"""
-CSS = """label { display: grid; grid-template-columns: 1fr auto; margin-bottom: .55rem; font-size: .9rem; }
-output { font-weight: 700; color: var(--st-primary-color); }
-input { grid-column: 1 / 3; margin: .25rem 0 0; accent-color: var(--st-primary-color); cursor: pointer; }"""
-SCRIPT = Path(__file__).with_name("sliders.js").read_text(encoding="utf-8")
+HTML, CSS, SCRIPT = (Path(__file__).with_suffix(end).read_text(encoding="utf-8") for end in (".html", ".css", ".js"))
+WIDGETS = {widget.name: widget for kind in KINDS.values() for widget in kind.widgets}
 
 
 def _component(key: str, data: dict[str, Any], **options: Any) -> None:
@@ -30,9 +31,11 @@ def draw(session: Session, now: DatasetControls, dataset: Dataset, page: str) ->
 
     def moved() -> None:
         move = reported("sliders").get("move") or {"id": None, "values": {}}
-        for name, value in move["values"].items():
-            session.put(f"review.{link.PATHS[name]}", value)
         st.session_state["last_move"] = move["id"]
+        for name, value in move["values"].items():
+            slider = WIDGETS[name]
+            step = f"{slider.label.lower()}: {slider.text(value)}"
+            undo.take(session, step, session.put, f"review.{link.PATHS[name]}", value, gesture=move.get("gesture", ""))
 
     controls = KINDS[dataset].widgets_for(now)
     sliders = [control for control in controls if control.widget == "slider"]
@@ -79,3 +82,25 @@ def _slider(now: DatasetControls, control: Control) -> dict[str, Any]:
 def drawn() -> None:
     """Tell the sliders which move the page's figures belong to. It is the last thing on a page."""
     _component("drawn", {"drawn": st.session_state.get("last_move")}, height=0)
+
+
+def fill_in(session: Session, sweep: Sweep, tracks: Sequence[Track]) -> None:
+    """Send the tracks their marks, for as long as the background adds to them."""
+    live.filling("tracks", partial(_marks, session, sweep, tracks), every_ms=400)
+
+
+def _marks(session: Session, sweep: Sweep, tracks: Sequence[Track]) -> bool:
+    more = session.is_working and not all(track.is_filled for track in tracks)
+    sliders = (widget for widget in KINDS[sweep.dataset].widgets_for(sweep.controls) if widget.widget == "slider")
+    data = {
+        "tracks": {track.slider.name: list(map(mark, track.marks)) for track in tracks},
+        "values": {slider.name: sweep.controls.get(slider.setting) for slider in sliders},
+        "idle": "Says how the file was made" if sweep.source.finished else "Does nothing to this data",
+    }
+    _component("marks", data, height=0)
+    return more
+
+
+def clear_tracks() -> None:
+    """Take all marks off the tracks, where there is no data to judge."""
+    _component("marks", {"tracks": None}, height=0)

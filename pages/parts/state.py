@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,8 +28,8 @@ from riskcore.review.file import Review, from_toml
 from riskcore.review.publishing import Publication
 from riskcore.review.recommend import Recommendation
 from riskcore.review.search import Search
-from riskcore.review.suggestions import on_trial
-from riskcore.review.sweep import Sweep, with_controls
+from riskcore.review.suggestions import Trials, on_trial
+from riskcore.review.sweep import Sweep, Sweeps, with_controls
 from riskcore.review.workspace import SAMPLE_REVIEW, AnyOutcome, Workspace
 from riskcore.review.writing import Format
 
@@ -40,6 +40,8 @@ class Display(Settings):
     """Choices that change what is shown, and no verdict."""
 
     reveal: bool = False
+    buyer_names: bool = False
+    walking: bool = False
     basemap: bool = False
     dataset: Dataset | None = None
     extension: Extension = Extension()
@@ -49,12 +51,26 @@ class Display(Settings):
 
 @dataclass(frozen=True)
 class UndoStep:
-    """Something that was done, with the review and the files as they were on its other side."""
+    """Something that was done, with the review and the files as they were on its other side.
+
+    `result` is the review as it left it. All the moves of one `gesture`, such as a drag, are one step.
+    """
 
     name: str
     review: Review
+    result: Review
     files: Files
     outline: Streets | None = None
+    gesture: str = ""
+
+
+@dataclass
+class Searching:
+    """One dataset's search, which runs beside the pages, and what it came to."""
+
+    search: Search
+    job: BackgroundJob = field(init=False)
+    recommendation: Recommendation | None = None
 
 
 @dataclass(frozen=True)
@@ -73,9 +89,11 @@ class Session:
     workspace: Workspace
     view: Display = field(default_factory=Display)
     outline: Streets | None = None
-    search: Search | None = None
-    searching: BackgroundJob | None = None
-    recommendation: Recommendation | None = None
+    sweeps: Sweeps = field(default_factory=Sweeps)
+    searches: dict[Dataset, Searching] = field(default_factory=dict)
+    trials: Trials | None = None
+    errands: Iterable[object] | None = None  # what the page that is being drawn wants done in the background
+    in_sight: dict[str, Any] = field(default_factory=dict)  # the tabs and examples that were chosen, and pages seen
     page: Task | None = None  # keeps the results that are on screen
     ahead: LookAhead | None = None
     export: Exported | None = None
@@ -114,7 +132,8 @@ class Session:
 
     def result(self, attack: type[Outcome[Any]]) -> Result:
         dataset = self.in_view(attack.form)
-        return assess(self.review_for(attack.form), self.workspace, dataset=dataset, first=attack).leading
+        result = assess(self.review_for(attack.form), self.workspace, dataset=dataset, first=attack).leading
+        return result.at_its_worst(self.risk(result))
 
     def assessment(self, verdict_only: bool = False) -> Assessment:
         return assess(self.review, self.workspace, verdict_only=verdict_only)
@@ -123,18 +142,22 @@ class Session:
         """Return the answers to the four questions, as the room may see them."""
         return result.risk if self.view.reveal else gate.risk(result.outcome, False)
 
-    def look_ahead(self, page: Task, form: Form | None, dataset: Dataset, sliders: Sequence[Control]) -> None:
-        """Keep the results of a page that has just been drawn, and begin on those of its sliders' next stops."""
+    def look_ahead(self, page: Task, form: Form | None, sweep: Sweep, sliders: Sequence[Control]) -> None:
+        """Keep the results of a page that has just been drawn, and begin on its errands and its sliders' stops."""
 
         def in_hand() -> DatasetControls:
-            return self.review_for(form).controls.of(dataset)
+            return self.review_for(form).controls.of(sweep.dataset)
 
         self.page = page
         earlier = self.ahead
         if earlier:
             earlier.job.cancel()
-        sweep = Sweep(self.review_for(form), self.workspace, dataset)
-        self.ahead = LookAhead(sweep, page, sliders, earlier, in_hand, in_full=form is not None)
+        self.ahead = LookAhead(sweep, page, sliders, earlier, in_hand, self.errands or (), in_full=form is not None)
+
+    @property
+    def is_working(self) -> bool:
+        """Whether more may yet come of the background, without the user doing anything."""
+        return self.errands is not None or bool(self.ahead and self.ahead.job.thread.is_alive())
 
     def rest(self) -> None:
         """Keep no result and make none ready, as nobody is looking."""
@@ -142,20 +165,22 @@ class Session:
             self.ahead.job.cancel()
         self.page = None
         self.ahead = None
+        self.errands = None
+        self.drop_searches(unfinished_only=True)
 
-    def record_search(self) -> None:
-        """Keep the forms that a search tried in the review, for its report, whether or not one was taken."""
-        if self.search and self.recommendation and self.search.review.files == self.review.files:
-            recorded = self.recommendation.recorded(self.review, self.review.controls)
-            if recorded.alternatives != self.review.alternatives:
-                self.review = recorded
+    def record_searches(self) -> None:
+        """Keep the forms that the searches tried in the review, for its report, whether or not one was taken."""
+        for searching in list(self.searches.values()):
+            if searching.recommendation and searching.search.review.files == self.review.files:
+                recorded = searching.recommendation.recorded(self.review, self.review.controls)
+                if recorded.alternatives != self.review.alternatives:
+                    self.review = recorded
 
-    def drop_search(self) -> None:
-        if self.searching:
-            self.searching.cancel()
-        self.search = None
-        self.searching = None
-        self.recommendation = None
+    def drop_searches(self, unfinished_only: bool = False) -> None:
+        for dataset, searching in list(self.searches.items()):
+            if not (unfinished_only and searching.recommendation):
+                searching.job.cancel()
+                del self.searches[dataset]
 
     def shown(self, noun: str, identifier: object) -> str:
         """Return an identifier as the room may see it: under an alias until the user asks."""

@@ -44,6 +44,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
   }
   part(".back").onclick = () => move(-1);
   part(".next").onclick = () => move(1);
+  part(".fill").onclick = () => (document.fullscreenElement ? document.exitFullscreen() : part(".walk").requestFullscreen());
+  part(".walk").onfullscreenchange = () => (part(".fill").textContent = document.fullscreenElement ? "Back to the page" : "Fill the screen");
   Object.assign(part(".another"), { textContent: data.another, hidden: !data.another });
   part(".another").onclick = () => setTriggerValue("another", Date.now());
 

@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 import numpy as np
 import streamlit as st
 
+from pages.parts.state import current
 from pages.parts.widgets import guarded
 from riskcore.core.stats import Array
 
@@ -53,7 +54,7 @@ class Focus:
 
     def get(self, first: Callable[[], Choice], stays: Callable[[Choice], bool] = lambda _: False) -> Choice:
         """Return what was chosen, or else the `first`, which counts as chosen if it `stays`, as by being exposed."""
-        scope, choice = st.session_state.get(f"{self.key} example", (None, None))
+        scope, choice = current().in_sight.get(f"{self.key} example", (None, None))
         if scope == self.scope:
             return choice
         choice = first()
@@ -62,7 +63,7 @@ class Focus:
         return choice
 
     def choose(self, choice: object) -> None:
-        st.session_state[f"{self.key} example"] = self.scope, choice
+        current().in_sight[f"{self.key} example"] = self.scope, choice
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,11 @@ class Walk(Generic[Choice]):
 
     def example(self) -> Choice:
         return self.focus.get(lambda: self.examples()[0], self.is_exposed)
+
+    def follow(self, example: Choice) -> None:
+        """Show the walk-through, with this example."""
+        self.focus.choose(example)
+        current().put("view.walking", True)
 
     def draw(self) -> None:
         example = self.example()

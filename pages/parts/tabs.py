@@ -12,8 +12,11 @@ Panel = Callable[[Session, AnyOutcome], None]
 
 
 def draw(session: Session, key: str, bodies: Mapping[str, Callable[[Session], None]]) -> None:
-    for tab, body in zip(st.tabs(list(bodies), key=key, on_change="rerun"), bodies.values(), strict=True):
+    if session.in_sight.get(key) in bodies:
+        st.session_state.setdefault(key, session.in_sight[key])  # after a reload, or a visit to another page
+    for tab, (name, body) in zip(st.tabs(list(bodies), key=key, on_change="rerun"), bodies.items(), strict=True):
         if tab.open:
+            session.in_sight[key] = name
             with tab, show.problems():
                 body(session)
 

@@ -16,7 +16,7 @@ from riskcore.protect.noise import most_advantage
 from riskcore.review.earlier import Earlier
 
 ROWS_SHOWN = 200
-CHART_HEIGHT = stepper.HEIGHT - 75
+CHART_HEIGHT = stepper.HEIGHT - 45
 HEADINGS = {"start_zone": "From", "end_zone": "To"}
 
 

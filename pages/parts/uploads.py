@@ -22,6 +22,7 @@ from riskcore.io.parts import File, Input, Named
 from riskcore.io.roles import match_column
 from riskcore.io.streets import read_streets
 from riskcore.kinds import DATASETS, KINDS, Dataset
+from riskcore.kinds.located import LocatedKind
 from riskcore.kinds.recognition import file_kind_of, kind_held_by
 from riskcore.review import arrivals, editing
 from riskcore.review.file import Provenance, Review, from_toml
@@ -147,6 +148,10 @@ def add(session: Session, kind: FileKind, file: File, beside_others: bool) -> No
     session.review = arrivals.with_zones_matched(session.review, session.workspace)
     if kind in ("trips", "zones") and session.review.of("zones"):
         session.put("review.controls.trips.places", "zones")
+    if kind in (*DATASETS, "zones") and session.review.of("zones"):
+        for dataset in session.review.datasets if kind == "zones" else [kind]:
+            if isinstance(KINDS[dataset], LocatedKind):
+                session.put(f"review.controls.{dataset}.counts.zones", True)
 
 
 def read_as(session: Session, entry: Input, kind: FileKind) -> None:
@@ -206,7 +211,7 @@ def open_review(session: Session, review: Review) -> None:
     session.workspace.keep(review)
     session.workspace.log.take_in(review.log.carried)
     session.review = review.put("log.carried", ())
-    session.drop_search()
+    session.drop_searches()
 
 
 def reopen(session: Session, uploads: Uploads) -> None:

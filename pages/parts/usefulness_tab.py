@@ -8,28 +8,21 @@ import streamlit as st
 
 from pages.parts import charts, maps, show, uploads
 from pages.parts.state import Session
-from pages.parts.widgets import setting
 from riskcore.core.stats import percent
+from riskcore.kinds import Dataset
 from riskcore.kinds.ledger.questions import spend_by_buyer
 from riskcore.kinds.ledger.release import LedgerRelease
 from riskcore.protect import protect
-from riskcore.protect.cost import QUESTIONS
 from riskcore.protect.release import Release
 from riskcore.usefulness import answers
-from riskcore.usefulness.columns import other_columns
 from riskcore.usefulness.tally import Tally
 
 FEWEST_SHOWN = 5
 MOST_AREAS = 1500
 
 
-def draw(session: Session) -> None:
+def draw(session: Session, dataset: Dataset) -> None:
     review = session.review
-    datasets = [name for name in review.datasets if review.of(name)]
-    if not datasets:
-        return
-    picked = st.segmented_control("Dataset", datasets, default=datasets[0], format_func=str.capitalize, required=True)
-    dataset = picked or datasets[0]
     release = protect(session.workspace.source(review, dataset), review.controls.of(dataset), review.seed)
     cost = answers.cost(release, review.analysis)
     left, right = st.columns([2, 3], gap="large")
@@ -40,30 +33,12 @@ def draw(session: Session) -> None:
         return
     with left:
         show.notes(cost.sentences)
-        show.text(f"Usefulness: {percent(cost.usefulness)}, the mean score of the questions to preserve.")
-        options = list(dict.fromkeys([*(answer.question for answer in cost.answers), *review.analysis.preserve]))
-        choices = {"options": options, "format_func": QUESTIONS.get, "placeholder": "All of them"}
-        setting(st.multiselect, "The recommendation must preserve", "review.analysis.preserve", **choices)
-        if release.controls.takes_rules:
-            _column(session, release)
+        show.text(f"Usefulness: {percent(cost.usefulness)}, the mean score of the questions that matter.")
     with right:
         if tallies := release.source.kind.tallies(release, review.analysis):
             _maps(session, release, *tallies)
         else:
             _buyers(session, release)
-
-
-def _column(session: Session, release: Release[Any]) -> None:
-    names = [*other_columns(release.source), *filter(None, [session.review.analysis.column])]
-    with st.container(horizontal=True):
-        setting(st.selectbox, "Also ask for the", "review.analysis.statistic", options=["median", "total"])
-        setting(
-            st.selectbox,
-            "of this column, by area",
-            "review.analysis.column",
-            options=list(dict.fromkeys(names)),
-            index=None,
-        )
 
 
 def _maps(session: Session, release: Release[Any], true: Tally, shown: Tally) -> None:

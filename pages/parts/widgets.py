@@ -1,17 +1,17 @@
 """Widgets that show the session and report changes to it, so that the session alone holds the truth."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from pages.parts import show
+from pages.parts import show, undo
 from pages.parts.state import current
-from riskcore.core.errors import InputError, unexpected
+from riskcore.core.errors import InputError
 
 Widget = Callable[..., object]
+ROWS_IN_SIGHT = 5
 
 
 def reported(key: str) -> Any:
@@ -19,33 +19,37 @@ def reported(key: str) -> Any:
     return st.session_state.to_dict()[key]
 
 
-def guarded(action: Callable[..., object]) -> Callable[..., None]:
-    """Return a callback whose failure is shown on the next page. Callbacks run outside a page's error handling."""
-    session = current()
-
-    def callback(*args: object) -> None:
-        try:
-            action(*args)
-        except InputError as error:
-            session.problem = str(error)
-        except Exception as error:
-            session.problem = unexpected(error)
-
-    return callback
+def guarded(action: Callable[..., object], step: str = "") -> Callable[..., None]:
+    """Return a callback that can be undone, and whose failure is shown. Callbacks run outside a page's own handling."""
+    return undo.undoable(current(), step, action)
 
 
 def control(
-    widget: Widget, label: str, value: object, change: Callable[[Any], object], key: str, /, **options: Any
+    widget: Widget,
+    label: str,
+    value: object,
+    change: Callable[[Any], object],
+    key: str,
+    step_name: str = "",
+    /,
+    **options: Any,
 ) -> None:
     """Draw a widget that shows `value`, and gives a new one to `change`."""
     st.session_state[key] = value
-    widget(label, key=key, on_change=guarded(lambda: change(reported(key))), **options)
+    widget(label, key=key, on_change=guarded(lambda: change(reported(key)), step_name), **options)
 
 
 def setting(widget: Widget, label: str, path: str, **options: Any) -> None:
-    """Draw a widget for one setting of the session."""
+    """Draw a widget for one setting of the session. A refusal calls it by its label."""
     session = current()
-    control(widget, label, session.get(path), partial(session.put, path), path, **options)
+
+    def change(value: object) -> None:
+        try:
+            session.put(path, value)
+        except InputError as error:
+            raise InputError(str(error).replace(f"'{path.rpartition('.')[2]}'", f"“{label}”")) from None
+
+    control(widget, label, session.get(path), change, path, f"changing “{label}”", **options)
 
 
 def number(label: str, path: str, least: float, most: float | None, step: float, **options: Any) -> None:
@@ -63,7 +67,16 @@ def share(label: str, path: str, step: float = 1.0, **options: Any) -> None:
         session.put(path, round(percentage / 100, 10))
 
     limits = {"min_value": 0.0, "max_value": 100.0, "step": step, "format": "%g"}
-    control(st.number_input, f"{label} (%)", round(100.0 * session.get(path), 8), change, path, **limits, **options)
+    control(
+        st.number_input,
+        f"{label} (%)",
+        round(100.0 * session.get(path), 8),
+        change,
+        path,
+        f"changing “{label}”",
+        **limits,
+        **options,
+    )
 
 
 def pick(
@@ -76,19 +89,22 @@ def pick(
 ) -> None:
     """Draw a table with its `chosen` row marked. A click on any cell gives `choose` that row's number.
 
-    Streamlit can't clear a clicked cell, so the table takes a new key once that cell is no longer in the chosen row.
+    A table can't be scrolled from here, so a row that was chosen elsewhere, as on a map, is lifted to the top.
+    Nor can a clicked cell be cleared, so the table takes a new key then.
     """
-    turn = st.session_state.get(f"{key} turn", 0)
-    state = st.session_state.get(f"{key} {turn}")
-    if state and any(row != chosen for row, _ in state["selection"]["cells"]):
+    turn, lifted, marked = st.session_state.get(f"{key} view", (0, 0, None))
+    if chosen != marked:
         turn += 1
-        st.session_state[f"{key} turn"] = turn
+        lifted = chosen if chosen and chosen >= ROWS_IN_SIGHT else 0
+    st.session_state[f"{key} view"] = turn, lifted, chosen
+    order = sorted(range(len(rows)), key=lambda row: row != lifted)
 
     def clicked() -> None:
         for row, _ in reported(f"{key} {turn}")["selection"]["cells"]:
-            choose(row)
+            st.session_state[f"{key} view"] = turn, lifted, order[row]
+            choose(order[row])
 
-    rows = rows.assign(mark=["▶" if row == chosen else "" for row in range(len(rows))])
+    rows = rows.assign(mark=["▶" if row == chosen else "" for row in range(len(rows))]).iloc[order]
     options |= {"key": f"{key} {turn}", "on_select": guarded(clicked), "selection_mode": "single-cell"}
     show.table(rows, {"mark": " ", **headings}, **options)
 

@@ -50,6 +50,8 @@ def explain(error: ValidationError) -> str:
         name = ".".join(str(part) for part in problem["loc"])
         if problem["type"] == "extra_forbidden":
             problems.append(f"'{name}' is not a known key: correct its spelling or remove it")
+        elif problem["msg"].startswith("Input should"):
+            problems.append(f"'{name}' must{problem['msg'].removeprefix('Input should')}")
         else:
             problems.append(f"'{name}': {problem['msg'].removeprefix('Value error, ')}")
     return "; ".join(problems) + "."

@@ -40,6 +40,21 @@ class Line:
         return self.interval(self.value)[0] > self.limit
 
     @property
+    def load(self) -> float:
+        """The figure as a multiple of its budget, so that all lines compare. Where none is allowed, one is twice."""
+        value = self.interval(self.value)[0] if self.surely else self.value
+        if self.limit:
+            return value / self.limit
+        return 1 + value if value else 0
+
+    @property
+    def brief(self) -> str:
+        """Its name and its figure."""
+        is_share = 0.001 <= self.limit < 1 and self.value <= 1
+        number = f"{self.value:,.0f}" if self.value >= 10 else f"{self.value:.2g}"
+        return f"{self.name} {percent(self.value) if is_share else number}"
+
+    @property
     def marginal(self) -> bool:
         """Whether another draw of the mask, a twentieth and two standard errors worse, would not be within budget."""
         if self.trials is None:

@@ -108,10 +108,11 @@ class LocatedControls(DatasetControls):
         return self.publishes_places and self.places not in ZONED and not self.is_grouped
 
     def without_zones(self) -> Self:
-        return self.replace(places="masked") if self.places == "zones" else self
+        controls = self.put("counts.zones", False)
+        return controls.replace(places="masked") if self.places == "zones" else controls
 
     def as_totals(self) -> Self:
-        return super().as_totals().put("counts.zones", self.places == "zones")
+        return super().as_totals().put("counts.zones", self.counts.zones or self.places == "zones")
 
     def with_blur_of(self, other: DatasetControls) -> Self:
         return self.replace(blur=other.stated_blur)

@@ -59,6 +59,17 @@ class Result:
         asked = {row.asked.test for row in self.risk.rows()}
         return asked | set(self.outcome.tests) if self.outcome.release.totals or not asked else asked
 
+    def at_its_worst(self, answers: Risk) -> "Result":
+        """Return the result with the highest figure as its reason. A fail stops at the first that is over budget."""
+        finding = self.finding
+        cause = next((line for line in finding.lines if line.sentence == finding.reason), None)
+        higher = [
+            line for line in answers.answers.values() if cause and line.name == cause.name and line.value > cause.value
+        ]
+        if not higher or finding.verdict != "fail":
+            return self
+        return replace(self, finding=replace(finding, reason=higher[0].sentence, lines=(*finding.lines, *higher)))
+
     def with_log(self, objections: tuple[Objection, ...]) -> "Result":
         """Return the result with what earlier exports hold against it."""
         return replace(self, finding=self.finding.along_with(objections), from_log=objections)

@@ -10,17 +10,20 @@ from riskcore.kinds import KINDS, Controls, Dataset
 from riskcore.protect import protect
 from riskcore.protect.controls import DatasetControls
 from riskcore.protect.cost import Cost
-from riskcore.review.assessment import assess
+from riskcore.review.assessment import Attack, assess
 from riskcore.review.drawing import rehearsal
 from riskcore.review.file import Review
-from riskcore.review.plan import DRAWS, seeded_draws
+from riskcore.review.plan import DRAWS, as_exported, seeded_draws
 from riskcore.review.workspace import Workspace
 from riskcore.usefulness import answers
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """One dataset's controls with their verdict. `line` is the highest figure that shares the headline's budget."""
+    """One dataset's controls with their verdict. `line` is the figure that takes most of its budget.
+
+    A fail stops at its first cause. Unless it was judged `in_full`, another figure may be further over.
+    """
 
     dataset: Dataset
     controls: DatasetControls
@@ -30,6 +33,7 @@ class Candidate:
     verdict: Verdict
     marginal: bool = False
     objections: tuple[Objection, ...] = ()
+    in_full: bool = True
 
     @property
     def way(self) -> str:
@@ -42,7 +46,8 @@ class Candidate:
 
     @property
     def risk(self) -> float:
-        return self.line.value if self.line else 0
+        """Its worst figure, as a multiple of that figure's budget."""
+        return self.line.load if self.line else 0
 
     @property
     def usefulness(self) -> float:
@@ -62,28 +67,39 @@ class Candidate:
         return controls.put(self.dataset, self.controls)
 
 
-def candidate(dataset: Dataset, review: Review, workspace: Workspace, seed: int | None = None) -> Candidate:
-    """Assess an export of the dataset on one draw of the mask. Its cost is that of the review's own draw."""
+def candidate(
+    dataset: Dataset,
+    review: Review,
+    workspace: Workspace,
+    seed: int | None = None,
+    *,
+    exporting: bool = True,
+    first: Attack | None = None,
+    in_full: bool = False,
+) -> Candidate:
+    """Assess the dataset on one draw of the mask, as `assess` does. Its cost is that of the review's own draw."""
     controls = review.controls.of(dataset)
-    source = workspace.source(review, dataset)
+    source = workspace.source(as_exported(review) if exporting else review, dataset)
     release = protect(source, controls, review.seed)
     valued = partial(answers.cost, release, review.analysis)
     with meanwhile(valued, len(source.table)):
-        assessment = assess(review, workspace, dataset=dataset, verdict_only=True, exporting=True, seed=seed)
+        options = {"verdict_only": True, "exporting": exporting}
+        assessment = assess(review, workspace, dataset=dataset, first=first, seed=seed, **options)
         marginal = any(gate.for_export(result.outcome)[1] for result in assessment.results)
+        findings = [result.finding for result in assessment.results]
+        lines = [line for finding in findings for line in finding.lines]
+        further = [line for result in assessment.results if in_full for line in result.risk.answers.values()]
         cost = valued()
-    findings = [result.finding for result in assessment.results]
-    lines = [line for finding in findings for line in finding.lines]
-    like_the_headline = [line for line in lines if line.limit == lines[0].limit]
     return Candidate(
         dataset,
         controls,
         release.settings,
-        max(like_the_headline, key=lambda line: line.value, default=None),
+        max([*lines, *further], key=lambda line: line.load, default=None),
         cost,
         assessment.verdict,
         marginal or any(line.marginal for line in lines),
         tuple(objection for finding in findings for objection in finding.objections),
+        in_full or assessment.verdict == "pass",
     )
 
 

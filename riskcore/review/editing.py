@@ -1,9 +1,10 @@
 """Changes to a review that reach further than the one thing that was changed."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 from riskcore.attacks.questions import KEYS
-from riskcore.core.settings import Adversary
+from riskcore.core.settings import Adversary, Settings
 from riskcore.core.verdict import Choice, Question
 from riskcore.io.parts import Input
 from riskcore.io.roles import SHARED_ROLES, Role, match_column
@@ -90,3 +91,23 @@ def _fitted_adversary(review: Review) -> Adversary:
         attributes = [name for layout in layouts for name in layout.all("attribute")]
         adversary = adversary.replace(skew_by=match_column(adversary.skew_by, attributes))
     return adversary
+
+
+def taken_back(now: Any, before: Any, after: Any) -> Any:
+    """Return the settings as they are now, less only the change from `before` to `after`."""
+    if before == after:
+        return now
+    if not (isinstance(now, Settings) and type(now) is type(before) is type(after)):
+        return before
+    return now.replace(**{name: taken_back(value, before.get(name), after.get(name)) for name, value in now})
+
+
+def changed_setting(before: Any, after: Any) -> str:
+    """Return the name of the first setting or column that differs, or nothing if there is no one name."""
+    if isinstance(before, tuple) and isinstance(after, tuple) and len(before) == len(after):
+        return next((changed_setting(*pair) for pair in zip(before, after, strict=True) if pair[0] != pair[1]), "")
+    if isinstance(before, Settings | dict) and type(before) is type(after):
+        old, new = dict(before), dict(after)
+        name = next((name for name in new if old.get(name) != new[name]), "")
+        return changed_setting(old.get(name), new.get(name)) or name
+    return ""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from riskcore.core.stats import listed, percent
-from riskcore.kinds import KINDS, Controls, Dataset
+from riskcore.kinds import KINDS, Controls
 from riskcore.protect.cost import QUESTIONS
 from riskcore.review.candidate import Candidate
 from riskcore.review.file import Alternative, Review
@@ -33,11 +33,6 @@ class Recommendation:
     advice: tuple[str, ...]
     offers: tuple[Offer, ...]
 
-    def offers_for(self, dataset: Dataset) -> list[Offer]:
-        """Return one dataset's offers: those that pass first, and the most useful on top."""
-        offers = [offer for offer in self.offers if offer.candidate.dataset == dataset]
-        return sorted(offers, key=lambda offer: (not offer.passes, -offer.candidate.usefulness))
-
     def recorded(self, review: Review, controls: Controls) -> Review:
         """Return the review under these controls, with the forms that were considered, for its report."""
         alternatives = [
@@ -50,15 +45,15 @@ class Recommendation:
             )
             for offer in self.offers
         ]
-        return review.replace(controls=controls, alternatives=alternatives)
-
-    def taken(self, review: Review, controls: Controls) -> Review:
-        """Return the same, as the search judged it: a finished file that won't do as it stands is to be exported."""
-        return as_searched(review, self.recorded(review, controls))
+        searched = {alternative.dataset for alternative in alternatives}
+        others = [alternative for alternative in review.alternatives if alternative.dataset not in searched]
+        return review.replace(
+            controls=controls, alternatives=sorted([*others, *alternatives], key=lambda one: one.dataset)
+        )
 
     def to_save(self, review: Review) -> Review:
         """Return the review under the recommended controls. A decision about other settings is taken back."""
-        better = self.taken(review, self.controls or review.controls)
+        better = as_searched(review, self.recorded(review, self.controls or review.controls))
         return better if better.digests == review.digests else better.decided("undecided")
 
 
@@ -79,7 +74,6 @@ def recommend(search: Search) -> Recommendation:
     controls = search.review.controls
     for pick in picks:
         controls = pick.onto(controls)
-    search.offered.add(controls)
     return Recommendation(controls, (*advice, *(_advice(search.review, pick) for pick in picks)), offers)
 
 

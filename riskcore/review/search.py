@@ -11,7 +11,7 @@ from riskcore.core.cache import cached_property
 from riskcore.core.errors import InputError
 from riskcore.core.table import Table
 from riskcore.core.verdict import USEFUL_SHARE
-from riskcore.kinds import KINDS, Dataset
+from riskcore.kinds import KINDS
 from riskcore.protect import protect
 from riskcore.protect.controls import DatasetControls
 from riskcore.protect.sliders import THRESHOLDS
@@ -21,7 +21,7 @@ from riskcore.review.column_variants import bands_for, telling_columns, worth_gi
 from riskcore.review.file import Decision, Review
 from riskcore.review.grid import SettingsGrid
 from riskcore.review.plan import as_exported, attacks_on
-from riskcore.review.sweep import Sweep
+from riskcore.review.sweep import Sweep, question_of
 from riskcore.review.workspace import Workspace
 from riskcore.usefulness import answers
 from riskcore.usefulness.clusters import clustered_column
@@ -31,26 +31,25 @@ WORTH_COLUMNS = 0.03  # a way this far behind without columns is not given them 
 FEW_COLUMNS = 4
 REFINED = 2  # of a way's best settings, so many are tried at every k
 MOST_REFUSED = 3  # columns in a row, after which the more telling ones are not tried
-NO_BEARING = ("controls", "decision", "pinned", "title", "impact", "alternatives", "provenance", "reviewed", "shapes")
 Steps = Iterator[None]
 
 
 class Search:
-    """The search of every dataset. Call `step` while it is `running`; setting `enough` ends it early."""
+    """The search of every dataset, or of the one that a sweep is given for. Call `step` while it is `running`."""
 
-    def __init__(self, review: Review, workspace: Workspace) -> None:
-        self.asked = _question(review)
-        self.offered = {review.controls}
+    def __init__(self, review: Review, workspace: Workspace, only: Sweep | None = None) -> None:
+        self.asked = question_of(review)
         self.review = as_exported(review.replace(decision=Decision()))
-        self.searches = {name: DatasetSearch(self.review, workspace, name) for name in review.datasets}
+        sweeps = [only] if only else [Sweep(review, workspace, name) for name in review.datasets]
+        self.searches = {sweep.dataset: DatasetSearch(replace(sweep, review=self.review)) for sweep in sweeps}
         self.enough = False
         self.complete = False
         self.progress = 0.0
         self._steps = self._all_steps()
 
     def answers(self, review: Review) -> bool:
-        """Return whether nothing has changed since it began, other than by taking a setting that it offered."""
-        return _question(review) == self.asked and review.controls in self.offered
+        """Return whether nothing but the controls has changed since it began."""
+        return question_of(review) == self.asked
 
     @property
     def running(self) -> bool:
@@ -91,12 +90,12 @@ class Search:
 class DatasetSearch:
     """The search of one dataset. No other's settings bear on it."""
 
-    def __init__(self, review: Review, workspace: Workspace, dataset: Dataset) -> None:
-        self.review = review
-        self.workspace = workspace
-        self.dataset = dataset
-        self.kind = KINDS[dataset]
-        self.sweep = Sweep(review, workspace, dataset)
+    def __init__(self, sweep: Sweep) -> None:
+        self.sweep = sweep
+        self.review = sweep.review
+        self.workspace = sweep.workspace
+        self.dataset = sweep.dataset
+        self.kind = KINDS[sweep.dataset]
         self._confirmed: set[Candidate] = set()
 
     @property
@@ -299,10 +298,3 @@ def _bar(of_the_way: Sequence[Candidate], every: Sequence[Candidate]) -> float:
     best = max((tried.usefulness for tried in of_the_way), default=-1)
     leader = max((tried.usefulness for tried in every), default=-1)
     return max(best, min(best + NEAR_ENOUGH, leader))
-
-
-def _question(review: Review) -> Review:
-    """Return the review with all that can't change a search's answer at its default."""
-    inputs = [entry.replace(reworked=False) for entry in review.inputs]
-    plain = as_exported(review).replace(inputs=inputs, **{name: Review().get(name) for name in NO_BEARING})
-    return plain.put("log.id", "")

@@ -1,4 +1,4 @@
-"""What to try when a verdict is not a pass. Nothing is attacked here: each is a setting for a page or a sweep."""
+"""What to try when a verdict is not a pass, and how each comes out."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,16 +9,19 @@ from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.trips import follow_up as trips
 from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.attacks.variants import Variant
+from riskcore.core.errors import InputError
 from riskcore.core.stats import listed, spoken
 from riskcore.kinds import DATASETS, KINDS, Dataset, Form
 from riskcore.kinds.counts.caps import with_best_caps
-from riskcore.kinds.located import LocatedKind
 from riskcore.kinds.points.controls import USUAL_GROUP
 from riskcore.protect.controls import DatasetControls
 from riskcore.protect.sliders import Control
 from riskcore.review.assessment import Result
+from riskcore.review.candidate import Candidate, candidate
 from riskcore.review.file import Review
 from riskcore.review.sweep import with_controls
+from riskcore.review.tracks import bears
+from riskcore.review.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ SLIDER_WORDS = {
     "size": "Zones of {text}",
     "span": "Count {text}",
 }
+MOST_TRIED = 6
+NOTABLY = 0.9  # of the present risk
 FEWEST_TWINS = 5  # with fewer, a guess among them is right too often
 TRIED_FIRST: tuple[Dataset, ...] = ("traces", "trips", "points")
 
@@ -70,6 +75,49 @@ def suggestions(result: Result, review: Review) -> list[Suggestion]:
         for variant in variants(result, review):
             offers.append(Suggestion(variant.name, with_controls(review, result.dataset, variant.controls)))
     return list({offer.words: offer for offer in offers if offer.review != review}.values())
+
+
+class Trials:
+    """The suggestions for one review, as they are attacked. `helpful` has those that passed or lowered the risk."""
+
+    def __init__(self, review: Review, key: str) -> None:
+        self.review = review
+        self.key = key
+        self.done = False
+        self._tried: dict[str, tuple[Suggestion, Candidate] | None] = {}
+
+    @property
+    def helpful(self) -> list[tuple[Suggestion, Candidate]]:
+        """The passes, most useful first, and then the others, safest first."""
+
+        def rank(pair: tuple[Suggestion, Candidate]) -> tuple[bool, float]:
+            tried = pair[1]
+            return (False, -tried.usefulness) if tried.verdict == "pass" else (True, tried.risk)
+
+        return sorted(filter(None, list(self._tried.values())), key=rank)
+
+    def steps(self, result: Result, workspace: Workspace) -> Iterator[None]:
+        """Attack one suggestion after another. It goes on where an earlier run was stopped."""
+
+        def judged(review: Review) -> Candidate:
+            is_as_shown = review.controls.form(result.dataset) == result.outcome.form
+            first = type(result.outcome) if is_as_shown else None
+            return candidate(result.dataset, review, workspace, exporting=False, first=first, in_full=True)
+
+        if self.done:
+            return
+        now = judged(self.review)
+        for offer in suggestions(result, self.review)[:MOST_TRIED]:
+            if offer.words not in self._tried:
+                try:
+                    tried = judged(offer.review)
+                except InputError:
+                    continue
+                helps = tried.verdict == "pass" or (tried.verdict == "fail" and tried.risk < NOTABLY * now.risk)
+                helps |= (now.verdict, tried.verdict) == ("fail", "inconclusive") and tried.cost.useful
+                self._tried[offer.words] = (offer, tried) if helps and tried.keeps_enough and tried.cost.kept else None
+                yield
+        self.done = True
 
 
 def on_trial(review: Review, form: Form) -> Review:
@@ -139,7 +187,11 @@ def variants(result: Result, review: Review) -> Iterator[Variant]:
         yield Variant(f"Hide each supplier among {k}", now.replace(k=k).put(covers.setting, known))
         del widgets[f"k_{result.dataset}"]
 
-    sliders = [widget for widget in widgets.values() if widget.widget == "slider" and _bears(widget, result, now)]
+    sliders = [
+        widget
+        for widget in widgets.values()
+        if widget.widget == "slider" and bears(widget, release.source.original, now)
+    ]
     thresholds_first = sorted(sliders, key=lambda slider: not slider.name.startswith(("k_", "hide_")))
     for slider in thresholds_first:
         value = _further(slider, now.get(slider.setting))
@@ -169,24 +221,6 @@ def _remedied(now: DatasetControls, remedies: Sequence[Remedy], widgets: dict[st
 def _as_counts(result: Result, now: DatasetControls) -> Iterator[Variant]:
     if result.outcome.release.controls.publishes_places and not result.outcome.source.finished:
         yield Variant("Publish counts instead", now.as_totals())
-
-
-def _bears(slider: Control, result: Result, now: DatasetControls) -> bool:
-    """Return whether moving a slider would change the release.
-
-    For a finished file, the blur's sliders say what was done. To move them would only misstate it.
-    """
-    source = result.outcome.source
-    if slider.setting in ("blur.radius_m", "blur.window_min", "band_ratio", "period") and source.finished:
-        return False
-    if slider.setting in ("band_ratio", "period"):
-        return not result.outcome.release.totals
-    if slider.setting == "blur.radius_m":
-        places = now.get("places")
-        return places == "hexagons" or (now.moves_positions and not source.placed)
-    if slider.setting == "blur.window_min" and isinstance(source.kind, LocatedKind):
-        return not source.kind.is_undated(source)
-    return True
 
 
 def _further(slider: Control, value: object) -> object:

@@ -15,6 +15,7 @@ from riskcore.core.stats import Array, counted, share
 from riskcore.kinds.traces.table import Traces
 from riskcore.protect.source import Source
 
+PLACE_M = 1000  # meetings that are further apart are not at one place
 MAPPED_PAIRS = 50
 TOPS = (100, 1000)
 
@@ -45,10 +46,11 @@ def stays_table(scored: Scored, stay: Array, window: Array | None = None) -> pd.
 def meetings_of(result: ColocationFigures, pair: pd.DataFrame) -> pd.DataFrame:
     """Return each meeting of one pair (a row of the table), from when both were there. Touching cells are one `site`.
 
+    `away_m` is how far each lies from its site's middle.
     As in the score, company kept through one outing is one meeting, and the pair's weaker direction counts.
     """
     if not result.after.models:
-        return pd.DataFrame(columns=["when", "cell", "place", "site", "window"], dtype=int)
+        return pd.DataFrame(columns=["when", "cell", "place", "site", "window", "away_m"], dtype=int)
     stays = result.after.models[0].stays
     directions = []
     for one_way in (pair, pair.rename(columns={"a": "b", "b": "a"})):
@@ -60,7 +62,12 @@ def meetings_of(result: ColocationFigures, pair: pd.DataFrame) -> pd.DataFrame:
     window = np.maximum(stays.first[stay], stays.first[met["other"]])
     cells, cell = np.unique(stays.cell[stay], return_inverse=True)
     site = sparse.csgraph.connected_components(stays.touching[cells][:, cells])[1][cell]
-    return stays_table(result.after, stay, window).assign(site=pd.factorize(site)[0] + 1, window=window)
+    site = pd.factorize(site)[0]
+    table = stays_table(result.after, stay, window).assign(site=site + 1, window=window, away_m=0.0)
+    if stays.grid and len(table):
+        centres = stays.grid.centres(table["cell"].to_numpy())
+        table["away_m"] = centres.distance_m(centres.means(site)[site])
+    return table
 
 
 def expected_in_words(pair: pd.Series) -> str:
@@ -70,6 +77,8 @@ def expected_in_words(pair: pd.Series) -> str:
 
 def odds_in_words(pair: pd.Series) -> str:
     """Return the odds of a pair's meetings by luck."""
+    if pair["evidence"] < np.log10(2):
+        return "better than even"
     return f"1 in {10 ** pair['evidence']:,.0f}" if pair["evidence"] < 9 else "less than 1 in a billion"
 
 
@@ -78,6 +87,8 @@ def explain(pair: pd.Series, meetings: pd.DataFrame) -> str:
     sites = meetings["site"].nunique()
     visitors = (0, RARE_VISITORS, RAREST_VISITORS)[pair["level"] % TIERS]
     where = "at one place" if sites == 1 else f"at {sites} places"
+    if (across_m := 2 * meetings["away_m"].max()) > PLACE_M:
+        where = f"in {counted(sites, 'area')}, up to {across_m / 1000:,.0f} km across"
     if visitors:
         where += f" that at most {visitors} people frequent at that hour"
     did = "One followed the other" if pair["level"] // TIERS == LAGGED else "They were near each other"
@@ -92,25 +103,29 @@ def explain(pair: pd.Series, meetings: pd.DataFrame) -> str:
     )
 
 
-def heat(result: ColocationFigures, grid: Grid | None = None) -> pd.DataFrame:
+def heat(result: ColocationFigures, grid: Grid | None = None, chosen: tuple[int, int] | None = None) -> pd.DataFrame:
     """Return, for each `cell` where a leading pair met, the pair with the strongest evidence there, and its `rank`.
 
-    A cell is `main` if an exposed pair meets there more than anywhere else, and then it is that pair's.
-    `grid` is coarser than the attack's own.
+    `marked` counts the pairs that meet there more than anywhere else, and are exposed or `chosen`. The cell is then
+    the chosen one's, or else the strongest's. `grid` is coarser than the attack's own.
     """
     pairs = result.ranking.head(max(MAPPED_PAIRS, min(result.exposed_pairs, 2000)))
     if not len(pairs):
-        return pairs.assign(cell=0, rank=0, exposed=False, main=False)
+        return pairs.assign(cell=0, rank=0, exposed=False, chosen=False, marked=0)
     met = encounters(result.after.models, pairs)
     stays = result.after.models[0].stays
     cell = stays.cell_keys[stays.cell[met["stay"]]]
     met["cell"] = grid.cells(stays.grid.centres(cell)) if grid and stays.grid else cell
+    met = met.value_counts(["pair", "cell"]).reset_index()
     met["exposed"] = (pairs["status"] == EXPOSED).to_numpy()[met["pair"]]
-    main = met[met["exposed"]].value_counts(["pair", "cell"]).reset_index().drop_duplicates("pair")
-    met["main"] = pd.MultiIndex.from_frame(met[["pair", "cell"]]).isin(pd.MultiIndex.from_frame(main[["pair", "cell"]]))
-    met = met.sort_values(["main", "exposed", "pair"], ascending=[False, False, True]).drop_duplicates("cell")
-    columns = {"cell": met["cell"], "rank": met["pair"], "exposed": met["exposed"], "main": met["main"]}
-    return pairs.iloc[met["pair"]].assign(**{name: column.to_numpy() for name, column in columns.items()})
+    is_chosen = (pairs[["a", "b"]].to_numpy() == (chosen or (-1, -1))).all(axis=1)[met["pair"]]
+    met["main"] = ~met["pair"].duplicated() & (met["exposed"] | is_chosen)
+    met["chosen"] = met["main"] & is_chosen
+    met["marked"] = met.groupby("cell")["main"].transform("sum")
+    met = met.sort_values(["chosen", "main", "exposed", "pair"], ascending=[False, False, False, True])
+    met = met.drop_duplicates("cell").rename(columns={"pair": "rank"})
+    columns = {name: met[name].to_numpy() for name in ("cell", "rank", "exposed", "chosen", "marked")}
+    return pairs.iloc[met["rank"]].assign(**columns)
 
 
 @cached

@@ -5,14 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from riskcore.attacks.colocation import evidence
 from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.colocation.pairs import CHANCE, EXPOSED
 from riskcore.attacks.relinking import joined
 from riskcore.attacks.variants import Variant, as_source_data, compared
 from riskcore.core.cache import cached
 from riskcore.core.errors import MAX_RADIUS_M
-from riskcore.core.geo import Grid
 from riskcore.core.stats import Array
 
 LARGEST_K = 50
@@ -60,29 +58,20 @@ def followed(result: Colocation, events: list[Array]) -> pd.DataFrame:
     return listed if len(listed) else result.after.of(np.array([[a, b]])).assign(status=CHANCE)
 
 
-def usual_cell(result: Colocation, pair: pd.DataFrame, grid: Grid | None) -> pd.Series:
-    """Return the cell in which a pair meets most often, if it meets at all: on this grid, or else among the labels."""
-    cells = evidence.meetings_of(result, pair)["cell"].to_numpy(np.int64) if len(pair) else np.zeros(0, np.int64)
-    attacked_on = result.before.models[0].stays.grid
-    if grid and attacked_on:
-        cells = grid.cells(attacked_on.centres(cells))
-    return pd.Series(cells).mode().head(1)
-
-
 def stronger_controls(result: Colocation) -> list[Variant]:
     """Return the controls as they are, and with each turned up. A finished release is blurred further."""
     now = result.release.controls
     k = max(now.k, 5)
-    wider = now.put("blur.radius_m", min(3 * now.blur.radius_m, MAX_RADIUS_M))
+    wider = now.put("blur.radius_m", min(3 * (now.blur.radius_m or 100), MAX_RADIUS_M))
     longer = now.put("blur.window_min", min(4 * (now.blur.window_min or 15), LONGEST_WINDOW_MIN))
     blurrable = as_source_data(result.source)
     still = f", still with k = {now.k}" if now.k > 1 else ""
     return [
         Variant("As set now", now),
-        Variant(f"Mask × 3 ({wider.blur.radius_m:g} m){still}", wider, blurrable),
-        Variant(f"Cloak × 4 ({longer.blur.window_min} min){still}", longer, blurrable),
+        Variant(f"A wider mask ({wider.blur.radius_m:g} m){still}", wider, blurrable),
+        Variant(f"A longer window ({longer.blur.window_min} min){still}", longer, blurrable),
         Variant(f"Suppression (k = {k})", now.replace(k=k)),
-        Variant("Cloak × 4 and suppression", longer.replace(k=k), blurrable),
+        Variant("The longer window, and suppression", longer.replace(k=k), blurrable),
     ]
 
 

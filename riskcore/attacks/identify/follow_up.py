@@ -1,17 +1,14 @@
-"""Questions that follow the verdict on singling out: how one person is found, and what each control would do."""
+"""Questions that follow the verdict on singling out: how one person is found."""
 
 import numpy as np
 import pandas as pd
 
-from riskcore.attacks.gate import finding
 from riskcore.attacks.identify.known_points import drawn
 from riskcore.attacks.identify.outcome import Identify
 from riskcore.attacks.identify.truth import View
-from riskcore.attacks.variants import Variant, compared
 from riskcore.core.cache import cached
 from riskcore.core.stats import Array
 from riskcore.core.table import codes
-from riskcore.kinds.traces.controls import ROTATIONS
 
 CANDIDATES = 30
 
@@ -70,29 +67,3 @@ def examples(result: Identify) -> list[int]:
         return others.iloc[-1] == 0, (others > 0).sum(), others.fillna(0).iloc[0]
 
     return sorted(result.truth.people[:CANDIDATES].tolist(), key=merit, reverse=True)
-
-
-def thinner_traces(result: Identify) -> list[Variant]:
-    """Return the controls that are aimed at this attack, each of which publishes less of a trace."""
-    now = result.release.controls.replace(rotate="never")
-    no_stays = now.replace(remove_stays=True)
-    return [
-        *(Variant(f"New pseudonyms: {words.lower()}", now.replace(rotate=when)) for when, words in ROTATIONS.items()),
-        Variant("Places where people stay removed", no_stays),
-        Variant("The same, and new pseudonyms every outing", no_stays.replace(rotate="outing")),
-    ]
-
-
-def each_control(result: Identify) -> pd.DataFrame:
-    """Return the attack's figures under each of the `thinner_traces`, with its `name`, `verdict` and share `kept`."""
-
-    def figures(variant: Variant, outcome: Identify) -> dict[str, object]:
-        singled_out = outcome.known_points.set_index("points")["singled_out"]
-        return outcome.figures() | {
-            "name": variant.name,
-            "alone": singled_out.get(result.knowledge.facts.known_points),
-            "kept": outcome.release.cost.kept,
-            "verdict": finding(outcome).verdict,
-        }
-
-    return compared(result, thinner_traces(result), figures)

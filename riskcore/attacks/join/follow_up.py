@@ -91,11 +91,6 @@ def radius_curve(join: Join) -> pd.DataFrame:
     return compared(join, radii(join), figures)
 
 
-def smallest_passing_radius_m(join: Join) -> float | None:
-    curve = radius_curve(join)
-    return next(iter(curve["radius_m"][curve["verdict"] == "pass"]), None)
-
-
 def strategies(join: Join) -> pd.DataFrame:
     """Return the figures of plain counting, and then of each stronger attack."""
     step = join.curve[len(join.known)]

@@ -148,15 +148,17 @@ class SupplierFigures(Outcome[LedgerRelease]):
         return np.asarray((np.bincount(self.graph.node, self.reading.exposed_in(name)) > 0) & self.graph.real)
 
     def by_supplier(self) -> pd.DataFrame:
-        """Return the published suppliers, largest first, with the round in which each falls."""
+        """Return the source's suppliers, largest first, with the round in which each falls, as the verdict counts."""
         graph = self.graph
-        sets = self.sets
-        alone = pd.DataFrame({name: self.falls(name) for name in sets})
-        table = sets.assign(name=self.reading.seen.names[graph.origin], buyer_count=graph.degree, spend=graph.spend)
-        table = table.assign(
-            exposed=alone[self.gated], falls=alone.idxmax(axis=1).where(alone.any(axis=1)).map(KNOWLEDGE)
+        whole = self.whole
+        fewest = self.sets[graph.real].groupby(graph.origin[graph.real]).min().reindex(range(whole.suppliers))
+        alone = pd.DataFrame(
+            {name: np.bincount(graph.owner, self.reading.exposed_in(name), whole.suppliers) > 0 for name in fewest}
         )
-        return table[graph.real].sort_values("spend", ascending=False, kind="stable")
+        table = fewest.assign(name=self.reading.seen.names, buyer_count=whole.degree, spend=whole.spend)
+        falls = alone.idxmax(axis=1).where(alone.any(axis=1)).map(KNOWLEDGE)
+        table = table.assign(exposed=alone[WITHIN[self.gated]].any(axis=1), falls=falls)
+        return table[whole.real].sort_values("spend", ascending=False, kind="stable")
 
     def spellings(self) -> pd.DataFrame:
         """Return the names that were taken for one firm."""

@@ -190,18 +190,6 @@ def compare_defences(result: Suppliers, epsilon: float) -> pd.DataFrame:
     return pd.DataFrame([*rows, _under_randomised_response(result, epsilon)])
 
 
-def cheapest_defences(result: Suppliers, epsilon: float) -> pd.DataFrame:
-    """Return the defences that can be used, with their `controls`: those that pass first, and the cheapest on top.
-
-    Totals expose no share of the spend, as they are judged by whether one gives a supplier away.
-    """
-    controls = [variant.controls for variant in defences(result)]
-    table = compare_defences(result, epsilon).head(len(controls))
-    table = table.assign(controls=pd.Series(controls, dtype=object), fails=table["verdict"] != "pass")
-    table.loc[[defence.is_totals for defence in controls], "exposed_to_adversary"] = np.nan
-    return table.sort_values(["fails", "spend_kept_exact"], ascending=[True, False], kind="stable")
-
-
 def _k_holds(outcome: Suppliers) -> bool | None:
     return outcome.k_check.holds if outcome.k_check else None
 

@@ -33,9 +33,9 @@ class PointKind(LocatedKind[Points, PointControls]):
     controls_type = PointControls
     rows_type = PointRelease
     ways = COUNT_WAYS | {
+        "groups": Way("Rows in groups", best_with_columns=True),
         "rows": Way("Blurred rows"),
         "zones": Way("Rows in zones"),
-        "groups": Way("Rows in groups", best_with_columns=True),
         "adaptive": Way("Rows blurred more where sparse", refines="rows"),
     }
     is_of_a_period = False
