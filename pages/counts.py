@@ -39,8 +39,8 @@ def screen(session: Session) -> None:
         session,
         Counts,
         {
-            "What is counted": lambda session, _: counted.draw(session),
             "Map": map_of_counts,
+            "What is counted": lambda session, _: counted.draw(session),
             "Subtraction": totals.subtraction,
             "Noise and budget": noise_and_budget,
             "The table": the_table,

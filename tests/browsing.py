@@ -132,4 +132,4 @@ class Visitor:
     @property
     def map(self):
         self.page.wait_for_timeout(700)
-        return self.page.get_by_test_id("stDeckGlJsonChart").first.screenshot()
+        return self.page.get_by_test_id("stDeckGlJsonChart").last.screenshot()

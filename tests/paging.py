@@ -63,8 +63,7 @@ class Page:
     @property
     def saved(self):
         """The text of the file that the page has just sent to be saved."""
-        sent = (json.loads(element.proto.json) for element in self.app.get("bidi_component"))
-        return next(data["file"]["text"] for data in sent if "file" in data)
+        return self.sent("file")["file"]["text"]
 
     def put(self, path, value):
         self.session.put(path, value)
@@ -74,6 +73,8 @@ class Page:
         """Yield the page at each tab in turn, and at each panel further in."""
         tabs = [tab.label for tab in self.app.tabs]
         assert tabs
+        yield self.put("view.walking", True)
+        self.put("view.walking", False)
         for tab in tabs:
             yield self.open(tab)
             for group in [group for group in self.app.get("button_group") if group.key]:
@@ -87,8 +88,16 @@ class Page:
 
     @property
     def steps(self):
+        """The walk-through's steps. The page then goes back to what it showed."""
+        was_walking = self.session.view.walking
+        steps = self.put("view.walking", True).sent("steps")["steps"]
+        self.put("view.walking", was_walking)
+        return steps
+
+    def sent(self, key):
+        """The data that the first component with this key was sent."""
         sent = (json.loads(element.proto.json) for element in self.app.get("bidi_component"))
-        return next(data["steps"] for data in sent if "steps" in data)
+        return next(data for data in sent if key in data)
 
     @property
     def tables(self):
@@ -96,7 +105,8 @@ class Page:
 
     @property
     def map(self):
-        return json.loads(self.app.get("deck_gl_json_chart")[0].proto.json)
+        maps = self.app.get("deck_gl_json_chart")
+        return json.loads(maps[-1 if self.name == "colocation" else 0].proto.json)
 
     def layer(self, name):
         return next((layer["data"] for layer in self.map["layers"] if layer["id"].split()[0] == name), [])

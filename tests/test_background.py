@@ -9,7 +9,7 @@ import urllib.request
 
 import numpy as np
 import pytest
-from makers import draft, payments, people
+from makers import draft, people
 from paging import Page
 
 from pages.parts import ahead, meetings
@@ -35,6 +35,10 @@ def test_the_likeliest_stops_come_first():
     assert in_brief(ahead.next_stops(SLIDERS[:1], now.put("blur.radius_m", 333), None)) == [(350, 15, 1), (300, 15, 1)]
 
 
+def sweep_of(session):
+    return session.sweeps.of_exports(session.review, session.workspace, "points")
+
+
 def computed_by(work):
     checks = []
     with threads.foreground(lambda: checks.append(1)) as task:
@@ -46,13 +50,13 @@ def test_after_a_rest_the_next_stop_needs_no_computing_and_gives_the_same_findin
     made = draft({"points": people(300)})
     session = Session(made.review, made.workspace)
     task, first = computed_by(lambda: session.result(Join))
-    session.look_ahead(task, "points", "points", SLIDERS)
+    session.look_ahead(task, "points", sweep_of(session), SLIDERS)
     session.ahead.job.thread.join()
     session.put("review.controls.points.blur.radius_m", 350)
     assert (first > 10, computed_by(lambda: session.result(Join))[1]) == (True, 0)
     afresh = Session(session.review, Workspace(made.workspace.files))
     assert session.result(Join).finding == afresh.result(Join).finding
-    session.put("review.controls.points.blur.radius_m", 1000)
+    session.put("review.controls.points.blur.radius_m", 1001)
     assert computed_by(lambda: session.result(Join))[1] > 10
 
 
@@ -60,7 +64,7 @@ def test_a_page_of_verdicts_gets_its_next_stops_ready_and_keeps_them_when_the_ar
     made = draft({"points": people(3000)})
     session = Session(made.review, made.workspace)
     task, _ = computed_by(lambda: session.assessment(verdict_only=True))
-    session.look_ahead(task, None, "points", SLIDERS[:1])
+    session.look_ahead(task, None, sweep_of(session), SLIDERS[:1])
     session.ahead.job.thread.join()
     cache.trim(0, fewest=0)
     near = [session.review.put("controls.points.blur.radius_m", radius_m) for radius_m in (250, 350)]
@@ -77,7 +81,7 @@ def test_work_for_a_setting_that_the_hand_has_left_stops():
     task, _ = computed_by(lambda: session.result(Join))
     before = sum(isinstance(key[1], Join) for key in made.workspace.cache.entries)
     with threads.foreground():  # holds the job back until the hand has moved
-        session.look_ahead(task, "points", "points", SLIDERS)
+        session.look_ahead(task, "points", sweep_of(session), SLIDERS)
         session.put("review.controls.points.blur.radius_m", 1000)
     session.ahead.job.thread.join()
     assert sum(isinstance(key[1], Join) for key in made.workspace.cache.entries) == before
@@ -108,34 +112,6 @@ def test_a_job_pauses_for_a_page_unless_the_page_waits_for_it(monkeypatch):
         assert "inner" not in vars(shared)
         assert shared.outer is job.thread
     job.thread.join()
-
-
-def test_the_search_runs_beside_the_page_and_its_answer_can_be_accepted():
-    page = Page("decision", draft({"ledger": payments(60)}))
-    assert 'class="verdict fail' in page.html
-    next(one for one in page.app.button if one.label == "Find the best settings").click()
-    page.run().session.searching.thread.join()
-    next(one for one in page.run().app.button if one.label == "Accept the recommendation").click()
-    assert 'class="verdict pass' in page.run().html
-    assert {one.form for one in page.session.review.alternatives} == {"Payments", "Exact totals", "Private totals"}
-    assert "no longer stands" in page.put("review.budget.spend_share", 0.01).html
-
-
-def test_a_search_that_is_stopped_offers_the_best_so_far(monkeypatch):
-    monkeypatch.setattr(threads, "LONGEST_PAUSE_S", 10**6)
-    page = Page("decision", draft({"ledger": payments(60)}))
-    with threads.foreground():
-        next(one for one in page.app.button if one.label == "Find the best settings").click()
-        search = page.run().session.search
-        monkeypatch.setattr(search, "_steps", search._all_steps())
-        while not search.best():
-            search.step()
-        assert "Ledger, usefulness" in page.run().html
-        page.app.button("stop").click()
-        page.run()
-    page.session.searching.thread.join()
-    assert "stopped early" in page.run().html
-    assert page.session.recommendation.controls
 
 
 def test_too_little_memory_gives_a_message_and_no_verdict_and_then_the_page_recovers(monkeypatch):

@@ -79,6 +79,12 @@ def at_300_m(user, page):
     return user.settle()
 
 
+def walking(user, on=True):
+    if user.page.locator(".walk").count() != on:
+        user.page.get_by_text("Walk-through", exact=True).click()
+    return user.settle()
+
+
 def words(user):
     return user.page.locator(".walk .words").inner_text()
 
@@ -88,7 +94,7 @@ def pixels(user):
 
 
 def test_arrow_keys_step_through_and_figures_follow_a_hand_that_is_still_down(user):
-    first = words(at_300_m(user, "Join"))
+    first = words(walking(at_300_m(user, "Join")))
     user.page.locator("h1").click()
     for key in ["ArrowRight"] * 3 + ["ArrowLeft"]:
         user.page.keyboard.press(key)
@@ -107,6 +113,9 @@ def test_arrow_keys_step_through_and_figures_follow_a_hand_that_is_still_down(us
     user.page.mouse.up()
     assert (len(seen), user.page.evaluate("window.marked")) == (3, "true")
     assert words(user).startswith(f"{first.removeprefix('Here is ').partition('.')[0]} is hidden among")
+    user.click("Fill the screen")
+    assert user.page.locator(".walk").bounding_box()["width"] == 1366
+    assert user.click("Back to the page").page.locator(".walk").bounding_box()["width"] < 1366
 
 
 def test_a_click_on_the_map_chooses_its_pair_and_a_click_in_the_table_moves_the_ring(user):
@@ -117,22 +126,26 @@ def test_a_click_on_the_map_chooses_its_pair_and_a_click_in_the_table_moves_the_
     def ring(picture):
         return middles(abs(picture - [0, 102, 204]).sum(axis=2) < 40)[0]
 
-    user.page.set_viewport_size({"width": 1366, "height": 1250})
-    first = words(at_300_m(user, "Co-location"))
+    def followed():
+        return user.page.get_by_text("They were near each other").inner_text()
+
+    user.page.set_viewport_size({"width": 1366, "height": 1350})
+    walking(at_300_m(user, "Co-location"), False)
+    first = followed()
     picture = pixels(user)
     discs = middles((picture[..., 0] > 130) & (picture[..., 1] < 50))
     y, x = max(discs, key=lambda at: np.hypot(*(at - ring(picture))))
-    user.page.get_by_test_id("stDeckGlJsonChart").hover(position={"x": x, "y": y})
+    user.page.get_by_test_id("stDeckGlJsonChart").last.hover(position={"x": x, "y": y})
     user.page.get_by_text(": exposed, met").wait_for()
     user.page.mouse.down()
     user.page.mouse.up()
-    expect(user.page.locator(".walk .words")).not_to_have_text(first, timeout=30_000)
+    expect(user.page.get_by_text("They were near each other")).not_to_have_text(first, timeout=30_000)
     assert ring(pixels(user.settle())) == pytest.approx([y, x], abs=8)
     table = user.page.get_by_test_id("stDataFrame").first
-    row = next(n for n, text in enumerate(table.locator("tbody tr").all_text_contents()) if first[21:27] in text)
+    row = next(n for n, text in enumerate(table.locator("tbody tr").all_text_contents()) if first[:6] in text)
     table.hover(position=(cell := {"x": 150, "y": 52 + 35 * row}))
     table.click(position=cell, delay=100)
-    expect(user.page.locator(".walk .words")).to_have_text(first, timeout=30_000)
+    expect(user.page.get_by_text("They were near each other")).to_have_text(first, timeout=30_000)
     assert ring(pixels(user.settle())) == pytest.approx(ring(picture), abs=2)
 
 
@@ -153,13 +166,13 @@ def test_the_street_map_is_fetched_only_while_it_is_switched_on(user, tiles):
 
 
 def test_each_page_fits_the_smaller_projector_and_users_text_stays_text(user):
-    at_300_m(user, "Join")  # where its verdict names a column
+    walking(at_300_m(user, "Join"), False)  # where its verdict names a column
     user.page.set_viewport_size({"width": 1024, "height": 768})
-    for name in ("Singling out", "Co-location", "Trips", "Suppliers", "Counts", "Join"):
+    for name in ("Singling out", "Co-location", "Trips", "Suppliers", "Join"):
         user.go(name).page.get_by_test_id("stMain").evaluate("main => main.scrollTo(0, 0)")
         cost = user.page.locator(".figures").first.bounding_box()
         assert cost["y"] + cost["height"] <= 768, name
-        assert user.page.locator(".walk").evaluate("walk => walk.scrollWidth <= walk.clientWidth"), name
+        assert user.page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth"), name
         assert (user.problems, user.page.locator("[data-testid=stMain] img").count()) == ([], 0), name
     assert HOSTILE in user.verdict
     assert "<img" in user.page.locator(".js-plotly-plot").first.text_content()
@@ -232,9 +245,36 @@ def test_each_dataset_keeps_its_own_blur_in_the_sliders_and_the_address_and_undo
     assert (radius("Co-location"), urlsplit(user.page.url).query) == ("300 m", urlsplit(own_address).query)
 
 
-def test_a_search_shows_its_best_so_far_unasked_and_that_can_be_taken(user):
-    assert "Fail" in user.go("Decision").click("Recommend", "tab").verdict
-    for name in ("Find the best settings", "Stop and take this"):
-        user.page.get_by_role("button", name=name).click()
-    user.page.get_by_text("The search was stopped early").wait_for()
-    assert "Pass" in user.click("Accept the recommendation").verdict
+def test_the_track_fills_in_and_its_figures_follow_the_thumb_with_no_server(user):
+    at_300_m(user, "Join")
+    track = user.page.locator("label", has=user.slider("Mask radius"))
+    expect(track.locator(".marks .unknown")).to_have_count(0, timeout=120_000)
+    marks = [mark.get_attribute("class") for mark in track.locator(".marks b").all()]
+    at_once = """(input, stop) => {
+        input.value = stop;
+        input.dispatchEvent(new Event("input"));
+        return [...input.getRootNode().querySelectorAll("small")].map((words) => [words.className, words.textContent]);
+    }"""
+    for stop in (1, len(marks) - 1):
+        (verdict, figures), *others = user.slider("Mask radius").evaluate(at_once, stop)
+        assert (verdict, "useful" in figures, others[-1][1]) == (marks[stop], True, "Not yet known")
+        assert verdict in user.settle().verdict.lower()
+
+
+def test_back_and_a_reload_return_to_the_page_and_the_tab(user):
+    at_300_m(user, "Join").click("Columns", "tab").press("Mask radius", "ArrowRight", 3)
+    assert user.reload().page.get_by_role("tab", selected=True).inner_text() == "Columns"
+    user.go("Trips").press("Cloak window", "ArrowRight", 2).page.go_back()
+    user.page.wait_for_function("document.title.startsWith('Join')")
+    assert user.settle().slider("Mask radius").get_attribute("aria-valuetext") == "450 m"
+
+
+def test_the_trade_offs_fill_in_unasked_and_a_click_goes_there(user):
+    at_300_m(user, "Join").go("Trade-offs")
+    user.page.get_by_role("button", name="Mask radius 2,000 m, Suppression threshold off").click()
+    expect(user.slider("Mask radius")).to_have_attribute("aria-valuetext", "2,000 m", timeout=60_000)
+    user.settle().click("Undo going to a setting", exact=False)
+    assert user.slider("Mask radius").get_attribute("aria-valuetext") == "300 m"
+    user.page.get_by_role("button", name="Use the recommendation").click()
+    expect(user.page.get_by_role("button", name="Use the recommendation")).to_be_disabled(timeout=60_000)
+    assert "Pass" in user.go("Join").verdict

@@ -138,13 +138,14 @@ def test_an_earlier_weekly_table_gives_back_a_hidden_day():
 @pytest.mark.parametrize("k", [1, 4])
 def test_membership_equals_the_oracle(k):
     table = daily(visits(60, 20, 3))
-    found = counting(table.drop(columns="period"), period="day", k=k).outcome(Counts).table.membership
-    cells = found.totals.cells
+    attack = counting(table.drop(columns="period"), period="day", k=k).outcome(Counts).table
+    found = attack.membership
+    cells = attack.totals.cells
     changed = 0
     target = found.contributions.target
     cell = found.contributions.cell
     for number, who in enumerate(found.targets):
-        row = np.flatnonzero(found.totals.cells.who == who)
+        row = np.flatnonzero(cells.who == who)
         subject = sorted(set(table["subject"]))[who]
         expected = oracle.views(table, subject, k)
         own = target == number

@@ -4,6 +4,7 @@ import datetime
 import io
 import math
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from riskcore.review.assessment import assess
 from riskcore.review.file import to_toml
 from riskcore.review.log import Log
 from riskcore.review.publishing import publish
+from riskcore.review.spending import together
 
 CROWD = visits(3000, 4, 2)
 COPIES = 200
@@ -53,7 +55,7 @@ def betrayed(neighbours):
     """The people whose presence makes something surely likelier than ε and δ allow."""
     seen = {}
     for name, made in neighbours.items():
-        cells = outcome(made).release.drawn().to_write()
+        cells = outcome(made).release.drawn().cells
         zone = cells["zone"].astype(int)
         busy = (cells["people"] > NEIGHBOURS).groupby(zone // 100).sum() >= 16
         seen[name] = {"roamer": int(busy.sum()), "hermit": int((zone % 100 == 99).sum())}
@@ -78,7 +80,10 @@ def test_neighbouring_datasets_catch_a_mechanism_with_no_cap(neighbours, monkeyp
 
 
 def test_neighbouring_datasets_catch_cells_taken_from_the_data_with_no_threshold(neighbours, monkeypatch):
-    monkeypatch.setattr(noise, "mechanism", lambda bound, epsilon, *_: noise.Mechanism(bound.all / epsilon, None, 1, 0))
+    def unthresholded(tables, epsilon, _):
+        return [noise.Mechanism(bound.all / epsilon, None, 1, 0) for bound, _ in tables]
+
+    monkeypatch.setattr(noise, "mechanisms", unthresholded)
     assert betrayed(neighbours) == ["hermit"]
 
 
@@ -96,7 +101,11 @@ def test_nobody_adds_more_than_the_noise_is_scaled_for(kind):
     bound = totals.bound
     assert (own.agg(np.count_nonzero).max(), own.sum().max()) == (bound.cells, bound.all)
     assert 0 <= totals.sizes.min() <= totals.sizes.max() <= bound.each
-    assert totals.mechanism.scale == pytest.approx(bound.all / 0.5)
+    if totals.mechanism.gaussian:
+        longest = np.sqrt(own.agg(lambda sizes: (sizes**2).sum()).max())
+        assert noise.epsilon_of(longest**2 / (2 * totals.mechanism.scale**2), 1e-6) <= 0.5
+    else:
+        assert totals.mechanism.scale == pytest.approx(bound.all / 0.5)
     assert totals.share_capped > 0.1
 
 
@@ -110,14 +119,16 @@ def test_which_of_its_equal_totals_a_supplier_keeps_does_not_depend_on_who_came_
     "bound", [noise.Bound(1, 1, 1), noise.Bound(5, 5, 1), noise.Bound(5, 5, 5), noise.Bound(2, 600, 300)]
 )
 def test_delta_pays_for_every_cell_that_one_contributor_could_make_appear(bound):
-    found = noise.mechanism(bound, 0.7, 1e-6, False)
-    appears = stats.dlaplace(1 / found.scale).sf(found.threshold - bound.each)
-    assert 1 - (1 - appears) ** bound.cells <= found.delta * (1 + 1e-6) <= 1e-6 * (1 + 1e-6)
+    (found,) = noise.mechanisms(((bound, False),), 0.7, 1e-6)
+    over = found.threshold - bound.each
+    appears = stats.norm(0, found.scale).sf(over + 0.5) if found.gaussian else stats.dlaplace(1 / found.scale).sf(over)
+    assert 1 - (1 - appears) ** bound.cells <= found.rho_delta * (1 + 1e-6) <= found.delta * (1 + 1e-6)
+    assert found.delta <= 1e-6
     assert found.epsilon <= 0.7
 
 
 def test_a_preview_has_the_distribution_of_the_published_noise():
-    found = noise.mechanism(noise.Bound(2, 2, 1), 1, 0, True)
+    (found,) = noise.mechanisms(((noise.Bound(2, 2, 1), True),), 1, 0)
     counts = np.zeros(5000)
     for drawn in (found.draw(counts), found.preview(counts, np.random.default_rng(0))):
         shares = [(drawn == value).mean() for value in range(-4, 5)]
@@ -207,20 +218,29 @@ def test_under_noise_a_label_does_not_show_whose_spelling_came_first():
 
 def test_exports_add_up_until_the_budget_is_spent(cli, tmp_path):
     review = tmp_path / "review.toml"
-    assert cli("counts", CROWD, "--epsilon", 1, "--save", review).status == 0
+    assert cli("counts", CROWD, "--epsilon", 1, "--cap", 1, "--save", review).status == 0
     runs = [cli("export", review, "--out", tmp_path / str(number), "--json") for number in range(4)]
     assert [run.status for run in runs] == [0, 0, 0, 0]
     assert len({tuple(sorted(pd.read_csv(tmp_path / f"{n}/traces_counts.csv")["people"])) for n in range(4)}) == 4
     spent = [(entry.epsilon, entry.delta) for entry in Log.beside(review).entries()]
     assert spent == [(1, runs[0].json["counts"]["delta"])] * 4
     assert cli("check", tmp_path / "3/review.toml").status == 0
-    renamed = cli("counts", CROWD, "--epsilon", 0.5, "--save", tmp_path / "other.toml", "--json")
+    renamed = cli("counts", CROWD, "--epsilon", 0.5, "--cap", 1, "--save", tmp_path / "other.toml", "--json")
     assert (renamed.status, "add up to ε = 4.5" in renamed.json["reason"]) == (1, True)
     assert cli("export", review, "--out", tmp_path / "fifth").status != 0
 
 
+def test_gaussian_releases_add_up_under_zcdp_and_earlier_entries_keep_their_cost():
+    (each,) = noise.mechanisms(((noise.Bound(20, 20, 1), True),), 1, 1e-6)
+    epsilons = [together([each] * count, 4e-6)[0] for count in (1, 4, 12, 20)]
+    assert epsilons[0] == 1 and epsilons[1] < 2.1 and epsilons[2] < 4 < epsilons[3]
+    earlier = replace(each, rho=0)
+    assert together([earlier] * 3, 4e-6) == pytest.approx((3, 3e-6))
+    assert together([earlier, each, each], 4e-6)[0] == pytest.approx(1 + noise.epsilon_of(2 * each.rho, 3e-6))
+
+
 def test_delta_adds_up_too_and_a_ledger_has_its_own_budget():
-    made = counting(CROWD, epsilon=0.5).set({"budget.releases": 2})
+    made = counting(CROWD, epsilon=0.5, cap=1).set({"budget.releases": 2})
     assert [exported(made)[0].assessment.verdict for _ in range(2)] == ["pass", "pass"]
     assert assess(made.review, made.workspace, exporting=True).verdict == "fail"
     ledger = counting(payments(3000, 3), "ledger", epsilon=1, cap=1, clip=5000).set({"budget.releases": 1})

@@ -9,7 +9,7 @@ from paging import Page, upload
 from releases import LATER
 
 from pages.parts import uploads
-from pages.parts.state import fresh
+from pages.parts.state import Searching, fresh
 from riskcore import report
 from riskcore.core.errors import InputError
 from riskcore.review import log
@@ -41,13 +41,13 @@ def spent(session):
 
 def test_the_whole_meeting(cli, tmp_path):
     page = Page("join", draft({"points": HOMES}))
-    page.app.button("try Join 0").click()
-    page = sign(Page("decision", page.run().session))
+    page = sign(Page("decision", page.click("Groups of 6").session))
     assert ("verdict pass" in page.html, "Approved by The review board" in page.html) == (True, True)
     assert "approval has lapsed: the controls changed" in page.put("review.controls.points.blur.radius_m", 350).html
-    assert "lapsed" not in page.put("review.controls.points.blur.radius_m", 300).html
+    assert "lapsed" not in page.put("review.controls.points.blur.radius_m", 0).html
     page.open("Export").click("Export the release", "Export")
-    assert "age" not in pd.read_csv(io.BytesIO(page.session.export.publication.export.files["points_release.csv"]))
+    published = pd.read_csv(io.BytesIO(page.session.export.publication.export.files["points_release.csv"]))
+    assert published.groupby(list(published), dropna=False).size().min() >= 6
 
     (saved := tmp_path / "review.toml").write_text(page.saved, encoding="utf-8")
     HOMES.to_csv(tmp_path / "points.csv", index=False)
@@ -72,7 +72,8 @@ def test_an_export_outlives_typing_signing_and_another_format():
     page = exported(draft({"points": on_earth(people())}, **PRIVATE))
     first = pd.read_csv(io.BytesIO(page.session.export.publication.export.files["points_counts.csv"]))
     sign(page).session.put("view.export_format", "geoparquet")
-    assert page.open("Export").downloads == ["Download `points_counts.parquet `"]
+    assert page.open("Export").downloads == ["Download the release"]
+    assert "points_counts.parquet, README.md, datapackage.json" in page.html
     again = pd.read_parquet(io.BytesIO(page.session.export.publication.export.files["points_counts.parquet"]))
     pd.testing.assert_frame_equal(first, again, check_dtype=False)
     assert spent(page.session) == [1]
@@ -124,10 +125,10 @@ def test_a_review_from_a_command_asks_for_its_log(cli, tmp_path):
 
 def test_the_report_lists_the_alternatives_of_these_files_alone():
     page = Page("decision", draft({"points": HOMES[["x", "y"]].head(600)}))
-    search = page.session.search = Search(page.session.review, page.session.workspace)
+    search = Search(page.session.review, page.session.workspace)
     for _ in range(10):
         search.step()
-    page.session.recommendation = recommend(search)
+    page.session.searches["points"] = Searching(search, recommend(search))
     assert "Exact counts" in report.render(page.open("Sign and save").session.assessment())
     upload(page.session, "points", csv("other.csv", people(500, seed=1)), False)
     assert "Exact counts" not in report.render(page.open("Sign and save").session.assessment())

@@ -15,6 +15,7 @@ import riskcore
 from pages.parts.state import Session
 from riskcore.review.candidate import candidate
 from riskcore.review.saved import opened
+from riskcore.review.sweep import Sweeps
 
 STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 SEEDS = range(45)
@@ -83,12 +84,13 @@ def on_the_overview(path):
 def looking_doors(cli, path, command):
     """Return the verdict of each door that writes nothing."""
     names = {"colocate": ["colocation", "identify"], "identify": ["colocation", "identify"], "graph": ["suppliers"]}
-    compared = page_of(path, "decision").open("Compare").html
+    review, workspace, _ = opened(path)
+    sweep = Sweeps().as_on_a_page(review, workspace, review.datasets[0], None)
     return {
         "check": cli("check", path, "--json").json["verdict"],
         "check_review": riskcore.check_review(path).verdict,
         "overview": on_the_overview(path),
-        "compare": re.search(r"verdict</td>\s*<td>. (\w+)", compared)[1].lower(),
+        "track": sweep.judge(sweep.controls, in_full=True).verdict,
         **{f"page {name}": banner(page_of(path, name)) for name in names.get(command, [command])},
     }
 

@@ -182,9 +182,10 @@ def test_the_export_s_report_tells_the_truth_from_source_to_release(cli, tmp_pat
     report = report_of(out)
     assert run.json["join"]["kept"] == rows / 2000 < 0.9
     assert f"2,000 read; 100 set aside as unusable; {1900 - rows} removed" in report
-    assert "200 m disc mask, 15 min windows, k = 12" in report
+    assert "200 m disc mask, k = 12" in report
     assert "no amounts, no dates, k = 3 by pooling" in report
-    assert "Columns removed secret Columns accepted, and not attacked price" in report
+    assert "Columns removed: secret." in report.partition("A pass means")[0]
+    assert "Columns accepted, and not attacked price" in report
     assert "Columns removed date, amount" in report
     for file in (
         tmp_path / "points.csv",
@@ -300,7 +301,8 @@ def test_a_recommendation_goes_stale():
     assert assess(accepted, made.workspace).verdict == "pass"
     assert search.answers(made.review)
     assert search.answers(accepted.put("decision.approver", "The board"))
-    assert not search.answers(made.review.put("controls.ledger.band_ratio", 0))
+    assert not search.answers(made.review.put("controls.ledger.keep_buyers", 11))
+    assert not search.answers(made.review.put("budget.spend_share", 0.01))
 
 
 @pytest.mark.parametrize("hours", [0, 5])

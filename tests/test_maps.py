@@ -74,7 +74,7 @@ def test_the_sample_has_its_river_streets_and_districts():
         next(label["o"] for label in page.layer("names") if label["t"] == "Wrenham")[1] > 0
     )  # moved from under a disc
     assert set(page.tables[1]["place"]) <= set(bearings.town()[1].names)
-    assert [disc["label"] for disc in page.layer("rings")] == list("4321")
+    assert [disc["label"] for disc in page.layer("badges")] == list("4321")
 
 
 def test_a_users_map_has_the_nearest_names_and_then_their_own_streets():
@@ -105,7 +105,7 @@ def test_another_file_under_a_street_files_name_is_refused(data):
 def test_a_map_opens_on_a_pair_who_meet_far_from_everyone_else():
     page = Page("colocation", village([23_000, 4000]))
     view = page.map["initialViewState"]
-    (disc,) = page.layer("rings")
+    (disc,) = page.layer("badges")
     east_px = (disc["p"][0] - view["longitude"]) / 360 * 512 * 2 ** view["zoom"]
     assert 0 < east_px < 170 - 17  # half the narrowest map, less the disc
     assert disc["chosen"]
@@ -117,7 +117,13 @@ def test_a_disc_has_the_number_of_the_pair_whose_place_it_is():
     there = [12_000, 5000]
     town = Village(100).live().meet(0, 1, times=20, place=here).meet(0, 1, times=2, place=there).meet(2, 3, place=there)
     page = Page("colocation", draft({"traces": on_earth(town.frame())}, blur__radius_m=0))
-    assert [disc["label"] for disc in page.layer("rings")] == ["2", "1"]
+    assert [disc["label"] for disc in page.layer("badges")] == ["2", "1"]
+
+
+def test_pairs_that_share_a_place_share_a_badge_that_counts_them():
+    town = Village(100).live().meet(0, 1, times=20, place=[12_000, 100]).meet(2, 3, place=[12_000, 100])
+    page = Page("colocation", draft({"traces": on_earth(town.frame())}, blur__radius_m=0))
+    assert [badge["label"] for badge in page.layer("badges")] == ["1 +1"]
 
 
 def test_a_meeting_place_is_drawn_no_finer_than_a_few_streets_until_identifiers_are_shown():
@@ -154,8 +160,10 @@ def test_the_map_of_trips_shows_the_figure_of_the_verdict_and_is_linked_to_its_t
     for _, zone in zones.iterrows():
         assert trips.area_shape(result, areas.loc[trips.area_of_zone(result, zone)]).covers(zone["shape"])
     outline = page.layer("chosen")
-    page.run({"trip area example": (made.review.inputs, "B1")})
+    page.session.in_sight["trip area example"] = made.review.inputs, "B1"
+    page.run()
     assert (list(page.tables[0].query("mark != ''")["name"]), page.layer("chosen") != outline) == (["B1"], True)
+    assert "B1" in list(page.tables[0]["name"].head(5))  # in sight, with no scrolling
 
 
 def test_a_large_street_file_is_cut_down_to_its_main_roads():

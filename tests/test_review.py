@@ -306,6 +306,7 @@ def test_the_frontier_drops_what_is_beaten_on_both_counts():
         return Candidate(
             "points",
             PointControls(),
+            "",
             Line("", risk, 0.09, ""),
             Cost(kept=1, figures={}, usefulness=usefulness),
             verdict,
@@ -331,8 +332,10 @@ def test_when_nothing_useful_passes_the_way_out_is_named(cli, tmp_path):
         "traces": Village(60).live().meet(0, 1, times=25).frame(),
     }
     run = cli("recommend", make_review(tmp_path, tables), "--save", tmp_path / "better.toml")
+    assert (run.status, "Traces: nothing useful passes" in run.out) == (3, True)
+    assert not (tmp_path / "better.toml").exists()
+    run = cli("recommend", make_review(tmp_path, {"points": tables["points"]}), "--save", tmp_path / "better.toml")
     assert "Withholding phone" in run.out
-    assert re.search("Traces: publish (exact|private) counts", run.out)
     assert cli("check", tmp_path / "better.toml").status == 0
 
 

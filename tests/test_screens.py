@@ -109,7 +109,7 @@ CASES = {  # the roles, the settings, and the pages that they bear on
     "in hexagons": ({}, {f"controls.{name}.places": "hexagons" for name in ("points", "traces", "trips")}, MAPPED),
     "points as counts": ({}, {"controls.points.form": "counts"}, ["Counts"]),
     "trips as counts": ({}, {"controls.trips.form": "counts"}, ["Counts"]),
-    "totals": ({}, {"controls.ledger.pseudonyms": "totals"}, ["Suppliers", "Decision"]),
+    "totals": ({}, {"controls.ledger.pseudonyms": "totals"}, ["Suppliers", "Trade-offs", "Decision"]),
 }
 
 

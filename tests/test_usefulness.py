@@ -34,12 +34,17 @@ def by_question(result):
         ("traces", {}, {"blur.window_min": 480}, set()),
         ("traces", {"rotate": "week"}, {"rotate": "day"}, set()),
         ("traces", {"form": "trips", "places": "zones"}, {"k": 3}, {"history"}),
-        ("traces", {"form": "counts"}, {"counts.k": 12}, {"history", "times", "flows"}),
+        ("traces", {"form": "counts"}, {"counts.k": 12}, {"history", "times", "area_times", "flows"}),
         ("trips", {}, {"blur.radius_m": 1500}, set()),
         ("trips", {"places": "zones"}, {"k": 30}, set()),
-        ("trips", {"form": "counts"}, {"counts.epsilon": 0.1}, {"times"}),
+        ("trips", {"form": "counts"}, {"counts.epsilon": 0.1}, {"times", "area_times", "flow_times"}),
         ("ledger", {}, {"k": 8, "treatment": "drop-edges"}, set()),
-        ("ledger", {"pseudonyms": "totals"}, {"counts": {"epsilon": 5, "cap": 1, "clip": 500}}, {"suppliers"}),
+        (
+            "ledger",
+            {"pseudonyms": "totals"},
+            {"counts": {"epsilon": 5, "cap": 1, "clip": 500}},
+            {"suppliers", "network"},
+        ),
     ],
 )
 def test_every_form_says_what_it_answers_and_loses_more_under_harsher_controls(kind, form, harsher, lost):
@@ -130,10 +135,20 @@ def test_both_reports_hold_the_impact_assessment(internal):
         dataset="traces", form="Private counts", settings="noise at ε = 1", passes=True, usefulness=0.25
     )
     impact = {"purpose": "Plan <b>buses</b>", "harms": "Stalking of residents", "why_budget": "Council policy"}
+    impact |= {"lawful_basis": "Public task", "retention": "Two years"}
     made.set({"impact": impact, "alternatives": [tried, tried.replace(form="Blurred rows", passes=False)]})
     page = report.render(assess(made.review, made.workspace), internal=internal)
     part = page[page.index("Impact assessment") : page.index("From source to release")]
-    written = ["Plan &lt;b&gt;buses", "Stalking of residents", "Council policy", "Membership advantage: at most 10 %"]
+    written = [
+        "Public task",
+        "Two years",
+        "Stalking of residents",
+        "Council policy",
+        "Membership advantage: at most 10 %",
+    ]
     filled = ["Passes: noise at ε = 1", "25 %", "No setting passed", "The adversary tested: Someone who knows where"]
     assert [words for words in (*written, *filled) if words not in part] == []
     assert "People per zone are exact." in page
+    first_page = page.partition('<p class="first-page">')[0]
+    assert all(words in first_page for words in ("What is published", "Everyone", "Plan &lt;b&gt;buses", "is lost"))
+    assert "Not assessed" not in page

@@ -124,26 +124,6 @@ def test_each_control_keeps_the_suppression_that_is_set_and_says_so():
     assert not cases["exposed"].any()
 
 
-def test_every_control_offered_against_singling_out_has_been_attacked():
-    result = draft({"traces": Village(40).live().frame()}).outcome(Identify)
-    table = persons.each_control(result)
-    tried = np.array([result.under(variant.controls).tried for variant in persons.thinner_traces(result)])
-    assert tried.sum() > 1
-    assert table["kept"][~tried].eq(0).all()  # only a control that leaves nothing
-    assert table["verdict"][~tried].ne("pass").all()
-
-
-def test_the_threshold_advised_is_one_click_away_though_the_slider_has_no_such_stop():
-    village = Village(60).live()
-    minute = village.rng.choice(84, 12, replace=False) * 1440 + village.rng.integers(40, 70, 12) * 15 + 5
-    for turn in range(12):  # each time among eight people who are never seen again
-        village.add(np.r_[0, 1, 100 + 8 * turn + np.arange(8)], [12_050, 50], minute[turn])
-    page = Page("colocation", draft({"traces": village.frame()}, blur__radius_m=0)).open("What would help")
-    next(button for button in page.app.button if button.label == "Use k = 11").click()
-    assert page.run().session.outcome(Colocation).exposed_pairs == 0
-    assert page.session.review.controls.traces.k == 11
-
-
 def test_every_exposed_pair_is_listed_and_luck_has_no_score():
     village = Village(200).live()
     for one in range(0, 120, 2):
@@ -167,10 +147,10 @@ def test_who_is_exposed_lists_those_picked_out_by_their_identifiers():
 
 
 def test_bands_are_offered_for_numbers_only():
-    page = Page("join", draft({"points": people()})).open("What would help", help="Coarser columns")
+    page = Page("join", draft({"points": people()})).open("Columns")
     assert "Numbers to bands" in page.app.selectbox("coarsen how").options
     next(box for box in page.app.selectbox if box.label == "Coarsen a column").select("sex")
-    assert "Numbers to bands" not in page.open("What would help").app.selectbox("coarsen how").options
+    assert "Numbers to bands" not in page.open("Columns").app.selectbox("coarsen how").options
 
 
 def test_the_walk_is_short_and_shows_no_code_that_stands_for_a_place():
@@ -239,16 +219,13 @@ def test_a_press_release_counts_suppliers_and_keeps_its_buyers():
     assert f"{ledger['supplier'][ledger['buyer'] == 'b0'].nunique()} suppliers would fit" in page.html
 
 
-def test_defences_follow_the_sliders_and_the_cheapest_pass_comes_first():
+def test_defences_follow_the_sliders():
     made = draft({"ledger": payments()}, controls__ledger__band_ratio=1, facts__of_suppliers="buyers")
     made.accept(["date", "amount"])  # this adversary uses neither
     result = made.outcome(Suppliers)
-    table = Page("suppliers", made).open("What would help").tables[0]
     assert suppliers.defences(result)[0] == Variant("No defence", result.release.controls)
     plain = suppliers.compare_defences(result, 3).iloc[0]
     assert plain["exposed_fully"] == result.rounds[3].weight > 0.99
-    assert table["defence"].iloc[0].endswith("k = 5")
-    assert "Pass" in table["verdict"].iloc[0]
 
 
 @pytest.mark.parametrize("name", ["join", "identify", "colocation", "suppliers"])

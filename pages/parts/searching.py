@@ -14,7 +14,7 @@ def of(session: Session, dataset: Dataset) -> Searching | None:
     """Return the dataset's search, unless the review now asks another question."""
     searching = session.searches.get(dataset)
     if searching and not searching.search.answers(session.review):
-        session.drop_searches()
+        session.searches.pop(dataset).job.cancel()
         return None
     return searching
 

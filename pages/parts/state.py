@@ -69,8 +69,8 @@ class Searching:
     """One dataset's search, which runs beside the pages, and what it came to."""
 
     search: Search
-    job: BackgroundJob = field(init=False)
     recommendation: Recommendation | None = None
+    job: BackgroundJob = field(default_factory=lambda: BackgroundJob(()))
 
 
 @dataclass(frozen=True)

@@ -48,8 +48,9 @@ class Search:
         self._steps = self._all_steps()
 
     def answers(self, review: Review) -> bool:
-        """Return whether nothing but the controls has changed since it began."""
-        return question_of(review) == self.asked
+        """Return whether nothing has changed since it began, other than by sliders or by taking what it tried."""
+        covered = all(search.covers(review.controls.of(name)) for name, search in self.searches.items())
+        return covered and question_of(review) == self.asked
 
     @property
     def running(self) -> bool:
@@ -97,6 +98,21 @@ class DatasetSearch:
         self.dataset = sweep.dataset
         self.kind = KINDS[sweep.dataset]
         self._confirmed: set[Candidate] = set()
+        self._bases = {self._less_sliders(sweep.controls)}
+
+    def covers(self, controls: DatasetControls) -> bool:
+        """Return whether sliders alone lead to these controls from any that it began with or has judged."""
+        return self._less_sliders(controls) in self._bases
+
+    def _less_sliders(self, controls: DatasetControls) -> DatasetControls:
+        usual = type(controls)()
+        for slider in (widget for widget in self.kind.widgets if widget.widget == "slider"):
+            controls = controls.put(slider.setting, usual.get(slider.setting))
+        return controls
+
+    def _judge(self, controls: DatasetControls) -> Candidate | None:
+        self._bases.add(self._less_sliders(controls))
+        return self.sweep.judge(controls)
 
     @property
     def candidates(self) -> list[Candidate]:
@@ -229,7 +245,7 @@ class DatasetSearch:
             bands = () if name in rules else bands_for(self._attributes[name])
             for fuller in (before.with_rule(name, rule) for rule in (*bands, rules.get(name))):
                 helps = self._usefulness(fuller) >= self._usefulness(controls)
-                tried = self.sweep.judge(fuller) if helps and attacking else None
+                tried = self._judge(fuller) if helps and attacking else None
                 yield
                 if not helps or (attacking and not (tried and tried.safe and tried.keeps_enough)):
                     break
@@ -258,7 +274,7 @@ class DatasetSearch:
             yield
 
     def _attack(self, grid: SettingsGrid, at: int) -> None:
-        tried = self.sweep.judge(grid.settings[at])
+        tried = self._judge(grid.settings[at])
         grid.settled[at] = True
         if tried and tried.safe:
             grid.is_worth(at, tried.usefulness)
