@@ -68,7 +68,7 @@ def test_a_page_of_verdicts_gets_its_next_stops_ready_and_keeps_them_when_the_ar
     session.ahead.job.thread.join()
     cache.trim(0, fewest=0)
     near = [session.review.put("controls.points.blur.radius_m", radius_m) for radius_m in (250, 350)]
-    afresh = [Session(review, Workspace(made.workspace.files)).result(Join).finding for review in near]
+    afresh = [Session(review, Workspace(made.workspace.files)).assessment().results[0].finding for review in near]
     monkeypatch.setattr(Join, "measures", lambda _: pytest.fail("It was attacked again."))
     found = [Session(review, made.workspace).assessment(verdict_only=True).results[0] for review in near]
     assert [one.finding for one in found] == afresh

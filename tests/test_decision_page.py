@@ -53,11 +53,14 @@ def test_the_whole_meeting(cli, tmp_path):
     HOMES.to_csv(tmp_path / "points.csv", index=False)
     run = cli("check", saved, "--json")
     assert (run.status, run.json["join"]["reason"] in Page("join", page.session).html) == (0, True)
-    assert "second mask" in cli("export", saved, "--out", tmp_path / "again").out
 
     uploads.reopen(later := fresh(), [(saved.name, saved.read_bytes())])
     uploads.supply(later, csv("points.csv", HOMES))
     assert (later.review, later.assessment().verdict) == (page.session.review, "pass")
+
+    assert cli("export", saved, "--out", tmp_path / "again").status == 0  # groups are not drawn at random
+    again = pd.read_csv(tmp_path / "again/points_release.csv")
+    assert again.value_counts(dropna=False).sort_index().equals(published.value_counts(dropna=False).sort_index())
 
 
 def test_one_click_answers_a_question_and_the_report_lists_it():

@@ -186,7 +186,7 @@ def test_the_export_s_report_tells_the_truth_from_source_to_release(cli, tmp_pat
     assert "no amounts, no dates, k = 3 by pooling" in report
     assert "Columns removed: secret." in report.partition("A pass means")[0]
     assert "Columns accepted, and not attacked price" in report
-    assert "Columns removed date, amount" in report
+    assert "Columns removed: date, amount" in report
     for file in (
         tmp_path / "points.csv",
         out / "points_release.csv",

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from makers import Village, districts, draft, payments, people
+from makers import Village, districts, draft, on_earth, payments, people, rides
 from paging import Page, upload
 from releases import LATER
 from streamlit.testing.v1 import AppTest
@@ -229,6 +229,37 @@ def test_a_pin_outlives_a_column_that_it_used():
     entry = session.review.inputs[0]
     uploads.replace_input(session, entry, entry.put("layout.columns", entry.layout.columns | {"age": "withhold"}))
     assert [flag["name"] for flag in Page("tradeoffs", session).sent("flags")["flags"]] == ["Now", "Pin 1"]
+
+
+TABLES = {
+    "points": people(600).assign(email=lambda table: table["id"].astype(str) + "@example.org"),
+    "traces": on_earth(Village(30, 30).live().meet(0, 1).frame()),
+    "trips": rides(1500).assign(fare=range(1500)),
+    "ledger": payments(40),
+}
+
+
+@pytest.mark.parametrize("dataset", TABLES)
+def test_following_the_first_suggestion_ends_a_fail(dataset):
+    session = session_of({dataset: TABLES[dataset]})
+    tried = []
+    while failed := [one for one in session.assessment().results if one.finding.verdict == "fail"]:
+        tried.append(suggestions(failed[0], session.review)[0])
+        session.review = tried[-1].review
+        assert len(tried) < 10
+    assert ("Withhold `email" in next_steps.label(tried[0])) == (dataset == "points")
+    assert any("Withhold `fare" in next_steps.label(one) for one in tried) == (dataset == "trips")
+
+
+@pytest.mark.parametrize(("dataset", "epsilon"), [("points", None), ("points", 5), ("ledger", None)])
+def test_failing_counts_are_offered_more_noise_and_never_less(dataset, epsilon):
+    table = on_earth(people()) if dataset == "points" else payments(40)
+    path = f"controls.{dataset}.counts.epsilon"
+    form = {"controls__points__form": "counts", "controls__ledger__pseudonyms": "totals", path: epsilon}
+    session = session_of({dataset: table}, **form)
+    first, *others = suggestions(session.assessment().results[0], session.review)
+    assert (first.words, first.review.get(path)) == ("Add noise at ε = 1", 1)
+    assert {one.review.get(path) for one in others} == {epsilon}
 
 
 def test_exports_of_the_sample_spend_nothing_of_a_real_files_budget():

@@ -162,7 +162,7 @@ def test_the_uniqueness_table_equals_a_plain_count():
     assert row.model_same_buyers == pytest.approx(row.model_twins / 66)  # 12 buyers make 66 pairs
 
 
-@pytest.mark.parametrize("controls", [{}, {"k": 3}, {"pseudonyms": "row"}])
+@pytest.mark.parametrize("controls", [{}, {"k": 3}, {"pseudonyms": "row", "band_ratio": 1}])
 def test_the_list_of_exposed_suppliers_is_the_verdict_s(controls):
     outcome = draft({"ledger": payments()}, controls__ledger=controls).outcome(Suppliers)
     listed = outcome.by_supplier()
@@ -172,7 +172,8 @@ def test_the_list_of_exposed_suppliers_is_the_verdict_s(controls):
 
 def test_a_first_day_after_the_data_leaves_the_box_that_mends_it():
     page = Page("counts", draft({"trips": rides(200)}, controls__trips={"form": "counts"}))
-    page.app.date_input("review.controls.trips.counts.first_day").set_value("2100-01-01").run()
+    page.session.put("review.controls.trips.counts.first_day", "2100-01-01")
+    page.app.run()
     assert "Check those dates" in page.problem
     page.app.date_input("review.controls.trips.counts.first_day").set_value(None).run()
     assert not page.problem

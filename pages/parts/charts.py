@@ -11,7 +11,7 @@ import streamlit as st
 
 from pages.parts.stepper import HEIGHT
 from riskcore.attacks.outcome import Outcome
-from riskcore.attacks.risk import NAMES, Risk
+from riskcore.attacks.risk import Risk
 from riskcore.core.stats import percent, spoken
 from riskcore.review.assessment import Result
 
@@ -174,8 +174,7 @@ def steps_of_knowledge(
         clear_of_the_curve = max(best, min(heights[last] + 0.09, 1))
         font = {"size": 15, "color": PURPLE}
         labels.append(label(last, clear_of_the_curve, f"Verdict: {percent(best)}", yshift=22, font=font))
-    in_the_verdict = (line for line in result.finding.lines if line.name == NAMES["worst_group"])
-    if worst_off := next(in_the_verdict, answers.answers.get("worst_group")):
+    if worst_off := answers.answers.get("worst_group"):
         worst = worst_off.value
         traces.append(dots(worst_off.name, [last], [worst], RED, "diamond", 14) | tip)
         room_from = (best or chart.values[last]) + 0.3

@@ -72,6 +72,7 @@ def page(name: str, heading: str, screen: Screen, attack: type[Outcome[Any]] | N
         _carry_on(session, task, attack, dataset_in_hand, its_sliders)
         sliders.drawn()
     session.errands = None
+    live.page_is_drawn()
     if session.problem == problem:
         session.problem = None
 

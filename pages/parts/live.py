@@ -1,30 +1,35 @@
 """Parts of a page that fill in while the background works, and then stop asking."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import streamlit as st
 
 from pages.parts import show
+from pages.parts.state import current
 
-# It holds back while a slider's move is on its way, and in a tab that nobody sees.
-SCRIPT = """export default function ({ data, setTriggerValue }) {
-  let timer;
-  const ask = () => {
-    if (document.body.dataset.stale || document.hidden) timer = setTimeout(ask, data.every_ms);
-    else setTriggerValue("again", Date.now());
-  };
-  if (data.more) timer = setTimeout(ask, data.every_ms);
-  return () => clearTimeout(timer);
-}"""
+SCRIPT = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
 
 
 def has_a_browser() -> bool:
     return st.context.url is not None
 
 
+def page_is_drawn() -> None:
+    """Note what the whole page was drawn for."""
+    st.session_state["drawn for"] = _in_hand()
+
+
+def _in_hand() -> tuple[object, ...]:
+    session = current()
+    return session.review, session.view, st.session_state.get("last_move")
+
+
 @st.fragment
 def filling(key: str, draw: Callable[[], bool], every_ms: int = 600) -> None:
     """Draw something, and draw it again for as long as it returns that more is to come."""
+    if not current().is_drawing and st.session_state.get("drawn for") != _in_hand():
+        st.rerun()  # the browser sent a change along with this part's request, so the rest of the page missed it
     more = False
     with show.problems():
         more = draw()

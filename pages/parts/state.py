@@ -155,9 +155,14 @@ class Session:
         self.ahead = LookAhead(sweep, page, sliders, earlier, in_hand, self.errands or (), in_full=form is not None)
 
     @property
+    def is_drawing(self) -> bool:
+        """Whether a whole page is being drawn, and not just a part that fills in."""
+        return self.errands is not None
+
+    @property
     def is_working(self) -> bool:
         """Whether more may yet come of the background, without the user doing anything."""
-        return self.errands is not None or bool(self.ahead and self.ahead.job.thread.is_alive())
+        return self.is_drawing or bool(self.ahead and self.ahead.job.thread.is_alive())
 
     def rest(self) -> None:
         """Keep no result and make none ready, as nobody is looking."""

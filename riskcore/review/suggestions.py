@@ -88,11 +88,11 @@ class Trials:
 
     @property
     def helpful(self) -> list[tuple[Suggestion, Candidate]]:
-        """The passes, most useful first, and then the others, safest first."""
+        """The passes, most useful first, then withholding columns, and then the others, safest first."""
 
-        def rank(pair: tuple[Suggestion, Candidate]) -> tuple[bool, float]:
-            tried = pair[1]
-            return (False, -tried.usefulness) if tried.verdict == "pass" else (True, tried.risk)
+        def rank(pair: tuple[Suggestion, Candidate]) -> tuple[int, float]:
+            offer, tried = pair
+            return (0, -tried.usefulness) if tried.verdict == "pass" else (1 if offer.columns else 2, tried.risk)
 
         return sorted(filter(None, list(self._tried.values())), key=rank)
 
@@ -113,11 +113,19 @@ class Trials:
                     tried = judged(offer.review)
                 except InputError:
                     continue
-                helps = tried.verdict == "pass" or (tried.verdict == "fail" and tried.risk < NOTABLY * now.risk)
-                helps |= (now.verdict, tried.verdict) == ("fail", "inconclusive") and tried.cost.useful
-                self._tried[offer.words] = (offer, tried) if helps and tried.keeps_enough and tried.cost.kept else None
+                self._tried[offer.words] = (offer, tried) if _helps(now, tried) else None
                 yield
         self.done = True
+
+
+def _helps(now: Candidate, tried: Candidate) -> bool:
+    """Return whether enough is left, and it passes, lowers the risk, or clears a column that stood in the way."""
+    if not (tried.keeps_enough and tried.cost.kept):
+        return False
+    before, after = (
+        {name for one in its.objections if one.effect != "note" for name in one.columns} for its in (now, tried)
+    )
+    return tried.verdict == "pass" or tried.risk < NOTABLY * now.risk or after < before
 
 
 def on_trial(review: Review, form: Form) -> Review:
