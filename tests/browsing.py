@@ -95,7 +95,10 @@ class Visitor:
         return self.settle()
 
     def choose(self, label, option):
-        self.page.get_by_role("combobox", name=label).click()
+        box = self.page.get_by_role("combobox", name=label)
+        box.scroll_into_view_if_needed()
+        self.settle()  # a scroll would close its list
+        box.click()
         return self.click(option, "option")
 
     def upload(self, label, *paths):

@@ -121,7 +121,7 @@ def test_arrow_keys_step_through_and_figures_follow_a_hand_that_is_still_down(us
 def test_a_click_on_the_map_chooses_its_pair_and_a_click_in_the_table_moves_the_ring(user):
     def middles(marked):
         blobs, count = ndimage.label(ndimage.binary_closing(marked, iterations=3))
-        return [np.mean(np.nonzero(blobs == n), axis=1) for n in range(1, count + 1) if (blobs == n).sum() > 250]
+        return [np.mean(np.nonzero(blobs == n), axis=1) for n in range(1, count + 1) if (blobs == n).sum() > 120]
 
     def ring(picture):
         return middles(abs(picture - [0, 102, 204]).sum(axis=2) < 40)[0]

@@ -91,7 +91,7 @@ def _offer_as_json(offer: recommending.Offer) -> dict[str, object]:
     }
 
 
-def _print_recommendation(recommendation: recommending.Recommendation, review: Review, as_json: bool) -> None:
+def _print_recommendation(recommendation: recommending.Recommendation, search: Search, as_json: bool) -> None:
     controls = recommendation.controls
     if as_json:
         figures = {
@@ -102,8 +102,7 @@ def _print_recommendation(recommendation: recommending.Recommendation, review: R
         typer.echo(json.dumps(figures, indent=2, default=str))
         return
     lines = list(recommendation.advice)
-    if controls:
-        lines += [f"{dataset.capitalize()}: {controls.describe(dataset)}" for dataset in review.datasets]
+    lines += [f"{pick.dataset.capitalize()}: {pick.settings}" for pick in search.best()]
     lines += map(_offer_in_words, recommendation.offers)
     output.say("\n".join(lines))
 
@@ -165,7 +164,7 @@ def recommend(
         if better.decision.outcome != review.decision.outcome:
             output.warn("The decision was about other settings, so the new review is undecided.")
         saved.save(better, workspace, save)
-    _print_recommendation(recommendation, review, as_json)
+    _print_recommendation(recommendation, search, as_json)
     raise typer.Exit(output.EXIT_STATUS["pass" if recommendation.controls else "inconclusive"])
 
 

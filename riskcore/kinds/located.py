@@ -9,6 +9,7 @@ import pandas as pd
 
 from riskcore.core.cache import cached, cached_property
 from riskcore.core.settings import ZONED, Blur, Budget, Coarsening
+from riskcore.core.stats import listed
 from riskcore.core.table import Table
 from riskcore.core.zones import Hexagons
 from riskcore.io.roles import match_column
@@ -24,7 +25,7 @@ from riskcore.protect.controls import LocatedControls
 from riskcore.protect.cost import Analysis, Answer
 from riskcore.protect.placing import placed
 from riskcore.protect.release import Release, Rows
-from riskcore.protect.sliders import PLACES, Control, choice, for_blur, for_rows, mask_shape, threshold
+from riskcore.protect.sliders import PLACES, Control, choice, for_blur, for_rows, mask_shape, noise_in_words, threshold
 from riskcore.protect.source import Source
 from riskcore.usefulness.clusters import clustered_column, clusters
 from riskcore.usefulness.columns import chosen_column, columns_kept
@@ -89,14 +90,18 @@ class LocatedKind(Kind[AnyRows, AnyLocated]):
     def in_words(self, controls: AnyLocated) -> list[str]:
         if controls.is_totals:
             return count_controls.in_words(controls.counts, self.measure)
-        return [*self.rows_in_words(controls), *map(_rule_in_words, controls.rules)]
+        withheld = [rule.column for rule in controls.rules if not rule.size]
+        coarser = [_rule_in_words(rule) for rule in controls.rules if rule.size]
+        return [*self.rows_in_words(controls), *coarser, *([f"{listed(withheld, 3)} withheld"] if withheld else [])]
 
     def as_applied(self, source: Source[Any], controls: AnyLocated) -> str:
-        """A file that names its zones keeps them, and one with no times has no windows."""
+        """A file that names its zones keeps them. One with no times has no windows, and one of nobody no cap."""
         if source.table.zone_names is not None and not source.pieces:
             controls = controls.replace(places="zones").put("counts.zones", True)
-        idle = _times_in_words(controls) if self.is_undated(source) else ""
-        return ", ".join(words for words in self.in_words(controls) if words != idle)
+        idle = [_times_in_words(controls)] if self.is_undated(source) else []
+        if controls.is_noisy and not source.table.intake.owner:
+            idle += noise_in_words(controls.counts)[1:]
+        return ", ".join(words for words in self.in_words(controls) if words not in idle)
 
     def rows_in_words(self, controls: AnyLocated) -> list[str]:
         """Return a phrase for each setting that is in force where rows are published."""
@@ -172,6 +177,8 @@ class LocatedKind(Kind[AnyRows, AnyLocated]):
         if self.ways[way].totals:
             return list(count_variants.ladders(source, now, way, budget))
         plain = now.replace(form="rows", k=1, places=now.places if source.finished else "masked")
+        if source.table.zone_names is not None and not source.finished and "zones" in self.ways:
+            return self.ladders_of_rows(source, plain.replace(places="zones"), way) if way == "zones" else []
         if way == "zones":
             plain = in_any_zones(source, plain)
             if source.finished or plain.places not in ZONED:
@@ -266,8 +273,6 @@ def _times_in_words(controls: LocatedControls) -> str:
 
 
 def _rule_in_words(rule: Coarsening) -> str:
-    if not rule.size:
-        return f"{rule.column} withheld"
     if rule.rule == "bands":
         return f"{rule.column} in bands of {rule.size}"
     return f"{rule.column} cut to {rule.size} characters"

@@ -100,7 +100,8 @@ class TripKind(LocatedKind[Trips, TripControls]):
         return source.table.attributes
 
     def with_room_for_columns(self, source: Source[Trips], bare: TripControls) -> list[TripControls]:
-        return [bare.replace(k=TRIP_THRESHOLDS[1])] if bare.k == 1 else []
+        """Return the controls with the next threshold up."""
+        return [bare.replace(k=k) for k in TRIP_THRESHOLDS if k > bare.k][:1]
 
 
 def tally_of_trips(release: TripRelease, true: Tally) -> Tally:
