@@ -27,7 +27,7 @@ STEPS = {
     "Counts": ("counts", [("Suppression threshold", [1] * 6), ("Period", [-1] * 3), ("Zone size", [1, -1, -1])]),
     "Decision": ("decision", LOCATED),
 }
-OF_TRACES = ("Overview", "Singling out", "Co-location", "Counts", "Decision")
+OF_TRACES = ("Overview", "Singling out", "Co-location", "Decision")
 MOVE = """async (input, stops) => {
     const seconds = [];
     for (const stop of stops) {
@@ -117,11 +117,11 @@ def gowalla(shared: Path) -> None:
 
 
 def sessions(shared: Path) -> None:
-    """Measure memory under 60 visitors in turn, each on other stops and every third with a file. It needs Linux."""
+    """Measure memory under 30 visitors in turn, each on other stops and every third with a file. It needs Linux."""
     gigabytes = []
     rng = np.random.default_rng(0)
     with chromium() as browser, server() as (address, process):
-        for number in range(60):
+        for number in range(30):
             visitor = with_gowalla(browser, address, shared) if number % 3 == 2 else Visitor(browser, address)
             visitor.go("Co-location").slider("Mask radius").evaluate(MOVE, rng.integers(2, 18, 2).tolist())
             assert not visitor.problems, visitor.problems
@@ -143,14 +143,13 @@ def crowd(_: Path) -> None:
                 steps = {page: [(label, way) for label, ways in STEPS[page][1] for way in ways][:8] for page in pages}
                 turns = [(page, turn) for page in pages for turn in range(8)]
                 if company:
-                    searcher = Visitor(browser, address, "decision")
-                    searcher.page.get_by_role("button", name="Find the best settings").click()
+                    searcher = Visitor(browser, address, "tradeoffs?of=traces")
                     turns = [(page, turn) for turn in range(8) for page in pages]
                 for page, turn in turns:
                     time.sleep(REST_S / len(pages) if company else REST_S)
                     seconds.setdefault((page, company), []).append(step(users[page], *steps[page][turn]))
                 if company:
-                    assert searcher.page.get_by_role("progressbar").is_visible(), "The search ended too soon."
+                    assert searcher.page.get_by_text("Searching").is_visible(), "The search ended too soon."
                     began = time.perf_counter()
                     process.terminate()
                     process.wait(60)

@@ -121,7 +121,7 @@ def test_arrow_keys_step_through_and_figures_follow_a_hand_that_is_still_down(us
 def test_a_click_on_the_map_chooses_its_pair_and_a_click_in_the_table_moves_the_ring(user):
     def middles(marked):
         blobs, count = ndimage.label(ndimage.binary_closing(marked, iterations=3))
-        return [np.mean(np.nonzero(blobs == n), axis=1) for n in range(1, count + 1) if (blobs == n).sum() > 120]
+        return [np.mean(np.nonzero(blobs == n), axis=1) for n in range(1, count + 1) if (blobs == n).sum() > 80]
 
     def ring(picture):
         return middles(abs(picture - [0, 102, 204]).sum(axis=2) < 40)[0]
@@ -133,8 +133,8 @@ def test_a_click_on_the_map_chooses_its_pair_and_a_click_in_the_table_moves_the_
     walking(at_300_m(user, "Co-location"), False)
     first = followed()
     picture = pixels(user)
-    discs = middles((picture[..., 0] > 130) & (picture[..., 1] < 50))
-    y, x = max(discs, key=lambda at: np.hypot(*(at - ring(picture))))
+    discs = middles(ndimage.binary_opening(abs(picture - [28, 36, 48]).sum(axis=2) < 30, np.ones((3, 3))))
+    y, x = min(discs, key=lambda at: at[0])  # the scale bar is as dark, and lies lowest
     user.page.get_by_test_id("stDeckGlJsonChart").last.hover(position={"x": x, "y": y})
     user.page.get_by_text(": exposed, met").wait_for()
     user.page.mouse.down()

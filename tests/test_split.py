@@ -27,7 +27,7 @@ from riskcore.review.writing import written
 
 LOOSE = {"pi_unique": 1, "pi_guess": 1, "pi_unique_area": 1, "membership": 1}
 ZONED = {"trips": {"places": "zones", "k": 4}}
-PAPERS = ["report.html", "review.toml"]
+PAPERS = ["report.html", "review.toml", "README.md", "datapackage.json", "zones.geojson"]
 
 
 def nights(count=6000):
@@ -96,18 +96,26 @@ CASES = {
     "riders": (lambda: with_riders(nights()), ZONED, {}),
     "named zones": (lambda: named(nights()), ZONED, {}),
     "summer time": (lambda: in_summer_time(nights()), ZONED, {}),
+    "a named time zone": (nights, ZONED, {"timezone": "Asia/Kolkata"}),
     "flows": (nights, counting("trips", k=3), {}),
     "flows of riders": (lambda: in_summer_time(with_riders(nights())), counting("trips", k=3), {}),
     "people": (lambda: Village(200, days=14).live().frame(), counting("traces", k=5), {}),
 }
 
 
-def prepared(folder, table, controls, **settings):
+def prepared(folder, table, controls, timezone=None, **settings):
     """The signed review of the whole table, and the table in three files by time."""
     dataset, time = ("trips", "start_time") if "start_time" in table else ("traces", "timestamp")
     table = table.sort_values(time, ignore_index=True)
     zones = {} if "start_lat" in table else {"zones": districts(4, 4000 if dataset == "trips" else 8000)}
     path = make_review(folder, {dataset: table} | zones, controls=controls, budget=LOOSE, **settings)
+    if timezone:
+        edit(
+            path,
+            lambda review: review.replace(
+                inputs=[review.inputs[0].put("layout.timezone", timezone), *review.inputs[1:]]
+            ),
+        )
     approve(path)
     thirds = np.array_split(table.index, 3)
     files = [saved(table.loc[rows], folder / f"{number}.csv") for number, rows in enumerate(thirds[:2])]
@@ -202,6 +210,8 @@ def test_a_long_file_gives_the_folder_that_a_short_one_does(here, monkeypatch, t
     assert (in_pieces.verdict, in_pieces.warnings) == ("pass", in_memory.warnings)
     assert flat(in_pieces.figures) == flat(in_memory.figures)
     assert names_in(long / "out") == names_in(short / "out") == sorted([*in_memory.figures["files"], *PAPERS])
+    for name in ("README.md", "zones.geojson"):
+        assert (long / "out" / name).read_bytes() == (short / "out" / name).read_bytes()
     pd.testing.assert_frame_equal(rows_in(long / "out"), rows_in(short / "out"))
     for name in PAPERS:
         assert without_hashes(long / "out" / name) == without_hashes(short / "out" / name)

@@ -367,7 +367,8 @@ def test_the_recommendation_keeps_what_columns_it_can_and_its_export_passes(cli,
         True,
         True,
     )
-    assert all(f"{name} withheld" in report or f"{name} in bands of" in report for name in ("secs", "miles", "tip"))
+    removed = report.partition("Columns removed:")[2].partition("</td>")[0]
+    assert all(name in removed or f"{name} in bands of" in report for name in ("secs", "miles", "tip"))
 
 
 def test_a_zone_spelt_differently_at_the_two_ends_is_one_zone():
@@ -381,3 +382,13 @@ def test_trips_in_the_reviews_zones_are_not_attacked_again_at_another_radius():
     wider = made.review.controls.trips.put("blur.radius_m", 1000)
     assert first.under(wider) is first
     assert first.under(wider.put("places", "masked")).release.blur.radius_m == 1000
+
+
+def test_a_day_wide_window_begins_at_the_local_midnight():
+    made = draft({"trips": rides(600, hours=14), "zones": districts(2)}, controls__trips={"places": "zones", "k": 60})
+    (entry, zones) = made.review.inputs
+    made.set({"inputs": [entry.put("layout.timezone", "America/Los_Angeles"), zones]})
+    trips = made.outcome(TripJoin).release.table
+    day_wide = trips.window_s == 86_400
+    assert day_wide.sum() > 20
+    assert set(trips.times.local_s[day_wide] % 86_400) == {0}

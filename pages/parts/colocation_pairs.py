@@ -124,7 +124,7 @@ def _titled(title: str, result: Colocation) -> None:
 
 
 def _map(session: Session, result: Colocation, positions: Positions, key: str, follows: bool) -> None:
-    """Draw one map. On one that `follows` the page's pair, that pair is ringed, and a click chooses another."""
+    """Draw one map. On one that `follows` the page's pair, that pair is blue, and a click chooses another."""
     grid = _grid_to_show(session, result, positions)
     pair = next(chosen(session, result)[["a", "b"]].itertuples(index=False, name=None), None) if follows else None
     heat = described(session, result, cached(evidence.heat)(result, grid, pair))

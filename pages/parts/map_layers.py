@@ -28,7 +28,7 @@ LINES = {  # the colour and the width of each kind
 PIXELS = "'pixels'"  # pydeck takes a bare string for a column's name
 MOST_APART = 300  # more zones are too small for gaps between them
 BADGE_PX = 14
-PATCH_PX = 16
+PATCH_PX = 11
 Ring = list[list[float]]
 LayerRows: TypeAlias = pd.DataFrame | list[dict[str, Any]]
 
@@ -68,20 +68,17 @@ def merging(rows: pd.DataFrame) -> Layer:
 def badges(rows: pd.DataFrame, name: str) -> Layer:
     """Return a badge with its `label` on each place. Of those that would overlap, only the earliest shows."""
     rows = rows.assign(
-        first=np.linspace(1000, -1000, len(rows)).round(1),
-        edge=[BLUE if chosen else WHITE for chosen in rows["chosen"]],
-        width=np.where(rows["chosen"], 5, 2),
-        ink=[WHITE if value > 0.5 else INK for value in rows["value"]],
+        first=np.linspace(1000, -1000, len(rows)).round(1), c=[BLUE if chosen else INK for chosen in rows["chosen"]]
     )
-    badge = {"background": True, "background_padding": [7, 3], "background_border_radius": 12}
-    colouring = {"get_background_color": "c", "get_border_color": "edge", "get_border_width": "width"}
+    badge = {"background": True, "background_padding": [6, 2], "background_border_radius": 12}
+    colouring = {"get_background_color": "c", "get_border_color": WHITE, "get_border_width": 2}
     apart = {
         "extensions": [{"@@type": "CollisionFilterExtension"}],
         "get_collision_priority": "first",
-        "collision_test_props": {"sizeScale": 2.4},
+        "collision_test_props": {"sizeScale": 2.8},
     }
     style = {"get_text": "label", "font_weight": 700, "pickable": True}
-    return _words(rows[::-1], name, 16, "ink", **style, **badge, **colouring, **apart)
+    return _words(rows[::-1], name, 15, WHITE, **style, **badge, **colouring, **apart)
 
 
 def zones(window: Window, shapes: Array, values: Array, tips: Sequence[object], name: str) -> Layer:
@@ -140,7 +137,7 @@ def _layer(kind: str, rows: LayerRows, name: str, **options: Any) -> Layer:
     return Layer(f"{kind}Layer", records, name, get_position="p", **options)
 
 
-def _words(rows: LayerRows, name: str, size: int, colour: Sequence[int] | str, **options: Any) -> Layer:
+def _words(rows: LayerRows, name: str, size: int, colour: Sequence[int], **options: Any) -> Layer:
     font = {"font_family": "'sans-serif'", "character_set": "'auto'", "font_settings": {"fontSize": 2 * size}}
     return _layer("Text", rows, name, get_size=size, get_color=colour, **font, **options)
 

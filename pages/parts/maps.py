@@ -21,6 +21,7 @@ from riskcore.core.settings import Budget
 from riskcore.core.stats import Array, percent
 
 HEIGHT = 370
+MANY_MARKS = 15
 TOOLTIP = {"text": "{tip}", "style": {"color": "white"}}
 CARTO = "https://basemaps.cartocdn.com/gl/positron-gl-style/style.json"
 ONLY_NAMES = "These zones are only names, so there is no map. Add their polygons on the Data page."
@@ -72,7 +73,7 @@ def squares(
     """Draw squares coloured by risk. Those that are `solid` merge as the map zooms out, and show the highest.
 
     `rows` has `cell` (on `grid`), `value` from 0 to 1 and `tip`, the weightiest first. One that is `ringed` gets a
-    badge with its `label`, which is edged in blue if it is `chosen`.
+    badge with its `label`, which is blue if it is `chosen`. Maps whose keys begin with one word share a view.
     """
     back = backdrop(positions)
     cells = rows["cell"].to_numpy(np.int64)
@@ -85,7 +86,7 @@ def squares(
     fill = map_layers.squares(back, grid, cells, _clickable(key, "risk"), marks[["c", "tip", "row"]])
     merged = map_layers.merging(marks.loc[solid, ["p", "value"]])
     badges = map_layers.badges(ringed, _clickable(key, "badges"))
-    window = _window(key, positions, height, grid.centres(cells[rows["ringed"].to_numpy(bool)]))
+    window = _window_on(key.split()[0], positions, height, grid.centres(cells[rows["ringed"].to_numpy(bool)]))
     _draw(session, positions, window, key, [fill, merged], [badges], ringed["p"].tolist(), choose)
 
 
@@ -166,6 +167,16 @@ def _window(key: str, positions: Positions, height: int, focus: Positions) -> Wi
     window = window.holding(focus)
     st.session_state[f"{key} window"] = window
     return window
+
+
+def _window_on(key: str, positions: Positions, height: int, marked: Positions) -> Window:
+    """Return a window that holds a few marked places or, of many, opens on where most of them are, and stays there."""
+    back = backdrop(positions)
+    window = st.session_state.get(f"{key} window")
+    if (window is None or window.back is not back) and len(marked) > MANY_MARKS:
+        bulk = np.percentile(marked.offset_m(back.centre), [15, 85], axis=1)
+        st.session_state[f"{key} window"] = Window(back, bulk + np.array([[-2], [2]]) * back.grid.side_m, height)
+    return _window(key, positions, height, marked[:0] if len(marked) > MANY_MARKS else marked)
 
 
 def _ground(key: str, window: Window, around: bearings.Bearings) -> _Ground:

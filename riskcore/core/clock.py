@@ -1,6 +1,7 @@
 """The local clock that days and habits follow. Instants are seconds since 1970 in UTC."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from riskcore.core.stats import Array
 
 DAY_S = 86_400
+MIDWINTERS_S = (1_736_899_200, 1_752_537_600)  # 15 January and 15 July 2025
 QUARTER_HOUR_S = 900  # clocks change on a quarter hour
 
 
@@ -27,6 +29,12 @@ def on_local_clock(seconds: Array, timezone: TimeZone) -> Array:
     if timezone in (None, "UTC") or not len(seconds):
         return seconds
     return np.asarray(seconds + ahead_of_utc_s(seconds, timezone)).astype(seconds.dtype)
+
+
+@cache
+def winter_ahead_s(timezone: TimeZone) -> int:
+    """Return how far a named time zone is ahead of UTC outside summer time. It is one figure, whatever the data."""
+    return int(ahead_of_utc_s(np.array(MIDWINTERS_S), timezone).min()) if isinstance(timezone, str) else 0
 
 
 def timezone_name(timezone: TimeZone) -> str:

@@ -164,7 +164,7 @@ class Release(ABC, Generic[AnyTable]):
             sentences.append(f"{moved}{wider}. Count in areas that are several times as wide.")
         if blur.window_min and self.source.table.times:
             sentences.append(
-                f"A time is the start of a window of {blur.window_min} minutes. Windows follow on from midnight UTC. "
+                f"A time is the start of a window of {blur.window_min} minutes. "
                 "To count by any shorter period, spread each row evenly over its window."
             )
         if self.controls.k > 1 and not self.controls.is_grouped and not self.totals:

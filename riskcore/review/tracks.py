@@ -94,7 +94,10 @@ class Track:
         return tried is not None and tried.verdict == "pass"
 
     def few_stops(self, most: int) -> list[object]:
-        """Return so many of its stops, closer together at the mild end, with the present one among them."""
+        """Return so many of its stops, with the present one: its neighbours or, of many, more of the mild ones."""
+        if len(self.stops) < 2 * most:
+            first = max(min(self.at - most // 2, len(self.stops) - most), 0)
+            return self.stops[first : first + most]
         chosen = np.unique(((len(self.stops) - 1) * np.linspace(0, 1, most) ** 1.3).round().astype(int))
         chosen[abs(chosen - self.at).argmin()] = self.at
         return [self.stops[at] for at in chosen]

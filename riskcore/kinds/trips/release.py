@@ -18,7 +18,7 @@ from riskcore.io.roles import Role, find_column
 from riskcore.kinds.trips.controls import WideningControls
 from riskcore.kinds.trips.table import End, Trips
 from riskcore.kinds.trips.widening import DROPPED, windows_min
-from riskcore.protect.blur import cloak, coarsened_attributes, mask
+from riskcore.protect.blur import coarsened_attributes, mask
 from riskcore.protect.cost import Cost
 from riskcore.protect.release import Columns, Published, Rows
 from riskcore.protect.sliders import duration
@@ -109,9 +109,12 @@ class TripRelease(Rows[Trips]):
         if self.source.finished and self.controls.k == 1:
             return trips
         window_min = self.windows_min[self.rows]
-        ended = np.where(window_min > self.blur.window_min, np.nan, cloak(trips.end.time, self.blur.window_min))
+        ended = (
+            trips.window_starts(trips.end.time, 60 * self.blur.window_min) if self.blur.window_min else trips.end.time
+        )
+        ended = np.where(window_min > self.blur.window_min, np.nan, ended)
         window_s = 60 * window_min
-        started = np.floor(trips.start.time / np.maximum(window_s, 1)) * np.maximum(window_s, 1)
+        started = trips.window_starts(trips.start.time, window_s)
         if trips.window_s is not None:
             window_s = np.maximum(window_s, trips.window_s)
         start = replace(trips.start, time=started)

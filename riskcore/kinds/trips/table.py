@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from riskcore.core import spelling
-from riskcore.core.clock import TimeZone
+from riskcore.core.clock import TimeZone, winter_ahead_s
 from riskcore.core.errors import InputError
 from riskcore.core.geo import Positions
 from riskcore.core.intake import joined_intake
@@ -78,6 +78,12 @@ class Trips(Table):
     @property
     def times(self) -> Times:
         return Times(self.start.time, self.timezone)
+
+    def window_starts(self, seconds: Array, window_s: Array | int) -> Array:
+        """Return the start of each moment's window. Windows count from the time zone's midnight, in winter."""
+        ahead_s = winter_ahead_s(self.timezone)
+        width_s = np.maximum(window_s, 1)
+        return np.asarray(np.floor((seconds + ahead_s) / width_s) * width_s - ahead_s)
 
     @property
     def owners(self) -> Array | None:

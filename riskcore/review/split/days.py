@@ -18,6 +18,7 @@ import pandas as pd
 from riskcore.attacks.trips import narrowing
 from riskcore.attacks.trips.lineup import LONG
 from riskcore.attacks.trips.witness import hour_of_day
+from riskcore.core.clock import winter_ahead_s
 from riskcore.core.stats import Array, quantile
 from riskcore.core.table import codes
 from riskcore.io.roles import match_column
@@ -43,7 +44,9 @@ def span_s(controls: DatasetControls) -> int:
 def of_ends(trips: Trips, span_s: int) -> list[Array]:
     """Return the day in which each trip starts, and the one in which it ends. An undated end goes by the start."""
     ended = np.where(np.isnan(trips.end.time), trips.start.time, trips.end.time)
-    return [(seconds // span_s).astype(np.int64) for seconds in (trips.start.time, ended)]
+    return [
+        ((seconds + winter_ahead_s(trips.timezone)) // span_s).astype(np.int64) for seconds in (trips.start.time, ended)
+    ]
 
 
 def by_zone(trips: Trips, counted: Array | slice = slice(None)) -> Array:
@@ -143,7 +146,7 @@ class DayLoader:
             shard.take(np.flatnonzero(~np.isin(shard.table.rows, rival_rows))) for shard in published.store.shards(day)
         ]
         source = published.store.source(published.joined([*rivals, *shards] or [self._nothing()]))
-        first_s = day * span_s
+        first_s = day * span_s - winter_ahead_s(source.table.timezone)
         if self.written:
             origin = true.trips.store.source(true.trips.load(day))
             return Day(source, None, origin, first_s, first_s + span_s, true.all_days)
