@@ -34,6 +34,8 @@ def row(session: Session, attack: type[Outcome[Any]], dataset: Dataset) -> None:
     name.caption(attack.question)
     with words:
         result = assess(session.review, session.workspace, dataset=dataset, first=attack, verdict_only=True).results[0]
+        if dataset == session.view.dataset:  # its figure stands beside the sliders', which know all four answers
+            result = result.at_its_worst(session.risk(result))
         kept = f"{percent(result.account.cost.kept)} of the {dataset} kept."
         show.banner(result.finding.verdict, result.finding.reason, kept, style="row")
     with figure:

@@ -155,7 +155,7 @@ def cheapest_move(tracks: Sequence[Track], more: bool) -> str:
     track, tried = buy
     slider = track.slider
     stop = slider.text(tried.controls.get(slider.setting))
-    outcome = "passes" if tried.verdict == "pass" else f"does not pass yet ({figure(tried).lower()})"
+    outcome = "passes" if tried.verdict == "pass" else f"does not pass yet ({figure(tried)})"
     lead = "So far, the" if more else "The"
     return (
         f"{lead} slider that buys most safety for the least loss is the {slider.label.lower()}: "

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from riskcore.core.stats import percent
 from riskcore.review.candidate import Candidate
 
 
@@ -15,14 +14,14 @@ def mark(tried: Candidate | None) -> dict[str, Any] | None:
         "risk": round(tried.risk, 3),
         "figure": figure(tried),
         "usefulness": round(tried.usefulness, 3),
-        "useful": percent(tried.usefulness),
+        "useful": f"{100 * tried.usefulness:.0f} %",
     }
 
 
 def figure(tried: Candidate) -> str:
     """Return the figure that decides, unless something other than a figure does."""
     if not tried.cost.kept:
-        return "Nothing is left"
+        return "nothing is left"
     if tried.line is None or (tried.verdict == "fail" and tried.risk <= 1):
-        return "Not on a figure"
+        return "not because of a figure"
     return tried.line.brief

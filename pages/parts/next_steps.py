@@ -58,7 +58,7 @@ def _offers(session: Session, trials: Trials, verdict: Verdict) -> bool:
             st.markdown("Try:" if helpful else "Trying some changes…", width="content")
         for suggestion, tried in helpful:
             words = label(suggestion)
-            outcome = f"{percent(tried.usefulness)} useful" if tried.verdict == "pass" else figure(tried).lower()
+            outcome = f"{percent(tried.usefulness)} useful" if tried.verdict == "pass" else figure(tried)
             if st.button(f"{words}: {show.MARKS[tried.verdict][0]} {outcome}", key=f"try {suggestion.words}"):
                 undo.undoable(session, words.replace("`", "").strip().lower(), _take, session, suggestion)()
                 st.rerun()

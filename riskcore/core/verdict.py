@@ -49,10 +49,10 @@ class Line:
 
     @property
     def brief(self) -> str:
-        """Its name and its figure."""
+        """Its figure, and then its name."""
         is_share = 0.001 <= self.limit < 1 and self.value <= 1
         number = f"{self.value:,.0f}" if self.value >= 10 else f"{self.value:.2g}"
-        return f"{self.name} {percent(self.value) if is_share else number}"
+        return f"{percent(self.value) if is_share else number} {self.name[:1].lower()}{self.name[1:]}"
 
     @property
     def marginal(self) -> bool:

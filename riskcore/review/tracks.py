@@ -159,7 +159,10 @@ def best_buy(tracks: Sequence[Track]) -> tuple[Track, Candidate] | None:
     if now is None:
         return None
     moves = [(track, mark) for track in tracks for mark in track.marks if mark and mark.in_full and mark.keeps_enough]
-    if now.verdict != "pass" and (passes := [move for move in moves if move[1].verdict == "pass"]):
+    passes = [move for move in moves if move[1].verdict == "pass"]
+    if now.verdict == "pass":
+        moves = passes
+    elif passes:
         return max(passes, key=lambda move: move[1].usefulness)
 
     def bargain(move: tuple[Track, Candidate]) -> float:
