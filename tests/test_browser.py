@@ -120,8 +120,8 @@ def test_arrow_keys_step_through_and_figures_follow_a_hand_that_is_still_down(us
 
 def test_a_click_on_the_map_chooses_its_pair_and_a_click_in_the_table_moves_the_ring(user):
     def middles(marked):
-        blobs, count = ndimage.label(ndimage.binary_closing(marked, iterations=3))
-        return [np.mean(np.nonzero(blobs == n), axis=1) for n in range(1, count + 1) if (blobs == n).sum() > 80]
+        blobs, count = ndimage.label(ndimage.binary_opening(ndimage.binary_closing(marked, iterations=3), iterations=5))
+        return [np.mean(np.nonzero(blobs == n), axis=1) for n in range(1, count + 1) if (blobs == n).sum() > 50]
 
     def ring(picture):
         return middles(abs(picture - [0, 102, 204]).sum(axis=2) < 40)[0]
@@ -133,12 +133,13 @@ def test_a_click_on_the_map_chooses_its_pair_and_a_click_in_the_table_moves_the_
     walking(at_300_m(user, "Co-location"), False)
     first = followed()
     picture = pixels(user)
-    discs = middles(ndimage.binary_opening(abs(picture - [28, 36, 48]).sum(axis=2) < 30, np.ones((3, 3))))
+    discs = middles(abs(picture - [28, 36, 48]).sum(axis=2) < 30)
     y, x = min(discs, key=lambda at: at[0])  # the scale bar is as dark, and lies lowest
     user.page.get_by_test_id("stDeckGlJsonChart").last.hover(position={"x": x, "y": y})
     user.page.get_by_text(": exposed, met").wait_for()
     user.page.mouse.down()
     user.page.mouse.up()
+    user.page.mouse.move(0, 0)  # or its tooltip would hide the badge
     expect(user.page.get_by_text("They were near each other")).not_to_have_text(first, timeout=30_000)
     assert ring(pixels(user.settle())) == pytest.approx([y, x], abs=8)
     table = user.page.get_by_test_id("stDataFrame").first

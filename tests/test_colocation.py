@@ -5,6 +5,7 @@ from makers import MONDAY, Village
 from scipy import stats
 
 import riskcore
+from riskcore.attacks.colocation import pairs
 from riskcore.attacks.colocation.score import binomial_evidence, ppi, ratio_at
 from riskcore.core import errors
 
@@ -289,3 +290,16 @@ def test_too_many_encounters_are_refused(cli, monkeypatch, limit):
 def test_an_attack_that_could_not_find_a_pair_is_inconclusive(cli):
     figures = colocate(cli, Village(days=14).live(), window_min=1440)
     assert (figures["verdict"], figures["self_check"]) == ("inconclusive", False)
+
+
+def test_a_lag_takes_no_exposed_pair_away(cli, monkeypatch):
+    explained = pairs._explained
+
+    def excusing_all_under_a_lag(scored, models, setup):
+        table, cohorts = explained(scored, models, setup)
+        if any(model.nearness == pairs.LAGGED for model in models):
+            table.loc[:, "status"] = pairs.CHANCE
+        return table, cohorts
+
+    monkeypatch.setattr(pairs, "_explained", excusing_all_under_a_lag)
+    assert exposed(colocate(cli, Village().live().meet(0, 1), flags=["--lag-min", 60])) == PAIR

@@ -177,3 +177,15 @@ def test_a_first_day_after_the_data_leaves_the_box_that_mends_it():
     assert "Check those dates" in page.problem
     page.app.date_input("review.controls.trips.counts.first_day").set_value(None).run()
     assert not page.problem
+
+
+def test_a_withheld_column_is_withheld_everywhere():
+    made = draft({"points": people()})
+    made.set({"controls.points": made.review.controls.points.withholding(["age"])})
+    said = Page("join", made).html.partition("<style")[0]
+    assert "address and sex" in said and " age" not in said and "constant or empty" not in said
+    page = Page("data", made).run({"rows points 0": True})
+    role = next(box for box in page.app.selectbox if "`age " in box.label)
+    assert role.value == "withhold"
+    role.select("attribute")
+    assert page.run({"rows points 0": True}).session.review.controls.points.rules == ()

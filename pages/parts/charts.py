@@ -18,7 +18,6 @@ from riskcore.review.assessment import Result
 BLUE = "#1f5f8b"
 GREY = "#a9b1bd"
 RED = "#b3261e"
-GREEN = "#17663a"
 AMBER = "#b97800"
 PURPLE = "#6b4c9a"
 INK = "#1c2430"

@@ -24,7 +24,7 @@ from riskcore.io.file_types import FILE_TYPES, FileKind
 from riskcore.io.guesses import Ambiguous
 from riskcore.io.parts import Input
 from riskcore.io.reading import OWNERS
-from riskcore.io.roles import Role
+from riskcore.io.roles import Role, match_column
 from riskcore.io.streets import as_outline
 from riskcore.kinds import DATASETS, Dataset
 from riskcore.kinds.read_back import positions_of
@@ -176,7 +176,12 @@ def _roles(session: Session, entry: Input) -> None:
     cells = session.workspace.file(entry).sheet.cells
     roles = entry.layout.over(cells.columns).columns
 
+    controls = session.review.controls.of(entry.slot) if entry.slot in DATASETS else None
+    by_rule = [match_column(rule.column, roles) for rule in controls.rules if not rule.size] if controls else []
+
     def assign(column: str, role: Role) -> None:
+        if controls and column in by_rule:
+            session.use(entry.slot, controls.with_rule(column, None))
         uploads.replace_input(session, entry, entry.put("layout.columns", editing.with_role(roles, column, role)))
 
     names = {role: ROLE_NAMES.get(role, role.replace("_", " ")) for role in FILE_TYPES[entry.kind].roles}
@@ -187,7 +192,8 @@ def _roles(session: Session, entry: Input) -> None:
         for column in cells.columns:
             label = f"**{show.code(column)}** :gray[{show.code(_example(session, cells[column]))}]"
             key = f"role {entry.kind} {entry.key} {column}"
-            control(st.selectbox, label, roles.get(column), partial(assign, column), key, **options)
+            role = "withhold" if column in by_rule else roles.get(column)
+            control(st.selectbox, label, role, partial(assign, column), key, **options)
 
 
 def _example(session: Session, column: pd.Series) -> str:

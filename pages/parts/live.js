@@ -3,6 +3,7 @@
 const QUIET_MS = 700;
 const RETRY_MS = 100;
 const APART_MS = 200;
+const SETTLED_TURNS = 3;  // widgets take the server's new values just after a run, and a request carries them all
 
 if (!window.riskcoreQuiet) {
   window.riskcoreQuiet = { from: 0 };
@@ -12,9 +13,11 @@ if (!window.riskcoreQuiet) {
 
 export default function ({ data, setTriggerValue }) {
   let timer;
+  let idleTurns = 0;
   const ask = () => {
     const isIdle = document.querySelector('[data-test-script-state="notRunning"]') && !document.body.dataset.stale;
-    if (isIdle && !document.hidden && Date.now() > window.riskcoreQuiet.from) {
+    idleTurns = isIdle ? idleTurns + 1 : 0;
+    if (idleTurns >= SETTLED_TURNS && !document.hidden && Date.now() > window.riskcoreQuiet.from) {
       window.riskcoreQuiet.from = Date.now() + APART_MS;
       setTriggerValue("again", Date.now());
     } else {

@@ -86,7 +86,7 @@ def drawn() -> None:
 
 def fill_in(session: Session, sweep: Sweep, tracks: Sequence[Track]) -> None:
     """Send the tracks their marks, for as long as the background adds to them."""
-    live.filling("tracks", partial(_marks, session, sweep, tracks), every_ms=400)
+    live.filling("tracks", partial(_marks, session, sweep, tracks), every_ms=250)
 
 
 def _marks(session: Session, sweep: Sweep, tracks: Sequence[Track]) -> bool:

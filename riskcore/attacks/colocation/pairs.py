@@ -185,7 +185,16 @@ def score_release(events: Traces, traces: Traces, setup: Setup) -> Scored:
     models = setup.models(traces)
     pairs, pooled, unlisted = score_pairs(models, setup.threshold)
     pairs, cohort = _explained(pairs, models, setup)
+    if setup.meetings.lag_min:
+        pairs = _with_those_exposed_by(pairs, [model for model in models if model.nearness != LAGGED], setup)
     return Scored(setup, events, traces, models, ranked(pairs), pooled, unlisted, cohort)
+
+
+def _with_those_exposed_by(pairs: pd.DataFrame, unlagged: Sequence[Model], setup: Setup) -> pd.DataFrame:
+    """Return the pairs, with any that is exposed only without the lag. An adversary need not use what it knows."""
+    plain, _ = _explained(score_pairs(unlagged, setup.threshold).pairs, unlagged, setup)
+    exposed = (table[table["status"] == EXPOSED] for table in (pairs, plain))
+    return pd.concat([*exposed, pairs]).drop_duplicates(["a", "b"]).sort_values(["a", "b"], ignore_index=True)
 
 
 def _explained(pairs: pd.DataFrame, models: Sequence[Model], setup: Setup) -> tuple[pd.DataFrame, Array]:

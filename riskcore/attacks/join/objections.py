@@ -55,7 +55,7 @@ def _self_check(join: JoinFigures) -> Iterator[Objection]:
 
 
 def _notes(join: JoinFigures) -> Iterator[str]:
-    lacking = [name for name in join.records.attributes.columns if name not in join.attributes]
+    lacking = [name for name in join.records.attributes.columns if name not in join.raw.table.attributes]
     if lacking:
         cure = "If only the headings differ, pair them (--pair)."
         yield f"Not tested, as the targets lack them: {listed(lacking)}. {cure}"

@@ -68,7 +68,9 @@ def _picked_out(join: JoinFigures, strategy: Strategy) -> Iterator[Rate]:
 
 def _guessed_at_random(join: JoinFigures, counts: Candidates) -> Rate:
     value, tried = counts.won_by_guessing(_is_scored(join))
-    about = "" if _is_scored(join) or tried > 0.99 * len(join.targets) else "who have a candidate"
+    about = ""
+    if tried <= 0.99 * len(join.targets):
+        about = "in the release" if _is_scored(join) else "who have a candidate"
     return Rate("guessed", value, tried, who_knows(join, join.known), about=about)
 
 
@@ -106,7 +108,8 @@ def _best_guess(join: JoinFigures) -> Iterator[Rate]:
     who = who_knows(join, join.known)
     for hits, weight in _scorings(join):
         if weight.any():
-            about = f"({stronger.BEST_GUESS.lower()})"
+            base = "in the release " if weight.sum() < 0.99 * len(join.targets) else ""
+            about = f"{base}({stronger.BEST_GUESS.lower()})"
             yield Rate(
                 "guessed", min(share(hits.sum(), weight.sum()), 1), max(round(weight.sum()), 1), who, about=about
             )

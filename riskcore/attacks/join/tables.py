@@ -129,12 +129,16 @@ class JoinTables(Outcome[PointRelease]):
             headings = [name for part in self.source.parts for name in part.cells.columns]
             named = (find_column(name, headings, table.intake.name) for name in self.who.knows)
             names = list(filter(None, (match_column(name, table.attributes.columns) for name in named)))
-        return [name for name in dict.fromkeys(names) if name in self.raw.table.attributes]
+        return list(filter(self._can_be_compared, dict.fromkeys(names)))
+
+    def _can_be_compared(self, name: str) -> bool:
+        rule = self.release.coarsening(name)
+        return name in self.raw.table.attributes and not (rule and not rule.size)
 
     @cached_property
     def attributes(self) -> list[str]:
         """All the attributes that both tables have, with the adversary's first."""
-        shared = [name for name in self.source.table.attributes.columns if name in self.raw.table.attributes]
+        shared = list(filter(self._can_be_compared, self.source.table.attributes.columns))
         return list(dict.fromkeys(self.known + shared))
 
     def each_file(self, records: Points) -> list[Points]:
