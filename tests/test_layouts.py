@@ -120,6 +120,14 @@ def test_each_layout_gives_the_same_trips(name):
         assert end.positions.distance_m(plain.positions).max() < 0.01
 
 
+def test_a_duration_with_a_point_for_its_thousands_is_asked_about():
+    table = STARTED.assign(duration_s=["1.351", *["216"] * (len(STARTED) - 1)])
+    with pytest.raises(InputError, match="decimal or for thousands"):
+        read(table, "trips")
+    trips = read(table, "trips", decimal=",")
+    assert set(trips.end.time - trips.start.time) == {216, 1351}
+
+
 def test_a_duration_that_could_be_seconds_or_minutes_is_asked_about():
     table = STARTED.assign(duration=100)
     with pytest.raises(InputError, match="'duration': are these seconds or minutes"):

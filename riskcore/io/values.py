@@ -113,9 +113,14 @@ def amounts(guesses: Guesses, in_bands: bool = True) -> tuple[Array, bool]:
 
 
 def quantities(guesses: Guesses) -> Array:
-    """Return measures such as shares or minutes. They may have three decimals, so `1.234` is no question."""
-    if not guesses.stated.decimal:
-        cells = text(guesses.column)
+    """Return measures such as shares or minutes. They may have three decimals, so `1.234` is no question.
+
+    It is one where the other cells are whole numbers under a thousand.
+    """
+    cells = text(guesses.column)
+    unmarked = cells[~cells.str.fullmatch(r"[1-9]\d{0,2}\.\d{3}|")]
+    may_be_thousands = len(unmarked) and unmarked.str.fullmatch(r"\d{1,3}").all()
+    if not guesses.stated.decimal and not may_be_thousands:
         decimal = "," if cells.str.fullmatch(r"0,\d+|\d+,(?:\d\d?|\d{4,})").any() else "."
         if cells.str.contains("[.,]").any():
             guesses.made["decimal"] = decimal
