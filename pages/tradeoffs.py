@@ -93,8 +93,10 @@ def so_far(session: Session, sweep: Sweep, tracks: Sequence[Track], plane: Plane
             show.lead(advice(under_way, best, sweep))
             if best:
                 words = "Use the best so far" if is_searching else "Use the recommendation"
-                if st.button(words, "use the best", type="primary", disabled=best.controls == sweep.controls):
-                    go(session, sweep, "taking the recommendation", best.controls)
+                take = partial(go, session, sweep, "taking the recommendation", best.controls)
+                st.button(
+                    words, "use the best", on_click=take, type="primary", disabled=best.controls == sweep.controls
+                )
         show.one_note([cheapest_move(tracks, more), *further_advice(under_way, search)])
     if under_way and under_way.job.problem:
         show.problem(under_way.job.problem)
@@ -106,10 +108,9 @@ def so_far(session: Session, sweep: Sweep, tracks: Sequence[Track], plane: Plane
 
 
 def go(session: Session, sweep: Sweep, step: str, controls: DatasetControls) -> None:
-    """Take a setting, as its export was judged, and draw the whole page again."""
+    """Take a setting, as its export was judged."""
     review = as_searched(session.review, with_controls(session.review, sweep.dataset, controls))
     undo.undoable(session, step, session.put, "review", review)()
-    st.rerun()
 
 
 def own_settings(session: Session, sweep: Sweep) -> dict[str, Candidate]:

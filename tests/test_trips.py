@@ -11,6 +11,7 @@ from riskcore.attacks import gate
 from riskcore.attacks.trips import fitting, follow_up
 from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.core.geo import Grid, Positions
+from riskcore.review.drawing import rehearsal
 
 SHAPES = dict(zip(districts()["name"], shapely.from_wkt(districts()["wkt"]), strict=True))
 EPOCH = pd.Timestamp(0)
@@ -392,3 +393,5 @@ def test_a_day_wide_window_begins_at_the_local_midnight():
     day_wide = trips.window_s == 86_400
     assert day_wide.sum() > 20
     assert set(trips.times.local_s[day_wide] % 86_400) == {0}
+    (audit,) = rehearsal(made.review, made.workspace, 0).audit.results
+    assert sorted(audit.outcome.lineup.window_s) == sorted(trips.window_s)

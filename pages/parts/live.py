@@ -29,7 +29,7 @@ def _in_hand() -> tuple[object, ...]:
 def filling(key: str, draw: Callable[[], bool], every_ms: int = 600) -> None:
     """Draw something, and draw it again for as long as it returns that more is to come."""
     if not current().is_drawing and st.session_state.get("drawn for") != _in_hand():
-        st.rerun()  # the browser sent a change along with this part's request, so the rest of the page missed it
+        st.rerun()  # a change came with this part's request, and the rest of the page has missed it
     more = False
     with show.problems():
         more = draw()

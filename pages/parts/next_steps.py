@@ -59,9 +59,8 @@ def _offers(session: Session, trials: Trials, verdict: Verdict) -> bool:
         for suggestion, tried in helpful:
             words = label(suggestion)
             outcome = f"{percent(tried.usefulness)} useful" if tried.verdict == "pass" else figure(tried)
-            if st.button(f"{words}: {show.MARKS[tried.verdict][0]} {outcome}", key=f"try {suggestion.words}"):
-                undo.undoable(session, words.replace("`", "").strip().lower(), _take, session, suggestion)()
-                st.rerun()
+            take = undo.undoable(session, words.replace("`", "").strip().lower(), _take, session, suggestion)
+            st.button(f"{words}: {show.MARKS[tried.verdict][0]} {outcome}", f"try {suggestion.words}", on_click=take)
         if verdict == "fail" or helpful:
             st.page_link(PAGES["Trade-offs"], label="All trade-offs", icon=":material/balance:")
         elif not more:

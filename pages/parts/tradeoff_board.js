@@ -95,7 +95,7 @@ function forms({ columns, rows }, now) {
   ];
 }
 
-export default function ({ data, parentElement, setTriggerValue }) {
+export default function ({ data, parentElement, setStateValue }) {
   const part = (selector) => parentElement.querySelector(selector);
   const board = part(".board");
   const draw = () => {
@@ -112,7 +112,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   board.onpointerdown = () => (board.isPressed = true);
   board.onpointerleave = board.onclick = (event) => {
     const id = event.type === "click" && event.target.closest("[data-id]")?.dataset.id;
-    if (id && id !== data.now) setTriggerValue("go", id);
+    if (id && id !== data.now) setStateValue("go", { id, at: Date.now() });
     board.isPressed = false;
     draw();
   };

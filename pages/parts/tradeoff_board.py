@@ -8,6 +8,7 @@ import streamlit as st
 
 from pages.parts import show
 from pages.parts.marks import mark
+from pages.parts.widgets import guarded, reported
 from riskcore.protect.controls import DatasetControls
 from riskcore.protect.cost import QUESTIONS
 from riskcore.review.candidate import Candidate, frontier
@@ -15,6 +16,7 @@ from riskcore.review.sweep import Sweep
 from riskcore.review.tracks import Plane
 
 HTML, CSS, SCRIPT = (Path(__file__).with_suffix(end).read_text(encoding="utf-8") for end in (".html", ".css", ".js"))
+KEY = "trade-offs"
 Named = Mapping[str, Candidate]
 
 
@@ -31,10 +33,14 @@ def draw(
         "forms": _forms(forms),
         "now": _id(sweep.controls),
     }
+
+    def clicked() -> None:
+        if chosen := reported(KEY).get("go"):
+            go(type(sweep.controls).model_validate_json(chosen["id"]))
+
     # Registered at each use: the registry belongs to the running server, and outlives no restart of it.
     board = st.components.v2.component("riskcore_tradeoffs", html=HTML, css=CSS, js=SCRIPT)
-    if chosen := board(key="trade-offs", data=data, on_go_change=lambda: None).get("go"):
-        go(type(sweep.controls).model_validate_json(chosen))
+    board(key=KEY, data=data, on_go_change=guarded(clicked))
 
 
 def _id(controls: DatasetControls) -> str:

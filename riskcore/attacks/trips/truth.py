@@ -11,6 +11,7 @@ from riskcore.attacks.masking import SMALLER, rounding_m, unit_offsets
 from riskcore.attacks.outcome import Knowledge
 from riskcore.attacks.trips.lineup import Lineup
 from riskcore.core.cache import cached
+from riskcore.core.clock import winter_ahead_s
 from riskcore.core.geo import Positions
 from riskcore.core.masks import MASKS
 from riskcore.core.settings import Blur
@@ -66,7 +67,9 @@ def _real_windows_s(trips: Trips, stated_min: int) -> Array:
     ends = trips.ends[:1] if trips.by_duration else trips.ends
     for width_s in pd.unique(stated_s):
         rows = stated_s == width_s
-        shown_s = window_shown(np.concatenate([end.time[rows] for end in ends]), width_s)[0]
+        moments_s = np.concatenate([end.time[rows] for end in ends])
+        midnights_s = {0, winter_ahead_s(trips.timezone)}  # windows may count from that of UTC, or from the local one
+        shown_s = max(window_shown(moments_s + ahead_s, width_s)[0] for ahead_s in midnights_s)
         real_s[rows] = min(width_s, shown_s) if trips.window_s is not None and width_s else shown_s
     return real_s
 
