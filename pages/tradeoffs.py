@@ -87,7 +87,7 @@ def so_far(session: Session, sweep: Sweep, tracks: Sequence[Track], plane: Plane
     search = under_way.search.searches[sweep.dataset] if under_way else None
     is_searching = bool(under_way and under_way.job.thread.is_alive())
     more = is_searching or session.is_working
-    best = search.best() if search else None
+    best = best_of(under_way, sweep) if under_way else None
     with st.container(key="advice", gap=None):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             show.lead(advice(under_way, best, sweep))
@@ -97,7 +97,7 @@ def so_far(session: Session, sweep: Sweep, tracks: Sequence[Track], plane: Plane
                 st.button(
                     words, "use the best", on_click=take, type="primary", disabled=best.controls == sweep.controls
                 )
-        show.one_note([cheapest_move(tracks, more), *further_advice(under_way, search)])
+        show.one_note([cheapest_move(tracks, more), *further_advice(under_way, best)])
     if under_way and under_way.job.problem:
         show.problem(under_way.job.problem)
     marked = own_settings(session, sweep)
@@ -120,6 +120,14 @@ def own_settings(session: Session, sweep: Sweep) -> dict[str, Candidate]:
     return {name: tried for name, tried in judged.items() if tried}
 
 
+def best_of(under_way: Searching, sweep: Sweep) -> Candidate | None:
+    """Return the best so far, and then the one that was confirmed. The tracks may go on to find others that are not."""
+    recommendation = under_way.recommendation
+    if recommendation is None:
+        return next(iter(under_way.search.best()), None)
+    return sweep.tried.get(recommendation.controls.of(sweep.dataset)) if recommendation.controls else None
+
+
 def best_of_each(search: DatasetSearch | None) -> list[Candidate]:
     bests = [tried for way in search.kind.ways for tried in search.good(way)[:1]] if search else []
     return sorted(bests, key=lambda tried: -tried.usefulness)
@@ -138,11 +146,11 @@ def advice(under_way: Searching | None, best: Candidate | None, sweep: Sweep) ->
     return f"Recommended for the {sweep.dataset}: {found}" if recommendation else f"{progress} The best is {found}"
 
 
-def further_advice(under_way: Searching | None, search: DatasetSearch | None) -> list[str]:
-    if not (under_way and under_way.recommendation and search):
+def further_advice(under_way: Searching | None, best: Candidate | None) -> list[str]:
+    if not (under_way and under_way.recommendation):
         return []
     recommendation = under_way.recommendation
-    notes = [f"Recommended: {best.settings}.", *recommendation.advice] if (best := search.best()) else []
+    notes = [f"Recommended: {best.settings}.", *recommendation.advice] if best else []
     if failed := [offer.form.lower() for offer in recommendation.offers if not offer.passes]:
         notes.append(f"No setting passed with enough of the data left: {listed(failed, 10)}.")
     return notes

@@ -1,6 +1,7 @@
 """The tracks, the Trade-offs page, what there is to try, and Undo."""
 
 import re
+from dataclasses import replace
 
 import pytest
 from makers import draft, payments, people, rides
@@ -95,7 +96,10 @@ def test_the_search_fills_the_page_and_what_it_shows_is_what_is_applied():
     }
     forms = board["forms"]["columns"][2:]
     assert [form["usefulness"] for form in forms] == sorted((form["usefulness"] for form in forms), reverse=True)
-    assert page.click("Use the recommendation").sent("points")["now"] == flags["Recommended"]["id"]
+    (best,) = searching.search.best()
+    unconfirmed = replace(best, controls=best.controls.replace(k=49), cost=best.cost.replace(usefulness=1))
+    searching.search.searches["ledger"].sweep.tried[unconfirmed.controls] = unconfirmed
+    assert page.run().click("Use the recommendation").sent("points")["now"] == flags["Recommended"]["id"]
     assert page.session.assessment().verdict == "pass"
     assert {one.form for one in page.session.review.alternatives} == {"Payments", "Exact totals", "Private totals"}
     assert "No search has been made" in page.put("review.budget.spend_share", 0.01).html
