@@ -76,8 +76,7 @@ def picture(session: Session, join: Join, result: Result) -> None:
     with left:
         escalation(join, result, answers)
     with right:
-        places = join.by_area[0].head(charts.WORST_AREAS)
-        show.worst_off(answers, zip(map(session.label, places["name"]), places["pi_unique"], strict=True))
+        show.worst_off(answers, join.by_area[0], session.label)
 
 
 def escalation(join: Join, result: Result, answers: Risk) -> None:

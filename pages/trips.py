@@ -56,8 +56,7 @@ def picture(session: Session, outcome: TripJoin, result: Result) -> None:
     with left:
         curve(outcome, result, answers)
     with right:
-        areas = follow_up.risk_by_area(outcome, None).head(charts.WORST_AREAS)
-        show.worst_off(answers, zip(map(session.label, areas["name"]), areas["pi_unique"], strict=True))
+        show.worst_off(answers, follow_up.risk_by_area(outcome, None), session.label)
 
 
 def curve(outcome: TripJoin, result: Result, answers: Risk) -> None:

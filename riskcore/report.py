@@ -12,7 +12,6 @@ from riskcore.attacks.cells.table import INTERNAL
 from riskcore.core.stats import percent
 from riskcore.core.verdict import Line
 from riskcore.kinds import KINDS, Dataset
-from riskcore.protect.totals import Totals
 from riskcore.review import approval
 from riskcore.review import assessment as assessing
 
@@ -48,10 +47,6 @@ def _with_side_tables(datasets: set[Dataset]) -> set[str]:
     return {*datasets, *(kind for name in datasets for kind in KINDS[name].side_table_names)}
 
 
-def _hides_few(release: object) -> bool:
-    return isinstance(release, Totals) and any(table.hides_few for table in release.every_table)
-
-
 def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
     """Return the report as HTML.
 
@@ -63,7 +58,7 @@ def render(assessment: assessing.Assessment, *, internal: bool = False) -> str:
     workspace = assessment.workspace
     private = {result.dataset for result in assessment.results if result.account.confidential}
     releases = {result.dataset: result.outcome.release for result in assessment.results}
-    telling = {name for name, release in releases.items() if _hides_few(release)}
+    telling = {name for name, release in releases.items() if release.hides_few}
     return _template(internal).render(
         assessment=assessment,
         review=review,

@@ -32,7 +32,6 @@ LEGEND_ON_TOP = {
     "yanchor": "top",
     "yref": "container",
 }
-WORST_AREAS = 4
 FROM_THE_BACK = {"tickfont": {"size": 15, "color": INK}}
 MOST_WRAPPED_NAMES = 8  # with more bars, each name has room for one line only
 Spec = dict[str, Any]

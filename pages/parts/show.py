@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from html import escape
 from typing import Any
@@ -19,6 +19,7 @@ from riskcore.core.verdict import Finding
 from riskcore.review.assessment import Assessment, Result
 
 MARKS = {"pass": "✓ Pass", "fail": "✗ Fail", "inconclusive": "? Inconclusive", "none": "Not assessed"}
+WORST_AREAS = 4
 FLAGS = re.compile(r" ?\(--[a-z][^()]*?(?:, or (on the [^()]*))?\)")
 
 
@@ -120,14 +121,15 @@ def one_note(lines: Iterable[str]) -> None:
         st.html(f'<p class="notes">{first}</p>')
 
 
-def worst_off(answers: Risk, areas: Iterable[tuple[str, float]]) -> None:
-    """Draw who is worst off, and then the share that is picked out in each of these areas."""
+def worst_off(answers: Risk, areas: pd.DataFrame, label: Callable[[object], str]) -> None:
+    """Draw who is worst off, and then the share that is picked out in the first few of these areas."""
     lines = [answers.answers[key] for key in ("worst_group", "worst_group_guessed") if key in answers.answers]
     worst = next((line for line in lines if line.is_over), next(iter(lines), None))
     head = f"<b>{percent(worst.value)}</b><p>{escape(worded(worst.sentence))}</p>" if worst else ""
+    highest = areas.head(WORST_AREAS).sort_values("pi_unique", ascending=False, kind="stable")
     rows = "".join(
-        f'<div style="--share: {share:.1%}"><span>{escape(worded(name))}</span><b>{percent(share)}</b></div>'
-        for name, share in sorted(areas, key=lambda area: -area[1])
+        f'<div style="--share: {share:.1%}"><span>{escape(worded(label(name)))}</span><b>{percent(share)}</b></div>'
+        for name, share in highest[["name", "pi_unique"]].to_numpy()
         if share
     )
     caption = '<p class="notes">Picked out, by area</p>' if rows else ""

@@ -245,9 +245,9 @@ class Squares(Zones):
     geographic: bool
 
     @classmethod
-    def over(cls, positions: Positions, across: int = 16) -> "Squares":
-        """Return squares of a round size, about so many to the width of the data."""
-        low, high = np.percentile(positions[:: 1 + len(positions) // 10_000].xyz, [2, 98], axis=0)
+    def over(cls, positions: Positions, across: int = 16, outliers: int = 2) -> "Squares":
+        """Return squares of a round size, about so many to the data's width, less this percentage at each end."""
+        low, high = np.percentile(positions[:: 1 + len(positions) // 10_000].xyz, [outliers, 100 - outliers], axis=0)
         side_m = max(float(np.linalg.norm(high - low)) / np.sqrt(2) / across, 100)
         sizes_m = (first * 10.0**power for power in range(2, 7) for first in (1, 2, 5))
         return cls(min(sizes_m, key=lambda size_m: abs(np.log(size_m / side_m))), positions.geographic)

@@ -135,6 +135,11 @@ class Release(ABC, Generic[AnyTable]):
         return None
 
     @property
+    def hides_few(self) -> bool:
+        """Whether a figure about its source would give back the few cells that it hides."""
+        return False
+
+    @property
     def sources(self) -> list[Source[Any]]:
         """The source in the places of each of its tables."""
         return [self.source]

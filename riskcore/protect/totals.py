@@ -184,6 +184,10 @@ class Totals(Release[AnyTable]):
         """That table, and any that go out with it."""
         return [self.summed]
 
+    @property
+    def hides_few(self) -> bool:
+        return any(table.hides_few for table in self.every_table)
+
     def drawn(self) -> Self:
         return replace(self, final=True) if self.private else self
 

@@ -16,7 +16,7 @@ from riskcore.protect.source import Source
 from riskcore.usefulness.tally import Areas, Tally
 
 SIDES_M = [first * 10.0**power for power in range(2, 7) for first in (1, 2, 5)]
-SQUARES_ACROSS = 16  # the bulk of the data
+OUTLIERS = 5  # in %, at each end. Squares are fitted to the rest
 USUAL_IN_SQUARE = 20  # rows, beside the typical one
 USUAL_IN_FLOW = 10
 
@@ -32,7 +32,9 @@ def analysts_zones(source: Source[Table], area_m: float | None) -> Zones | None:
         return Squares(area_m, positions.geographic)
     if source.zones and _mostly_inside(positions, source.zones):
         return source.zones
-    return source.kind.stations(source) or _filled([positions], _side_of_the_bulk_m(positions), USUAL_IN_SQUARE)
+    if stations := source.kind.stations(source):
+        return stations
+    return _filled([positions], Squares.over(positions, outliers=OUTLIERS).side_m, USUAL_IN_SQUARE)
 
 
 def _mostly_inside(positions: Positions, zones: Zones) -> bool:
@@ -40,12 +42,6 @@ def _mostly_inside(positions: Positions, zones: Zones) -> bool:
         return False
     sample = positions[:: 1 + len(positions) // 1000]
     return bool((zones.of(sample) != OUTSIDE).mean() >= 0.5)
-
-
-def _side_of_the_bulk_m(positions: Positions) -> float:
-    low, high = np.percentile(positions[:: 1 + len(positions) // 10_000].xyz, [5, 95], axis=0)
-    side_m = max(float(np.linalg.norm(high - low)) / np.sqrt(2) / SQUARES_ACROSS, SIDES_M[0])
-    return min(SIDES_M, key=lambda size_m: abs(np.log(size_m / side_m)))
 
 
 def _filled(ends: list[Positions], least_m: float, usual: int) -> Squares:

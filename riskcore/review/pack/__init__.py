@@ -28,7 +28,8 @@ UNTITLED = "A protected release"
 def papers(review: Review, datasets: Sequence[tuple[About, Sequence[DataFile]]]) -> dict[str, bytes]:
     """Return the files that go out with these datasets' own."""
     title = _fit_to_publish(review.title) if review.title != Review().title else ""
-    resources = [resource(file, about) for about, files in datasets for file in files]
+    described = [(about, [resource(file, about) for file in files]) for about, files in datasets]
+    resources = [entry for _, entries in described for entry in entries]
     zones = {name: shape for about, _ in datasets for name, shape in about.zones.items()}
     maps = {ZONES: _geojson(zones)} if zones else {}
     descriptor = {"name": "release", "title": title or UNTITLED, "resources": [*resources, *map(_map_resource, maps)]}
@@ -36,7 +37,7 @@ def papers(review: Review, datasets: Sequence[tuple[About, Sequence[DataFile]]])
         title=title or UNTITLED,
         purpose=_fit_to_publish(review.impact.purpose),
         recipient=approval.audience(review) if review.budget.is_looser else "",
-        datasets=[(about, [resource(file, about) for file in files]) for about, files in datasets],
+        datasets=described,
     )
     texts = {README: readme, DESCRIPTOR: json.dumps(descriptor, indent=2, ensure_ascii=False), **maps}
     return {name: text.encode() for name, text in texts.items()}

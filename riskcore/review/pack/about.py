@@ -15,7 +15,6 @@ from riskcore.kinds.counts.release import CountRelease
 from riskcore.protect.cost import QUESTIONS, Answer, Cost
 from riskcore.protect.release import Release
 from riskcore.protect.source import Source
-from riskcore.protect.totals import Totals
 
 STATED_ERRORS = (1, 2, 5, 10, 15, 20, 30, 40, 50, 75, 100)  # in %
 ROOM = 1.1  # an analyst's squares won't lie just where ours did
@@ -42,8 +41,7 @@ class About:
 
 def about(release: Release[Any], cost: Cost) -> About:
     """Return what may be said of a release, given what it cost."""
-    hides_few = isinstance(release, Totals) and any(table.hides_few for table in release.every_table)
-    answers = [] if release.private or hides_few else [one for one in cost.answers if one.question != "columns"]
+    answers = [] if release.private or release.hides_few else [one for one in cost.answers if one.question != "columns"]
     return About(
         dataset=release.source.dataset,
         settings=_settings(release),
