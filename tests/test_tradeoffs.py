@@ -144,6 +144,32 @@ def test_undo_takes_back_one_step_and_nothing_that_was_typed():
     assert (session.review.controls.points.blur.radius_m, session.review.impact.harms) == (100, "Typed since")
 
 
+@pytest.mark.parametrize(
+    ("kind", "path", "value"),
+    [
+        ("selectbox", "review.controls.points.blur.mask", "gaussian"),
+        ("text_input", "review.title", "Houses"),
+        ("text_area", "review.impact.harms", "Burglary"),
+    ],
+)
+def test_a_request_that_crosses_an_undo_does_not_take_it_back(kind, path, value):
+    page = Page("decision", draft({"points": people(300)})).open("Sign and save")
+    before = page.session.get(path)
+    getattr(page.app, kind)(path).set_value(value)
+    assert page.open("Sign and save").session.get(path) == value != before
+
+    next(button for button in page.app.button if button.label == "Save the review").click()
+    on_its_way = page.app._tree.get_widget_states()
+    undo.undo(page.session)
+    page.app._run()
+    page.app._run(on_its_way)
+    assert (page.session.get(path), len(page.session.undone)) == (before, 1)
+
+    widget = next(widget for widget in getattr(page.app, kind) if widget.key.startswith(path))
+    widget.set_value(value)
+    assert page.open("Sign and save").session.get(path) == value
+
+
 def test_undo_after_signing_keeps_the_decision_s_text():
     page = Page("decision", homes().set({"controls.points.blur.radius_m": 500}))
     page.app.text_input("review.decision.approver").input("The board")

@@ -9,7 +9,7 @@ import streamlit as st
 from pages.parts import show, undo, uploads
 from pages.parts.browser import save_button
 from pages.parts.state import Session
-from pages.parts.widgets import number, setting, share
+from pages.parts.widgets import in_the_widgets, number, setting, share
 from riskcore import report
 from riskcore.core.errors import InputError
 from riskcore.review import answers, approval, editing, signing
@@ -150,6 +150,6 @@ def save_review(session: Session) -> None:
 
 def take_what_is_typed(session: Session) -> None:
     """Take in the text of every box. A click can overtake the callback of the one that it took the cursor from."""
-    for path, text in st.session_state.to_dict().items():
+    for path, text in in_the_widgets().items():
         if isinstance(text, str) and path.startswith(("review.title", "review.decision.", "review.impact.")):
             session.put(path, text)

@@ -1,6 +1,7 @@
 """Widgets that show the session and report changes to it, so that the session alone holds the truth."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -14,9 +15,41 @@ Widget = Callable[..., object]
 ROWS_IN_SIGHT = 5
 
 
+@dataclass
+class Held:
+    """What a widget in the browser holds. When the session gets another value, a new widget takes its `turn`.
+
+    Every request carries the value of every widget. One that left the browser just before the new value arrived would
+    otherwise count as the user's change, and quietly take back an Undo.
+    """
+
+    name: str
+    value: object
+    turn: int = 0
+
+    @property
+    def key(self) -> str:
+        return f"{self.name} {self.turn}" if self.turn else self.name
+
+    def show(self, value: object) -> None:
+        if _as_compared(value) != _as_compared(self.value):
+            self.turn += 1
+        self.value = value
+
+
+def _as_compared(value: object) -> object:
+    return tuple(value) if isinstance(value, list) else value
+
+
 def reported(key: str) -> Any:
     """Return a widget's value, in its callback. Indexing the state would let the next click end the run first."""
     return st.session_state.to_dict()[key]
+
+
+def in_the_widgets() -> dict[str, Any]:
+    """Return what the latest request said of each control, whether or not its callback has run."""
+    state = st.session_state.to_dict()
+    return {name: state[held.key] for name, held in state.get("held", {}).items() if held.key in state}
 
 
 def guarded(action: Callable[..., object], step: str = "") -> Callable[..., None]:
@@ -29,14 +62,23 @@ def control(
     label: str,
     value: object,
     change: Callable[[Any], object],
-    key: str,
+    name: str,
     step_name: str = "",
     /,
     **options: Any,
 ) -> None:
     """Draw a widget that shows `value`, and gives a new one to `change`."""
+    held = st.session_state.setdefault("held", {}).setdefault(name, Held(name, value))
+    held.show(value)
+    key = held.key
+
+    def changed() -> None:
+        if key == held.key:
+            held.value = reported(key)
+            change(held.value)
+
     st.session_state[key] = value
-    widget(label, key=key, on_change=guarded(lambda: change(reported(key)), step_name), **options)
+    widget(label, key=key, on_change=guarded(changed, step_name), **options)
 
 
 def setting(widget: Widget, label: str, path: str, **options: Any) -> None:
