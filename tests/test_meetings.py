@@ -279,6 +279,17 @@ def test_the_impact_is_written_on_the_sign_tab_and_reaches_the_report():
     assert all(f"My {name}" in shown for name in ("purpose", "harms", "why_budget"))
 
 
+def test_a_request_that_still_names_the_emptied_box_adds_no_file_and_no_problem():
+    page = Page("data", draft({"points": people(300)}))
+    page.app.get("file_uploader")[0].upload(*csv("areas.csv", districts())[0])
+    requests = []
+    run = page.app._run
+    page.app._run = lambda states, **options: requests.append(states) or run(states, **options)
+    page.run()
+    run(requests[0])
+    assert ([entry.kind for entry in page.session.review.inputs], page.problem) == (["points", "zones"], "")
+
+
 def test_zones_and_earlier_counts_are_given_on_the_data_page():
     page = Page("data", draft({"points": people(300)}))
     earlier = pd.DataFrame({"zone": ["A0", "B1"], "people": [3, 40]})

@@ -160,9 +160,7 @@ def test_a_request_that_crosses_an_undo_does_not_take_it_back(kind, path, value)
 
     next(button for button in page.app.button if button.label == "Save the review").click()
     on_its_way = page.app._tree.get_widget_states()
-    undo.undo(page.session)
-    page.app._run()
-    page.app._run(on_its_way)
+    page.run().click("Undo").app._run(on_its_way)
     assert (page.session.get(path), len(page.session.undone)) == (before, 1)
 
     widget = next(widget for widget in getattr(page.app, kind) if widget.key.startswith(path))

@@ -13,7 +13,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from pages.parts import link, undo, uploads
 from pages.parts.meetings import KEPT_HOURS, MeetingStore, repeat
 from pages.parts.state import Session, current, fresh, sample_review
-from pages.parts.widgets import guarded, reported
+from pages.parts.widgets import guarded, on_report
 from riskcore.cli.app import stop_address_lookups
 from riskcore.kinds import DATASETS
 
@@ -143,12 +143,12 @@ def save_button(label: str, name: str, make: Callable[[], str], before: Callable
             before()
         save_unasked(name)
 
-    def saved() -> None:
-        if (reported(f"{key} file") or {}).get("saved") == pending.get(name):
+    def saved(report: Any) -> None:
+        if (report or {}).get("saved") == pending.get(name):
             pending.pop(name, None)
 
     with st.container(width="content", gap=None):
         st.button(label, key=key, on_click=guarded(clicked))
         if name in pending:
             file = {"id": pending[name], "name": name, "text": make()}
-            _component(f"{key} file", {"file": file}, on_saved_change=saved)
+            _component(f"{key} file", {"file": file}, on_saved_change=on_report(f"{key} file", saved))

@@ -3,7 +3,7 @@
 const QUIET_MS = 700;
 const RETRY_MS = 100;
 const APART_MS = 200;
-const SETTLED_TURNS = 3;  // widgets take the server's new values just after a run, and a request carries them all
+const SETTLED_TURNS = 3;  // one run can end just before the next begins
 
 if (!window.riskcoreQuiet) {
   window.riskcoreQuiet = { from: 0 };

@@ -9,6 +9,7 @@ from pages.parts import show
 from pages.parts.state import current
 
 SCRIPT = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
+PAGES_DRAWN = "pages drawn"
 
 
 def has_a_browser() -> bool:
@@ -16,7 +17,8 @@ def has_a_browser() -> bool:
 
 
 def page_is_drawn() -> None:
-    """Note what the whole page was drawn for."""
+    """Count a whole page, and note what it was drawn for."""
+    st.session_state[PAGES_DRAWN] = st.session_state.get(PAGES_DRAWN, 0) + 1
     st.session_state["drawn for"] = _in_hand()
 
 

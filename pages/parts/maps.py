@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from html import escape
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ import streamlit as st
 from pages.parts import bearings, map_layers
 from pages.parts.map_view import Window, backdrop
 from pages.parts.state import Session
-from pages.parts.widgets import guarded, reported
+from pages.parts.widgets import on_report
 from riskcore.core.geo import Grid, Positions
 from riskcore.core.settings import Budget
 from riskcore.core.stats import Array, percent
@@ -216,10 +217,10 @@ def _draw(
     view = pydeck.ViewState(longitude=window.middle[0], latitude=window.middle[1], zoom=window.zoom)
     deck = _Deck([layer for layer in layers if layer.data], initial_view_state=view, tooltip=TOOLTIP, **tiles)
 
-    def clicked() -> None:
-        for picked, *_ in reported(key)["selection"]["objects"].values():
+    def clicked(report: Any) -> None:
+        for picked, *_ in report["selection"]["objects"].values():
             st.session_state[f"{key} clicks"] = st.session_state.get(f"{key} clicks", 0) + 1
             if choose and "row" in picked:
                 choose(picked["row"])
 
-    st.pydeck_chart(deck, height=window.height, key=key, on_select=guarded(clicked) if choose else "ignore")
+    st.pydeck_chart(deck, height=window.height, key=key, on_select=on_report(key, clicked) if choose else "ignore")

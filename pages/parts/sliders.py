@@ -10,7 +10,7 @@ import streamlit as st
 from pages.parts import link, live, undo
 from pages.parts.marks import mark
 from pages.parts.state import Session
-from pages.parts.widgets import guarded, reported, setting
+from pages.parts.widgets import on_report, setting
 from riskcore.kinds import KINDS, Controls, Dataset
 from riskcore.protect.controls import DatasetControls
 from riskcore.protect.sliders import Control
@@ -29,8 +29,8 @@ def _component(key: str, data: dict[str, Any], **options: Any) -> None:
 def draw(session: Session, now: DatasetControls, dataset: Dataset, page: str) -> list[Control]:
     """Draw one dataset's sliders, with its other controls a step further in, and return the sliders."""
 
-    def moved() -> None:
-        move = reported("sliders").get("move") or {"id": None, "values": {}}
+    def moved(report: Any) -> None:
+        move = report.get("move") or {"id": None, "values": {}}
         st.session_state["last_move"] = move["id"]
         for name, value in move["values"].items():
             slider = WIDGETS[name]
@@ -40,7 +40,7 @@ def draw(session: Session, now: DatasetControls, dataset: Dataset, page: str) ->
     controls = KINDS[dataset].widgets_for(now)
     sliders = [control for control in controls if control.widget == "slider"]
     data = {"sliders": [_slider(now, control) for control in sliders], "page": page}
-    _component("sliders", data, on_move_change=guarded(moved))
+    _component("sliders", data, on_move_change=on_report("sliders", moved))
     further = [control for control in controls if control.widget != "slider"]
     with st.expander("More controls", key="more controls"):
         for control in further:

@@ -8,7 +8,7 @@ import streamlit as st
 
 from pages.parts import show
 from pages.parts.marks import mark
-from pages.parts.widgets import guarded, reported
+from pages.parts.widgets import on_report
 from riskcore.protect.controls import DatasetControls
 from riskcore.protect.cost import QUESTIONS
 from riskcore.review.candidate import Candidate, frontier
@@ -34,13 +34,13 @@ def draw(
         "now": _id(sweep.controls),
     }
 
-    def clicked() -> None:
-        if chosen := reported(KEY).get("go"):
+    def clicked(report: Any) -> None:
+        if chosen := report.get("go"):
             go(type(sweep.controls).model_validate_json(chosen["id"]))
 
     # Registered at each use: the registry belongs to the running server, and outlives no restart of it.
     board = st.components.v2.component("riskcore_tradeoffs", html=HTML, css=CSS, js=SCRIPT)
-    board(key=KEY, data=data, on_go_change=guarded(clicked))
+    board(key=KEY, data=data, on_go_change=on_report(KEY, clicked))
 
 
 def _id(controls: DatasetControls) -> str:

@@ -7,10 +7,11 @@ from pathlib import Path
 import streamlit as st
 from starlette.formparsers import MultiPartParser
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from pages.parts import show
 from pages.parts.state import Session, sample_files, sample_review
-from pages.parts.widgets import guarded, reported
+from pages.parts.widgets import on_report
 from riskcore.core.errors import MAX_FILE_BYTES, InputError
 from riskcore.core.settings import Adversary
 from riskcore.core.stats import listed
@@ -40,8 +41,7 @@ def uploader(
     """Draw a box that hands its files over and empties itself: from then on they are in the session, on any page."""
     key = f"upload {label} {session.uploads}"
 
-    def uploaded() -> None:
-        files = reported(key)
+    def uploaded(files: Sequence[UploadedFile]) -> None:
         session.uploads += 1
         if context := get_script_run_ctx():
             for file in files:  # Streamlit's own copy would last as long as the session
@@ -50,7 +50,7 @@ def uploader(
             take([(file.name, file.getvalue()) for file in files])
 
     MultiPartParser.spool_max_size = 2 * MAX_FILE_BYTES  # otherwise an upload over 1 MB goes through a file on disk
-    st.file_uploader(label, accept_multiple_files=True, key=key, on_change=guarded(uploaded), type=types)
+    st.file_uploader(label, accept_multiple_files=True, key=key, on_change=on_report(key, uploaded), type=types)
 
 
 def ask_for_missing(session: Session) -> None:

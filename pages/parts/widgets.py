@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from pages.parts import show, undo
+from pages.parts import live, show, undo
 from pages.parts.state import current
 from riskcore.core.errors import InputError
 
@@ -19,8 +19,7 @@ ROWS_IN_SIGHT = 5
 class Held:
     """What a widget in the browser holds. When the session gets another value, a new widget takes its `turn`.
 
-    Every request carries the value of every widget. One that left the browser just before the new value arrived would
-    otherwise count as the user's change, and quietly take back an Undo.
+    Otherwise a request that left the browser just before the new value arrived would quietly take back an Undo.
     """
 
     name: str
@@ -41,11 +40,6 @@ def _as_compared(value: object) -> object:
     return tuple(value) if isinstance(value, list) else value
 
 
-def reported(key: str) -> Any:
-    """Return a widget's value, in its callback. Indexing the state would let the next click end the run first."""
-    return st.session_state.to_dict()[key]
-
-
 def in_the_widgets() -> dict[str, Any]:
     """Return what the latest request said of each control, whether or not its callback has run."""
     state = st.session_state.to_dict()
@@ -55,6 +49,21 @@ def in_the_widgets() -> dict[str, Any]:
 def guarded(action: Callable[..., object], step: str = "") -> Callable[..., None]:
     """Return a callback that can be undone, and whose failure is shown. Callbacks run outside a page's own handling."""
     return undo.undoable(current(), step, action)
+
+
+def on_report(key: str, take: Callable[[Any], object], step: str = "") -> Callable[..., None]:
+    """Return a guarded callback that gives `take` a widget's value, unless a page has since been drawn without it.
+
+    Every request carries the value of every widget. Streamlit counts that of a widget that has gone as a change.
+    """
+    its_page = st.session_state.get(live.PAGES_DRAWN, 0) + 1
+
+    def callback() -> None:
+        state = st.session_state.to_dict()  # indexing the state would let the next click end the run first
+        if state.get(live.PAGES_DRAWN, 0) <= its_page:
+            take(state[key])
+
+    return guarded(callback, step)
 
 
 def control(
@@ -70,15 +79,13 @@ def control(
     """Draw a widget that shows `value`, and gives a new one to `change`."""
     held = st.session_state.setdefault("held", {}).setdefault(name, Held(name, value))
     held.show(value)
-    key = held.key
 
-    def changed() -> None:
-        if key == held.key:
-            held.value = reported(key)
-            change(held.value)
+    def changed(new: object) -> None:
+        held.value = new
+        change(new)
 
-    st.session_state[key] = value
-    widget(label, key=key, on_change=guarded(changed, step_name), **options)
+    st.session_state[held.key] = value
+    widget(label, key=held.key, on_change=on_report(held.key, changed, step_name), **options)
 
 
 def setting(widget: Widget, label: str, path: str, **options: Any) -> None:
@@ -141,13 +148,14 @@ def pick(
     st.session_state[f"{key} view"] = turn, lifted, chosen
     order = sorted(range(len(rows)), key=lambda row: row != lifted)
 
-    def clicked() -> None:
-        for row, _ in reported(f"{key} {turn}")["selection"]["cells"]:
+    def clicked(report: Any) -> None:
+        for row, _ in report["selection"]["cells"]:
             st.session_state[f"{key} view"] = turn, lifted, order[row]
             choose(order[row])
 
     rows = rows.assign(mark=["▶" if row == chosen else "" for row in range(len(rows))]).iloc[order]
-    options |= {"key": f"{key} {turn}", "on_select": guarded(clicked), "selection_mode": "single-cell"}
+    table_key = f"{key} {turn}"
+    options |= {"key": table_key, "on_select": on_report(table_key, clicked), "selection_mode": "single-cell"}
     show.table(rows, {"mark": " ", **headings}, **options)
 
 
