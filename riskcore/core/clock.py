@@ -37,6 +37,13 @@ def winter_ahead_s(timezone: TimeZone) -> int:
     return int(ahead_of_utc_s(np.array(MIDWINTERS_S), timezone).min()) if isinstance(timezone, str) else 0
 
 
+def summer_ahead_s(timezone: TimeZone) -> int:
+    """Return how far the clock is ahead of UTC when it is furthest ahead."""
+    if isinstance(timezone, Offsets):
+        return max(timezone.ahead_s)
+    return int(ahead_of_utc_s(np.array(MIDWINTERS_S), timezone).max()) if timezone else 0
+
+
 def timezone_name(timezone: TimeZone) -> str:
     """Return the time zone in words."""
     if isinstance(timezone, Offsets):

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from riskcore.core.clock import TimeZone, on_local_clock
 from riskcore.core.errors import InputError
 from riskcore.core.geo import Positions
 from riskcore.core.masks import MASKS
@@ -26,10 +27,15 @@ def mask(positions: Positions, blur: Blur, rng: np.random.Generator, stretch: Ar
     return positions.moved(stretch * east_m, stretch * north_m)
 
 
-def cloak(seconds: Array, window_min: int) -> Array:
-    """Return the start of each instant's window. Those count from 1970 in UTC, however the instant was written."""
-    width_s = 60 * window_min
-    return (np.floor(seconds / width_s) * width_s).astype(seconds.dtype, copy=False) if window_min else seconds
+def cloak(seconds: Array, window_min: int, timezone: TimeZone) -> Array:
+    """Return the start of each instant's window. Those count from 1970 on the local clock, so that a day is a date."""
+    if not window_min:
+        return seconds
+    local_s = on_local_clock(seconds, timezone)
+    elapsed_s = local_s % (60 * window_min)
+    start_s = seconds - elapsed_s
+    clocks_moved_s = local_s - elapsed_s - on_local_clock(start_s, timezone)
+    return np.asarray(start_s + clocks_moved_s)
 
 
 def coarsened_attributes(

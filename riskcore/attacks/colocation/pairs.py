@@ -312,7 +312,7 @@ def _planted(traces: Traces, setup: Setup, population: Stays) -> Traces:
     window = calendar[before] + due - elapsed[before]
     if population.day_windows > 1:
         window = np.sort(window // day * day + (turn * GOLDEN_STEP % 1 * day).astype(np.int64))
-    time = window if setup.clock.numbers is not None else window * int(setup.clock.window_s or 1)
+    time = window if setup.clock.numbers is not None else setup.clock.start_s(window)
     count = 2 * PLANTED_MEETINGS
     pair = replace(
         traces,

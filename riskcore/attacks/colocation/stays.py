@@ -8,7 +8,7 @@ from scipy import sparse
 
 from riskcore.core import errors
 from riskcore.core.cache import cached_property
-from riskcore.core.clock import DAY_S, TimeZone, on_local_clock
+from riskcore.core.clock import DAY_S, TimeZone, on_local_clock, summer_ahead_s
 from riskcore.core.compiled import kernel
 from riskcore.core.geo import DEGREE_M, Grid, Positions
 from riskcore.core.settings import Blur
@@ -39,15 +39,25 @@ class Clock:
         """The windows in a day, or 1 where that is unknown or less."""
         return max(int(DAY_S / (self.window_s or DAY_S) + 1e-9), 1)
 
+    @cached_property
+    def _shift_s(self) -> int:
+        """What makes the windows count from local midnight. By summer time, no two that were cloaked fall in one."""
+        return summer_ahead_s(self.timezone) % int(self.window_s or 1) if self.timezone else 0
+
     def windows(self, time: Array) -> Array:
         """Return the number of the window that holds each time."""
         if self.numbers is not None:
             return np.asarray(self.numbers[time])
-        return np.asarray(time // int(self.window_s or 1))
+        return np.asarray((time + self._shift_s) // int(self.window_s or 1))
+
+    def start_s(self, windows: Array) -> Array:
+        """Return the first instant of each of these windows."""
+        return np.asarray(np.round(windows * (self.window_s or 0)).astype(np.int64) - self._shift_s)
 
     def local_s(self, windows: Array) -> Array:
         """Return when these windows start, on the local clock."""
-        return on_local_clock(np.round(windows * (self.window_s or 0)).astype(np.int64), self.timezone)
+        local_s = on_local_clock(self.start_s(windows), self.timezone)
+        return local_s + -local_s % int(self.window_s or 1) if self.timezone else local_s
 
     def spanning(self, seconds: int) -> int:
         """Return how many windows apart two events can be and still be within so many seconds, or touch."""

@@ -12,6 +12,7 @@ from riskcore.attacks.outcome import Knowledge
 from riskcore.attacks.relinking import joined, relinked
 from riskcore.core import spelling
 from riskcore.core.cache import cached_property
+from riskcore.core.clock import on_local_clock
 from riskcore.core.stats import Array, first_of_each, generator, offsets
 from riskcore.core.table import codes
 from riskcore.kinds.traces.anchors import places_of
@@ -93,7 +94,11 @@ class Truth:
             time = spelling.locate(true.window_names, published.window_names)[time]
             longest_window = 1
         true_slot = np.searchsorted(stamps, time, "right") - 1
-        true_slot[time - stamps[true_slot] >= longest_window] = -1
+        past = np.flatnonzero(time - stamps[true_slot] >= longest_window)
+        moment, start = (
+            on_local_clock(seconds, published.timezone) for seconds in (time[past], stamps[true_slot[past]])
+        )
+        true_slot[past[moment - start >= longest_window]] = -1  # a window is an hour longer when the clocks go back
         return self._events(true, true_slot), self._events(published, slot)
 
     def _events(self, traces: Traces, slot: Array) -> Events:

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from riskcore.core.clock import DAY_S, on_local_clock
+from riskcore.attacks.join.windows import in_one_window
+from riskcore.core.clock import on_local_clock
 from riskcore.core.stats import Array, drift
-from riskcore.io.times import window_shown
 from riskcore.kinds.points.table import Points
 
 NUMBER = r"(-?\d+(?:\.\d+)?)"
@@ -22,24 +22,30 @@ OFTEN = 5  # a value that stands for a band is shared by this many rows, on aver
 
 def aligned(records: Points, targets: Points, window_min: int, labels_too: bool) -> tuple[Points, Points]:
     """Return both tables with their times, and their labels if `labels_too`, equally coarse."""
-    of_records = records.attributes.copy()
-    of_targets = targets.attributes.copy()
+    shared = records.attributes.columns.intersection(targets.attributes.columns)
+    times = [name for name in shared if records.is_time(name) and targets.is_time(name)]
+    labels = [name for name in shared if name not in times]
     nearby = _inside(targets, records)
-    for name in of_records.columns.intersection(of_targets.columns):
-        if records.is_time(name) and targets.is_time(name):
-            of_records[name], of_targets[name] = _aligned_times(records, targets, name, 60 * window_min)
-        elif labels_too:
-            published = _as_labels(records, name)
-            known = _as_labels(targets, name)
-            if known[nearby].nunique() < published.nunique():  # the coarser of the two goes first
-                published = _fitted(published, known[nearby], published)
-                known = _fitted(known, published, known[nearby])
-            else:
-                known = _fitted(known, published, known[nearby])
-                published = _fitted(published, known[nearby], published)
-            of_records[name] = published
-            of_targets[name] = known
-    return replace(records, attributes=of_records), replace(targets, attributes=of_targets)
+    for name in labels if labels_too else ():
+        published = _as_labels(records, name)
+        known = _as_labels(targets, name)
+        if known[nearby].nunique() < published.nunique():  # the coarser of the two goes first
+            published = _fitted(published, known[nearby], published)
+            known = _fitted(known, published, known[nearby])
+        else:
+            known = _fitted(known, published, known[nearby])
+            published = _fitted(published, known[nearby], published)
+        records, targets = _with(records, name, published), _with(targets, name, known)
+    for name in times:
+        published_s, known_s = in_one_window(records, targets, name, window_min, labels)
+        records, targets = _with(records, name, published_s), _with(targets, name, known_s)
+    return records, targets
+
+
+def _with(table: Points, name: str, values: pd.Series | Array) -> Points:
+    attributes = table.attributes.copy(deep=False)
+    attributes[name] = values
+    return replace(table, attributes=attributes)
 
 
 def _inside(targets: Points, records: Points) -> Array:
@@ -51,23 +57,6 @@ def _inside(targets: Points, records: Points) -> Array:
     record_xyz = records.positions.xyz
     inside = ((target_xyz >= record_xyz.min(axis=0) - 1) & (target_xyz <= record_xyz.max(axis=0) + 1)).all(axis=1)
     return np.asarray(inside if inside.any() else ~inside)
-
-
-def _aligned_times(records: Points, targets: Points, name: str, stated_s: int) -> list[Array]:
-    """Floor both to the wider of the windows that they show, whatever was stated."""
-    tables = records, targets
-    times = [table.attributes[name].to_numpy() for table in tables]
-    local = [on_local_clock(seconds, table.timezone_of(name)) for seconds, table in zip(times, tables, strict=True)]
-    if (name in records.clocks) != (name in targets.clocks):
-        times = [seconds % DAY_S for seconds in local]
-    elif name not in records.clocks and not all((seconds % DAY_S > 0).any() for seconds in local):
-        times = [seconds // DAY_S * DAY_S for seconds in local]  # a date is a whole day, on the local clock
-    step_s, origin_s = window_shown(times[0], stated_s)
-    known_step_s, known_origin_s = window_shown(times[1], 1)
-    if known_step_s > step_s and known_step_s % step_s == 0:
-        step_s = known_step_s
-        origin_s = known_origin_s
-    return [(seconds - origin_s) // step_s * step_s + origin_s for seconds in times]
 
 
 def _as_labels(table: Points, name: str) -> pd.Series:

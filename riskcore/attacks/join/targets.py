@@ -189,5 +189,5 @@ def compared(
 
     Targets `copied` from the data already write values as it does.
     """
-    targets = generalise(targets, 0 if source.finished else window_min, controls.coarsen, like=records)
+    targets = generalise(targets, 0, controls.coarsen, like=records)
     return Compared(*aligned(records, targets, window_min, labels_too=not copied))

@@ -30,7 +30,7 @@ SPREAD = "spread_m"
 def generalise(points: Points, window_min: int, rules: tuple[Coarsening, ...], like: Points | None = None) -> Points:
     """Cloak the times among the attributes, and coarsen the others. Doing it twice changes nothing.
 
-    A date that a rule cuts to its year or month becomes a label.
+    A date stays itself under any window of up to a day. One that a rule cuts to its year or month becomes a label.
     Bands take the labels that they have in `like`, the table that this one is compared with.
     """
     attributes = points.attributes.copy()
@@ -38,8 +38,8 @@ def generalise(points: Points, window_min: int, rules: tuple[Coarsening, ...], l
         if name not in points.clocks and any(_cuts_dates(rule, name) for rule in rules):
             local = pd.to_datetime(points.times_in(name).local_s, unit="s")
             attributes[name] = pd.Categorical(local.strftime("%Y-%m-%d"))
-        else:
-            attributes[name] = cloak(attributes[name].to_numpy(), window_min)
+        elif 60 * window_min > DAY_S or (points.times_in(name).local_s % DAY_S > 0).any():
+            attributes[name] = cloak(attributes[name].to_numpy(), window_min, points.timezone_of(name))
     labelled = None if like is None else like.attributes
     return replace(points, attributes=coarsened_attributes(attributes, rules, labelled))
 

@@ -26,7 +26,7 @@ from riskcore.protect.source import Source
 def blur_traces(traces: Traces, blur: Blur, rng: np.random.Generator) -> Traces:
     """Mask and cloak the events. Labels have no position to mask, and only times can be cloaked."""
     positions = None if traces.positions is None else mask(traces.positions, blur, rng)
-    time = cloak(traces.time, blur.window_min) if traces.window_names is None else traces.time
+    time = cloak(traces.time, blur.window_min, traces.timezone) if traces.window_names is None else traces.time
     return replace(traces, positions=positions, time=time)
 
 
@@ -62,7 +62,7 @@ def _rotated(
     if rotate == "outing":
         period = outings(traces, 2 * anchor_m)
     else:
-        day = on_local_clock(cloak(traces.time, window_min), traces.timezone) // DAY_S
+        day = on_local_clock(cloak(traces.time, window_min, traces.timezone), traces.timezone) // DAY_S
         period = (day + 3) // 7 if rotate == "week" else day  # 1970 began on a Thursday
 
     def renamed(column: pd.Categorical) -> pd.Categorical:
@@ -117,7 +117,7 @@ class TraceRelease(Rows[Traces]):
             window = events.time
         else:
             cell = Grid(controls.blur.cell_m, events.positions.geographic).cells(events.positions)
-            window = cloak(events.time, controls.blur.window_min)
+            window = cloak(events.time, controls.blur.window_min, events.timezone)
         slots = class_ids(cell, window, self.source.part_of[rows])
         return rows[class_sizes(slots, codes(self.source.table.subjects)[rows]) >= controls.k]
 

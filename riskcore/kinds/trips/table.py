@@ -79,11 +79,13 @@ class Trips(Table):
     def times(self) -> Times:
         return Times(self.start.time, self.timezone)
 
+    def window_of(self, seconds: Array, window_s: Array | int) -> Array:
+        """Return the number of each moment's window. Windows count from the time zone's midnight, in winter."""
+        return np.asarray(np.floor((seconds + winter_ahead_s(self.timezone)) / np.maximum(window_s, 1)))
+
     def window_starts(self, seconds: Array, window_s: Array | int) -> Array:
-        """Return the start of each moment's window. Windows count from the time zone's midnight, in winter."""
-        ahead_s = winter_ahead_s(self.timezone)
-        width_s = np.maximum(window_s, 1)
-        return np.asarray(np.floor((seconds + ahead_s) / width_s) * width_s - ahead_s)
+        """Return the start of each moment's window."""
+        return np.asarray(self.window_of(seconds, window_s) * np.maximum(window_s, 1) - winter_ahead_s(self.timezone))
 
     @property
     def owners(self) -> Array | None:

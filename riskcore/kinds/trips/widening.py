@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riskcore.core.clock import winter_ahead_s
 from riskcore.core.compiled import kernel
 from riskcore.core.stats import Array, class_ids
 from riskcore.kinds.trips.table import Trips
@@ -39,10 +38,9 @@ def windows_min(
     windows = np.full(len(trips), DROPPED)
     left = np.arange(len(trips))
     undated = np.isnan(trips.end.time)
-    ahead_s = winter_ahead_s(trips.timezone)
     wider_min = [minutes for minutes in WIDER_MIN if widen and minutes > first_min]
     for minutes in (first_min, *wider_min):
-        started, ended = (np.floor((end.time[left] + ahead_s) / max(60 * minutes, 1)) for end in trips.ends)
+        started, ended = (trips.window_of(end.time[left], 60 * minutes) for end in trips.ends)
         is_first = minutes == first_min
         ended = np.where(undated[left], 2 * started + 1, 2 * ended)  # odd numbers keep undated ends apart
         slots = [_slots(places[0][left], started), _slots(places[1][left], ended if is_first else started)]

@@ -44,9 +44,7 @@ def span_s(controls: DatasetControls) -> int:
 def of_ends(trips: Trips, span_s: int) -> list[Array]:
     """Return the day in which each trip starts, and the one in which it ends. An undated end goes by the start."""
     ended = np.where(np.isnan(trips.end.time), trips.start.time, trips.end.time)
-    return [
-        ((seconds + winter_ahead_s(trips.timezone)) // span_s).astype(np.int64) for seconds in (trips.start.time, ended)
-    ]
+    return [trips.window_of(seconds, span_s).astype(np.int64) for seconds in (trips.start.time, ended)]
 
 
 def by_zone(trips: Trips, counted: Array | slice = slice(None)) -> Array:
