@@ -11,6 +11,7 @@ from riskcore.attacks.counts.outcome import Counts
 from riskcore.core.stats import spoken
 from riskcore.kinds.counts.caps import with_best_caps
 from riskcore.kinds.counts.controls import FURTHER
+from riskcore.kinds.counts.variants import split_by
 from riskcore.usefulness.columns import other_columns
 
 DAYS = {"min_value": datetime.date(1900, 1, 1), "max_value": datetime.date(2200, 1, 1), "format": "YYYY-MM-DD"}
@@ -29,8 +30,7 @@ def draw(session: Session) -> None:
     has_journeys = source.kind.journeys(source) is not None
 
     def split(names: list[str]) -> None:
-        known = [name for name in names if name in source.parts[0].layout.all("attribute")]
-        session.put(path, counting.replace(by=names, known=known))
+        session.put(path, split_by(source, counting, names))
 
     def add(names: list[str]) -> None:
         session.put(f"{path}.more", [FURTHER[name] for name in names])

@@ -40,7 +40,7 @@ def page(name: str, heading: str, screen: Screen, attack: type[Outcome[Any]] | N
         session = browser.meeting()
         browser.follow(session)
     session.record_searches()
-    session.errands = ()
+    session.set_drawing(True)
     dataset = _dataset_of(session, form) if form else None
     with st.sidebar:
         dataset_in_hand, its_sliders = _sidebar(session, name, form, dataset)
@@ -71,7 +71,7 @@ def page(name: str, heading: str, screen: Screen, attack: type[Outcome[Any]] | N
     with st.container(key="unseen last"):
         _carry_on(session, task, attack, dataset_in_hand, its_sliders)
         sliders.drawn()
-    session.errands = None
+    session.set_drawing(False)
     live.page_is_drawn()
     if session.problem == problem:
         session.problem = None

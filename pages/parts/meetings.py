@@ -146,7 +146,8 @@ def _copy_of(session: Session) -> Session:
         "sweeps": Sweeps(),
         "searches": {},
         "trials": None,
-        "errands": None,
+        "is_drawing": False,
+        "errands": (),
         "page": None,
         "ahead": None,
     }

@@ -92,7 +92,8 @@ class Session:
     sweeps: Sweeps = field(default_factory=Sweeps)
     searches: dict[Dataset, Searching] = field(default_factory=dict)
     trials: Trials | None = None
-    errands: Iterable[object] | None = None  # what the page that is being drawn wants done in the background
+    is_drawing: bool = False  # a whole page, and not just a part that fills in
+    errands: Iterable[object] = ()  # what that page wants done in the background
     in_sight: dict[str, Any] = field(default_factory=dict)  # the tabs and examples that were chosen, and pages seen
     page: Task | None = None  # keeps the results that are on screen
     ahead: LookAhead | None = None
@@ -152,12 +153,12 @@ class Session:
         earlier = self.ahead
         if earlier:
             earlier.job.cancel()
-        self.ahead = LookAhead(sweep, page, sliders, earlier, in_hand, self.errands or (), in_full=form is not None)
+        self.ahead = LookAhead(sweep, page, sliders, earlier, in_hand, self.errands, in_full=form is not None)
 
-    @property
-    def is_drawing(self) -> bool:
-        """Whether a whole page is being drawn, and not just a part that fills in."""
-        return self.errands is not None
+    def set_drawing(self, is_drawing: bool) -> None:
+        """Note that a page begins or ends. Errands refer to its results, so none outlasts it here."""
+        self.is_drawing = is_drawing
+        self.errands = ()
 
     @property
     def is_working(self) -> bool:
@@ -170,7 +171,7 @@ class Session:
             self.ahead.job.cancel()
         self.page = None
         self.ahead = None
-        self.errands = None
+        self.set_drawing(False)
         self.drop_searches(unfinished_only=True)
 
     def record_searches(self) -> None:

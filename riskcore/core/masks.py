@@ -11,6 +11,7 @@ from riskcore.core.geo import Grid, Positions
 from riskcore.core.stats import Array
 
 ROUNDING_M = 0.02  # masks stop this far short of R, so that a written coordinate is still within it
+GEOCODING_M = 25  # how far two sources may differ on where one address is
 Move = Callable[[Positions, float, Generator], Positions]
 
 

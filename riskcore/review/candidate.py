@@ -62,6 +62,10 @@ class Candidate:
         """Whether enough is left, as deleting rows passes any test. Counts, the last resort, may keep less."""
         return self.cost.kept >= USEFUL_SHARE or self.controls.is_totals
 
+    def is_safer_than(self, other: "Candidate") -> bool:
+        """Return whether its risk is lower by a tenth or more, which is worth a move."""
+        return self.risk < 0.9 * other.risk
+
     def onto(self, controls: Controls) -> Controls:
         """Return these settings for this dataset, and the given ones for the others."""
         return controls.put(self.dataset, self.controls)

@@ -50,7 +50,6 @@ SLIDER_WORDS = {
     "span": "Count {text}",
 }
 MOST_TRIED = 6
-NOTABLY = 0.9  # of the present risk
 FEWEST_TWINS = 5  # with fewer, a guess among them is right too often
 TRIED_FIRST: tuple[Dataset, ...] = ("traces", "trips", "points")
 
@@ -125,7 +124,7 @@ def _helps(now: Candidate, tried: Candidate) -> bool:
     before, after = (
         {name for one in its.objections if one.effect != "note" for name in one.columns} for its in (now, tried)
     )
-    return tried.verdict == "pass" or tried.risk < NOTABLY * now.risk or after < before
+    return tried.verdict == "pass" or tried.is_safer_than(now) or after < before
 
 
 def on_trial(review: Review, form: Form) -> Review:

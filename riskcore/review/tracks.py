@@ -168,4 +168,4 @@ def best_buy(tracks: Sequence[Track]) -> tuple[Track, Candidate] | None:
     def bargain(move: tuple[Track, Candidate]) -> float:
         return (now.risk - move[1].risk) / max(now.usefulness - move[1].usefulness, LEAST_LOSS)
 
-    return max((move for move in moves if move[1].risk < 0.9 * now.risk), key=bargain, default=None)
+    return max((move for move in moves if move[1].is_safer_than(now)), key=bargain, default=None)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from riskcore.attacks.join.candidates import Matcher
-from riskcore.attacks.join.strategies import GEOCODING_M, MOST_PAIRS
+from riskcore.attacks.join.strategies import MOST_PAIRS
 from riskcore.attacks.masking import SMALLER, radius_of_offsets_m
+from riskcore.core.masks import GEOCODING_M
 from riskcore.core.settings import Blur
 from riskcore.core.stats import Array, generator
 from riskcore.core.table import codes

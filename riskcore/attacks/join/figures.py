@@ -11,7 +11,7 @@ import pandas as pd
 from riskcore.attacks.curve import JoinResult, step_of
 from riskcore.attacks.join import anonymity, displacement, inference, strategies, stronger
 from riskcore.attacks.join.candidates import Candidates, Matcher, best_per_target, best_step
-from riskcore.attacks.join.strategies import GEOCODING_M, Strategy
+from riskcore.attacks.join.strategies import Strategy
 from riskcore.attacks.join.tables import JoinTables
 from riskcore.attacks.masking import radius_of_grid_m
 from riskcore.attacks.outcome import attack
@@ -19,7 +19,7 @@ from riskcore.attacks.tally import GroupTally
 from riskcore.core import areas
 from riskcore.core.cache import cached_property
 from riskcore.core.clock import timezone_name
-from riskcore.core.masks import MASKS
+from riskcore.core.masks import GEOCODING_M, MASKS
 from riskcore.core.settings import Adversary
 from riskcore.core.stats import Array
 from riskcore.io import values

@@ -11,8 +11,8 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from riskcore.attacks.join.candidates import encode
-from riskcore.attacks.join.strategies import GEOCODING_M
 from riskcore.core.geo import Positions
+from riskcore.core.masks import GEOCODING_M
 from riskcore.core.stats import Array, class_ids, first_of_each, generator
 from riskcore.core.table import codes
 from riskcore.kinds.points.table import Points

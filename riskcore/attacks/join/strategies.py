@@ -8,13 +8,12 @@ import pandas as pd
 
 from riskcore.attacks.join.candidates import Candidates, Matcher
 from riskcore.attacks.masking import SMALLER, radius_of_grid_m
-from riskcore.core.masks import MASKS
+from riskcore.core.masks import GEOCODING_M, MASKS
 from riskcore.core.settings import Blur
 from riskcore.core.stats import Array, class_ids, first_of_each
 from riskcore.core.table import codes
 from riskcore.kinds.points.table import Points
 
-GEOCODING_M = 25
 MOST_REPEATS = 10  # more rows than this at the usual spot make it an address or a grid point
 MOST_PAIRS = 2_000_000
 DENSER = 1.5  # how much closer together matches must lie than the stated mask allows

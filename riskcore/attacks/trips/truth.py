@@ -13,7 +13,7 @@ from riskcore.attacks.trips.lineup import Lineup
 from riskcore.core.cache import cached
 from riskcore.core.clock import winter_ahead_s
 from riskcore.core.geo import Positions
-from riskcore.core.masks import MASKS
+from riskcore.core.masks import GEOCODING_M, MASKS
 from riskcore.core.settings import Blur
 from riskcore.core.stats import Array, first_of_each, generator, wilson
 from riskcore.core.table import numbers
@@ -25,7 +25,6 @@ from riskcore.protect.blur import mask
 from riskcore.protect.placing import like
 from riskcore.protect.source import Source
 
-GEOCODING_M = 25
 PROBES = 3000
 UNITS_S = (1, 60, 3600)
 

@@ -50,8 +50,12 @@ def with_splits(source: Source[Table], now: AnyControls, analysis: Analysis) -> 
     name = match_column(wanted or "", other_columns(source))
     if now.counts.by or not name or labels_of(source, name, None).nunique() > MOST_VALUES:
         return [now]
-    known = [name] if name in source.parts[0].layout.all("attribute") else []
-    return [now, now.replace(counts=now.counts.replace(by=[name], known=known))]
+    return [now, now.replace(counts=split_by(source, now.counts, [name]))]
+
+
+def split_by(source: Source[Table], counting: Counting, names: list[str]) -> Counting:
+    """Return the table split by these columns. The attributes among them are known, and the rest sensitive."""
+    return counting.replace(by=names, known=[name for name in names if name in source.parts[0].layout.all("attribute")])
 
 
 def ladders(source: Source[Table], now: AnyControls, way: str, budget: Budget) -> Iterator[list[AnyControls]]:
