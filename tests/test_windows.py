@@ -95,6 +95,16 @@ def test_a_finished_file_s_windows_are_found_on_either_clock_however_they_were_r
     assert picked_out(made.outcome(Join)) == pytest.approx(plainly_picked_out(windows.to_numpy()), abs=0.005)
 
 
+@pytest.mark.parametrize("rounding", ["floor", "round", "ceil"])
+def test_everyone_in_finished_traces_is_attacked_however_their_times_were_rounded(rounding):
+    true = people(1500)[["x", "y"]].assign(subject=[f"p{row % 100}" for row in range(1500)], timestamp=SEEN)
+    published = riskcore.mask_points(true, 200, seed=0).assign(timestamp=getattr(SEEN.dt, rounding)("60min"))
+    made = draft({"traces": published, "true_traces": true}, blur__radius_m=200, blur__window_min=60)
+    figures = made.set({"finished": ["traces"]}).outcome(Identify).figures()
+    assert figures["people_tried"] == 100
+    assert figures["known_points"][-1]["singled_out"] == 1
+
+
 def test_the_last_hour_of_the_longest_day_singles_people_out_too():
     events = Village(30, days=1).live().frame()
     events["timestamp"] = "2024-11-03 23:30"

@@ -71,6 +71,7 @@ class Truth:
     """A release beside the true traces.
 
     Unless `exact`, those are masked ones, for want of better. `key` has each pseudonym's owner, if known.
+    A true time counts as `later_s` later, where the published ones were rounded to the nearest or up.
     """
 
     release: TraceRelease
@@ -78,6 +79,13 @@ class Truth:
     traces: Traces
     exact: bool
     key: Array | None = None
+    later_s: int = 0
+
+    @cached_property
+    def window_s(self) -> int:
+        """The stated window, or the least gap between published times if that is wider."""
+        gaps_s = np.diff(np.sort(pd.unique(self.release.table.time)))
+        return int(max(60 * self.release.controls.blur.window_min, min(gaps_s, default=1)))
 
     @cached_property
     def events(self) -> tuple[Events, Events]:
@@ -88,8 +96,8 @@ class Truth:
         true = self.traces
         published = self.release.table
         slot, stamps = pd.factorize(published.time, sort=True)
-        time = true.time
-        longest_window = max(60 * self.release.controls.blur.window_min, min(np.diff(stamps), default=1))
+        time = true.time + self.later_s
+        longest_window = self.window_s
         if true.window_names is not None and published.window_names is not None:
             time = spelling.locate(true.window_names, published.window_names)[time]
             longest_window = 1
@@ -121,6 +129,12 @@ class Truth:
         lot = generator(self.seed, 7, 1).permutation(len(person))
         owner[pseudonym[lot]] = person[lot]
         return Ownership(owner, np.bincount(pseudonym, minlength=len(owner)) != 1, person)
+
+    @property
+    def events_owned(self) -> int:
+        """How many published events are under a pseudonym that fits somebody."""
+        _, published = self.events
+        return int(np.count_nonzero(self._ownership.owner[published.subject] != NOBODY))
 
     @cached_property
     def views(self) -> list[View]:
@@ -180,7 +194,8 @@ def truth_of(release: TraceRelease, knowledge: Knowledge) -> Truth:
         exact = not origin.finished
     if true is not None:
         true = _in_cells_of(like(true, source), source.table)
-        return Truth(release, knowledge.seed, true, exact or not release.reach_m)
+        truth = Truth(release, knowledge.seed, true, exact or not release.reach_m)
+        return _as_rounded(truth) if exact and (origin or source).finished else truth
     subject = codes(release.blurred.subjects)
     key = codes(source.table.subjects)[first_of_each(subject)]
     exact = not (source.finished and release.reach_m)
@@ -189,6 +204,14 @@ def truth_of(release: TraceRelease, knowledge: Knowledge) -> Truth:
     if trace_of is not None:
         return Truth(release, knowledge.seed, joined(source.table, trace_of), exact, trace_of)
     return Truth(release, knowledge.seed, source.table, exact, key)
+
+
+def _as_rounded(truth: Truth) -> Truth:
+    """Return the truth with its times rounded down, to the nearest or up: whichever gives most events an owner."""
+    if truth.traces.window_names is not None or not len(truth.release.table):
+        return truth
+    others = [replace(truth, later_s=later_s) for later_s in (truth.window_s // 2, truth.window_s - 1) if later_s]
+    return max([truth, *others], key=lambda rounded: rounded.events_owned)
 
 
 def _in_cells_of(true: Traces, published: Traces) -> Traces:
