@@ -94,6 +94,22 @@ def test_widened_trips_counted_as_the_readme_says_have_the_error_that_it_states(
     assert off(true, found) <= stated(files, "Trips by time of day") < off(true, naive)
 
 
+def test_the_readme_gives_the_windows_that_the_trips_really_have():
+    files = packed(trips())
+    stated_share = re.search(r"15 min for ([\d.]+) %", files["README.md"].decode())[1]
+    assert float(stated_share) == pytest.approx(100 * (data_of(files)["window_min"] == 15).mean(), abs=0.05)
+
+
+def test_the_readme_numbers_its_tables_and_defines_a_trip_only_where_it_counts_them():
+    def readme(*more):
+        return packed(counting(visits(3000), epsilon=1, cap=2, more=more))["README.md"].decode()
+
+    with_flows = readme({"flows": True})
+    assert re.search(r"2 tables \(1\. counts in .*; 2\. flows in ", with_flows)
+    assert "within 12 hours" in with_flows
+    assert "within 12 hours" not in readme()
+
+
 def test_bands_read_as_the_readme_says_have_the_error_that_it_states():
     files = packed(ledger())
     published = data_of(files)

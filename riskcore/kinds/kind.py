@@ -174,6 +174,10 @@ class Kind(ABC, Generic[AnyRows, AnyControls]):
         """Return what the controls do to this source. That may be less than they say."""
         return self.describe(controls)
 
+    def definitions(self, controls: AnyControls) -> list[str]:
+        """Return what a reader has to know of anything that these controls derive from the rows."""
+        return []
+
     # An analyst's questions
 
     @abstractmethod

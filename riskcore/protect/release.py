@@ -156,7 +156,11 @@ class Release(ABC, Generic[AnyTable]):
     @property
     def settings(self) -> str:
         """What was done to it, in words."""
-        return self.source.kind.as_applied(self.source.original, self.controls)
+        return self.in_words(self.controls)
+
+    def in_words(self, controls: DatasetControls) -> str:
+        """Return what these controls did to it. They are its own, or those less some rules."""
+        return self.source.kind.as_applied(self.source.original, controls)
 
     @property
     def guide(self) -> list[str]:

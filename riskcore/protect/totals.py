@@ -197,10 +197,9 @@ class Totals(Release[AnyTable]):
 
     @property
     def guide(self) -> list[str]:
-        sentences = []
-        for number, table in enumerate(self.every_table, 1):
-            which = f"Table {number}. " if len(self.every_table) > 1 else ""
-            sentences.append(which + " ".join(table.guide(max(table.counting.k, self.controls.k))))
+        each = [" ".join(table.guide(max(table.counting.k, self.controls.k))) for table in self.every_table]
+        numbered = [f"Table {number}. {words}" for number, words in enumerate(each, 1)]
+        sentences = numbered if len(set(each)) > 1 else each[:1]
         if self.mechanism:
             unit = self.summed.cells.unit
             cost = f"ε = {self.mechanism.epsilon:.3g} and δ = {self.mechanism.delta:.2g}"

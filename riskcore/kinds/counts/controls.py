@@ -57,7 +57,10 @@ def widgets(dataset: str) -> list[Control]:
 
 def in_words(counting: Counting, measure: Measure) -> list[str]:
     """Return a phrase for each setting that is in force."""
-    words = [" and ".join(table_in_words(table, measure) for table in counting.tables)]
+    words = [table_in_words(table, measure) for table in counting.tables]
+    if len(words) > 1:
+        numbered = (f"{number}. {table}" for number, table in enumerate(words, 1))
+        words = [f"{len(words)} tables ({'; '.join(numbered)})"]
     words += [f"{word} {day}" for word, day in (("from", counting.first_day), ("to", counting.last_day)) if day]
     if counting.epsilon is None:
         return [*words, "exact", f"k = {counting.k}"]

@@ -23,7 +23,10 @@ MEANINGS = {
     "zone": "The zone, or `all` for the whole area.",
     "start_zone": "The zone in which the trips start.",
     "end_zone": "The zone in which the trips end.",
-    "period": "When the period starts, on the data's clock, or `all` for the whole time.",
+    "period": (
+        "When the period starts, on the data's clock, or `all` for the whole time. "
+        "A weekday or an hour with no date stands for every such one."
+    ),
     "people": "The people in this cell, each counted once. One may be in many cells, so a sum is of visits.",
     "records": "The records in this cell.",
     "trips": "The trips in this cell.",

@@ -65,6 +65,10 @@ class TraceKind(LocatedKind[Traces, TraceControls]):
             return ["cut into trips", *words, *controls.widening_in_words()]
         return words + controls.removals_in_words()
 
+    def definitions(self, controls: TraceControls) -> list[str]:
+        has_flows = controls.is_totals and any(table.flows for table in controls.counts.tables)
+        return [cutting.DEFINITION] if has_flows or controls.form == "trips" else []
+
     def further_answers(self, release: Release[Any], analysis: Analysis) -> Iterator[Answer]:
         yield questions.history(release)
 

@@ -10,13 +10,18 @@ from riskcore.core.cache import cached
 from riskcore.core.errors import InputError
 from riskcore.core.stats import Array
 from riskcore.core.table import codes
-from riskcore.kinds.traces.anchors import at_stops, places_of
+from riskcore.kinds.traces.anchors import SILENCE_S, STAY_S, at_stops, places_of
 from riskcore.kinds.traces.table import Traces
 from riskcore.kinds.trips.table import End, Trips
 from riskcore.protect.source import Source
 
 SAME_STOP_M = 200
 LONGEST_TRIP_S = 12 * 3600
+DEFINITION = (
+    f"A trip runs from a person's last event at one stop to their first at the next, if that is over {SAME_STOP_M} m "
+    f"away and within {LONGEST_TRIP_S // 3600} hours. A stop is a stay of {STAY_S // 60} minutes, or an event beside "
+    f"a silence of {SILENCE_S // 60} minutes. So a trip can start well before the person left."
+)
 
 
 @cached

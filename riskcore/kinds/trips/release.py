@@ -19,6 +19,7 @@ from riskcore.kinds.trips.controls import WideningControls
 from riskcore.kinds.trips.table import End, Trips
 from riskcore.kinds.trips.widening import DROPPED, windows_min
 from riskcore.protect.blur import coarsened_attributes, mask
+from riskcore.protect.controls import DatasetControls
 from riskcore.protect.cost import Cost
 from riskcore.protect.release import Columns, Published, Rows
 from riskcore.protect.sliders import duration
@@ -137,10 +138,9 @@ class TripRelease(Rows[Trips]):
         shares = counts.array / self.source.row_count
         return pd.DataFrame({"window_min": counts.index, "trips": counts.array, "share": shares})
 
-    @property
-    def settings(self) -> str:
-        """What was done, with the windows that the trips really have where many were widened."""
-        words = super().settings
+    def in_words(self, controls: DatasetControls) -> str:
+        """Return what was done, with the windows that the trips really have where many were widened."""
+        words = super().in_words(controls)
         windows = self.windows
         shares = windows["trips"] / max(windows["trips"].sum(), 1)
         if len(windows) < 2 or shares.iloc[0] >= MOSTLY:
@@ -150,7 +150,7 @@ class TripRelease(Rows[Trips]):
             for minutes, part in zip(windows["window_min"], shares, strict=True)
         )
         stated = f"{self.blur.window_min} min windows" if self.blur.window_min else "exact times"
-        return words.replace(stated, f"windows of {' and '.join(each)}")
+        return words.replace(stated, f"windows of mixed length ({', '.join(each)})")
 
     @property
     def guide(self) -> list[str]:

@@ -45,7 +45,7 @@ def about(release: Release[Any], cost: Cost) -> About:
     return About(
         dataset=release.source.dataset,
         settings=_settings(release),
-        guide=tuple(release.guide),
+        guide=(*release.guide, *release.source.kind.definitions(release.controls)),
         meanings=release.meanings,
         private=release.private,
         errors={answer.what: error for answer in answers if (error := _stated_error(answer))},
@@ -62,7 +62,7 @@ def _settings(release: Release[Any]) -> str:
     if controls.rules:
         published = [name for part in release.source.parts for name in release.published_columns(part)]
         controls = controls.replace(coarsen=[rule for rule in controls.rules if match_column(rule.column, published)])
-    return release.source.kind.as_applied(release.source.original, controls)
+    return release.in_words(controls)
 
 
 def _stated_error(answer: Answer) -> int | None:
