@@ -1,5 +1,6 @@
 """Run a page below the browser, and read what it would send."""
 
+import base64
 import json
 from pathlib import Path
 
@@ -110,6 +111,18 @@ class Page:
 
     def layer(self, name):
         return next((layer["data"] for layer in self.map["layers"] if layer["id"].split()[0] == name), [])
+
+    def badges(self, steps_in=0):
+        """The badges that show when the map is zoomed in by so many steps."""
+        zoom = self.map["initialViewState"]["zoom"] + steps_in
+        (tile,) = (
+            layer["data"]
+            for layer in self.map["layers"]
+            if layer["id"].startswith("badges")
+            and layer.get("visibleMinZoom", -99) <= zoom <= layer.get("visibleMaxZoom", 99)
+        )
+        features = json.loads(base64.b64decode(tile.partition(",")[2]))
+        return [feature["properties"] | {"p": feature["geometry"]["coordinates"]} for feature in features]
 
     @property
     def everything(self):

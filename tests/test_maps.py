@@ -2,6 +2,7 @@
 
 import json
 import struct
+from itertools import combinations
 
 import geopandas
 import numpy as np
@@ -11,8 +12,9 @@ import shapely
 from makers import Village, districts, draft, people, rides
 from paging import Page
 
-from pages.parts import bearings
+from pages.parts import bearings, map_layers
 from pages.parts.map_view import Window, backdrop
+from riskcore.attacks.colocation.outcome import Colocation
 from riskcore.attacks.join import follow_up
 from riskcore.attacks.join.outcome import Join
 from riskcore.attacks.trips import follow_up as trips
@@ -74,7 +76,7 @@ def test_the_sample_has_its_river_streets_and_districts():
         next(label["o"] for label in page.layer("names") if label["t"] == "Wrenham")[1] > 0
     )  # moved from under a disc
     assert set(page.tables[1]["place"]) <= set(bearings.town()[1].names)
-    assert [disc["label"] for disc in page.layer("badges")] == list("4321")
+    assert [disc["label"] for disc in page.badges()] == list("1234")
 
 
 def test_a_users_map_has_the_nearest_names_and_then_their_own_streets():
@@ -105,10 +107,10 @@ def test_another_file_under_a_street_files_name_is_refused(data):
 def test_a_map_opens_on_a_pair_who_meet_far_from_everyone_else():
     page = Page("colocation", village([23_000, 4000]))
     view = page.map["initialViewState"]
-    (disc,) = page.layer("badges")
+    (disc,) = page.badges()
     east_px = (disc["p"][0] - view["longitude"]) / 360 * 512 * 2 ** view["zoom"]
     assert 0 < east_px < 170 - 17  # half the narrowest map, less the disc
-    assert disc["chosen"]
+    assert disc["c"] == map_layers.BLUE
     assert page.put("review.controls.traces.blur.radius_m", 250).map["initialViewState"] == view
 
 
@@ -117,13 +119,32 @@ def test_a_disc_has_the_number_of_the_pair_whose_place_it_is():
     there = [12_000, 5000]
     town = Village(100).live().meet(0, 1, times=20, place=here).meet(0, 1, times=2, place=there).meet(2, 3, place=there)
     page = Page("colocation", draft({"traces": on_earth(town.frame())}, blur__radius_m=0))
-    assert [disc["label"] for disc in page.layer("badges")] == ["2", "1"]
+    assert [disc["label"] for disc in page.badges()] == ["1", "2"]
 
 
 def test_pairs_that_share_a_place_share_a_badge_that_counts_them():
     town = Village(100).live().meet(0, 1, times=20, place=[12_000, 100]).meet(2, 3, place=[12_000, 100])
     page = Page("colocation", draft({"traces": on_earth(town.frame())}, blur__radius_m=0))
-    assert [badge["label"] for badge in page.layer("badges")] == ["1 +1"]
+    assert [badge["label"] for badge in page.badges()] == ["1 +1"]
+
+
+def test_badges_never_overlap_and_count_every_exposed_pair_at_any_zoom():
+    town = Village(100).live()
+    for pair, place in enumerate(np.random.default_rng(0).uniform([10_000, 0], [16_000, 6000], (20, 2))):
+        town = town.meet(2 * pair, 2 * pair + 1, place=place)
+    page = Page("colocation", draft({"traces": on_earth(town.frame())}, blur__radius_m=0))
+    exposed = page.session.outcome(Colocation).exposed_pairs
+    shown = []
+    for steps_in in np.arange(-8, 6, 0.5):
+        badges = page.badges(steps_in)
+        assert sum(1 + int(badge["label"].partition("+")[2] or 0) for badge in badges) == exposed
+        pixels_per_degree = 512 * 2 ** (page.map["initialViewState"]["zoom"] + steps_in) / 360
+        for one, other in combinations(badges, 2):
+            east, north = abs(np.subtract(one["p"], other["p"])) * pixels_per_degree
+            assert east > 16 + 4 * len(one["label"] + other["label"]) or north / np.cos(np.radians(40.75)) > 24
+        shown.append(len(badges))
+    assert shown == sorted(shown)
+    assert (shown[0], exposed) == (1, 20) and shown[-1] > 15
 
 
 def test_a_meeting_place_is_drawn_no_finer_than_a_few_streets_until_identifiers_are_shown():

@@ -114,9 +114,9 @@ def heatmap(session: Session, result: Colocation) -> None:
             _titled("Unprotected", before)
             _map(session, before, positions, "heatmap before", follows=False)
     ppi = result.knowledge.budget.ppi
-    marks = "Outlined" if result.source.placed else "Numbered"
-    exposed = f"{marks}: exposed pairs, over {ppi:g} ({ratio_at(ppi):.1f} times chance)."
-    maps.legend("Strength of the tie (PPI)", "0", "1", f"{exposed} Pale: could be luck. Zoom in to part them.")
+    exposed = f"exposed pairs, over {ppi:g} ({ratio_at(ppi):.1f} times chance)"
+    marks = f"Outlined: {exposed}." if result.source.placed else f"Numbered: {exposed}, + more around there."
+    maps.legend("Strength of the tie (PPI)", "0", "1", f"{marks} Pale places could be luck.")
 
 
 def _titled(title: str, result: Colocation) -> None:
@@ -128,24 +128,23 @@ def _map(session: Session, result: Colocation, positions: Positions, key: str, f
     grid = _grid_to_show(session, result, positions)
     pair = next(chosen(session, result)[["a", "b"]].itertuples(index=False, name=None), None) if follows else None
     heat = described(session, result, cached(evidence.heat)(result, grid, pair))
-    rows = heat.assign(value=heat["ppi"].fillna(0), solid=heat["ppi"].notna(), ringed=heat["marked"] > 0)
+    rows = heat.assign(value=heat["ppi"].fillna(0), solid=heat["ppi"].notna())
     rows["tip"] = list(map(_tip, heat.itertuples()))
     click = partial(choose, session, result, heat) if follows else None
     if placed := result.source.placed:
         shapes = placed.outlines(result.source.table.cells.categories[heat["cell"]])
         theirs = next(iter(shapes[heat["chosen"].to_numpy(bool)]), None)
-        rows["ringed"] &= heat["exposed"] | (heat["marked"] > 1)
+        rows["ringed"] = heat["marked"] > np.where(heat["exposed"], 0, 1)
+        rows["tip"] += [f". Also here: {counted(n - 1, 'other exposed pair')}" if n > 1 else "" for n in heat["marked"]]
         maps.zones(session, positions, key, maps.Shading(shapes, rows), height=MAP_HEIGHT, choose=click, chosen=theirs)
         return
     assert grid
-    others = (" +" + (heat["marked"] - 1).astype(str)).where(heat["marked"] > 1, "")
-    rows["label"] = (heat["rank"] + 1).astype(str) + others
+    rows = rows.assign(number=heat["rank"] + 1, stands_for=heat["marked"])
     maps.squares(session, positions, key, grid, rows, height=MAP_HEIGHT, choose=click)
 
 
 def _tip(row: Any) -> str:
-    others = f". Also here: {counted(row.marked - 1, 'other exposed pair')}" if row.marked > 1 else ""
-    return f"{row.pair}: {row.finding.lower()}, met {counted(row.observed, 'time')}{others}"
+    return f"{row.pair}: {row.finding.lower()}, met {counted(row.observed, 'time')}"
 
 
 def _grid_to_show(session: Session, result: Colocation, positions: Positions) -> Grid | None:

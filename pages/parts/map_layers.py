@@ -65,22 +65,6 @@ def merging(rows: pd.DataFrame) -> Layer:
     return _layer("ScreenGrid", rows, "merged", get_weight="value", **scale, **patches)
 
 
-def badges(rows: pd.DataFrame, name: str) -> Layer:
-    """Return a badge with its `label` on each place. Of those that would overlap, only the earliest shows."""
-    rows = rows.assign(
-        first=np.linspace(1000, -1000, len(rows)).round(1), c=[BLUE if chosen else INK for chosen in rows["chosen"]]
-    )
-    badge = {"background": True, "background_padding": [6, 2], "background_border_radius": 12}
-    colouring = {"get_background_color": "c", "get_border_color": WHITE, "get_border_width": 2}
-    apart = {
-        "extensions": [{"@@type": "CollisionFilterExtension"}],
-        "get_collision_priority": "first",
-        "collision_test_props": {"sizeScale": 2.8},
-    }
-    style = {"get_text": "label", "font_weight": 700, "pickable": True}
-    return _words(rows[::-1], name, 15, WHITE, **style, **badge, **colouring, **apart)
-
-
 def zones(window: Window, shapes: Array, values: Array, tips: Sequence[object], name: str) -> Layer:
     """Return shapes coloured by their values. One of NaN is grey."""
     fills = colours(np.nan_to_num(values), np.full(len(values), 170))
@@ -113,12 +97,14 @@ def lines(window: Window, around: Bearings) -> list[Layer]:
     return [_paths([line.tolist() for line in by_kind.get(kind, ())], kind, *style) for kind, style in LINES.items()]
 
 
-def names(labels: pd.DataFrame) -> Layer:
+def names(labels: pd.DataFrame, window: Window) -> Layer:
+    """Return names that shrink as the map zooms out from its `window`, so that they stay apart."""
     rows = [
         {"p": [round(x, 5), round(y, 5)], "t": text(name), "o": [0, down]} for name, x, y, down in labels.to_numpy()
     ]
     paper = {"background": True, "get_background_color": [*WHITE, 170], "background_padding": [2, 0]}
-    return _words(rows, "names", 13, INK, get_text="t", get_pixel_offset="o", **paper)
+    shrinking = {"size_units": "'meters'", "size_scale": window.pixel_m, "size_max_pixels": 13}
+    return _words(rows, "names", 13, INK, get_text="t", get_pixel_offset="o", **paper, **shrinking)
 
 
 def scale_bar(window: Window) -> list[Layer]:

@@ -13,7 +13,7 @@ import pydeck
 import shapely
 import streamlit as st
 
-from pages.parts import bearings, map_layers
+from pages.parts import badges, bearings, map_layers
 from pages.parts.map_view import Window, backdrop
 from pages.parts.state import Session
 from pages.parts.widgets import on_report
@@ -73,22 +73,22 @@ def squares(
 ) -> None:
     """Draw squares coloured by risk. Those that are `solid` merge as the map zooms out, and show the highest.
 
-    `rows` has `cell` (on `grid`), `value` from 0 to 1 and `tip`, the weightiest first. One that is `ringed` gets a
-    badge with its `label`, which is blue if it is `chosen`. Maps whose keys begin with one word share a view.
+    `rows` has `cell` (on `grid`), `value` from 0 to 1 and `tip`, the weightiest first. One that `stands_for` any
+    gets a badge with its `number`, which is blue if it is `chosen`. Maps whose keys begin with one word share a view.
     """
     back = backdrop(positions)
     cells = rows["cell"].to_numpy(np.int64)
     solid = rows["solid"].to_numpy(bool)
-    marks = rows[["label", "chosen", "value"]].assign(row=np.arange(len(rows)))
+    marks = rows[["number", "stands_for", "chosen", "value"]].assign(row=np.arange(len(rows)))
     marks["c"] = map_layers.colours(rows["value"].to_numpy(float), np.where(solid, 255, 150))
     marks["tip"] = list(map(map_layers.text, rows["tip"]))
     marks["p"] = back.lonlat(grid.centres(cells)).tolist()
-    ringed = marks[rows["ringed"].to_numpy(bool)]
+    ringed = marks[marks["stands_for"] > 0]
     fill = map_layers.squares(back, grid, cells, _clickable(key, "risk"), marks[["c", "tip", "row"]])
     merged = map_layers.merging(marks.loc[solid, ["p", "value"]])
-    badges = map_layers.badges(ringed, _clickable(key, "badges"))
-    window = _window_on(key.split()[0], positions, height, grid.centres(cells[rows["ringed"].to_numpy(bool)]))
-    _draw(session, positions, window, key, [fill, merged], [badges], ringed["p"].tolist(), choose)
+    window = _window_on(key.split()[0], positions, height, grid.centres(cells[ringed["row"]]))
+    numbered = badges.layers(ringed, window, _clickable(key, "badges"))
+    _draw(session, positions, window, key, [fill, merged], numbered, ringed["p"].tolist(), choose)
 
 
 def zones(
@@ -171,13 +171,13 @@ def _window(key: str, positions: Positions, height: int, focus: Positions) -> Wi
 
 
 def _window_on(key: str, positions: Positions, height: int, marked: Positions) -> Window:
-    """Return a window that holds a few marked places or, of many, opens on where most of them are, and stays there."""
+    """Return a window that holds a few marked places or, of many, the first and where most of them are."""
     back = backdrop(positions)
     window = st.session_state.get(f"{key} window")
     if (window is None or window.back is not back) and len(marked) > MANY_MARKS:
         bulk = np.percentile(marked.offset_m(back.centre), [15, 85], axis=1)
         st.session_state[f"{key} window"] = Window(back, bulk + np.array([[-2], [2]]) * back.grid.side_m, height)
-    return _window(key, positions, height, marked[:0] if len(marked) > MANY_MARKS else marked)
+    return _window(key, positions, height, marked[:1] if len(marked) > MANY_MARKS else marked)
 
 
 def _ground(key: str, window: Window, around: bearings.Bearings) -> _Ground:
@@ -210,7 +210,7 @@ def _draw(
     if not fills or not any(layer.data for layer in ground.lines):
         fills = [map_layers.density(window.back), *fills]
     labels = bearings.apart(ground.labels, window, np.reshape(discs, (-1, 2)), map_layers.BADGE_PX)
-    layers = [outlines, *fills, *streets, map_layers.names(labels), *map_layers.scale_bar(window), *marks]
+    layers = [outlines, *fills, *streets, map_layers.names(labels, window), *map_layers.scale_bar(window), *marks]
 
     online = session.view.basemap and positions.geographic
     tiles = {"map_provider": "carto", "map_style": basemap()} if online else {"map_provider": None}
@@ -220,7 +220,8 @@ def _draw(
     def clicked(report: Any) -> None:
         for picked, *_ in report["selection"]["objects"].values():
             st.session_state[f"{key} clicks"] = st.session_state.get(f"{key} clicks", 0) + 1
-            if choose and "row" in picked:
-                choose(picked["row"])
+            row = picked.get("properties", picked).get("row")
+            if choose and row is not None:
+                choose(row)
 
     st.pydeck_chart(deck, height=window.height, key=key, on_select=on_report(key, clicked) if choose else "ignore")

@@ -18,6 +18,7 @@ def draw(session: Session, page: str) -> None:
     files = [entry.key for entry in review.inputs]
     titles = [attack.title for attack in ATTACKS]
     has_data = bool(review.datasets) and not uploads.lacks_files(session, None)
+    is_decided = has_data and approval.stands(review, session.workspace)
     if has_data and page in ("Overview", *titles):
         session.in_sight["risks"] = files
     with st.container(gap=None, key="pages"):
@@ -27,8 +28,8 @@ def draw(session: Session, page: str) -> None:
             for attack in ATTACKS:
                 if review.published_as(attack.form) or attack.title == page:
                     st.page_link(PAGES[attack.title], label=attack.title)
-        _step("Trade-offs", "3. Trade-offs", has_data and _is_known_to_pass(session))
-        _step("Decision", "4. Decision", has_data and approval.stands(review, session.workspace))
+        _step("Trade-offs", "3. Trade-offs", is_decided or (has_data and _is_known_to_pass(session)))
+        _step("Decision", "4. Decision", is_decided)
 
 
 def _step(page: str, label: str, done: bool) -> None:
