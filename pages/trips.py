@@ -56,7 +56,7 @@ def picture(session: Session, outcome: TripJoin, result: Result) -> None:
     with left:
         curve(outcome, result, answers)
     with right:
-        show.worst_off(answers, follow_up.risk_by_area(outcome, None), session.label)
+        show.worst_off(answers, follow_up.risk_by_area(outcome, None), session.label, "by place and time alone")
 
 
 def curve(outcome: TripJoin, result: Result, answers: Risk) -> None:

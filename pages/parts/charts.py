@@ -161,7 +161,7 @@ def steps_of_knowledge(
 
     # A label that the budget's dashes would touch, like a minus sign, goes above them.
     heights = [chart.limit if 0 < chart.limit - rate < 0.12 else rate for rate in chart.values]
-    texts = [percent(rate).replace("under ", "<") for rate in chart.values]
+    texts = [percent(rate).replace("under ", "<").replace("over ", ">") for rate in chart.values]
     large = {"size": 20, "color": INK}
     labels = [label(step, heights[step], text, yshift=20, font=large) for step, text in enumerate(texts)]
 

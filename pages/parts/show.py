@@ -121,7 +121,7 @@ def one_note(lines: Iterable[str]) -> None:
         st.html(f'<p class="notes">{first}</p>')
 
 
-def worst_off(answers: Risk, areas: pd.DataFrame, label: Callable[[object], str]) -> None:
+def worst_off(answers: Risk, areas: pd.DataFrame, label: Callable[[object], str], how: str = "by area") -> None:
     """Draw who is worst off, and then the share that is picked out in the first few of these areas."""
     lines = [answers.answers[key] for key in ("worst_group", "worst_group_guessed") if key in answers.answers]
     worst = next((line for line in lines if line.is_over), next(iter(lines), None))
@@ -132,7 +132,7 @@ def worst_off(answers: Risk, areas: pd.DataFrame, label: Callable[[object], str]
         for name, share in highest[["name", "pi_unique"]].to_numpy()
         if share
     )
-    caption = '<p class="notes">Picked out, by area</p>' if rows else ""
+    caption = f'<p class="notes">Picked out, {how}</p>' if rows else ""
     st.html(f'<section class="worst"><h2>Who is worst off</h2>{head}{caption}{rows}</section>')
 
 

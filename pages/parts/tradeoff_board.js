@@ -2,6 +2,8 @@
 const TICKS = { pass: "✓", fail: "✗", inconclusive: "?" };
 const SIGNS = { pass: "●", fail: "×", inconclusive: "▲" };
 const HINT = "Point at a setting to read it, and click to go there.";
+const TURNS = "The black line is where the verdict turns.";
+const NEVER_TURNS = "No setting in this grid passes: it takes another control, or another form.";
 const [LEFT, RIGHT, TOP, BOTTOM] = [62, 468, 14, 258];
 const [LEAST, MOST] = [1 / 12, 16];  // risk, as a multiple of the budget
 
@@ -104,6 +106,8 @@ export default function ({ data, parentElement, setStateValue }) {
     board.drawn = sent;
     part(".plane").style.visibility = data.grid ? "" : "hidden";
     part(".grid").replaceChildren(...(data.grid ? grid(data.grid, data.now) : []));
+    const neverPasses = data.grid?.cells.flat().every((one) => one.verdict && one.verdict !== "pass");
+    part(".turn").textContent = neverPasses ? NEVER_TURNS : TURNS;
     part("svg").replaceChildren(...chart(data));
     part(".forms").replaceChildren(...forms(data.forms, data.now));
   };
