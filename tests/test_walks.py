@@ -25,6 +25,7 @@ from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.attacks.variants import Variant
 from riskcore.core.stats import in_100, percent
 from riskcore.report import render
+from riskcore.review.assessment import assess
 
 
 def figures_of(steps):
@@ -255,3 +256,13 @@ def test_no_name_or_exact_position_is_sent_until_identifiers_are_shown(name):
     position = re.compile(r"\b73\d{4}, ")
     assert not position.search(hidden)
     assert bool(position.search(shown)) == (name in ("join", "colocation"))
+
+
+def test_a_page_leads_with_who_is_picked_out_though_an_area_failed_first():
+    page = Page("trips")
+    (first,) = assess(page.session.review, page.session.workspace, dataset="trips").results
+    picked_out = first.risk.answers["picked_out"]
+    assert first.finding.lines[-1].name == "Worst off"
+    assert page.session.result(TripJoin).finding.reason == picked_out.sentence
+    spec = json.loads(page.app.get("plotly_chart")[0].proto.spec)
+    assert f"Verdict: {percent(picked_out.value)}" in [label["text"] for label in spec["layout"]["annotations"]]

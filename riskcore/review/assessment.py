@@ -7,7 +7,7 @@ from typing import Any
 
 from riskcore.attacks import ATTACKS, gate
 from riskcore.attacks.outcome import Outcome, attack, cached_by_settings
-from riskcore.attacks.risk import Risk
+from riskcore.attacks.risk import NAMES, Risk
 from riskcore.core.threads import in_turn, meanwhile
 from riskcore.core.verdict import EFFECT_OF, SEVERITY, VERDICT_OF, Finding, Objection, Verdict, worst
 from riskcore.kinds import Dataset
@@ -60,15 +60,18 @@ class Result:
         return asked | set(self.outcome.tests) if self.outcome.release.totals or not asked else asked
 
     def at_its_worst(self, answers: Risk) -> "Result":
-        """Return the result with the highest figure as its reason. A fail stops at the first that is over budget."""
+        """Return a failed result with its plainest reason: who is picked out, or else its question's highest figure.
+
+        A fail stops at the first figure that is over budget, which may be neither.
+        """
         finding = self.finding
         cause = next((line for line in finding.lines if line.sentence == finding.reason), None)
-        higher = [
-            line for line in answers.answers.values() if cause and line.name == cause.name and line.value > cause.value
-        ]
-        if not higher or finding.verdict != "fail":
+        if cause is None or finding.verdict != "fail" or cause.name not in NAMES.values():
             return self
-        return replace(self, finding=replace(finding, reason=higher[0].sentence, lines=(*finding.lines, *higher)))
+        lines = answers.answers.values()
+        failing = (line for line in lines if line.is_over and line.proven)
+        reason = next((line for line in failing if line.name in (NAMES["picked_out"], cause.name)), cause).sentence
+        return replace(self, finding=replace(finding, reason=reason, lines=(*finding.lines, *lines)))
 
     def with_log(self, objections: tuple[Objection, ...]) -> "Result":
         """Return the result with what earlier exports hold against it."""
