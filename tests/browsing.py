@@ -55,6 +55,7 @@ class Visitor:
         self.outside = []
         self.page.set_default_timeout(PATIENCE_MS)
         self.page.on("request", lambda request: self._note(urlsplit(request.url)))
+        self.page.on("console", lambda message: message.type == "error" and print(message.text))  # shown on a failure
         self.page.add_init_script(KEEP_SOCKET)
         self.page.goto(f"{address}/{path}")
         self.page.wait_for_selector("h1")

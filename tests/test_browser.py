@@ -18,6 +18,7 @@ from makers import Village, on_earth, payments, people, rides
 from PIL import Image
 from playwright.sync_api import expect
 from scipy import ndimage
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 pytestmark = [pytest.mark.browser, pytest.mark.xdist_group("browser")]
 HOSTILE = "<img src=x> **x** ![x](y)"
@@ -197,6 +198,16 @@ def test_a_move_that_never_reached_the_server_is_sent_again(user):
     lost = "{sent: 'lost', moved: {radius_points: 400}}"
     user.page.evaluate(f"() => {{ Object.assign(window.riskcore, {lost}); document.body.dataset.stale = 'true'; }}")
     assert "radius_points=400" in user.settle().page.url
+
+
+def test_no_message_rests_on_the_browser_s_cache_whose_miss_would_end_the_connection(user):
+    frames = []
+    user.go("Co-location").page.once(
+        "websocket", lambda socket: socket.on("framereceived", lambda data: frames.append(data))
+    )
+    user.reload()
+    assert max(map(len, frames)) > 10_000  # from which Streamlit would cache one
+    assert not any(ForwardMsg.FromString(frame).metadata.cacheable for frame in frames)
 
 
 def test_a_reload_keeps_the_meeting_and_its_link_gives_another_tab_only_the_settings(user, files):
