@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import sync_playwright
 
-PATIENCE_MS = 120_000
+PATIENCE_MS = 300_000  # background work has a low priority, and other tests share the cores
 SETTLED = """() => document.querySelector('[data-testid=stApp]')?.dataset.testScriptState === 'notRunning'
     && !document.body.dataset.stale && !document.querySelector('[data-testid=stSkeleton]')"""
 

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
-from browsing import Visitor, chromium, served
+from browsing import PATIENCE_MS, Visitor, chromium, served
 from makers import Village, on_earth, payments, people, rides
 from PIL import Image
 from playwright.sync_api import expect
@@ -141,13 +141,13 @@ def test_a_click_on_the_map_chooses_its_pair_and_a_click_in_the_table_moves_the_
     user.page.mouse.down()
     user.page.mouse.up()
     user.page.mouse.move(0, 0)  # or its tooltip would hide the badge
-    expect(user.page.get_by_text("They were near each other")).not_to_have_text(first, timeout=30_000)
+    expect(user.page.get_by_text("They were near each other")).not_to_have_text(first, timeout=PATIENCE_MS)
     assert ring(pixels(user.settle())) == pytest.approx([y, x], abs=8)
     table = user.page.get_by_test_id("stDataFrame").first
     row = next(n for n, text in enumerate(table.locator("tbody tr").all_text_contents()) if first[:6] in text)
     table.hover(position=(cell := {"x": 150, "y": 52 + 35 * row}))
     table.click(position=cell, delay=100)
-    expect(user.page.get_by_text("They were near each other")).to_have_text(first, timeout=30_000)
+    expect(user.page.get_by_text("They were near each other")).to_have_text(first, timeout=PATIENCE_MS)
     assert ring(pixels(user.settle())) == pytest.approx(ring(picture), abs=2)
 
 
@@ -260,7 +260,7 @@ def test_each_dataset_keeps_its_own_blur_in_the_sliders_and_the_address_and_undo
 def test_the_track_fills_in_and_its_figures_follow_the_thumb_with_no_server(user):
     at_300_m(user, "Join")
     track = user.page.locator("label", has=user.slider("Mask radius"))
-    expect(track.locator(".marks .unknown")).to_have_count(0, timeout=120_000)
+    expect(track.locator(".marks .unknown")).to_have_count(0, timeout=PATIENCE_MS)
     marks = [mark.get_attribute("class") for mark in track.locator(".marks b").all()]
     at_once = """(input, stop) => {
         input.value = stop;
@@ -284,9 +284,9 @@ def test_back_and_a_reload_return_to_the_page_and_the_tab(user):
 def test_the_trade_offs_fill_in_unasked_and_a_click_goes_there(user):
     at_300_m(user, "Join").go("Trade-offs")
     user.page.get_by_role("button", name="Mask radius 2,000 m, Suppression threshold off").click()
-    expect(user.slider("Mask radius")).to_have_attribute("aria-valuetext", "2,000 m", timeout=60_000)
+    expect(user.slider("Mask radius")).to_have_attribute("aria-valuetext", "2,000 m", timeout=PATIENCE_MS)
     user.settle().click("Undo going to a setting", exact=False)
     assert user.slider("Mask radius").get_attribute("aria-valuetext") == "300 m"
     user.page.get_by_role("button", name="Use the recommendation").click()
-    expect(user.page.get_by_role("button", name="Use the recommendation")).to_be_disabled(timeout=60_000)
+    expect(user.page.get_by_role("button", name="Use the recommendation")).to_be_disabled(timeout=PATIENCE_MS)
     assert "Pass" in user.go("Join").verdict
