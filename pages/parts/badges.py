@@ -30,8 +30,9 @@ def layers(marks: pd.DataFrame, window: Window, name: str) -> list[Layer]:
     """
     ranges = list(_ranges(marks, window)) if len(marks) else []
     nearest = [None, *(zoom for zoom, _ in ranges)]
+    records = marks.to_dict("records")
     return [
-        _layer(_badges(marks, leader), f"{name} {turn}", furthest, nearest[turn])
+        _layer(_badges(records, leader), f"{name} {turn}", furthest, nearest[turn])
         for turn, (furthest, leader) in enumerate(ranges)
     ]
 
@@ -59,9 +60,9 @@ def _merged(leader: Array, places: Array) -> Array:
     return np.asarray(joins[leader])
 
 
-def _badges(marks: pd.DataFrame, leader: Array) -> list[dict[str, Any]]:
-    totals = np.bincount(leader, marks["stands_for"], len(marks)).astype(int)
-    return [_badge(mark, total - 1) for mark, total in zip(marks.to_dict("records"), totals, strict=True) if total]
+def _badges(marks: list[dict[Any, Any]], leader: Array) -> list[dict[str, Any]]:
+    totals = np.bincount(leader, [mark["stands_for"] for mark in marks], len(marks)).astype(int)
+    return [_badge(mark, total - 1) for mark, total in zip(marks, totals, strict=True) if total]
 
 
 def _badge(mark: dict[Any, Any], others: int) -> dict[str, Any]:

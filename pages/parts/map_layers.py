@@ -29,6 +29,7 @@ PIXELS = "'pixels'"  # pydeck takes a bare string for a column's name
 MOST_APART = 300  # more zones are too small for gaps between them
 BADGE_PX = 14
 PATCH_PX = 11
+WORDS_PX = 13
 Ring = list[list[float]]
 LayerRows: TypeAlias = pd.DataFrame | list[dict[str, Any]]
 
@@ -103,8 +104,8 @@ def names(labels: pd.DataFrame, window: Window) -> Layer:
         {"p": [round(x, 5), round(y, 5)], "t": text(name), "o": [0, down]} for name, x, y, down in labels.to_numpy()
     ]
     paper = {"background": True, "get_background_color": [*WHITE, 170], "background_padding": [2, 0]}
-    shrinking = {"size_units": "'meters'", "size_scale": window.pixel_m, "size_max_pixels": 13}
-    return _words(rows, "names", 13, INK, get_text="t", get_pixel_offset="o", **paper, **shrinking)
+    shrinking = {"size_units": "'meters'", "size_scale": window.pixel_m, "size_max_pixels": WORDS_PX}
+    return _words(rows, "names", get_pixel_offset="o", **paper, **shrinking)
 
 
 def scale_bar(window: Window) -> list[Layer]:
@@ -114,7 +115,7 @@ def scale_bar(window: Window) -> list[Layer]:
     length = f"{bar_m / 1000:,g} km" if bar_m >= 1000 else f"{bar_m:g} m"
     return [
         _paths([[left, right]], "bar", INK, 3),
-        _words([{"p": middle, "t": length}], "length", 13, INK, get_text="t", get_pixel_offset=[0, -11]),
+        _words([{"p": middle, "t": length}], "length", get_pixel_offset=[0, -11]),
     ]
 
 
@@ -123,9 +124,9 @@ def _layer(kind: str, rows: LayerRows, name: str, **options: Any) -> Layer:
     return Layer(f"{kind}Layer", records, name, get_position="p", **options)
 
 
-def _words(rows: LayerRows, name: str, size: int, colour: Sequence[int], **options: Any) -> Layer:
-    font = {"font_family": "'sans-serif'", "character_set": "'auto'", "font_settings": {"fontSize": 2 * size}}
-    return _layer("Text", rows, name, get_size=size, get_color=colour, **font, **options)
+def _words(rows: LayerRows, name: str, **options: Any) -> Layer:
+    font = {"font_family": "'sans-serif'", "character_set": "'auto'", "font_settings": {"fontSize": 2 * WORDS_PX}}
+    return _layer("Text", rows, name, get_text="t", get_size=WORDS_PX, get_color=INK, **font, **options)
 
 
 def _paths(paths: list[Ring], name: str, colour: Sequence[int], width: float) -> Layer:

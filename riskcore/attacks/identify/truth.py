@@ -82,10 +82,16 @@ class Truth:
     later_s: int = 0
 
     @cached_property
+    def _slots(self) -> tuple[Array, Array]:
+        """Each published event's place among the distinct times, and those times in order."""
+        slot, stamps = pd.factorize(self.release.table.time, sort=True)
+        return slot, stamps
+
+    @cached_property
     def window_s(self) -> int:
         """The stated window, or the least gap between published times if that is wider."""
-        gaps_s = np.diff(np.sort(pd.unique(self.release.table.time)))
-        return int(max(60 * self.release.controls.blur.window_min, min(gaps_s, default=1)))
+        _, stamps = self._slots
+        return int(max(60 * self.release.controls.blur.window_min, min(np.diff(stamps), default=1)))
 
     @cached_property
     def events(self) -> tuple[Events, Events]:
@@ -95,7 +101,7 @@ class Truth:
         """
         true = self.traces
         published = self.release.table
-        slot, stamps = pd.factorize(published.time, sort=True)
+        slot, stamps = self._slots
         time = true.time + self.later_s
         longest_window = self.window_s
         if true.window_names is not None and published.window_names is not None:
