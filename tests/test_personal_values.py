@@ -187,3 +187,12 @@ def test_no_birth_date_or_patient_number_reaches_the_page():
     said = " ".join(f"{step['words']} {step['card']}" for step in steps)
     assert "born" in said
     assert not any(str(cell) in said for cell in (*table["born"], *table["ref"]))
+
+
+def test_an_alias_is_never_taken_for_somebodys_number_or_name():
+    made = draft({"points": patients()})
+    session = Session(made.review, made.workspace)
+    aliases = [session.shown("", number) for number in range(300)]
+    assert not set("".join(aliases)) & set("0123456789AEIOUY")
+    assert len(set(aliases)) > 290
+    assert session.shown("Person", 7) == f"Person {aliases[7]}"

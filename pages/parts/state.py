@@ -34,6 +34,7 @@ from riskcore.review.workspace import SAMPLE_REVIEW, AnyOutcome, Workspace
 from riskcore.review.writing import Format
 
 Files = dict[tuple[str, str], File]
+ALIAS_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"  # no digit or vowel, so that an alias is not taken for a real number or name
 
 
 class Display(Settings):
@@ -192,7 +193,8 @@ class Session:
         """Return an identifier as the room may see it: under an alias until the user asks."""
         if self.view.reveal:
             return str(identifier)
-        alias = hashlib.blake2b(str(identifier).encode(), key=self._salt, digest_size=3).hexdigest().upper()
+        digest = hashlib.blake2b(str(identifier).encode(), key=self._salt, digest_size=6).digest()
+        alias = "".join(ALIAS_LETTERS[byte % len(ALIAS_LETTERS)] for byte in digest)
         return f"{noun} {alias}".strip()
 
     def label(self, value: object) -> str:
