@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from riskcore.core.stats import Array
 DAY_S = 86_400
 MIDWINTERS_S = (1_736_899_200, 1_752_537_600)  # 15 January and 15 July 2025
 QUARTER_HOUR_S = 900  # clocks change on a quarter hour
+Seconds = TypeVar("Seconds", int, Array)
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,11 @@ def on_local_clock(seconds: Array, timezone: TimeZone) -> Array:
     if timezone in (None, "UTC") or not len(seconds):
         return seconds
     return np.asarray(seconds + ahead_of_utc_s(seconds, timezone)).astype(seconds.dtype)
+
+
+def roundings_s(window_s: Seconds) -> list[Seconds]:
+    """Return what to add to a time so that rounding it down rounds it down, to the nearest window, or up."""
+    return [0 * window_s, window_s // 2, window_s - (window_s > 0)]
 
 
 @cache

@@ -12,7 +12,7 @@ from riskcore.attacks.outcome import Knowledge
 from riskcore.attacks.relinking import joined, relinked
 from riskcore.core import spelling
 from riskcore.core.cache import cached_property
-from riskcore.core.clock import on_local_clock
+from riskcore.core.clock import on_local_clock, roundings_s
 from riskcore.core.stats import Array, first_of_each, generator, offsets
 from riskcore.core.table import codes
 from riskcore.kinds.traces.anchors import places_of
@@ -216,7 +216,7 @@ def _as_rounded(truth: Truth) -> Truth:
     """Return the truth with its times rounded down, to the nearest or up: whichever gives most events an owner."""
     if truth.traces.window_names is not None or not len(truth.release.table):
         return truth
-    others = [replace(truth, later_s=later_s) for later_s in (truth.window_s // 2, truth.window_s - 1) if later_s]
+    others = [replace(truth, later_s=later_s) for later_s in roundings_s(truth.window_s) if later_s]
     return max([truth, *others], key=lambda rounded: rounded.events_owned)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from riskcore.attacks.join.candidates import encode
-from riskcore.core.clock import DAY_S, TimeZone, on_local_clock
+from riskcore.core.clock import DAY_S, TimeZone, on_local_clock, roundings_s
 from riskcore.core.stats import Array, class_ids
 from riskcore.io.times import window_shown
 from riskcore.kinds.points.table import Points
@@ -38,8 +38,7 @@ def in_one_window(records: Points, targets: Points, name: str, stated_min: int, 
     That shows in how near each target comes to a record that agrees on the time and on the `labels`.
     """
     windows = _windows(records, targets, name, stated_min)
-    best = windows.starts(0)
-    others = [windows.starts(later_s) for later_s in (windows.width_s // 2, windows.width_s - 1)]
+    best, *others = map(windows.starts, roundings_s(windows.width_s))
     if np.array_equal(np.concatenate(best), np.concatenate(others[-1]), equal_nan=True):
         return best
     codes = [np.concatenate(encode(records, targets, label)) for label in labels]

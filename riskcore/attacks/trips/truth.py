@@ -11,7 +11,7 @@ from riskcore.attacks.masking import SMALLER, rounding_m, unit_offsets
 from riskcore.attacks.outcome import Knowledge
 from riskcore.attacks.trips.lineup import Lineup
 from riskcore.core.cache import cached
-from riskcore.core.clock import winter_ahead_s
+from riskcore.core.clock import roundings_s, winter_ahead_s
 from riskcore.core.geo import Positions
 from riskcore.core.masks import GEOCODING_M, MASKS
 from riskcore.core.settings import Blur
@@ -201,8 +201,7 @@ def _as_it_really_is(lineup: Lineup) -> Lineup:
     just one, which chance matches never do.
     """
     probe = lineup.sampled(PROBES)
-    roundings_s: list[Array | int] = [0, lineup.window_s // 2, (lineup.window_s - 1).clip(0)]
-    probes = (replace(probe, early_s=early_s) for early_s in roundings_s)
+    probes = (replace(probe, early_s=early_s) for early_s in roundings_s(lineup.window_s))
     probe = max(probes, key=lambda probe: np.count_nonzero(_whole_matches(probe)))
     lineup = replace(lineup, early_s=probe.early_s)
     matched = _whole_matches(probe) > 0
