@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from pathlib import Path
 
 from streamlit.testing.v1 import AppTest
@@ -15,6 +16,11 @@ def upload(session, kind, files, beside_others):
     """Give a session files that are known to be of one kind."""
     for name, data in files:
         uploads.add(session, kind, File.open(name, data), beside_others)
+
+
+def unpacked(sent):
+    """What was sent, with the maps' badges as plain text, so that a search for leaks reads them too."""
+    return re.sub(r"application/json;base64,([\w+/=]+)", lambda tile: base64.b64decode(tile[1]).decode(), sent)
 
 
 class Page:
@@ -128,4 +134,4 @@ class Page:
     def everything(self):
         """All that reaches the browser, shown or not."""
         protos = " ".join(str(getattr(element, "proto", "")) for element in self.app.main)
-        return protos + " ".join(table.to_csv() for table in self.tables)
+        return unpacked(protos) + " ".join(table.to_csv() for table in self.tables)

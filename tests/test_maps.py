@@ -126,6 +126,7 @@ def test_pairs_that_share_a_place_share_a_badge_that_counts_them():
     town = Village(100).live().meet(0, 1, times=20, place=[12_000, 100]).meet(2, 3, place=[12_000, 100])
     page = Page("colocation", draft({"traces": on_earth(town.frame())}, blur__radius_m=0))
     assert [badge["label"] for badge in page.badges()] == ["1 +1"]
+    assert "1 more around here" in page.everything
 
 
 def test_badges_never_overlap_and_count_every_exposed_pair_at_any_zoom():

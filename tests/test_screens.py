@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from makers import Village, draft, payments, people, rides
+from paging import unpacked
 from streamlit.testing.v1 import AppTest
 
 from pages.parts import personal, show
@@ -73,7 +74,7 @@ def sent(app):
         element for element in (*app.main, *app.sidebar) if "<style>" not in str(getattr(element, "proto", ""))[:40]
     ]
     protos = [getattr(getattr(one, "proto", ""), "json", None) or str(getattr(one, "proto", "")) for one in elements]
-    return " ".join([*protos, *(table.value.to_csv() for table in app.dataframe), str(app.query_params)])
+    return unpacked(" ".join([*protos, *(table.value.to_csv() for table in app.dataframe), str(app.query_params)]))
 
 
 def screens(session, page):
