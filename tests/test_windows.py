@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from makers import Village, draft, people
+from makers import Village, draft, people, rides
 from scipy.spatial import KDTree
 
 import riskcore
 from riskcore.attacks.colocation.stays import Clock
 from riskcore.attacks.identify.outcome import Identify
 from riskcore.attacks.join.outcome import Join
+from riskcore.attacks.trips.outcome import TripJoin
 from riskcore.protect.blur import cloak
 from riskcore.review.drawing import rehearsal
 
@@ -103,6 +104,20 @@ def test_everyone_in_finished_traces_is_attacked_however_their_times_were_rounde
     figures = made.set({"finished": ["traces"]}).outcome(Identify).figures()
     assert figures["people_tried"] == 100
     assert figures["known_points"][-1]["singled_out"] == 1
+
+
+@pytest.mark.parametrize("window_min", [240, 1440])
+def test_finished_trips_in_local_windows_are_attacked_in_them_across_a_change_of_the_clocks(window_min):
+    true = rides(len(SEEN)).assign(start_time=SEEN, end_time=SEEN)
+    wall = on_the_wall(WEST).dt.floor(f"{window_min}min")
+    zones = {f"{side}_zone": (true[f"{side}_x"] // 500).map("z{:.0f}".format) for side in ("start", "end")}
+    true = true[["start_time", "end_time"]].assign(**zones)
+    published = true.assign(start_time=wall.dt.tz_localize(WEST), end_time=wall.dt.tz_localize(WEST))
+    made = in_timezone(draft({"trips": published, "true_trips": true}, blur__window_min=window_min), WEST)
+    alone = published.groupby(["start_zone", "start_time"])["end_zone"].transform("size") == 1
+    outcome = made.set({"finished": ["trips"]}).outcome(TripJoin)
+    assert outcome.tallies.verdict.ends[0].matched.value > 0.99
+    assert outcome.figures()["curve"][1]["pi_unique"] == pytest.approx(alone.mean(), abs=0.005)
 
 
 def test_the_last_hour_of_the_longest_day_singles_people_out_too():

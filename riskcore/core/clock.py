@@ -44,6 +44,12 @@ def winter_ahead_s(timezone: TimeZone) -> int:
     return int(ahead_of_utc_s(np.array(MIDWINTERS_S), timezone).min()) if isinstance(timezone, str) else 0
 
 
+def clocks_of_windows(*timezones: TimeZone) -> list[TimeZone]:
+    """Return the clocks that a file's windows may count on: UTC, the local one, or the local one as it is in winter."""
+    in_winter = (Offsets((ahead_s,)) for ahead_s in map(winter_ahead_s, timezones) if ahead_s)
+    return list(dict.fromkeys([None, *timezones, *in_winter]))
+
+
 def summer_ahead_s(timezone: TimeZone) -> int:
     """Return how far the clock is ahead of UTC when it is furthest ahead."""
     if isinstance(timezone, Offsets):

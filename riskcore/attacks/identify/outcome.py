@@ -10,6 +10,7 @@ from riskcore.attacks.identify.rates import rates, relinking_line
 from riskcore.attacks.outcome import Chart, Listing, Measures
 from riskcore.attacks.relinking import joins, lifetimes
 from riskcore.attacks.risk import Limits, Rate
+from riskcore.attacks.stray_times import stray_times
 from riskcore.core.cache import cached_property
 from riskcore.core.stats import counted
 from riskcore.core.verdict import Objection
@@ -37,6 +38,11 @@ class Identify(IdentifyFigures):
     form = "traces"
 
     def measures(self) -> Measures:
+        published = self.release.table
+        true = self.knowledge.side_table("true_traces")
+        if true is not None and true.times and published.times:
+            timed = (published, published.times), (true, true.times)
+            yield from stray_times("times", self.release.blur.window_min, *timed)
         if not self.tried:
             yield Objection("broken", NO_MATCH)
             return

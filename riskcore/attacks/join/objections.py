@@ -6,6 +6,7 @@ import numpy as np
 
 from riskcore.attacks.join import mismatches
 from riskcore.attacks.join.figures import JoinFigures
+from riskcore.attacks.stray_times import stray_times
 from riskcore.core.stats import listed, percent
 from riskcore.core.verdict import Objection
 
@@ -20,6 +21,12 @@ SIMULATED = (
 def to_the_tables(join: JoinFigures) -> Iterator[Objection]:
     """Yield what keeps the two tables from being compared. It takes no counting."""
     yield from mismatches.in_space(join.source.table, join.targets, join.release.blur.reach_m)
+    if join.targets_are_uploaded:
+        tables = join.release.table, join.raw.table
+        for name in join.known:
+            if all(table.is_time(name) for table in tables):
+                timed = ((table, table.times_in(name)) for table in tables)
+                yield from stray_times(f"times in '{name}'", join.release.blur.window_min, *timed)
     yield from mismatches.in_values(join.compared.records, join.compared.targets, join.attributes, len(join.known))
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from riskcore.attacks.curve import JoinResult
 from riskcore.attacks.outcome import Chart, Listing, Measures, Outcome
 from riskcore.attacks.risk import Rate
+from riskcore.attacks.stray_times import stray_times
 from riskcore.attacks.tally import Proportion
 from riskcore.attacks.trips.attack import TripAttack, tallies_of_day
 from riskcore.attacks.trips.lineup import Lineup
@@ -23,6 +24,7 @@ from riskcore.attacks.trips.witness import SIDES, Attempt, Witness
 from riskcore.core import areas
 from riskcore.core.cache import cached_property
 from riskcore.core.stats import listed, percent
+from riskcore.core.table import Times
 from riskcore.core.verdict import Objection
 from riskcore.io.parts import Part
 from riskcore.kinds.trips.release import TripRelease
@@ -115,6 +117,7 @@ class TripJoin(Outcome[TripRelease]):
         if self._of_all_days:  # the gate sees only a sample of their columns
             yield from self._of_all_days.objections
         yield from self._about_the_files()
+        yield from self._about_the_times()
         yield from self._about_the_matches()
         if not self.release.altered and tally.narrowest_window_s < 60 * self.release.blur.window_min:
             yield Objection(
@@ -147,6 +150,16 @@ class TripJoin(Outcome[TripRelease]):
         k = self.knowledge.promised_k
         if k > 1 and (self.tallies.smallest_class or k) < k:
             yield Objection("fail", f"Counted again on the file, some places and windows hold fewer than {k} trips.")
+
+    def _about_the_times(self) -> Iterator[Objection]:
+        """Yield an objection to stray times, unless each row states its own window."""
+        published = self.release.table
+        true = self.knowledge.side_table("true_trips")
+        if true is None or published.window_s is not None:
+            return
+        for side, what in enumerate(["start times"] if published.by_duration else ["start times", "end times"]):
+            timed = ((trips, Times(trips.ends[side].time, trips.timezone)) for trips in (published, true))
+            yield from stray_times(what, self.release.blur.window_min, *timed)
 
     def _about_the_matches(self) -> Iterator[Objection]:
         """Yield an objection if so few true trips fit a published one that the attack tested little."""

@@ -11,7 +11,7 @@ from riskcore.attacks.masking import SMALLER, rounding_m, unit_offsets
 from riskcore.attacks.outcome import Knowledge
 from riskcore.attacks.trips.lineup import Lineup
 from riskcore.core.cache import cached
-from riskcore.core.clock import roundings_s, winter_ahead_s
+from riskcore.core.clock import clocks_of_windows, on_local_clock, roundings_s
 from riskcore.core.geo import Positions
 from riskcore.core.masks import GEOCODING_M, MASKS
 from riskcore.core.settings import Blur
@@ -64,11 +64,11 @@ def _real_windows_s(trips: Trips, stated_min: int) -> Array:
     stated_s = np.full(len(trips), 60 * stated_min) if trips.window_s is None else trips.window_s
     real_s = stated_s.copy()
     ends = trips.ends[:1] if trips.by_duration else trips.ends
+    clocks = clocks_of_windows(trips.timezone)
     for width_s in pd.unique(stated_s):
         rows = stated_s == width_s
         moments_s = np.concatenate([end.time[rows] for end in ends])
-        midnights_s = {0, winter_ahead_s(trips.timezone)}  # windows may count from that of UTC, or from the local one
-        shown_s = max(window_shown(moments_s + ahead_s, width_s)[0] for ahead_s in midnights_s)
+        shown_s = max(window_shown(on_local_clock(moments_s, clock), width_s)[0] for clock in clocks)
         real_s[rows] = min(width_s, shown_s) if trips.window_s is not None and width_s else shown_s
     return real_s
 
