@@ -118,12 +118,13 @@ class Page:
     def layer(self, name):
         return next((layer["data"] for layer in self.map["layers"] if layer["id"].split()[0] == name), [])
 
-    def badges(self, steps_in=0):
+    def badges(self, steps_in=0, unprotected=False):
         """The badges that show when the map is zoomed in by so many steps."""
-        zoom = self.map["initialViewState"]["zoom"] + steps_in
+        drawn = json.loads(self.app.get("deck_gl_json_chart")[0].proto.json) if unprotected else self.map
+        zoom = drawn["initialViewState"]["zoom"] + steps_in
         (tile,) = (
             layer["data"]
-            for layer in self.map["layers"]
+            for layer in drawn["layers"]
             if layer["id"].startswith("badges")
             and layer.get("visibleMinZoom", -99) <= zoom <= layer.get("visibleMaxZoom", 99)
         )

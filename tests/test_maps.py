@@ -122,6 +122,20 @@ def test_a_disc_has_the_number_of_the_pair_whose_place_it_is():
     assert [disc["label"] for disc in page.badges()] == ["1", "2"]
 
 
+def test_a_number_is_the_same_pair_before_and_after():
+    town = Village(100).live().meet(0, 1, times=30, place=[12_000, 100])
+    for others in range(4, 76, 6):  # in company, so that suppression leaves these meetings in
+        town.meet(2, 3, *range(others, others + 6), times=1, place=[4000, 4000])
+    page = Page("colocation", draft({"traces": on_earth(town.frame())}, blur__radius_m=0, controls__traces__k=3))
+    before, after = (
+        {badge["tip"].partition(":")[0]: badge["label"] for badge in page.badges(unprotected=unprotected)}
+        for unprotected in (True, False)
+    )
+    strongest, still_exposed = before
+    assert after == {still_exposed: "1"}
+    assert before[still_exposed] == "1" != before[strongest]
+
+
 def test_pairs_that_share_a_place_share_a_badge_that_counts_them():
     town = Village(100).live().meet(0, 1, times=20, place=[12_000, 100]).meet(2, 3, place=[12_000, 100])
     page = Page("colocation", draft({"traces": on_earth(town.frame())}, blur__radius_m=0))

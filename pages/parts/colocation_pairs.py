@@ -108,11 +108,11 @@ def heatmap(session: Session, result: Colocation) -> None:
     columns = st.columns(2 if before else 1)
     with columns[-1]:
         _titled("As published" if before else "As it stands", result)
-        _map(session, result, positions, "heatmap", follows=True)
+        _map(session, result, positions, "heatmap", result)
     if before:
         with columns[0]:
             _titled("Unprotected", before)
-            _map(session, before, positions, "heatmap before", follows=False)
+            _map(session, before, positions, "heatmap before", result)
     ppi = result.knowledge.budget.ppi
     exposed = f"exposed pairs, over {ppi:g} ({ratio_at(ppi):.1f} times chance)"
     marks = f"Outlined: {exposed}." if result.source.placed else f"Numbered: {exposed}, + more around there."
@@ -123,8 +123,9 @@ def _titled(title: str, result: Colocation) -> None:
     st.html(f'<p class="over-a-map"><b>{title}:</b> {counted(result.exposed_pairs, "pair")} exposed</p>')
 
 
-def _map(session: Session, result: Colocation, positions: Positions, key: str, follows: bool) -> None:
-    """Draw one map. On one that `follows` the page's pair, that pair is blue, and a click chooses another."""
+def _map(session: Session, result: Colocation, positions: Positions, key: str, listed: Colocation) -> None:
+    """Draw one map. If its pairs are those `listed` on the page, the chosen one is blue and a click chooses another."""
+    follows = result is listed
     grid = _grid_to_show(session, result, positions)
     pair = next(chosen(session, result)[["a", "b"]].itertuples(index=False, name=None), None) if follows else None
     heat = described(session, result, cached(evidence.heat)(result, grid, pair))
@@ -139,8 +140,23 @@ def _map(session: Session, result: Colocation, positions: Positions, key: str, f
         maps.zones(session, positions, key, maps.Shading(shapes, rows), height=MAP_HEIGHT, choose=click, chosen=theirs)
         return
     assert grid
-    rows = rows.assign(number=heat["rank"] + 1, stands_for=heat["marked"])
+    rows = rows.assign(number=_numbers(result, listed, heat), stands_for=heat["marked"])
     maps.squares(session, positions, key, grid, rows, height=MAP_HEIGHT, choose=click)
+
+
+def _numbers(result: Colocation, listed: Colocation, heat: pd.DataFrame) -> Array:
+    """Return each pair's number in the page's list. Marked pairs that are not in it are numbered on from its end."""
+    rank = heat["rank"].to_numpy()
+    if result is listed:
+        return rank + 1
+    in_list = _by_name(listed, follow_up.worth_listing(listed))
+    row = in_list.get_indexer(_by_name(result, heat))
+    further = np.unique(rank[(row < 0) & (heat["marked"] > 0)])
+    return np.where(row < 0, len(in_list) + np.searchsorted(further, rank), row) + 1
+
+
+def _by_name(result: Colocation, pairs: pd.DataFrame) -> pd.MultiIndex:
+    return pd.MultiIndex.from_arrays([result.before.setup.names[pairs[one]] for one in "ab"])
 
 
 def _tip(row: Any) -> str:
