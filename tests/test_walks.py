@@ -266,3 +266,13 @@ def test_a_page_leads_with_who_is_picked_out_though_an_area_failed_first():
     assert page.session.result(TripJoin).finding.reason == picked_out.sentence
     spec = json.loads(page.app.get("plotly_chart")[0].proto.spec)
     assert f"Verdict: {percent(picked_out.value)}" in [label["text"] for label in spec["layout"]["annotations"]]
+
+
+def test_no_label_covers_the_worst_off_on_the_samples_curve():
+    spec = json.loads(Page("join").app.get("plotly_chart")[0].proto.spec)
+    mark = next(trace for trace in spec["data"] if trace["name"] == "Worst off")
+    (step,), (worst,) = mark["x"], mark["y"]
+    axis_px = 260
+    centred = [label for label in spec["layout"]["annotations"] if label["x"] == step and "xanchor" not in label]
+    assert len(centred) >= 2
+    assert all(abs((label["y"] - worst) * axis_px + label["yshift"]) > 18 for label in centred)

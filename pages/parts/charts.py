@@ -34,6 +34,7 @@ LEGEND_ON_TOP = {
 }
 FROM_THE_BACK = {"tickfont": {"size": 15, "color": INK}}
 MOST_WRAPPED_NAMES = 8  # with more bars, each name has room for one line only
+LABEL_ROOM = 0.16  # how much of an axis of shares a label takes, above or below its point
 Spec = dict[str, Any]
 
 
@@ -140,6 +141,21 @@ def _shade(first: float, last: float) -> Spec:
     return band | {"layer": "below", "fillcolor": "#e9ebef", "line": {"width": 0}}
 
 
+def _verdicts_label(step: int, figure: float, curve: float) -> Spec:
+    """Return the label of the verdict's figure: over its mark, or under the curve if the curve's own label is there."""
+    words = f"Verdict: {percent(figure)}"
+    font = {"size": 15, "color": PURPLE}
+    if figure - curve < LABEL_ROOM < curve:
+        return label(step, curve, words, yshift=-24, font=font)
+    return label(step, max(figure, curve + 0.09), words, yshift=22, font=font)
+
+
+def _clear_of(placed: Spec, step: int, share: float) -> Spec:
+    """Return the label, moved to the left if it would cover a mark at this step and share."""
+    covers = placed["x"] == step and placed["yshift"] > 0 and 0 < share - placed["y"] < LABEL_ROOM
+    return placed | {"xanchor": "right", "xshift": -12} if covers else placed
+
+
 def steps_of_knowledge(
     key: str,
     result: Result,
@@ -169,12 +185,11 @@ def steps_of_knowledge(
     best = chart.topped_by(result.finding)
     if best:
         traces.append(dots(VERDICTS_FIGURE, [last], [best], PURPLE, "circle-open-dot", 22, showlegend=False) | tip)
-        clear_of_the_curve = max(best, min(heights[last] + 0.09, 1))
-        font = {"size": 15, "color": PURPLE}
-        labels.append(label(last, clear_of_the_curve, f"Verdict: {percent(best)}", yshift=22, font=font))
+        labels.append(_verdicts_label(last, best, heights[last]))
     if worst_off := answers.answers.get("worst_group"):
         worst = worst_off.value
         traces.append(dots(worst_off.name, [last], [worst], RED, "diamond", 14) | tip)
+        labels = [_clear_of(one, last, worst) for one in labels]
         room_from = (best or chart.values[last]) + 0.3
         if worst > room_from:
             labels.append(label(last, worst, percent(worst), yshift=-22))
