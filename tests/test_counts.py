@@ -184,6 +184,19 @@ def test_membership_equals_what_a_plain_attack_gets_against_people_really_held_o
     assert result.advantages[0] == pytest.approx(plain, abs=2 * (2 * 0.25 / 1500) ** 0.5)  # two standard errors
 
 
+def test_membership_is_no_lower_than_someone_gets_who_knows_how_busy_each_place_is():
+    rng = np.random.default_rng(0)
+    chance = rng.uniform(0.03, 0.07, 400)
+    counted, held_out = rng.random((2, 2000, len(chance))) < chance
+    who, zone = np.nonzero(counted)
+    table = pd.DataFrame({"subject": [f"p{n}" for n in who], "zone": [f"z{n}" for n in zone], "timestamp": MONDAY})
+    excess = (counted.sum(axis=0) - 2000 * chance) / (2000 * chance * (1 - chance))
+    scores = [(group - chance) @ excess for group in (counted, held_out)]
+    cut = np.mean(scores)
+    plain = np.mean(scores[0] > cut) - np.mean(scores[1] > cut)
+    assert counting(table, k=3).outcome(Counts).advantages[0] == pytest.approx(plain, abs=0.03)
+
+
 @pytest.mark.parametrize("zones", [1, 2])
 def test_a_few_large_counts_pass_though_they_differ_by_one_without_each_person(zones):
     made = counting(visits(2000, zones, 1, each=1))

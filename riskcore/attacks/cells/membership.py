@@ -18,7 +18,7 @@ from riskcore.core.stats import Array, generator
 
 TARGETS = 5_000
 REFERENCES = 64  # with one, a threshold could learn the very counts that it is tried on
-REFERENCE_SHARE = 1 / 3  # tripled, a third of the others errs as much as another population of the same size
+REFERENCE_SHARE = 1 / 2  # doubled, half of the others err as much as the largest like population would
 IMPOSSIBLE = -1e9
 TRIALS = 10_000  # over all splits, as fewer targets need more of those for a steady figure
 MOST_SPLITS = 16
@@ -139,7 +139,7 @@ class Membership:
             like_them = traces[np.flatnonzero(weight)]
             expected = like_them.sum(axis=0) / REFERENCE_SHARE
             moments = (like_them.T @ like_them).toarray() / REFERENCE_SHARE
-            covariance = 2 * (moments + np.diag(STEADYING * moments.diagonal() + 1))
+            covariance = moments + np.diag(STEADYING * moments.diagonal() + 1)
             own = traces[self.targets[reference::REFERENCES]].toarray()
             direction = np.linalg.solve(covariance, own.T).T
             own_part = (direction * own).sum(axis=1)
