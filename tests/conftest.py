@@ -16,6 +16,7 @@ from riskcore.core.verdict import Line
 
 # A loop that leaves its array fails whichever test reaches it. numba's cache does not tell checked code from other.
 os.environ.update(NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(Path(__file__).with_name("__pycache__") / "checked"))
+MAIN = sys.modules["__main__"]
 
 
 def pytest_collection_finish():
@@ -27,6 +28,12 @@ def no_search_for_components(monkeypatch):
     """Each page under test would read every installed package's metadata. The app's components are its own."""
     manager = "streamlit.components.v2.component_manager.BidiComponentManager"
     monkeypatch.setattr(f"{manager}.discover_and_register_components", lambda *_, **__: None, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def own_main_module(monkeypatch):
+    """A page under test is left as `__main__`, which a process that a later test spawns would run."""
+    monkeypatch.setitem(sys.modules, "__main__", MAIN)
 
 
 @pytest.fixture
