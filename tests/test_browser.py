@@ -281,6 +281,19 @@ def test_back_and_a_reload_return_to_the_page_and_the_tab(user):
     assert user.settle().slider("Mask radius").get_attribute("aria-valuetext") == "450 m"
 
 
+@pytest.mark.parametrize("page", ["Join", "Trade-offs"])
+def test_a_page_has_no_gap_without_its_parts_that_fill_in(user, page):
+    """Their messages are dropped if they are asked for again before those were sent."""
+    frames = []
+    user.go(page).page.once("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))
+    user.reload()
+    messages = [message for message in map(ForwardMsg.FromString, frames) if message.HasField("delta")]
+    dropped = {tuple(message.metadata.delta_path) for message in messages if message.delta.fragment_id}
+    kept = {tuple(message.metadata.delta_path) for message in messages} - dropped
+    assert dropped
+    assert not [path for path in dropped if (*path[:-1], path[-1] + 1) in kept]
+
+
 def test_the_trade_offs_fill_in_unasked_and_a_click_goes_there(user):
     at_300_m(user, "Join").go("Trade-offs")
     user.page.get_by_role("button", name="Mask radius 2,000 m, Suppression threshold off").click()

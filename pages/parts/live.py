@@ -27,9 +27,18 @@ def _in_hand() -> tuple[object, ...]:
     return session.review, session.view, st.session_state.get("last_move")
 
 
-@st.fragment
 def filling(key: str, draw: Callable[[], bool], every_ms: int = 600) -> None:
-    """Draw something, and draw it again for as long as it returns that more is to come."""
+    """Draw something, and draw it again for as long as it returns that more is to come.
+
+    It is alone in a container. Streamlit drops what it has not yet sent of a fragment that is about to run again,
+    and a browser that is then sent the element after the gap goes blank for good.
+    """
+    with st.container(key=f"filling-{key}"):
+        _fragment(key, draw, every_ms)
+
+
+@st.fragment
+def _fragment(key: str, draw: Callable[[], bool], every_ms: int) -> None:
     if not current().is_drawing and st.session_state.get("drawn for") != _in_hand():
         st.rerun()  # a change came with this part's request, and the rest of the page has missed it
     more = False

@@ -34,8 +34,7 @@ def draw(session: Session, result: Result) -> None:
             if first.effect != "fail":  # the verdict only waits on that answer
                 return
         if verdict != "pass":
-            with st.container(key="try"):
-                live.filling("try", partial(_offers, session, _trials(session, result), verdict))
+            live.filling("try", partial(_offers, session, _trials(session, result), verdict))
 
 
 def _trials(session: Session, result: Result) -> Trials:
