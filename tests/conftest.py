@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+import random
 import sys
 import traceback
 import weakref
@@ -34,6 +35,12 @@ def no_search_for_components(monkeypatch):
 def own_main_module(monkeypatch):
     """A page under test is left as `__main__`, which a process that a later test spawns would run."""
     monkeypatch.setitem(sys.modules, "__main__", MAIN)
+
+
+@pytest.fixture(autouse=True)
+def seeded_exports(monkeypatch, request):
+    """An export's mask comes from the operating system. Here each is new, but every run draws the same."""
+    monkeypatch.setattr("secrets.randbits", random.Random(request.node.name).getrandbits)
 
 
 @pytest.fixture
