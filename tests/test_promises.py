@@ -24,6 +24,7 @@ URL = {
 GONE = {"strict", "--strict", "--aggregates-only", "counts --apply", ".controls.traces.aggregates_only"}
 GONE |= {".controls.blur", ".controls.blur.mask", ".controls.blur.radius_m", ".controls.blur.window_min"}
 STATUS_NOW = {"join on a narrow adversary": 3, "colocate on totals": 2, "graph passes": 1, "check": 1, "export": 1}
+STATUS_NOW |= {"counts fail": 1}
 
 
 def released(part):
