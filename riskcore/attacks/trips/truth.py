@@ -67,7 +67,7 @@ def _real_windows_s(trips: Trips, stated_min: int) -> Array:
     clocks = clocks_of_windows(trips.timezone)
     for width_s in pd.unique(stated_s):
         rows = stated_s == width_s
-        moments_s = np.concatenate([end.time[rows] for end in ends])
+        moments_s = pd.unique(np.concatenate([end.time[rows] for end in ends]))
         shown_s = max(window_shown(on_local_clock(moments_s, clock), width_s)[0] for clock in clocks)
         real_s[rows] = min(width_s, shown_s) if trips.window_s is not None and width_s else shown_s
     return real_s
