@@ -90,6 +90,12 @@ class Visitor:
         self.page.wait_for_selector("h1")
         return self.settle()
 
+    def frames_of_a_reload(self):
+        frames = []
+        self.page.once("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))
+        self.reload()
+        return frames
+
     def lose_the_connection(self):
         self.page.evaluate("(window.lost = socket).close()")
         self.page.wait_for_function("socket !== lost && socket.readyState === WebSocket.OPEN")

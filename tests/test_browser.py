@@ -201,11 +201,7 @@ def test_a_move_that_never_reached_the_server_is_sent_again(user):
 
 
 def test_no_message_rests_on_the_browser_s_cache_whose_miss_would_end_the_connection(user):
-    frames = []
-    user.go("Co-location").page.once(
-        "websocket", lambda socket: socket.on("framereceived", lambda data: frames.append(data))
-    )
-    user.reload()
+    frames = user.go("Co-location").frames_of_a_reload()
     assert max(map(len, frames)) > 10_000  # from which Streamlit would cache one
     assert not any(ForwardMsg.FromString(frame).metadata.cacheable for frame in frames)
 
@@ -284,9 +280,7 @@ def test_back_and_a_reload_return_to_the_page_and_the_tab(user):
 @pytest.mark.parametrize("page", ["Join", "Trade-offs"])
 def test_a_page_has_no_gap_without_its_parts_that_fill_in(user, page):
     """Their messages are dropped if they are asked for again before those were sent."""
-    frames = []
-    user.go(page).page.once("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))
-    user.reload()
+    frames = user.go(page).frames_of_a_reload()
     messages = [message for message in map(ForwardMsg.FromString, frames) if message.HasField("delta")]
     dropped = {tuple(message.metadata.delta_path) for message in messages if message.delta.fragment_id}
     kept = {tuple(message.metadata.delta_path) for message in messages} - dropped
